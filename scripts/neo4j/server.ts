@@ -1,0 +1,126 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { type AddressInfo, connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Installation, installNeo4j, PROJECT_ROOT } from "./install.js";
+
+export interface ServerOptions {
+  release?: string;
+  /** "quick" starts soonest, for tests. "fast" has the memory and compiler settings for timing loads. */
+  tuning?: "quick" | "fast";
+  /** Turns authentication on, for the user neo4j. */
+  password?: string;
+  settings?: Record<string, string>;
+  /** Lets the server outlive this process and its Ctrl-C. */
+  detached?: boolean;
+}
+
+/** Plain data, so that another process can take it over. */
+export interface Neo4jServer {
+  uri: string;
+  home: string;
+  controlPort: number;
+  pid: number;
+  installation: Installation;
+  jvmFlags: string[];
+}
+
+const TUNINGS = {
+  quick: { pageCache: "256m", flags: ["-Xmx2g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] },
+  fast: {
+    pageCache: "4g",
+    flags: ["-Xms4g", "-Xmx4g", "-XX:+UnlockExperimentalVMOptions", "-XX:+TrustFinalNonStaticFields"],
+  },
+};
+const OPENED_PACKAGES = ["java.nio", "java.io", "sun.nio.ch", "java.util.concurrent"];
+export const JVM_OPENS: string[] = OPENED_PACKAGES.map((name) => `--add-opens=java.base/${name}=ALL-UNNAMED`);
+
+export async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), "close");
+  return port;
+}
+
+async function command(server: Neo4jServer, word: "ping" | "reset" | "stop"): Promise<void> {
+  const socket = connect(server.controlPort, "127.0.0.1");
+  socket.write(`${word}\n`);
+  if ((await text(socket)) !== "ok\n") throw new Error(`Neo4j failed to ${word}. See ${server.home}/console.log.`);
+}
+
+export function isRunning(server: Neo4jServer): Promise<boolean> {
+  return command(server, "ping").then(
+    () => true,
+    () => false,
+  );
+}
+
+/** Starts the JVM on the server's folder and ports. Call it again to come back from a kill. */
+export async function launch(server: Neo4jServer, options: ServerOptions = {}): Promise<void> {
+  const logPath = join(server.home, "console.log");
+  const log = openSync(logPath, "a");
+  const launcher = join(PROJECT_ROOT, "scripts/neo4j/Launcher.java");
+  const jvm = spawn(server.installation.java, [...server.jvmFlags, launcher, server.home, `${server.controlPort}`], {
+    stdio: ["ignore", log, log],
+    detached: options.detached,
+    env: { ...process.env, CLASSPATH: server.installation.classPath, NEO4J_PASSWORD: options.password },
+  });
+  closeSync(log);
+  jvm.unref();
+  server.pid = jvm.pid as number;
+  while (!(await isRunning(server))) {
+    if (jvm.exitCode !== null || jvm.signalCode) throw new Error(`Neo4j did not start:\n${readFileSync(logPath)}`);
+    await sleep(100);
+  }
+}
+
+export async function startNeo4j(options: ServerOptions = {}): Promise<Neo4jServer> {
+  const installation = installNeo4j(options.release);
+  const tuning = TUNINGS[options.tuning ?? "quick"];
+  const home = mkdtempSync(join(tmpdir(), "graphfold-neo4j-"));
+  const address = `127.0.0.1:${await freePort()}`;
+  const settings = {
+    "dbms.usage_report.enabled": "false",
+    // Later releases announce themselves on the network unless told not to.
+    ...(installation.version.startsWith("5.")
+      ? {}
+      : { "dbms.fleet_manager.enabled": "false", "server.fleet_discovery.enabled": "false" }),
+    "server.default_listen_address": "127.0.0.1",
+    "server.bolt.enabled": "true",
+    "server.bolt.listen_address": address,
+    "server.bolt.advertised_address": address,
+    "server.http.enabled": "false",
+    "server.directories.import": "import",
+    "server.memory.pagecache.size": tuning.pageCache,
+    "db.tx_log.preallocate": `${options.tuning === "fast"}`,
+    "dbms.security.auth_enabled": `${options.password !== undefined}`,
+    ...options.settings,
+  };
+  for (const folder of ["conf", "import"]) mkdirSync(join(home, folder));
+  const lines = Object.entries(settings).map(([name, value]) => `${name}=${value}\n`);
+  writeFileSync(join(home, "conf/neo4j.conf"), lines.join(""));
+  const jvmFlags = [...tuning.flags, ...JVM_OPENS];
+  const server = { uri: `bolt://${address}`, home, controlPort: await freePort(), pid: 0, installation, jvmFlags };
+  await launch(server, options);
+  return server;
+}
+
+/** An empty database with a new store id, in the same JVM. */
+export function resetNeo4j(server: Neo4jServer): Promise<void> {
+  return command(server, "reset");
+}
+
+/** Shuts the server down and keeps its data, for `launch`. */
+export async function shutDown(server: Neo4jServer): Promise<void> {
+  if (await isRunning(server)) await command(server, "stop");
+}
+
+export async function stopNeo4j(server: Neo4jServer): Promise<void> {
+  await shutDown(server);
+  rmSync(server.home, { recursive: true, force: true, maxRetries: 3 });
+}
