@@ -1,0 +1,12 @@
+import type { Column } from "../plan/plan.js";
+import { literal } from "../staging/sql.js";
+
+/** SQL for a row's key as a message shows it: `person {id: 9}`. Its columns are `prefix` and a number. */
+export function describeKey(name: string, key: Column[], prefix: string): string {
+  if (key.length === 0) return literal(name);
+  const parts = key.map(
+    (column, index) =>
+      `${literal(`${column.name}: `)} || coalesce(left(to_json(${prefix}${index})::VARCHAR, 200), 'null')`,
+  );
+  return `${literal(`${name} {`)} || ${parts.join(" || ', ' || ")} || '}'`;
+}

@@ -1,0 +1,24 @@
+import { GraphfoldError } from "../errors.js";
+import { ROWS_PER_RECORD } from "../staging/columns.js";
+import type { Duck } from "../staging/duck.js";
+import type { Locator } from "../staging/staged.js";
+
+/** The `fail` policy: names the first key to appear again, and both of its lines. */
+export async function failOnDuplicate(
+  duck: Duck,
+  locator: Locator,
+  { rows, identity, description }: { rows: string; identity: string[]; description: string },
+): Promise<void> {
+  const [duplicate] = await duck.rows<{ name: string; first: number; second: number }>(
+    `SELECT ${description} AS name, earlier // ${ROWS_PER_RECORD} AS first, pos // ${ROWS_PER_RECORD} AS second
+     FROM (SELECT ${identity}, pos, lag(pos) OVER (PARTITION BY ${identity} ORDER BY pos) AS earlier FROM (${rows}))
+     WHERE earlier IS NOT NULL ORDER BY pos LIMIT 1`,
+  );
+  if (!duplicate) return;
+  const [first, second] = [await locator.find(duplicate.first), await locator.find(duplicate.second)];
+  throw new GraphfoldError(
+    "rejected",
+    `${duplicate.name} appears at ${first.file}:${first.line} and again at ${second.file}:${second.line}. ` +
+      "Remove one, or choose another --on-duplicate policy.",
+  );
+}

@@ -1,0 +1,64 @@
+import { at } from "../lists.js";
+import { columnsOf } from "../plan/plan.js";
+import { ROWS_PER_RECORD } from "../staging/columns.js";
+import { type EdgeGroup, endsOf } from "../staging/folded.js";
+import { allOf, literal, numbered, parquet, unionAll } from "../staging/sql.js";
+import { collapse, stagedRows } from "./collapse.js";
+import { describeKey } from "./describe.js";
+import { failOnDuplicate } from "./duplicates.js";
+import { type FoldContext, type FoldedVertices, keysTable } from "./vertices.js";
+
+/** The staged edges with their endpoints' ordinals, `s` and `t`. Every key has one, if only as a phantom. */
+function resolvedRows({ staged }: FoldContext, index: number): string {
+  const set = at(staged.layout.edgeSets, index);
+  const [source, target] = endsOf(staged.layout, index);
+  const rows = stagedRows(at(staged.edges, index).rows, { s: source.key, t: target.key, p: columnsOf(set) });
+  const on = (end: string, key: unknown[]): string => allOf(key.map((_, at) => `e.${end}${at} = ${end}_key.p${at}`));
+  return `SELECT s_key.ordinal AS s, t_key.ordinal AS t, e.* FROM (${rows}) AS e
+    JOIN ${keysTable(set.source)} AS s_key ON ${on("s", source.key)}
+    JOIN ${keysTable(set.target)} AS t_key ON ${on("t", target.key)}`;
+}
+
+async function foldSet(context: FoldContext, index: number): Promise<EdgeGroup> {
+  const { duck, staged, files, policy, locator } = context;
+  const set = at(staged.layout.edgeSets, index);
+  const rows = resolvedRows(context, index);
+  const key = numbered("p", set.key.length);
+  const collapsed = set.parallel
+    ? `SELECT *, 1 AS staged FROM (${rows})`
+    : await collapse(duck, rows, { set, identity: ["s", "t", ...key], policy });
+  const columns = ["s", "t", `${index} AS grp`, "staged", ...numbered("p", columnsOf(set).length)];
+  await duck.run(
+    `COPY (SELECT ${columns} FROM (${collapsed})) TO ${literal(files.edges(index))} (FORMAT parquet, ROW_GROUP_SIZE 32768)`,
+  );
+  const counts = {
+    staged: await duck.number(`SELECT sum(staged) FROM ${parquet(files.edges(index))}`),
+    folded: await duck.number(`SELECT count(*) FROM ${parquet(files.edges(index))}`),
+  };
+  if (policy === "fail" && counts.staged > counts.folded) {
+    const [source, target] = endsOf(staged.layout, index);
+    const identity = [...numbered("s", source.key.length), ...numbered("t", target.key.length), ...key];
+    const description = `'The edge ' || ${describeKey(set.type, set.key, "p")}
+      || ' from ' || ${describeKey(source.name, source.key, "s")} || ' to ' || ${describeKey(target.name, target.key, "t")}`;
+    await failOnDuplicate(duck, locator, { rows, identity, description });
+  }
+  const { skipped, rejected } = at(staged.edges, index);
+  return { set: index, type: set.type, skipped, rejected, ...counts };
+}
+
+export async function foldEdges(
+  context: FoldContext,
+  { vertexCount, phantomCount }: FoldedVertices,
+): Promise<EdgeGroup[]> {
+  const sets = [...context.staged.edges.keys()];
+  const groups: EdgeGroup[] = [];
+  for (const index of sets) groups.push(await foldSet(context, index));
+  if (phantomCount === 0) return groups;
+  const dangling = sets.map(
+    (index) =>
+      `SELECT pos // ${ROWS_PER_RECORD} AS record, s, t FROM (${resolvedRows(context, index)})
+       WHERE greatest(s, t) >= ${vertexCount}`,
+  );
+  await context.duck.run(`COPY (${unionAll(dangling)}) TO ${literal(context.files.dangling())} (FORMAT parquet)`);
+  return groups;
+}

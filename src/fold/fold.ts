@@ -1,0 +1,23 @@
+import type { Folded } from "../staging/folded.js";
+import { literal } from "../staging/sql.js";
+import { foldEdges } from "./edges.js";
+import { measureExtremes } from "./extremes.js";
+import { type FoldContext, foldVertices } from "./vertices.js";
+
+/** Writes one row per vertex and edge to the fold's files. It knows no target. */
+export async function foldStaged(context: FoldContext): Promise<Omit<Folded, "fingerprint" | "notices">> {
+  const { duck, staged, files, policy } = context;
+  await duck.run(`COPY (${staged.problems}) TO ${literal(files.problems())} (FORMAT parquet)`);
+  const vertices = await foldVertices(context);
+  const edgeGroups = await foldEdges(context, vertices);
+  const { layout, spans, records } = staged;
+  return {
+    ...layout,
+    ...vertices,
+    edgeGroups,
+    ...(await measureExtremes(context)),
+    onDuplicate: policy,
+    spans,
+    records,
+  };
+}

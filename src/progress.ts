@@ -1,0 +1,62 @@
+export const PHASES = ["fold", "shard", "survey", "clear", "nodes", "indexes", "relationships", "verify"] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** In bytes. Only Memgraph reports it. */
+export interface ServerMemory {
+  resident: number;
+  peak: number;
+  limit?: number;
+}
+
+export type ProgressEvent =
+  /** `done` and `total` count rows. A phase that cannot know its total leaves it out. */
+  | { type: "progress"; phase: Phase; done: number; total?: number; serverMemory?: ServerMemory }
+  | { type: "notice"; message: string }
+  | { type: "waiting"; reason: string; secondsLeft: number };
+
+export type Seconds = Record<Phase | "total", number>;
+
+/** Tells the caller how a run is going, and keeps what the summary needs of that. */
+export class Progress {
+  readonly notices: string[] = [];
+  retries = 0;
+  serverMemory?: ServerMemory;
+  private readonly startedAt = performance.now();
+  private readonly spent = new Map<Phase, number>();
+  private current?: { phase: Phase; done: number; total?: number };
+
+  constructor(private readonly listener: (event: ProgressEvent) => void = () => {}) {}
+
+  async during<T>(phase: Phase, work: () => Promise<T>, total?: number, done = 0): Promise<T> {
+    const start = performance.now();
+    this.current = { phase, done, total };
+    this.advance(0);
+    try {
+      return await work();
+    } finally {
+      this.spent.set(phase, (this.spent.get(phase) ?? 0) + performance.now() - start);
+    }
+  }
+
+  advance(rows: number): void {
+    if (!this.current) return;
+    this.current.done += rows;
+    this.listener({ type: "progress", ...this.current, serverMemory: this.serverMemory });
+  }
+
+  notice(message: string): void {
+    if (this.notices.includes(message)) return;
+    this.notices.push(message);
+    this.listener({ type: "notice", message });
+  }
+
+  waiting(reason: string, deadline: number): void {
+    this.listener({ type: "waiting", reason, secondsLeft: Math.max(0, Math.ceil((deadline - Date.now()) / 1000)) });
+  }
+
+  seconds(): Seconds {
+    const inSeconds = (milliseconds = 0): number => Math.round(milliseconds) / 1000;
+    const phases = PHASES.map((phase) => [phase, inSeconds(this.spent.get(phase))]);
+    return { ...Object.fromEntries(phases), total: inSeconds(performance.now() - this.startedAt) };
+  }
+}

@@ -1,0 +1,45 @@
+import { GraphfoldError } from "../errors.js";
+import { at } from "../lists.js";
+import type { LoadPlan } from "../plan/plan.js";
+import { Progress } from "../progress.js";
+import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
+import { openTable } from "./open.js";
+import { RecordShape } from "./record.js";
+import type { Place } from "./table.js";
+
+/** Reads a file again only when a record of it is asked for, so clean input never pays for line numbers. */
+export class InputLocator implements Locator {
+  private open?: { span: FileSpan; batches?: AsyncIterator<Place[]>; batch: Place[]; firstRecord: number };
+
+  constructor(
+    private readonly plan: LoadPlan,
+    private readonly spans: FileSpan[],
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async find(record: number): Promise<RecordPlace> {
+    const holds = ({ firstRecord, records }: FileSpan): boolean => record < firstRecord + records;
+    const span = this.open && holds(this.open.span) ? this.open.span : at(this.spans, this.spans.findIndex(holds));
+    const source = at(this.plan.sources, span.source);
+    const file = at(source.files, span.file);
+    if (this.open?.span !== span) {
+      await this.close();
+      const table = await openTable(file, new RecordShape(this.plan, source).wantedFields(), new Progress());
+      this.open = { span, batches: table?.places()[Symbol.asyncIterator](), batch: [], firstRecord: span.firstRecord };
+    }
+    const { open } = this;
+    while (record >= open.firstRecord + open.batch.length) {
+      this.signal.throwIfAborted();
+      const next = await open.batches?.next();
+      if (!next || next.done) throw new GraphfoldError("stopped", `${file.name} changed while it was read. Run again.`);
+      open.firstRecord += open.batch.length;
+      open.batch = next.value;
+    }
+    const { line, text } = at(open.batch, record - open.firstRecord);
+    return { file: file.name, line, text };
+  }
+
+  async close(): Promise<void> {
+    await this.open?.batches?.return?.();
+  }
+}

@@ -1,0 +1,30 @@
+import type { Duck } from "./duck.js";
+import type { EdgeGroup, Folded } from "./folded.js";
+
+/** The fold as one target receives it: without the edges whose endpoint is neither folded nor stored there. */
+export interface Accepted {
+  edgeGroups: EdgeGroup[];
+  /** Staged edges that were dropped, by group. They are among that group's `rejected`. */
+  dangling: number[];
+  /** Records in rejects.csv. */
+  rejected: number;
+}
+
+/** Makes the table `unknown (ordinal)`: the phantoms that the target lacks. */
+export async function listUnknownPhantoms(duck: Duck, folded: Folded, found: Iterable<number>): Promise<void> {
+  await duck.run("CREATE TABLE found (ordinal BIGINT)");
+  const appender = await duck.appender("found");
+  for (const ordinal of found) {
+    appender.appendBigInt(BigInt(ordinal));
+    appender.endRow();
+  }
+  appender.closeSync();
+  const { vertexCount, phantomCount } = folded;
+  await duck.run(
+    `CREATE TABLE unknown AS SELECT range AS ordinal FROM range(${vertexCount}, ${vertexCount + phantomCount})
+     EXCEPT SELECT ordinal FROM found`,
+  );
+}
+
+/** For a query with `s` and `t`. */
+export const HAS_UNKNOWN_END = "(s IN (FROM unknown) OR t IN (FROM unknown))";

@@ -1,0 +1,101 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, realpath, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf, refuse } from "../errors.js";
+import { listed } from "../wording.js";
+import { PARTIAL_SUFFIX, readJson, writeJson } from "./files.js";
+import { lock } from "./lock.js";
+
+export const FORMAT_VERSION = 1;
+const MARKER = "graphfold.json";
+const LOCK = "graphfold.lock";
+
+/** Everything that graphfold makes in a staging directory, besides the marker and the lock. */
+const ENTRIES = {
+  ledger: "ledger.jsonl",
+  shards: "shards",
+  fold: "fold",
+  counts: "counts.json",
+  rejects: "rejects.csv",
+  scratch: "scratch",
+  serverState: "server-state.json",
+} as const;
+type Entry = keyof typeof ENTRIES;
+
+interface Marker {
+  formatVersion: number;
+  id: string;
+}
+
+async function refuseForeignFolder(root: string): Promise<void> {
+  const names = await readdir(root);
+  const foreign = names.filter((name) => name !== LOCK && name !== MARKER + PARTIAL_SUFFIX);
+  if (foreign.length === 0 || names.includes(MARKER)) return;
+  refuse(`${root} holds files that graphfold did not make (${listed(foreign, 3)}). Give an empty --staging-dir.`);
+}
+
+async function readMarker(root: string): Promise<Marker> {
+  const path = join(root, MARKER);
+  const marker = await readJson<Partial<Marker>>(path);
+  if (marker === undefined) {
+    const fresh = { formatVersion: FORMAT_VERSION, id: randomUUID() };
+    await writeJson(path, fresh);
+    return fresh;
+  }
+  if (marker?.formatVersion === FORMAT_VERSION && marker.id) return marker as Marker;
+  return refuse(
+    `${root} has staging format ${marker?.formatVersion ?? "unknown"}, and this graphfold reads ${FORMAT_VERSION}. ` +
+      "Upgrade graphfold, or use another --staging-dir.",
+  );
+}
+
+/** A locked folder for one load's work. Only the entries named above are ever deleted from it. */
+export class StagingDirectory {
+  private constructor(
+    readonly root: string,
+    /** Tags this directory's transactions, so that a later run can find those of a killed one. */
+    readonly id: string,
+    private readonly unlock: () => void,
+  ) {}
+
+  static async open(folder: string): Promise<StagingDirectory> {
+    await mkdir(folder, { recursive: true }).catch((error: NodeJS.ErrnoException) => {
+      if (error.code === "ENOSPC") throw error;
+      refuse(`Cannot make the staging directory: ${messageOf(error)}. Give another --staging-dir.`);
+    });
+    const root = await realpath(folder);
+    await refuseForeignFolder(root);
+    const unlock = await lock(join(root, LOCK));
+    try {
+      const staging = new StagingDirectory(root, (await readMarker(root)).id, unlock);
+      await staging.emptyFolder("scratch");
+      return staging;
+    } catch (error) {
+      unlock();
+      throw error;
+    }
+  }
+
+  path(entry: Entry, ...inside: string[]): string {
+    return join(this.root, ENTRIES[entry], ...inside);
+  }
+
+  async remove(...entries: Entry[]): Promise<void> {
+    for (const entry of entries) await rm(this.path(entry), { recursive: true, force: true });
+  }
+
+  async emptyFolder(entry: Entry): Promise<string> {
+    await this.remove(entry);
+    await mkdir(this.path(entry));
+    return this.path(entry);
+  }
+
+  /** Keeps the server's recorded state, which a killed run may still have to put back. */
+  discardWork(): Promise<void> {
+    return this.remove("ledger", "shards", "fold", "counts", "rejects");
+  }
+
+  async close(): Promise<void> {
+    await this.remove("scratch").finally(this.unlock);
+  }
+}

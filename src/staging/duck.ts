@@ -1,0 +1,71 @@
+import { type DuckDBAppender, type DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
+
+export interface DuckSettings {
+  spillDirectory: string;
+  memoryBytes: number;
+  threads: number;
+  signal: AbortSignal;
+}
+
+export const NO_DOWNLOADS = { autoinstall_known_extensions: "false", autoload_known_extensions: "false" };
+
+/** A scratch DuckDB that spills to the staging directory and stops on the signal. */
+export class Duck {
+  private constructor(
+    private readonly connection: DuckDBConnection,
+    readonly settings: DuckSettings,
+  ) {}
+
+  static async use<T>(settings: DuckSettings, work: (duck: Duck) => Promise<T>): Promise<T> {
+    const instance = await DuckDBInstance.create(":memory:", {
+      ...NO_DOWNLOADS,
+      temp_directory: settings.spillDirectory,
+      memory_limit: `${settings.memoryBytes}B`,
+      threads: `${settings.threads}`,
+    });
+    const connection = await instance.connect();
+    const interrupt = (): void => connection.interrupt();
+    settings.signal.addEventListener("abort", interrupt);
+    try {
+      return await work(new Duck(connection, settings));
+    } finally {
+      settings.signal.removeEventListener("abort", interrupt);
+      connection.closeSync();
+      instance.closeSync();
+    }
+  }
+
+  /** Returns the number of rows that an INSERT wrote. */
+  async run(sql: string): Promise<number> {
+    this.settings.signal.throwIfAborted();
+    return (await this.connection.run(sql)).rowsChanged;
+  }
+
+  /** For results of any size. Integers arrive as numbers, so this is for counts and positions, not users' values. */
+  async *stream<Row>(sql: string): AsyncGenerator<Row> {
+    this.settings.signal.throwIfAborted();
+    for await (const rows of (await this.connection.stream(sql)).yieldRowObjectJs()) {
+      for (const row of rows) {
+        for (const [name, value] of Object.entries(row)) if (typeof value === "bigint") row[name] = Number(value);
+        yield row as Row;
+      }
+    }
+    // An interrupted stream ends as if it were complete.
+    this.settings.signal.throwIfAborted();
+  }
+
+  async rows<Row>(sql: string): Promise<Row[]> {
+    const rows: Row[] = [];
+    for await (const row of this.stream<Row>(sql)) rows.push(row);
+    return rows;
+  }
+
+  async number(sql: string): Promise<number> {
+    const [row] = await this.rows<{ value: number | null }>(`SELECT (${sql}) AS value`);
+    return row?.value ?? 0;
+  }
+
+  appender(table: string): Promise<DuckDBAppender> {
+    return this.connection.createAppender(table);
+  }
+}

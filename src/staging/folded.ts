@@ -1,0 +1,79 @@
+import { at } from "../lists.js";
+import type { DuplicatePolicy, Layout } from "../plan/plan.js";
+import type { StagingDirectory } from "./directory.js";
+import type { Fingerprint } from "./fingerprint.js";
+import type { FileSpan, Losses, RecordCounts } from "./staged.js";
+
+/** Rows of one set that are stored alike: under the same labels, or the same relation type. */
+export interface Group extends Losses {
+  set: number;
+  /** Rows before and after duplicates were folded. */
+  staged: number;
+  folded: number;
+}
+
+export interface NodeGroup extends Group {
+  labels: string[];
+}
+
+export interface EdgeGroup extends Group {
+  type: string;
+}
+
+/**
+ * `fold/fold.json`, written last. Vertices have the ordinals below `vertexCount`. The ordinals from there up are
+ * phantoms: keys that edges refer to and the input does not hold, which a target with data may have.
+ */
+export interface Folded extends Layout {
+  fingerprint: Fingerprint;
+  onDuplicate: DuplicatePolicy;
+  nodeGroups: NodeGroup[];
+  edgeGroups: EdgeGroup[];
+  vertexCount: number;
+  phantomCount: number;
+  /** What some servers cannot hold. */
+  longestKey?: { set: number; bytes: number };
+  hasNanoseconds: boolean;
+  spans: FileSpan[];
+  records: RecordCounts;
+  notices: string[];
+}
+
+/** The fold's files. `grp` indexes the groups, `staged` counts the rows folded into one, and `p0`… are the columns. */
+export class FoldFiles {
+  constructor(private readonly staging: StagingDirectory) {}
+
+  description(): string {
+    return this.staging.path("fold", "fold.json");
+  }
+
+  /** ordinal, grp, p0…, in order of first appearance. */
+  vertices(set: number): string {
+    return this.staging.path("fold", `vertices-${set}.parquet`);
+  }
+
+  /** ordinal, grp, and the key's columns. */
+  phantoms(set: number): string {
+    return this.staging.path("fold", `phantoms-${set}.parquet`);
+  }
+
+  /** s, t, grp, staged, p0…. */
+  edges(set: number): string {
+    return this.staging.path("fold", `edges-${set}.parquet`);
+  }
+
+  /** record, problem. */
+  problems(): string {
+    return this.staging.path("fold", "problems.parquet");
+  }
+
+  /** record, s, t: every staged edge with a phantom end. */
+  dangling(): string {
+    return this.staging.path("fold", "dangling.parquet");
+  }
+}
+
+export function endsOf(layout: Layout, edgeSet: number): [Layout["vertexSets"][0], Layout["vertexSets"][0]] {
+  const { source, target } = at(layout.edgeSets, edgeSet);
+  return [at(layout.vertexSets, source), at(layout.vertexSets, target)];
+}

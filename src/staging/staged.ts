@@ -1,0 +1,55 @@
+import type { Layout } from "../plan/plan.js";
+
+/** Records that a set's steps read and got no row from. */
+export interface Losses {
+  skipped: number;
+  rejected: number;
+}
+
+/** Each query has `pos`, which orders its rows, and `p0`, `p1`… for the set's columns. */
+export interface StagedSet extends Losses {
+  /** An edge's rows also have its endpoints' keys, `s0`… and `t0`…. */
+  rows: string[];
+}
+
+export interface StagedVertexSet extends StagedSet {
+  /** The keys that edges use without creating the vertex. */
+  references: string[];
+}
+
+/** Records are numbered through all files, in the plan's order. */
+export interface FileSpan {
+  source: number;
+  file: number;
+  firstRecord: number;
+  records: number;
+}
+
+export interface RecordCounts {
+  read: number;
+  blank: number;
+  rejected: number;
+}
+
+/** What the stage leaves in DuckDB for the fold. */
+export interface Staged {
+  layout: Layout;
+  vertices: StagedVertexSet[];
+  edges: StagedSet[];
+  /** A query for `record` and `problem`, the latter as "reason: detail". */
+  problems: string;
+  spans: FileSpan[];
+  records: RecordCounts;
+}
+
+export interface RecordPlace {
+  file: string;
+  line: number;
+  text: string;
+}
+
+/** Finds records in the input again. Numbers must not decrease from one call to the next. */
+export interface Locator {
+  find(record: number): Promise<RecordPlace>;
+  close(): Promise<void>;
+}

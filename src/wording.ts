@@ -1,0 +1,29 @@
+import { closest, distance } from "fastest-levenshtein";
+
+export function figure(value: number): string {
+  return Math.round(value).toLocaleString("en-US");
+}
+
+export function counted(value: number, noun: string): string {
+  return `${figure(value)} ${noun}${value === 1 ? "" : "s"}`;
+}
+
+export function shortened(text: string, length = 80): string {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}
+
+/** Users' text in a message: short, and with control characters escaped. */
+export function quoted(text: string): string {
+  return JSON.stringify(shortened(text));
+}
+
+export function listed(names: string[], most = 20): string {
+  return names.slice(0, most).map(quoted).join(", ") + (names.length > most ? ", …" : "");
+}
+
+export function suggestion(name: string, known: string[]): string {
+  if (known.length === 0) return "";
+  const nearest = closest(name.toLowerCase(), known);
+  const isNear = distance(name.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, name.length / 2);
+  return isNear ? ` Did you mean ${quoted(nearest)}?` : ` The nearest is ${quoted(nearest)}, of ${listed(known)}.`;
+}
