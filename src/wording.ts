@@ -27,3 +27,7 @@ export function suggestion(name: string, known: string[]): string {
   const isNear = distance(name.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, name.length / 2);
   return isNear ? ` Did you mean ${quoted(nearest)}?` : ` The nearest is ${quoted(nearest)}, of ${listed(known)}.`;
 }
+
+export function size(bytes: number): string {
+  return bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(1)} GiB` : `${figure(bytes / 2 ** 20)} MiB`;
+}

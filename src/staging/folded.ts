@@ -77,3 +77,9 @@ export function endsOf(layout: Layout, edgeSet: number): [Layout["vertexSets"][0
   const { source, target } = at(layout.edgeSets, edgeSet);
   return [at(layout.vertexSets, source), at(layout.vertexSets, target)];
 }
+
+/** A number for each of the fold's groups. */
+export interface GroupCounts {
+  nodes: number[];
+  edges: number[];
+}

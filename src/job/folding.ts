@@ -1,0 +1,76 @@
+import { GraphfoldError, refuse } from "../errors.js";
+import { accept } from "../fold/accept.js";
+import { foldStaged } from "../fold/fold.js";
+import { InputLocator } from "../stage/locator.js";
+import { stage } from "../stage/stage.js";
+import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
+import { flushFolder, readJson, writeJson } from "../staging/files.js";
+import { type Fingerprint, fingerprintOf, firstChange } from "../staging/fingerprint.js";
+import type { Folded } from "../staging/folded.js";
+import { Ledger } from "../staging/ledger.js";
+import type { FileSpan, Locator } from "../staging/staged.js";
+import { counted, figure } from "../wording.js";
+import { type Job, withDuck } from "./job.js";
+import { runsOf } from "./summary.js";
+
+async function withLocator<T>(job: Job, spans: FileSpan[], work: (locator: Locator) => Promise<T>): Promise<T> {
+  const locator = new InputLocator(job.plan, spans, job.settings.signal);
+  return work(locator).finally(() => locator.close());
+}
+
+/** The fold of this very input, if the staging directory has it. Changed input is refused while a load is under way. */
+export async function findFold(job: Job): Promise<{ fingerprint: Fingerprint; folded?: Folded }> {
+  const { plan, staging, files, settings } = job;
+  const fingerprint = await fingerprintOf(plan, settings.signal);
+  if (settings.restart) return { fingerprint };
+  const folded = await readJson<Folded>(files.description());
+  const change = folded && firstChange(folded.fingerprint, fingerprint);
+  if (!change) return { fingerprint, folded };
+  if ((await Ledger.read(staging.path("ledger")))?.finished === false) {
+    refuse(
+      `A load from ${staging.root} is partly written, and ${change} has changed since it began. ` +
+        "Put that back to resume, or start again with --restart and either --replace or --merge.",
+    );
+  }
+  return { fingerprint };
+}
+
+async function foldAnew(job: Job, fingerprint: Fingerprint): Promise<Folded> {
+  const { plan, staging, files, progress } = job;
+  await staging.discardWork();
+  const folder = await staging.emptyFolder("fold");
+  const earlierNotices = progress.notices.length;
+  const result = await withDuck(job, async (duck) => {
+    const staged = await stage(duck, plan, progress);
+    const policy = plan.onDuplicate;
+    return withLocator(job, staged.spans, (locator) => foldStaged({ duck, staged, files, policy, locator }));
+  });
+  const folded = { ...result, fingerprint, notices: progress.notices.slice(earlierNotices) };
+  await flushFolder(folder);
+  await writeJson(files.description(), folded);
+  return folded;
+}
+
+export async function ensureFold(job: Job, found: { fingerprint: Fingerprint; folded?: Folded }): Promise<Folded> {
+  const folded = found.folded ?? (await job.progress.during("fold", () => foldAnew(job, found.fingerprint)));
+  for (const notice of folded.notices) job.progress.notice(notice);
+  return folded;
+}
+
+/** Writes rejects.csv and counts.json, and applies the reject budget. `found` are the phantoms that the target has. */
+export async function acceptFold(job: Job, folded: Folded, found: Iterable<number> = []): Promise<Accepted> {
+  const { staging, files, settings } = job;
+  const rejectsPath = staging.path("rejects");
+  const { accepted, firstRejects } = await withDuck(job, async (duck) => {
+    await listUnknownPhantoms(duck, folded, found);
+    return withLocator(job, folded.spans, (locator) => accept({ duck, folded, files, locator, rejectsPath }));
+  });
+  await writeJson(staging.path("counts"), { runs: runsOf(folded, accepted) });
+  if (accepted.rejected <= settings.maxRejects) return accepted;
+  const lines = [
+    `${counted(accepted.rejected, "record")} rejected, and --max-rejects is ${figure(settings.maxRejects)}. Nothing was written.`,
+    ...firstRejects.map(({ file, line, detail }) => `  ${file}:${line}: ${detail}`),
+    `They are all in ${rejectsPath}. Correct them, or leave them out with --max-rejects ${accepted.rejected}.`,
+  ];
+  throw new GraphfoldError("rejected", lines.join("\n"));
+}

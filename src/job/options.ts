@@ -1,0 +1,112 @@
+import { availableParallelism, totalmem } from "node:os";
+import { z } from "zod";
+import { refuse } from "../errors.js";
+import { DUPLICATE_POLICIES, type DuplicatePolicy } from "../plan/plan.js";
+import type { ProgressEvent } from "../progress.js";
+import { quoted, suggestion } from "../wording.js";
+
+export interface RunOptions {
+  onProgress?: (event: ProgressEvent) => void;
+  /** Stops the run cleanly, with the status "interrupted". The same call resumes it. */
+  signal?: AbortSignal;
+}
+
+export interface FoldOptions extends RunOptions {
+  stagingDir?: string;
+  onDuplicate?: DuplicatePolicy;
+  maxRejects?: number | "unlimited";
+  /** Bytes, or a size such as "2GB". */
+  memoryLimit?: number | string;
+  restart?: boolean;
+  workers?: number;
+}
+
+/** What is left out comes from NEO4J_URI, NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE. */
+export interface ServerOptions extends RunOptions {
+  to?: string;
+  user?: string;
+  password?: string;
+  database?: string;
+  /** Seconds to wait for a server that has gone away. */
+  maxWait?: number;
+}
+
+export interface VerifyOptions extends FoldOptions, ServerOptions {
+  chunkSize?: number;
+  /** The database may hold more than the input, as after a merge. */
+  merge?: boolean;
+}
+
+export interface LoadOptions extends VerifyOptions {
+  replace?: boolean;
+  verify?: "counts" | "values";
+  storageMode?: "auto" | "keep";
+  edgeImportMode?: boolean;
+}
+
+const LEAST_MEMORY = 200e6;
+
+function toBytes(size: number | string): number {
+  const [, amount, prefix = "", binary] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?)?b?$/i.exec(`${size}`.toLowerCase()) ?? [];
+  return Math.floor(Number(amount) * (binary ? 1024 : 1000) ** (prefix ? "kmgt".indexOf(prefix) + 1 : 0));
+}
+
+const wholeNumber = (least: number, most: number): z.ZodInt => {
+  const error = `a whole number from ${least} to ${most}`;
+  return z.int(error).min(least, error).max(most, error);
+};
+const oneOf = <const T extends readonly [string, ...string[]]>(values: T): z.ZodType<T[number]> =>
+  z.enum(values, `one of ${values.join(", ")}`);
+const flag = z.boolean("true or false").default(false);
+const text = z.string("text").optional();
+const SIZE = "a size of 200MB or more, such as 2GB";
+const BUDGET = "a whole number, or unlimited";
+
+const shape = {
+  stagingDir: text,
+  onDuplicate: oneOf(DUPLICATE_POLICIES).default("merge"),
+  maxRejects: z.union([z.int().min(0, BUDGET), z.literal("unlimited").transform(() => Infinity)], BUDGET).default(0),
+  memoryLimit: z
+    .union([z.number(), z.string()], SIZE)
+    .transform(toBytes)
+    .pipe(z.number(SIZE).min(LEAST_MEMORY, SIZE))
+    // A quarter, since the server often shares the machine.
+    .default(() =>
+      Math.max(LEAST_MEMORY, Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4)),
+    ),
+  restart: flag,
+  workers: wholeNumber(1, 256).default(() => Math.min(availableParallelism() + 1, 32)),
+  chunkSize: wholeNumber(1, 1_000_000).default(5000),
+  to: text,
+  user: text,
+  password: text,
+  database: text,
+  maxWait: wholeNumber(0, 86_400).default(60),
+  merge: flag,
+  replace: flag,
+  verify: oneOf(["counts", "values"]).default("counts"),
+  storageMode: oneOf(["auto", "keep"]).default("auto"),
+  edgeImportMode: flag,
+  signal: z.instanceof(AbortSignal, { error: "an AbortSignal" }).default(() => new AbortController().signal),
+  onProgress: z.custom<RunOptions["onProgress"]>((value) => typeof value === "function", "a function").optional(),
+};
+const schema = z.strictObject(shape);
+
+/** Options that are checked, with their defaults. */
+export type Settings = z.infer<typeof schema>;
+
+export function settle(options: LoadOptions): Settings {
+  const { data: settings, error } = schema.safeParse(options);
+  if (settings?.merge && settings.replace) refuse("--replace empties the database and --merge keeps it. Give one.");
+  if (settings) return settings;
+  const issue = error.issues[0] as z.core.$ZodIssue;
+  if (issue.code === "unrecognized_keys") {
+    const [key = ""] = issue.keys;
+    refuse(`Unknown option ${quoted(key)}.${suggestion(key, Object.keys(shape))}`);
+  }
+  const name = issue.path[0] as keyof LoadOptions;
+  const given = name === "password" ? "" : `, not ${quoted(String(options[name]))}`;
+  return refuse(
+    `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} must be ${issue.message}${given}.`,
+  );
+}
