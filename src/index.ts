@@ -1,7 +1,11 @@
 export { type FailureStatus, GraphfoldError } from "./errors.js";
+export type { ClearSummary } from "./job/clear.js";
+export { clear } from "./job/clear.js";
 export { fold } from "./job/fold.js";
 export type { Input } from "./job/input.js";
+export { load } from "./job/load.js";
 export type { FoldOptions, LoadOptions, RunOptions, ServerOptions, VerifyOptions } from "./job/options.js";
 export type { Run, RunType, ServerReport, Summary } from "./job/summary.js";
+export { verify } from "./job/verify.js";
 export type { DuplicatePolicy } from "./plan/plan.js";
 export type { Phase, ProgressEvent, Seconds, ServerMemory } from "./progress.js";

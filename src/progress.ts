@@ -44,6 +44,11 @@ export class Progress {
     this.listener({ type: "progress", ...this.current, serverMemory: this.serverMemory });
   }
 
+  /** Rows done in the current phase. */
+  done(): number {
+    return this.current?.done ?? 0;
+  }
+
   notice(message: string): void {
     if (this.notices.includes(message)) return;
     this.notices.push(message);

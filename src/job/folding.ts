@@ -57,20 +57,27 @@ export async function ensureFold(job: Job, found: { fingerprint: Fingerprint; fo
   return folded;
 }
 
-/** Writes rejects.csv and counts.json, and applies the reject budget. `found` are the phantoms that the target has. */
-export async function acceptFold(job: Job, folded: Folded, found: Iterable<number> = []): Promise<Accepted> {
-  const { staging, files, settings } = job;
-  const rejectsPath = staging.path("rejects");
-  const { accepted, firstRejects } = await withDuck(job, async (duck) => {
+/** Settles the rejects, and writes rejects.csv. `found` are the phantoms that the target has. */
+export function countFold(job: Job, folded: Folded, found: number[]): ReturnType<typeof accept> {
+  const { staging, files } = job;
+  return withDuck(job, async (duck) => {
     await listUnknownPhantoms(duck, folded, found);
-    return withLocator(job, folded.spans, (locator) => accept({ duck, folded, files, locator, rejectsPath }));
+    return withLocator(job, folded.spans, (locator) =>
+      accept({ duck, folded, files, locator, rejectsPath: staging.path("rejects") }),
+    );
   });
+}
+
+/** Also writes counts.json, and applies the reject budget. */
+export async function acceptFold(job: Job, folded: Folded, found: number[] = []): Promise<Accepted> {
+  const { staging, settings } = job;
+  const { accepted, firstRejects } = await countFold(job, folded, found);
   await writeJson(staging.path("counts"), { runs: runsOf(folded, accepted) });
   if (accepted.rejected <= settings.maxRejects) return accepted;
   const lines = [
     `${counted(accepted.rejected, "record")} rejected, and --max-rejects is ${figure(settings.maxRejects)}. Nothing was written.`,
     ...firstRejects.map(({ file, line, detail }) => `  ${file}:${line}: ${detail}`),
-    `They are all in ${rejectsPath}. Correct them, or leave them out with --max-rejects ${accepted.rejected}.`,
+    `They are all in ${staging.path("rejects")}. Correct them, or leave them out with --max-rejects ${accepted.rejected}.`,
   ];
   throw new GraphfoldError("rejected", lines.join("\n"));
 }

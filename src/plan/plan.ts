@@ -1,7 +1,9 @@
 export type Scalar = "STRING" | "INT" | "FLOAT" | "BOOL" | "DATE" | "DATETIME";
 
-/** What a property holds once it is staged. */
-export type ValueType = Scalar | `${Scalar}[]`;
+export type FixedType = Scalar | `${Scalar}[]`;
+
+/** What a column holds once it is staged. An ANY value brings its own type. A MAP holds many properties by name. */
+export type ValueType = FixedType | "ANY" | "MAP";
 
 export interface Property {
   name: string;
@@ -105,6 +107,8 @@ export interface LoadPlan {
   /** The request in the user's own terms. Fingerprints use it, so they outlive changes to this type. */
   request: unknown;
   onDuplicate: DuplicatePolicy;
+  /** In a database that holds data, parallel edges come on top of their stored twins. Otherwise those count. */
+  addsTwins?: boolean;
   vertexSets: VertexSet[];
   edgeSets: EdgeSet[];
   sources: Source[];
@@ -125,6 +129,8 @@ export function itemType(type: ValueType): Scalar | undefined {
 export interface Column {
   name: string;
   type: ValueType;
+  /** A list that gathers the items of its duplicates. */
+  union?: boolean;
 }
 
 /** A plan's sets, with every type settled. */

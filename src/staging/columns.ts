@@ -1,18 +1,41 @@
-import { itemType, type Scalar, type ValueType } from "../plan/plan.js";
+import { type FixedType, itemType, type Scalar, type ValueType } from "../plan/plan.js";
 
 /** A DATETIME is ISO text, since DuckDB's timestamps keep neither an offset nor the lack of one. */
-const SQL_TYPES: Record<Scalar, string> = {
+const SQL_TYPES: Record<Scalar | "ANY" | "MAP", string> = {
   STRING: "VARCHAR",
   INT: "BIGINT",
   FLOAT: "DOUBLE",
   BOOL: "BOOLEAN",
   DATE: "DATE",
   DATETIME: "VARCHAR",
+  ANY: "VARCHAR",
+  MAP: "VARCHAR",
 };
 
 export function sqlType(type: ValueType): string {
   const item = itemType(type);
   return item ? `${SQL_TYPES[item]}[]` : SQL_TYPES[type as Scalar];
+}
+
+/**
+ * A value as JSON, which needs its column's type to be read. Integers past 2^53, and floats that are not finite, are
+ * strings. An ANY column holds a `Tagged` as JSON text, and a MAP column an object of them.
+ */
+export type Json = null | string | number | boolean | Json[] | { [name: string]: Json };
+export type Tagged = [type: FixedType, value: Json];
+
+/** SQL for the JSON text of a value, or NULL. */
+export function jsonOf(sql: string, type: ValueType): string {
+  const item = itemType(type);
+  if (item) {
+    const items = `array_to_string(list_transform(${sql}, lambda item: ${jsonOf("item", item)}), ',')`;
+    return `CASE WHEN ${sql} IS NOT NULL THEN concat('[', ${items}, ']') END`;
+  }
+  const bareIf = (test: string): string => `CASE WHEN ${test} THEN ${sql}::VARCHAR ELSE '"' || ${sql} || '"' END`;
+  if (type === "INT") return bareIf(`${sql} BETWEEN ${Number.MIN_SAFE_INTEGER} AND ${Number.MAX_SAFE_INTEGER}`);
+  if (type === "FLOAT") return bareIf(`isfinite(${sql})`);
+  if (type === "DATE" || type === "DATETIME") return `('"' || ${sql} || '"')`;
+  return type === "STRING" ? `to_json(${sql})::VARCHAR` : `${sql}::VARCHAR`;
 }
 
 /** A row's `pos` is its record's number times this, plus its place among that record's rows. */

@@ -83,3 +83,6 @@ export interface GroupCounts {
   nodes: number[];
   edges: number[];
 }
+
+/** What it takes to read the fold's rows. */
+export type Shape = Pick<Folded, "vertexSets" | "edgeSets" | "nodeGroups" | "edgeGroups">;

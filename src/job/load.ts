@@ -1,0 +1,58 @@
+import { writeJson } from "../staging/files.js";
+import type { Ledger } from "../staging/ledger.js";
+import { persevere } from "../targets/persevere.js";
+import { describeMiscount, mismatch } from "../verify/counts.js";
+import { brokenTerms, type Terms } from "../write/terms.js";
+import type { Write } from "../write/write.js";
+import { beginFill, beginMerge, resume } from "./course.js";
+import { ensureFold, findFold } from "./folding.js";
+import type { Input } from "./input.js";
+import { runJob } from "./job.js";
+import type { LoadOptions } from "./options.js";
+import { type Work, withCrew, withTarget } from "./server.js";
+import { chooseStart, type Start } from "./start.js";
+import { type Outcome, type Summary, summarize } from "./summary.js";
+import { compareValues } from "./verify.js";
+
+type Written = Pick<Outcome, "written"> & { terms: Terms; storageMode?: string };
+
+async function recheck(work: Work, { terms }: Ledger<Terms>): Promise<Written> {
+  work.progress.notice("This load had already finished, so nothing is written.");
+  const miscounts = await work.progress.during("verify", () => persevere(work, () => brokenTerms(work.target, terms)));
+  if (miscounts.length > 0) throw mismatch(miscounts.map(describeMiscount));
+  return { terms };
+}
+
+function write(work: Work, start: Start): Promise<Written> {
+  const keepsData = "ledger" in start ? start.ledger.terms.keepsData : start.how === "merge";
+  return withCrew(work, { folder: work.staging.path("shards"), keepsData }, async (crew) => {
+    const begin = (): Promise<Write> =>
+      keepsData ? beginMerge(work, crew) : beginFill(work, crew, start.how === "replace");
+    const writing = await ("ledger" in start ? resume(work, crew, start.ledger) : begin());
+    await writing.run();
+    await writing.course.ledger.record({ event: "finish" });
+    await work.staging.remove("shards");
+    return { terms: writing.course.ledger.terms, written: writing.written(), storageMode: writing.manner?.storageMode };
+  });
+}
+
+/** Folds the input, writes each row once, and checks the result. Called again, it resumes. */
+export function load(input: Input, options: LoadOptions = {}): Promise<Summary> {
+  return runJob(input, options, (job) =>
+    withTarget(job, async (target) => {
+      const found = await findFold(job);
+      const start = await chooseStart(job, target, found.folded !== undefined);
+      const work = { ...job, target, folded: await ensureFold(job, found) };
+      target.checkFit(work.folded);
+      const { terms, written, storageMode } = await (start.how === "recheck"
+        ? recheck(work, start.ledger)
+        : write(work, start));
+      if (job.settings.verify === "values") await compareValues(work, terms.keepsData);
+      const resumed = "ledger" in start || start.wasUnfinished;
+      const server = { name: target.name, version: target.version, storageMode };
+      const summary = summarize(job, work.folded, terms.accepted, { resumed, written, verified: true, server });
+      await writeJson(job.staging.path("counts"), { runs: summary.runs });
+      return summary;
+    }),
+  );
+}

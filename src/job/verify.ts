@@ -1,0 +1,64 @@
+import { mkdir } from "node:fs/promises";
+import { sum } from "../lists.js";
+import type { Accepted } from "../staging/accepted.js";
+import { mismatch } from "../verify/counts.js";
+import { type Differences, findDifferences } from "../verify/differences.js";
+import { readBack } from "../verify/readback.js";
+import { countRows } from "../write/crew.js";
+import { addFindings } from "../write/mission.js";
+import { Survey } from "../write/survey.js";
+import { countFold, ensureFold, findFold } from "./folding.js";
+import type { Input } from "./input.js";
+import { runJob, withDuck } from "./job.js";
+import type { VerifyOptions } from "./options.js";
+import { type Work, withCrew, withTarget } from "./server.js";
+import { shardAll, shardAndSurvey } from "./sharding.js";
+import { ledgerFor } from "./start.js";
+import { type Summary, summarize } from "./summary.js";
+
+/** The database must be the fold and nothing else. */
+async function compareWhole(work: Work, folder: string): Promise<[Differences, number[]]> {
+  const shards = await shardAll(work, folder, { writers: 1, withKeys: false });
+  const compare = async (): Promise<Differences> => {
+    const { vertexSets, edgeSets, nodeGroups, edgeGroups } = work.folded;
+    await readBack({ ...work, folder, shape: { vertexSets, edgeSets, nodeGroups, edgeGroups } }, shards);
+    return withDuck(work, (duck) => findDifferences(duck, folder));
+  };
+  return [await work.progress.during("verify", compare, countRows([...shards.nodes, ...shards.edges])), []];
+}
+
+/** Another merge must have nothing to do. */
+function compareWithin(work: Work, folder: string): Promise<[Differences, number[]]> {
+  return withCrew({ ...work, plan: { ...work.plan, addsTwins: false } }, { folder, keepsData: true }, async (crew) => {
+    const manner = { rollsBack: true, conflicts: false, keepsIds: false, namesFromData: false, needsKeys: true };
+    const survey = await Survey.begin(crew, manner);
+    const [, found] = await shardAndSurvey(work, { folder, survey, manner }, async (ordinals) => ordinals);
+    const { created, changed, differences } = addFindings(survey.findings.nodes, survey.findings.edges);
+    return [{ total: sum([...created.values(), ...changed.values()]), first: differences }, found];
+  });
+}
+
+/** Throws a mismatch that names the first differences. Returns the phantoms that the database has. */
+export async function compareValues(work: Work, mayHoldMore: boolean): Promise<number[]> {
+  const folder = work.staging.path("scratch", "verify");
+  await mkdir(folder);
+  const [{ total, first }, found] = await (mayHoldMore ? compareWithin : compareWhole)(work, folder);
+  if (total > 0) throw mismatch(first, total);
+  return found;
+}
+
+/** Reads the graph back, and compares every label, type, endpoint and value with the fold. It writes nothing. */
+export function verify(input: Input, options: VerifyOptions = {}): Promise<Summary> {
+  return runJob(input, options, (job) =>
+    withTarget(job, async (target) => {
+      const work = { ...job, target, folded: await ensureFold(job, await findFold(job)) };
+      const terms = (await ledgerFor(job, target))?.terms;
+      const found = await compareValues(work, job.settings.merge || (terms?.keepsData ?? false));
+      const accepted: Accepted = terms?.accepted ?? (await countFold(job, work.folded, found)).accepted;
+      return summarize(job, work.folded, accepted, {
+        verified: true,
+        server: { name: target.name, version: target.version },
+      });
+    }),
+  );
+}

@@ -1,0 +1,61 @@
+import { open } from "node:fs/promises";
+import { join } from "node:path";
+import type { Json } from "./columns.js";
+
+/** Whole lines of a shard file, each a JSON array. All edges between two nodes, one way, are in the same chunk. */
+export interface Chunk {
+  /** Names it in the ledger. */
+  id: number;
+  file: string;
+  offset: number;
+  bytes: number;
+  rows: number;
+  /** The two buckets that hold its edges' ends. Nodes have none. */
+  buckets: number[];
+  /** The database held some of its rows before the load. */
+  overlaps?: boolean;
+}
+
+/** `shards/shards.json`. */
+export interface Shards {
+  nodes: Chunk[];
+  phantoms: Chunk[];
+  edges: Chunk[];
+  /** Edges carry their ends' keys. */
+  hasKeys: boolean;
+}
+
+export interface Row {
+  group: number;
+  /** By the columns of the group's set. */
+  values: Json[];
+}
+
+export interface NodeRow extends Row {
+  ordinal: number;
+}
+
+export interface EdgeRow extends Row {
+  source: number;
+  target: number;
+  /** Only where edges were sharded with their ends' keys. */
+  keys?: [source: Json[], target: Json[]];
+}
+
+async function readLines<Line>(folder: string, { file, offset, bytes }: Chunk): Promise<Line[]> {
+  const handle = await open(join(folder, file));
+  const buffer = Buffer.allocUnsafe(bytes);
+  const { bytesRead } = await handle.read(buffer, 0, bytes, offset).finally(() => handle.close());
+  if (bytesRead < bytes) throw new Error(`${join(folder, file)} was cut short. Add --restart`);
+  return JSON.parse(`[${buffer.toString("utf8", 0, bytes - 1).replaceAll("\n", ",")}]`);
+}
+
+export async function readNodes(folder: string, chunk: Chunk): Promise<NodeRow[]> {
+  const lines = await readLines<[number, number, Json[]]>(folder, chunk);
+  return lines.map(([ordinal, group, values]) => ({ ordinal, group, values }));
+}
+
+export async function readEdges(folder: string, chunk: Chunk): Promise<EdgeRow[]> {
+  const lines = await readLines<[cell: number, number, number, number, Json[], EdgeRow["keys"]]>(folder, chunk);
+  return lines.map(([, source, target, group, values, keys]) => ({ source, target, group, values, keys }));
+}

@@ -1,0 +1,55 @@
+import { GraphfoldError, refuse } from "../errors.js";
+import { type Address, Connection } from "./connection.js";
+import { isFault } from "./faults.js";
+import { rowsIfAllowed } from "./memgraph/info.js";
+import { MemgraphTarget } from "./memgraph/memgraph.js";
+import { Neo4jTarget } from "./neo4j.js";
+import type { Target, TargetContext } from "./target.js";
+
+const LEAST_PATIENCE_SECONDS = 5;
+
+/** Options first, then the environment. The URI is never echoed before it is known to hold no password. */
+export function addressOf(given: Partial<Omit<Address, "uri">> & { to?: string }): Address {
+  const { env } = process;
+  const uri =
+    given.to || env.NEO4J_URI || refuse("Name the server with --to, such as bolt://localhost:7687, or NEO4J_URI.");
+  if (uri.includes("@")) refuse("The URI must not hold a user or a password. Use --user and NEO4J_PASSWORD.");
+  if (!/^(bolt|neo4j)(\+ss?c?)?:\/\/[^/]/.test(uri) || !URL.canParse(uri)) {
+    refuse("--to must be a bolt:// or neo4j:// URI, or one of their +s and +ssc forms, such as bolt://localhost:7687.");
+  }
+  return {
+    uri,
+    user: given.user || env.NEO4J_USERNAME || undefined,
+    password: given.password || env.NEO4J_PASSWORD || undefined,
+    database: given.database || env.NEO4J_DATABASE || undefined,
+  };
+}
+
+async function detect(context: TargetContext): Promise<Target> {
+  const { connection } = context;
+  const [, agentVersion] = /^Neo4j\/(\d\S*)$/.exec(await connection.agent()) ?? [];
+  // Memgraph can be told to give any agent, and only it answers this.
+  const [memgraph] = (await rowsIfAllowed<{ version: string }>(connection, "SHOW VERSION")) ?? [];
+  if (memgraph) return MemgraphTarget.open(context, memgraph.version);
+  await connection.query("RETURN 1");
+  return new Neo4jTarget(context, agentVersion ?? "unknown");
+}
+
+/** Connects, and finds out which kind of server it is. */
+export async function connect(
+  address: Address,
+  tag: string,
+  context: Omit<TargetContext, "connection">,
+): Promise<Target> {
+  const connection = new Connection(address, tag, context.settings.signal);
+  connection.patienceSeconds = Math.max(LEAST_PATIENCE_SECONDS, Math.round(context.settings.maxWait / 3));
+  try {
+    return await detect({ ...context, connection });
+  } catch (error) {
+    await connection.close();
+    if (isFault(error, "denied", "fatal")) refuse(`${address.uri} refused the connection. ${error.message}.`);
+    if (!isFault(error, "lost")) throw error;
+    const advice = "Check that the server is running, and that --to has its address and the right scheme.";
+    throw new GraphfoldError("stopped", `Cannot reach ${address.uri}: ${error.message.replace(/\.$/, "")}. ${advice}`);
+  }
+}

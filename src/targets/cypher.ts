@@ -1,0 +1,62 @@
+import type { Column, ValueType } from "../plan/plan.js";
+import type { Json } from "../staging/columns.js";
+import type { Statement } from "./connection.js";
+import { toBolt } from "./values.js";
+
+/** Users' names reach Cypher only through this. The plan has refused those that quoting cannot protect. */
+export function name(text: string): string {
+  return `\`${text.replaceAll("`", "``")}\``;
+}
+
+export function labelled(labels: (string | undefined)[]): string {
+  return labels.map((label) => (label === undefined ? "" : `:${name(label)}`)).join("");
+}
+
+/**
+ * A statement over rows that travel as columns, which the driver packs ten times faster than maps. Each method adds a
+ * column and returns the expression for its value in row `i`.
+ */
+export class Columnar<Row> {
+  private readonly columns: unknown[][] = [];
+
+  constructor(private readonly rows: Row[]) {}
+
+  column(read: (row: Row) => unknown): string {
+    return `c${this.columns.push(this.rows.map(read)) - 1}[i]`;
+  }
+
+  typed(type: ValueType, read: (row: Row) => Json | undefined): string {
+    const exact = (value: Json = null): unknown => toBolt(type, value);
+    if (type !== "INT") return this.column((row) => exact(read(row)));
+    // The driver packs a number far faster than an integer, and a JSON number here is always exact.
+    const cheap = (value: Json | undefined): unknown => (typeof value === "number" ? value : exact(value));
+    return `toInteger(${this.column((row) => cheap(read(row)))})`;
+  }
+
+  /** A property map for a pattern. It leaves out MAP columns, which `spread` sets. */
+  properties(columns: Column[], valuesOf: (row: Row) => Json[]): string {
+    const entries = columns.flatMap(({ name: property, type }, index) =>
+      type === "MAP" ? [] : `${name(property)}: ${this.typed(type, (row) => valuesOf(row)[index])}`,
+    );
+    return entries.length > 0 ? ` {${entries.join(", ")}}` : "";
+  }
+
+  spread(variable: string, columns: Column[], valuesOf: (row: Row) => Json[]): string {
+    const clauses = columns.map(({ type }, index) =>
+      type === "MAP" ? ` SET ${variable} += ${this.typed(type, (row) => valuesOf(row)[index] ?? {})}` : "",
+    );
+    return clauses.join("");
+  }
+
+  /** Memgraph copies a parameter each time it is read, so each is bound to a variable first. */
+  statement(body: string): Statement {
+    const bindings = this.columns.map((_, index) => `$c${index} AS c${index}`).join(", ");
+    return {
+      text: `WITH ${bindings} UNWIND range(0, toInteger($n) - 1) AS i ${body}`,
+      parameters: {
+        n: this.rows.length,
+        ...Object.fromEntries(this.columns.map((values, index) => [`c${index}`, values])),
+      },
+    };
+  }
+}

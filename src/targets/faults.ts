@@ -1,0 +1,77 @@
+/**
+ * conflict: worth sending again as it is. size: worth sending again in smaller parts. lost: the outcome is unknown,
+ * and the server may come back. denied: the credentials or the database are wrong. fatal: it can never succeed.
+ */
+export type FaultKind = "conflict" | "size" | "lost" | "denied" | "fatal";
+
+/** What a server or the way to it did. Its message includes the remedy, where one is known. */
+export class Fault extends Error {
+  constructor(
+    readonly kind: FaultKind,
+    message: string,
+    readonly code = "",
+  ) {
+    super(message);
+  }
+}
+
+export function isFault(error: unknown, ...kinds: FaultKind[]): error is Fault {
+  return error instanceof Fault && kinds.includes(error.kind);
+}
+
+type Rule = [pattern: RegExp, kind: FaultKind, remedy?: string];
+
+const CREDENTIALS = "Check --user and NEO4J_PASSWORD";
+
+/** Neo4j's codes tell causes apart. The first rule that matches the code and message applies. */
+const NEO4J_RULES: Rule[] = [
+  [/^\S+AuthorizationExpired/, "lost"],
+  [/^\S+Security\.Forbidden/, "denied", "Use an account that may write and make constraints"],
+  [/^Neo\.ClientError\.Security/, "denied", CREDENTIALS],
+  [/^\S+DatabaseNotFound/, "denied", "Check --database"],
+  [
+    /^\S+(OutOfMemoryError|TransactionMemoryLimit)/,
+    "size",
+    "Give the server more heap, or raise its transaction memory limits",
+  ],
+  [/^\S+TransactionTimedOut/, "size", "Raise the server's db.transaction.timeout"],
+  [
+    /^\S+(DatabaseUnavailable|ReplicationFailure|NotALeader)|^Neo\.DatabaseError\.(General|Transaction|Statement)/,
+    "lost",
+  ],
+  [/^\S+(Terminated|LockClientStopped) .*(not currently available|unavailable|shut)/is, "lost"],
+  [/^\S+StackOverFlowError/, "fatal"],
+  [/^Neo\.TransientError/, "conflict"],
+];
+
+/** Memgraph calls nearly everything transient, so only the message tells whether to try again. */
+const MEMGRAPH_RULES: Rule[] = [
+  [/^\S+Unauthenticated/, "denied", CREDENTIALS],
+  [/unknown database/, "denied", "Leave --database and NEO4J_DATABASE unset for Memgraph's default"],
+  [/not authorized/i, "denied", "Grant that privilege to the user"],
+  [/Cannot resolve conflicting transactions|due to serialization error/, "conflict"],
+  [/Cannot get \S+( only)? access to the storage|async index creation/, "conflict"],
+  [/memory limit exceeded/i, "size", "Raise Memgraph's --memory-limit, or give its machine more memory"],
+  [/because of transaction timeout/, "size", "Lower --chunk-size, or raise Memgraph's --query-execution-timeout-sec"],
+  [/because of database shutdown/, "lost"],
+  [/properties on edges are disabled/, "fatal", "Start Memgraph with --storage-properties-on-edges=true"],
+  [/unique constraint violation|existence constraint/, "fatal", "Drop that constraint, or correct the data"],
+  [/forbidden on the replica/i, "fatal", "Point --to at the main instance"],
+  [/routing table/, "fatal", "Use bolt:// for a Memgraph that is not a cluster's coordinator"],
+];
+
+const CONNECTION_CODES = ["ServiceUnavailable", "SessionExpired", "N/A"];
+
+/** Classifies an error of the driver. Any other error is returned as it is. */
+export function toFault(error: unknown): unknown {
+  if (!(error instanceof Error) || error.name !== "Neo4jError") return error;
+  const { code = "", message } = error as Error & { code?: string };
+  if (CONNECTION_CODES.includes(code)) {
+    // The driver puts advice about its own API before the cause, and its routing table after it.
+    return new Fault("lost", message.replace(/^.*Caused by: /s, "").replace(/ Known routing table.*/s, ""), code);
+  }
+  const rules = code.startsWith("Neo.") ? NEO4J_RULES : MEMGRAPH_RULES;
+  const [, kind = "fatal", remedy] = rules.find(([pattern]) => pattern.test(`${code} ${message}`)) ?? [];
+  const said = `The server said: ${message.replace(/\s+/g, " ").replace(/[. ]+$/, "")}`;
+  return new Fault(kind, remedy ? `${said}. ${remedy}` : said, code);
+}

@@ -1,0 +1,49 @@
+import { at, groupBy } from "../lists.js";
+import type { IndexRequest } from "../plan/plan.js";
+import type { Shape } from "../staging/folded.js";
+
+export interface Index extends IndexRequest {
+  on: "label" | "type";
+  name: string;
+}
+
+export function distinctIndexes(indexes: Index[]): Index[] {
+  const alike = groupBy(indexes, ({ on, name, properties }) => JSON.stringify([on, name, properties]));
+  return [...alike.values()].map((same) => same.find(({ unique }) => unique) ?? at(same, 0));
+}
+
+/** For each node group, a label under which its key is unique: one that no other identity space uses with that key. */
+export function keyLabels({ vertexSets, nodeGroups }: Shape): (string | undefined)[] {
+  const use = (label: string, set: number): string =>
+    JSON.stringify([label, at(vertexSets, set).key.map(({ name }) => name)]);
+  const uses = groupBy(
+    nodeGroups.flatMap(({ labels, set }) => labels.map((label) => ({ label, set }))),
+    ({ label, set }) => use(label, set),
+  );
+  const shared = new Set(
+    [...uses].filter(([, all]) => all.some(({ set }) => set !== at(all, 0).set)).map(([key]) => key),
+  );
+  return nodeGroups.map(({ labels, set }) => labels.find((label) => !shared.has(use(label, set))));
+}
+
+/** The unique indexes that nodes are found by. */
+export function identityIndexes(shape: Shape): Index[] {
+  const indexes = keyLabels(shape).flatMap((name, group): Index[] => {
+    const { key } = at(shape.vertexSets, at(shape.nodeGroups, group).set);
+    return name === undefined
+      ? []
+      : [{ on: "label", name, properties: key.map((column) => column.name), unique: true }];
+  });
+  return distinctIndexes(indexes);
+}
+
+/** The identities' indexes, then those that the manifest asks for. */
+export function allIndexes(shape: Shape): Index[] {
+  const onLabels = shape.vertexSets.flatMap(({ label: name, indexes }) =>
+    name === undefined ? [] : indexes.map((index): Index => ({ ...index, on: "label", name })),
+  );
+  const onTypes = shape.edgeSets.flatMap(({ type: name, indexes }) =>
+    indexes.map((index): Index => ({ ...index, on: "type", name })),
+  );
+  return distinctIndexes([...identityIndexes(shape), ...onLabels, ...onTypes]);
+}

@@ -1,0 +1,25 @@
+import type { Accepted } from "../staging/accepted.js";
+import type { Ledger } from "../staging/ledger.js";
+import type { Shards } from "../staging/shards.js";
+import type { Target } from "../targets/target.js";
+import { type Expectation, findMiscounts, type Miscount } from "../verify/counts.js";
+
+/** What a load settles before its first write. They open its ledger. */
+export interface Terms {
+  /** The database, as `Target.identity` gave it. */
+  identity: string[];
+  /** The database held data, which stays. Others may add to it, so the expected counts are a floor. */
+  keepsData: boolean;
+  accepted: Accepted;
+  expected: Expectation[];
+}
+
+/** A load that has begun. */
+export interface Course {
+  ledger: Ledger<Terms>;
+  shards: Shards;
+}
+
+export async function brokenTerms(target: Target, { expected, keepsData }: Terms): Promise<Miscount[]> {
+  return (await findMiscounts(target, expected)).filter(({ found, count }) => !keepsData || found < count);
+}
