@@ -1,9 +1,9 @@
 import { availableParallelism, totalmem } from "node:os";
 import { z } from "zod";
+import { checkOptions, oneOf, wholeNumber } from "../check.js";
 import { refuse } from "../errors.js";
 import { DUPLICATE_POLICIES, type DuplicatePolicy } from "../plan/plan.js";
 import type { ProgressEvent } from "../progress.js";
-import { quoted, suggestion } from "../wording.js";
 
 export interface RunOptions {
   onProgress?: (event: ProgressEvent) => void;
@@ -51,18 +51,12 @@ function toBytes(size: number | string): number {
   return Math.floor(Number(amount) * (binary ? 1024 : 1000) ** (prefix ? "kmgt".indexOf(prefix) + 1 : 0));
 }
 
-const wholeNumber = (least: number, most: number): z.ZodInt => {
-  const error = `a whole number from ${least} to ${most}`;
-  return z.int(error).min(least, error).max(most, error);
-};
-const oneOf = <const T extends readonly [string, ...string[]]>(values: T): z.ZodType<T[number]> =>
-  z.enum(values, `one of ${values.join(", ")}`);
 const flag = z.boolean("true or false").default(false);
 const text = z.string("text").optional();
 const SIZE = "a size of 200MB or more, such as 2GB";
 const BUDGET = "a whole number, or unlimited";
 
-const shape = {
+const schema = z.strictObject({
   stagingDir: text,
   onDuplicate: oneOf(DUPLICATE_POLICIES).default("merge"),
   maxRejects: z.union([z.int().min(0, BUDGET), z.literal("unlimited").transform(() => Infinity)], BUDGET).default(0),
@@ -89,24 +83,13 @@ const shape = {
   edgeImportMode: flag,
   signal: z.instanceof(AbortSignal, { error: "an AbortSignal" }).default(() => new AbortController().signal),
   onProgress: z.custom<RunOptions["onProgress"]>((value) => typeof value === "function", "a function").optional(),
-};
-const schema = z.strictObject(shape);
+});
 
 /** Options that are checked, with their defaults. */
 export type Settings = z.infer<typeof schema>;
 
 export function settle(options: LoadOptions): Settings {
-  const { data: settings, error } = schema.safeParse(options);
-  if (settings?.merge && settings.replace) refuse("--replace empties the database and --merge keeps it. Give one.");
-  if (settings) return settings;
-  const issue = error.issues[0] as z.core.$ZodIssue;
-  if (issue.code === "unrecognized_keys") {
-    const [key = ""] = issue.keys;
-    refuse(`Unknown option ${quoted(key)}.${suggestion(key, Object.keys(shape))}`);
-  }
-  const name = issue.path[0] as keyof LoadOptions;
-  const given = name === "password" ? "" : `, not ${quoted(String(options[name]))}`;
-  return refuse(
-    `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} must be ${issue.message}${given}.`,
-  );
+  const settings = checkOptions(schema, options);
+  if (settings.merge && settings.replace) refuse("--replace empties the database and --merge keeps it. Give one.");
+  return settings;
 }

@@ -1,0 +1,51 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { range } from "../../src/lists.js";
+import type { Connection } from "../../src/targets/connection.js";
+import { ANALYTICAL } from "../../src/targets/memgraph/info.js";
+import { CREATE_EDGE, CREATE_PERSON, sendFile, type Tuning } from "./batches.js";
+
+const STEPS = [
+  ["people", CREATE_PERSON],
+  ["knows", CREATE_EDGE],
+] as const;
+
+/** The import guide's preparation. The recipes are not charged for leaving analytical mode or for a snapshot. */
+async function prepare(connection: Connection): Promise<void> {
+  await connection.query(`STORAGE MODE ${ANALYTICAL}`);
+  await connection.query("CREATE INDEX ON :Person(id)");
+}
+
+export async function parallelUnwind(connection: Connection, folder: string, tuning: Tuning): Promise<void> {
+  await prepare(connection);
+  for (const [name, body] of STEPS) await sendFile(connection, join(folder, `${name}.csv`), body, tuning);
+}
+
+/** Done before the clock starts. */
+export async function splitFiles(folder: string, parts: number): Promise<void> {
+  for (const [name] of STEPS) {
+    const [header, ...lines] = (await readFile(join(folder, `${name}.csv`), "utf8")).trimEnd().split("\n");
+    const size = Math.ceil(lines.length / parts);
+    for (const part of range(parts)) {
+      await writeFile(
+        join(folder, `${name}-${part}.csv`),
+        [header, ...lines.slice(part * size, (part + 1) * size), ""].join("\n"),
+      );
+    }
+  }
+}
+
+export async function parallelLoadCsv(
+  connection: Connection,
+  folderOnServer: string,
+  { connections }: Tuning,
+): Promise<void> {
+  await prepare(connection);
+  for (const [name, body] of STEPS) {
+    const loadPart = (part: number): Promise<unknown> =>
+      connection.query(
+        `LOAD CSV FROM ${JSON.stringify(`${folderOnServer}/${name}-${part}.csv`)} WITH HEADER AS row ${body}`,
+      );
+    await Promise.all(range(connections).map(loadPart));
+  }
+}

@@ -1,0 +1,48 @@
+import { join } from "node:path";
+import { range } from "../../src/lists.js";
+import type { Connection } from "../../src/targets/connection.js";
+import { CREATE_EDGE, CREATE_PERSON, ENDS, PERSON, sendFile, sendRows, type Tuning } from "./batches.js";
+
+const CONSTRAINT = "CREATE CONSTRAINT FOR (n:Person) REQUIRE n.id IS UNIQUE";
+
+/** The ordinary way: it copes with duplicates, on one connection. */
+export async function batchedMerge(connection: Connection, folder: string, { batch }: Tuning): Promise<void> {
+  const tuning = { batch, connections: 1 };
+  await connection.query(CONSTRAINT);
+  await sendFile(
+    connection,
+    join(folder, "people.csv"),
+    `MERGE (n:Person {id: toInteger(row.id)}) SET n += ${PERSON}`,
+    tuning,
+  );
+  const mergeEdge = `${ENDS} MERGE (a)-[r:KNOWS]->(b) SET r.since = toInteger(row.since)`;
+  await sendFile(connection, join(folder, "knows.csv"), mergeEdge, tuning);
+}
+
+/** Needs input without duplicates. The constraint comes after the nodes, which is faster. */
+export async function parallelUnwind(connection: Connection, folder: string, tuning: Tuning): Promise<void> {
+  await sendFile(connection, join(folder, "people.csv"), CREATE_PERSON, tuning);
+  await connection.query(CONSTRAINT);
+  await sendFile(connection, join(folder, "knows.csv"), CREATE_EDGE, tuning);
+}
+
+/** Needs input without duplicates. Neo4j 5.26 cannot retry a deadlocked batch, so its rows come back and are sent again. */
+export async function concurrentLoadCsv(
+  connection: Connection,
+  urlOfFolder: string,
+  { batch, connections }: Tuning,
+): Promise<void> {
+  const loadFile = async (file: string, body: string): Promise<void> => {
+    const text = `LOAD CSV WITH HEADERS FROM $url AS row CALL (row) { ${body} }
+      IN ${connections} CONCURRENT TRANSACTIONS OF ${batch} ROWS ON ERROR CONTINUE REPORT STATUS AS status
+      WITH row, status WHERE NOT status.committed RETURN row`;
+    const failed = (
+      await connection.query<{ row: object }>({ text, parameters: { url: `${urlOfFolder}/${file}` } })
+    ).map(({ row }) => row);
+    for (const part of range(Math.ceil(failed.length / batch)))
+      await sendRows(connection, body, failed.slice(part * batch, (part + 1) * batch));
+  };
+  await loadFile("people.csv", CREATE_PERSON);
+  await connection.query(CONSTRAINT);
+  await loadFile("knows.csv", CREATE_EDGE);
+}

@@ -1,0 +1,126 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { resetNeo4j } from "../scripts/neo4j/server.js";
+import { type Generated, generate } from "../src/generate/generate.js";
+import type { Summary } from "../src/index.js";
+import { isEmpty } from "../src/targets/common.js";
+import { addressOf } from "../src/targets/connect.js";
+import { Connection } from "../src/targets/connection.js";
+import { ANALYTICAL, TRANSACTIONAL } from "../src/targets/memgraph/info.js";
+import { storedConstraints } from "../src/targets/memgraph/schema.js";
+import { figure } from "../src/wording.js";
+import * as memgraph from "./baselines/memgraph.js";
+import * as neo4j from "./baselines/neo4j.js";
+import { type Contender, race } from "./race.js";
+import type { Flags, Result } from "./suite.js";
+import { expectGraph, graphfold, withNeo4j } from "./workspace.js";
+
+export const DEFAULT_PEOPLE = 200_000;
+const WARM_UP_PEOPLE = 40_000;
+
+/** A server, and the recipes that its makers give. */
+interface Arena {
+  connection: Connection;
+  /** A folder that the server can read. */
+  folder: string;
+  baselines(raw: string, clean: string): Promise<Contender[]>;
+  reset(): Promise<void>;
+}
+
+export function loadWithGraphfold(uri: string, { manifest }: Generated, ...flags: string[]): Promise<Summary> {
+  return graphfold(["load", manifest, "--to", uri, "--staging-dir", `${manifest}.staging`, ...flags]);
+}
+
+async function compete(arena: Arena, { only }: Flags, people: number, rounds: number): Promise<Result> {
+  const [raw, clean] = ["raw", "clean"].map((kind) => join(arena.folder, `${kind}-${people}-${rounds}`)) as [
+    string,
+    string,
+  ];
+  const input = await generate({ out: raw, people });
+  await generate({ out: clean, people, duplicates: 0 });
+  const summaries: Summary[] = [];
+  const own = {
+    name: "graphfold",
+    run: async () => summaries.push(await loadWithGraphfold(arena.connection.address.uri, input)),
+  };
+  const baselines = (await arena.baselines(raw, clean)).filter(
+    ({ name }) => only?.some((word) => name.toLowerCase().includes(word)) ?? true,
+  );
+  const before = async (): Promise<void> => {
+    await rm(`${input.manifest}.staging`, { recursive: true, force: true });
+    await arena.reset();
+  };
+  const standings = await race([own, ...baselines], {
+    rounds,
+    before,
+    after: () => expectGraph(arena.connection, input),
+  });
+  for (const folder of [raw, clean]) await rm(folder, { recursive: true });
+  const server = summaries[0]?.server;
+  const title = `${figure(people)} people and ${figure(input.relationships)} edges into ${server?.name} ${server?.version}`;
+  return { title, standings, figures: { phases: summaries.map(({ seconds }) => seconds) } };
+}
+
+function onNeo4j(flags: Flags, people: number): Promise<Result> {
+  const tuning = { batch: flags.batch ?? 5000, connections: flags.connections };
+  return withNeo4j(flags.release, async (server, connection) => {
+    const arena: Arena = {
+      connection,
+      folder: join(server.home, "import"),
+      baselines: async (raw, clean) => [
+        { name: "batched MERGE", run: () => neo4j.batchedMerge(connection, raw, tuning) },
+        { name: "parallel UNWIND", run: () => neo4j.parallelUnwind(connection, clean, tuning) },
+        {
+          name: "concurrent LOAD CSV",
+          run: () => neo4j.concurrentLoadCsv(connection, `file:///${basename(clean)}`, tuning),
+        },
+      ],
+      reset: () => connection.close().then(() => resetNeo4j(server)),
+    };
+    console.error("Warming up the JVM");
+    await compete(arena, flags, Math.min(people, WARM_UP_PEOPLE), 3);
+    return compete(arena, flags, people, flags.rounds);
+  });
+}
+
+async function onMemgraph(flags: Flags, people: number): Promise<Result> {
+  const connection = new Connection(addressOf({ to: flags.memgraph }), "bench");
+  connection.patienceSeconds = Infinity;
+  const hasSchema =
+    (await connection.query("SHOW INDEX INFO")).length + ((await storedConstraints(connection))?.length ?? 0) > 0;
+  if (hasSchema || !(await isEmpty(connection)))
+    throw new Error("The benchmark runs DROP GRAPH, so it needs a Memgraph with no data or schema.");
+  const tuning = { batch: flags.batch ?? 10_000, connections: flags.connections };
+  const folder = flags.importDir ?? (await mkdtemp(join(tmpdir(), "graphfold-bench-")));
+  const reset = async (): Promise<void> => {
+    if ((await storedConstraints(connection))?.length)
+      await connection.query("DROP CONSTRAINT ON (n:Person) ASSERT n.id IS UNIQUE");
+    for (const statement of [
+      `STORAGE MODE ${ANALYTICAL}`,
+      "DROP GRAPH",
+      "FREE MEMORY",
+      `STORAGE MODE ${TRANSACTIONAL}`,
+    ])
+      await connection.query(statement);
+  };
+  const baselines = async (_: string, clean: string): Promise<Contender[]> => {
+    await memgraph.splitFiles(clean, tuning.connections);
+    const onServer = `${flags.serverImportDir ?? folder}/${basename(clean)}`;
+    return [
+      { name: "parallel UNWIND", run: () => memgraph.parallelUnwind(connection, clean, tuning) },
+      { name: "parallel LOAD CSV", run: () => memgraph.parallelLoadCsv(connection, onServer, tuning) },
+    ];
+  };
+  try {
+    return await compete({ connection, folder, baselines, reset }, flags, people, flags.rounds);
+  } finally {
+    await reset().finally(() => connection.close());
+    if (!flags.importDir) await rm(folder, { recursive: true });
+  }
+}
+
+/** graphfold, from raw CSV to verified counts, beside the usual recipes. */
+export function loadSuite(flags: Flags): Promise<Result> {
+  return (flags.memgraph ? onMemgraph : onNeo4j)(flags, flags.people ?? DEFAULT_PEOPLE);
+}

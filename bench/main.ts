@@ -1,0 +1,60 @@
+import { mkdir, readFile } from "node:fs/promises";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { Argument, Command, Option } from "commander";
+import { aligned } from "../src/cli/table.js";
+import { writeJson } from "../src/staging/files.js";
+import { loadSuite } from "./load.js";
+import type { Flags, Result, Suite } from "./suite.js";
+
+const SUITES: Record<string, Suite> = { load: loadSuite };
+
+interface OutputFlags {
+  out: string;
+  against?: string;
+  tolerance: number;
+}
+
+function print({ title, standings, figures }: Result): void {
+  console.log(title);
+  const rows = standings?.map(({ name, median, ratio }) => [name, median.toFixed(2), ratio.toFixed(2)]);
+  if (rows) console.log(aligned([["", "median seconds", "ratio"], ...rows]).join("\n"));
+  if (figures) console.log(JSON.stringify(figures));
+}
+
+/** Ratios, unlike seconds, carry over from one machine and day to another. */
+function slowdowns(now: Result, saved: Result, tolerance: number): string[] {
+  return (saved.standings ?? []).flatMap(({ name, ratio }) => {
+    const found = now.standings?.find((standing) => standing.name === name)?.ratio;
+    if (found === undefined) return `${name} is in the saved result, and was not run.`;
+    return found < ratio * (1 - tolerance)
+      ? `The lead over ${name} fell from ${ratio.toFixed(2)} to ${found.toFixed(2)}.`
+      : [];
+  });
+}
+
+const program = new Command("bench")
+  .addArgument(new Argument("[suite]").choices(Object.keys(SUITES)).default("load"))
+  .option("--people <n>", "the size of the generated graph", Number)
+  .option("--rounds <n>", "timed rounds", Number, 3)
+  .option("--release <name>", "Neo4j: lts, current or a version", "lts")
+  .option("--only <words...>", "the baselines to run, by a word of their names in lower case")
+  .option("--batch <n>", "the baselines' rows per transaction", Number)
+  .option("--connections <n>", "the baselines' concurrency", Number, availableParallelism())
+  .addOption(new Option("--memgraph <uri>", "an empty Memgraph to use in place of Neo4j"))
+  .option("--import-dir <dir>", "a folder that Memgraph can read")
+  .option("--server-import-dir <dir>", "that folder's path on the server, if it differs")
+  .option("--out <dir>", "for the JSON and the chart", ".cache/bench")
+  .option("--against <file>", "fail if a ratio is below that of this saved JSON")
+  .option("--tolerance <share>", "how far below it may be", Number, 0.25)
+  .action(async (name: string, flags: Flags & OutputFlags) => {
+    const saved = flags.against && JSON.parse(await readFile(flags.against, "utf8"));
+    const result = await (SUITES[name] as Suite)(flags);
+    print(result);
+    await mkdir(flags.out, { recursive: true });
+    await writeJson(join(flags.out, `${name}.json`), { ...result, cores: availableParallelism() });
+    const problems = saved ? slowdowns(result, saved, flags.tolerance) : [];
+    if (problems.length > 0) throw new Error(problems.join("\n"));
+  });
+
+await program.parseAsync().catch((error: Error) => program.error(error.message));

@@ -1,0 +1,54 @@
+import { at, range } from "../src/lists.js";
+
+/** One way to do the job. Only `run` is timed. */
+export interface Contender {
+  name: string;
+  run(): Promise<unknown>;
+}
+
+export interface Standing {
+  name: string;
+  seconds: number[];
+  median: number;
+  /** The median of this contender's time over the first one's, round by round, which cancels the machine's drift. */
+  ratio: number;
+}
+
+export interface Course {
+  rounds: number;
+  /** Untimed, around each run. */
+  before(): Promise<void>;
+  after(): Promise<void>;
+}
+
+export function median(values: number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (at(sorted, (sorted.length - 1) >> 1) + at(sorted, sorted.length >> 1)) / 2;
+}
+
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}
+
+/** Runs every contender once a round, in an order that reverses each round. */
+export async function race(contenders: Contender[], { rounds, before, after }: Course): Promise<Standing[]> {
+  const times = new Map(contenders.map((contender): [Contender, number[]] => [contender, []]));
+  for (const round of range(rounds)) {
+    for (const contender of round % 2 === 0 ? contenders : contenders.toReversed()) {
+      await before();
+      const seconds = await timed(contender.run);
+      await after();
+      times.get(contender)?.push(seconds);
+      console.error(`round ${round + 1}: ${contender.name} ${seconds.toFixed(2)} s`);
+    }
+  }
+  const first = at([...times.values()], 0);
+  return [...times].map(([{ name }, seconds]) => ({
+    name,
+    seconds,
+    median: median(seconds),
+    ratio: median(seconds.map((time, round) => time / at(first, round))),
+  }));
+}

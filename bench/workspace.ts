@@ -1,0 +1,51 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { PROJECT_ROOT } from "../scripts/neo4j/install.js";
+import { type Neo4jServer, startNeo4j, stopNeo4j } from "../scripts/neo4j/server.js";
+import type { Summary } from "../src/index.js";
+import { Connection } from "../src/targets/connection.js";
+import { countOne } from "../src/targets/counting.js";
+
+export const EXECUTABLE: string = join(PROJECT_ROOT, "dist/src/cli/main.js");
+
+export async function withFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), "graphfold-bench-"));
+  return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
+}
+
+export async function withNeo4j<T>(
+  release: string,
+  work: (server: Neo4jServer, connection: Connection) => Promise<T>,
+): Promise<T> {
+  const server = await startNeo4j({ release, tuning: "fast" });
+  const connection = new Connection({ uri: server.uri }, "bench");
+  connection.patienceSeconds = Infinity;
+  try {
+    return await work(server, connection);
+  } finally {
+    await connection.close();
+    await stopNeo4j(server);
+  }
+}
+
+/** The real command in a process of its own, so that its start-up is timed too. */
+export async function graphfold(args: string[], nodeFlags: string[] = []): Promise<Summary> {
+  const { stdout } = await promisify(execFile)(process.execPath, [...nodeFlags, EXECUTABLE, ...args, "--json"], {
+    maxBuffer: 1 << 28,
+  });
+  return JSON.parse(stdout);
+}
+
+/** A time counts only if the whole graph arrived. */
+export async function expectGraph(
+  connection: Connection,
+  expected: { nodes: number; relationships: number },
+): Promise<void> {
+  for (const of of ["nodes", "relationships"] as const) {
+    const found = await countOne(connection, { of });
+    if (found !== expected[of]) throw new Error(`The database has ${found} ${of}, and should have ${expected[of]}.`);
+  }
+}
