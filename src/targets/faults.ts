@@ -66,7 +66,8 @@ const CONNECTION_CODES = ["ServiceUnavailable", "SessionExpired", "N/A"];
 export function toFault(error: unknown): unknown {
   if (!(error instanceof Error) || error.name !== "Neo4jError") return error;
   const { code = "", message } = error as Error & { code?: string };
-  if (CONNECTION_CODES.includes(code)) {
+  // A socket that closes between two messages is reported as a protocol error.
+  if (CONNECTION_CODES.includes(code) || (code === "ProtocolError" && /closed|ECONNRESET|EPIPE/.test(message))) {
     // The driver puts advice about its own API before the cause, and its routing table after it.
     return new Fault("lost", message.replace(/^.*Caused by: /s, "").replace(/ Known routing table.*/s, ""), code);
   }

@@ -1,0 +1,166 @@
+import { appendFileSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate as tick } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { resetNeo4j } from "../../scripts/neo4j/server.js";
+import { load } from "../../src/index.js";
+import { cypher, emptyNeo4j, readGraph } from "../support/graph.js";
+import { at, commits, EDGE_WRITE, proxyTo, runs, server, startEachTestEmpty, to } from "../support/neo4j.js";
+import { cli, countsOf, failureOf, start } from "../support/project.js";
+import { social } from "../support/social.js";
+
+startEachTestEmpty();
+
+/** Runs the command and kills it at the nth matching message, before or after the server gets it. */
+async function killAt(input, matches, nth, { when = "after", flags = [], signal = "SIGKILL" } = {}) {
+  const proxy = await proxyTo();
+  const { child, done } = start(input.args(proxy.uri, ...flags));
+  at(proxy, matches, nth, async ({ pass, link }) => {
+    const replies = when === "after" ? await pass() : [];
+    child.kill(signal);
+    if (signal !== "SIGKILL") return replies;
+    link.cut();
+  });
+  return done;
+}
+
+async function expectResumes(input, more) {
+  const summary = await load(input.manifest, input.options(to, more));
+  expect(await readGraph(to)).toEqual(input.graph);
+  expect(readdirSync(input.stagingDir)).not.toContain("shards");
+  return summary;
+}
+
+test.each(["before", "after"])("a kill %s any chunk's commit loses and doubles nothing", async (when) => {
+  let nth = 1;
+  for (; ; nth++) {
+    await emptyNeo4j(to);
+    const input = social();
+    if ((await killAt(input, commits(/CREATE/), nth, { when })).code === 0) break;
+    expect((await expectResumes(input)).resumed).toBe(true);
+  }
+  expect(nth).toBeGreaterThan(8);
+});
+
+test.each(["fold", "shards"])("a kill as the %s folder appears", async (entry) => {
+  const input = social(3000, 9000);
+  const { child, done } = start(input.args(to, "--chunk-size", "1000"));
+  while (!existsSync(join(input.stagingDir, entry))) await tick();
+  child.kill("SIGKILL");
+  expect((await done).signal).toBe("SIGKILL");
+  await expectResumes(input, { chunkSize: 1000 });
+});
+
+test.each([
+  ["the indexes", runs(/CREATE CONSTRAINT/)],
+  ["the counts", runs(/RETURN count\(r\)/)],
+  ["the read-back", runs(/properties\(r\)/)],
+])("a kill during %s", async (_, matches) => {
+  const input = social();
+  expect((await killAt(input, matches, 1, { flags: ["--verify", "values"] })).signal).toBe("SIGKILL");
+  await expectResumes(input, { verify: "values" });
+});
+
+test("a kill while --replace deletes, and another while it writes", async () => {
+  await cypher(to, "UNWIND range(1, 9) AS id CREATE (:old {id: id})-[:r]->(:old)");
+  const input = social();
+  expect((await killAt(input, commits(/DELETE r/), 1, { flags: ["--replace"] })).signal).toBe("SIGKILL");
+  expect((await killAt(input, commits(EDGE_WRITE), 4, { flags: ["--replace"] })).signal).toBe("SIGKILL");
+  expect(countsOf(await expectResumes(input, { replace: true }), "written").person).toBe(0);
+});
+
+test.each([1, 3, 5])("a merge killed at commit %i resumes", async (nth) => {
+  const [first, input] = [social(12, 8), social()];
+  await load(first.manifest, first.options(to));
+  await cypher(to, "MATCH (n) WHERE n.id % 2 = 0 SET n.name = 'stale'");
+  expect((await killAt(input, commits(/CREATE|SET/), nth, { flags: ["--merge"] })).signal).toBe("SIGKILL");
+  await expectResumes(input, { merge: true });
+});
+
+test("a commit still on its way when the next run starts cannot land", async () => {
+  const input = social();
+  const proxy = await proxyTo();
+  const { child, done } = start(input.args(proxy.uri));
+  const late = new Promise((resolve) => {
+    at(proxy, commits(EDGE_WRITE), 2, async ({ pass }) => {
+      child.kill("SIGKILL");
+      await done;
+      resolve(load(input.manifest, input.options(to)).then(pass));
+      await late;
+    });
+  });
+  await late;
+  expect(await readGraph(to)).toEqual(input.graph);
+});
+
+test("Ctrl-C exits with 130 and says how to go on, with any chunk size or workers", async () => {
+  const input = social(50, 400);
+  const stopped = await killAt(input, commits(EDGE_WRITE), 2, { signal: "SIGINT", flags: ["--json"] });
+  expect([stopped.code, JSON.parse(stopped.stdout).status, stopped.stderr]).toEqual([
+    130,
+    "interrupted",
+    expect.stringContaining("same command again"),
+  ]);
+  expect(countsOf(await expectResumes(input, { chunkSize: 7, workers: 3 }), "written").paid).toBeLessThan(400);
+});
+
+test("an AbortSignal stops the library's load", async () => {
+  const input = social();
+  const stop = new AbortController();
+  const onProgress = ({ phase, done }) => phase === "relationships" && done > 0 && stop.abort();
+  expect((await failureOf(load(input.manifest, input.options(to, { signal: stop.signal, onProgress })))).status).toBe(
+    "interrupted",
+  );
+  await expectResumes(input);
+});
+
+async function halfLoaded() {
+  const input = social();
+  await killAt(input, commits(EDGE_WRITE), 4);
+  return input;
+}
+
+test("a torn last ledger line is passed over", async () => {
+  const input = await halfLoaded();
+  appendFileSync(join(input.stagingDir, "ledger.jsonl"), '{"event":"comm');
+  await expectResumes(input);
+  await expectResumes(input);
+});
+
+test.each([
+  ["emptied", () => cypher(to, "MATCH (n) DETACH DELETE n")],
+  ["swapped for an empty one", () => resetNeo4j(server)],
+  ["robbed of a node", () => cypher(to, "MATCH (n {id: 0}) DETACH DELETE n")],
+  ["robbed of its edges", () => cypher(to, "MATCH ()-[r]->() DELETE r")],
+])("a database that was %s is loaded from the same fold", async (_, damage) => {
+  const input = await halfLoaded();
+  await damage();
+  expect((await expectResumes(input)).seconds.fold).toBe(0);
+});
+
+test.each([
+  ["another store", () => resetNeo4j(server)],
+  ["the same store", () => cypher(to, "MATCH (n) DETACH DELETE n")],
+])("someone else's data in %s is refused", async (_, swap) => {
+  const input = await halfLoaded();
+  await swap();
+  await cypher(to, "CREATE (:other {id: 1})");
+  expect((await cli(input.args(to))).code).toBe(2);
+  expect((await readGraph(to)).nodes).toEqual(["other{id:1n}"]);
+});
+
+test("input that changed under an unfinished load is refused until --restart", async () => {
+  const input = await halfLoaded();
+  appendFileSync(input.path("people.csv"), "99,late\n");
+  expect(await cli(input.args(to))).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/people\.csv has changed.*--restart/),
+  });
+  expect(countsOf(await load(input.manifest, input.options(to, { restart: true, replace: true }))).person).toBe(13);
+});
+
+test("lost shards are a message, not a wrong graph", async () => {
+  const input = await halfLoaded();
+  rmSync(join(input.stagingDir, "shards"), { recursive: true });
+  expect(await cli(input.args(to))).toMatchObject({ code: 2, stderr: expect.stringContaining("--restart") });
+});
