@@ -21,8 +21,10 @@ export function checkOptions<Schema extends z.ZodObject>(schema: Schema, options
     refuse(`Unknown option ${quoted(key)}.${suggestion(key, Object.keys(schema.shape))}`);
   }
   const name = String(issue.path[0]);
-  const given = /password|secret|key|token/i.test(name) ? "" : `, not ${quoted(String(Reflect.get(options, name)))}`;
-  return refuse(
-    `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} must be ${issue.message}${given}.`,
-  );
+  const given = /password|storage$/i.test(name) ? "" : `, not ${quoted(String(Reflect.get(options, name)))}`;
+  return refuse(`${flagOf(name)} must be ${issue.message}${given}.`);
+}
+
+export function flagOf(option: string): string {
+  return `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }

@@ -2,10 +2,21 @@ export { type FailureStatus, GraphfoldError } from "./errors.js";
 export type { ClearSummary } from "./job/clear.js";
 export { clear } from "./job/clear.js";
 export { fold } from "./job/fold.js";
+export { type InitOptions, type InitSummary, init } from "./job/init.js";
 export type { Input } from "./job/input.js";
 export { load } from "./job/load.js";
-export type { FoldOptions, LoadOptions, RunOptions, ServerOptions, VerifyOptions } from "./job/options.js";
+export type {
+  FoldOptions,
+  LoadOptions,
+  RunOptions,
+  ServerOptions,
+  SourceOptions,
+  VerifyOptions,
+} from "./job/options.js";
 export type { Run, RunType, ServerReport, Summary } from "./job/summary.js";
 export { verify } from "./job/verify.js";
+export type { HeaderInput } from "./plan/headers/headers.js";
 export type { DuplicatePolicy } from "./plan/plan.js";
+export type { RdfOptions } from "./plan/rdf.js";
 export type { Phase, ProgressEvent, Seconds, ServerMemory } from "./progress.js";
+export type { StorageOptions } from "./sources/found.js";

@@ -1,13 +1,53 @@
 import type { Command } from "commander";
+import { flagOf } from "../check.js";
+import { refuse } from "../errors.js";
+import type { HeaderInput, Input, SourceOptions } from "../index.js";
 
 /** Leaves other text as it is, for the library to accept or name. */
 function numeric(text: string): number | string {
   return /^\d+$/.test(text) ? Number(text) : text;
 }
 
-export function withFoldFlags(command: Command): Command {
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export interface SourceFlags {
+  s3Region?: string;
+  s3Endpoint?: string;
+}
+
+export function withSourceFlags(command: Command): Command {
   return command
-    .argument("<manifest>", "a YAML file that maps the data to a graph")
+    .option("--s3-region <name>", "for s3:// and oss:// (default: AWS_REGION); keys come from the AWS SDK's chain")
+    .option("--s3-endpoint <url>", "an S3 server other than Amazon's (default: AWS_ENDPOINT_URL)");
+}
+
+export function withStorage<Flags>({ s3Region, s3Endpoint, ...flags }: Flags & SourceFlags): Flags & SourceOptions {
+  return { ...(flags as Flags), storage: { region: s3Region, endpoint: s3Endpoint } };
+}
+
+/** Takes the flags that describe the input out from among the others. */
+export function splitInput<Flags>(files: string[], all: Flags & HeaderInput & SourceFlags): [Input, Flags] {
+  const { nodes, relationships, delimiter, arrayDelimiter, idType, encoding, ...flags } = all;
+  const headers = { nodes, relationships, delimiter, arrayDelimiter, idType, encoding };
+  const [stray] = Object.entries(headers).find(([, value]) => value !== undefined) ?? [];
+  if (files.length > 0 && stray)
+    refuse(`${flagOf(stray)} is for files with typed headers, and does not go with a manifest or RDF.`);
+  return [files.length > 0 ? files : headers, withStorage(flags as Flags & SourceFlags)];
+}
+
+export function withFoldFlags(command: Command): Command {
+  return withSourceFlags(command)
+    .argument("[input...]", "a manifest, or RDF files")
+    .option("--nodes <[Label=]files>", "CSV files with a typed header, in place of a manifest (repeatable)", collect)
+    .option("--relationships <[TYPE=]files>", "the same, for relationships (repeatable)", collect)
+    .option("--delimiter <text>", "between those files' fields (default: found from the header)")
+    .option("--array-delimiter <text>", "between their list items and labels (default ;)")
+    .option("--id-type <type>", "of their IDs: string (default) or integer")
+    .option("--encoding <name>", "of those files (default utf-8)")
+    .option("--rdf-types <as>", "rdf:type as labels (default) or relationships")
+    .option("--rdf-names <style>", "prefixed (default), local or full")
+    .option("--languages <tags>", "RDF: leave out literals tagged otherwise, such as en,de", (text) => text.split(","))
+    .option("--keep-language-tags", "RDF: store chat@fr in place of chat")
     .option("--staging-dir <dir>", "where the fold and the ledger are kept (default: under .graphfold/)")
     .option("--on-duplicate <policy>", "merge (default), overwrite, ignore or fail")
     .option("--max-rejects <n>", "bad records to leave out: a number (default 0) or unlimited", numeric)
@@ -21,6 +61,7 @@ export function withServerFlags(command: Command): Command {
     .option("--to <uri>", "bolt://, neo4j:// or their +s forms (default: NEO4J_URI)")
     .option("--user <name>", "default: NEO4J_USERNAME; the password comes from NEO4J_PASSWORD")
     .option("--database <name>", "default: NEO4J_DATABASE")
+    .option("--db-config-path <file>", "a db.yaml with the address, the user and the password")
     .option("--max-wait <seconds>", "how long to wait for a server that has gone away (default 60)", numeric);
 }
 

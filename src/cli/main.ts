@@ -3,17 +3,25 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import {
   clear,
-  type FoldOptions,
   fold,
   GraphfoldError,
-  type LoadOptions,
+  type InitOptions,
+  type Input,
+  init,
   load,
   type ServerOptions,
-  type VerifyOptions,
   verify,
 } from "../index.js";
 import { counted } from "../wording.js";
-import { withCompareFlags, withFoldFlags, withLoadFlags, withServerFlags } from "./flags.js";
+import {
+  splitInput,
+  withCompareFlags,
+  withFoldFlags,
+  withLoadFlags,
+  withServerFlags,
+  withSourceFlags,
+  withStorage,
+} from "./flags.js";
 import { reportFailure, runCommand } from "./run.js";
 import { closingTable } from "./table.js";
 
@@ -25,18 +33,31 @@ function command(name: string, summary: string): Command {
   return program.command(name).description(summary).option("--json", "print the result as one JSON object");
 }
 
-withFoldFlags(command("fold", "check and fold the input, with no database")).action(
-  (input: string, flags: FoldOptions) => runCommand(flags, (options) => fold(input, options), closingTable),
-);
+function onInput<Flags extends object, Result>(
+  call: (input: Input, options: Flags) => Promise<Result>,
+  format: (result: Result) => string,
+): (files: string[], flags: Flags) => Promise<void> {
+  return (files, flags) => runCommand(flags, (options) => call(...splitInput(files, options as Flags)), format);
+}
 
-withLoadFlags(command("load", "load the input; run it again to resume")).action((input: string, flags: LoadOptions) =>
-  runCommand(flags, (options) => load(input, options), closingTable),
-);
+withLoadFlags(command("load", "load the input; run it again to resume")).action(onInput(load, closingTable));
+
+withFoldFlags(command("fold", "check and fold the input, with no database")).action(onInput(fold, closingTable));
 
 withCompareFlags(command("verify", "compare every stored label, type and value with the input"))
   .option("--merge", "the database may hold more, as after load --merge")
-  .action((input: string, flags: VerifyOptions) =>
-    runCommand(flags, (options) => verify(input, options), closingTable),
+  .action(onInput(verify, closingTable));
+
+withSourceFlags(command("init", "draft a manifest for data files"))
+  .argument("<files...>", "CSV, JSON or Parquet files, folders, globs or URLs")
+  .option("--out <file>", "a new file to save it in (default: standard output)")
+  .option("--encoding <name>", "of the text files (default utf-8)")
+  .action((files: string[], flags: InitOptions) =>
+    runCommand(
+      withStorage(flags),
+      (options) => init(files, options),
+      ({ manifest, path }) => (path ? `Wrote ${path}.` : manifest.trimEnd()),
+    ),
   );
 
 withServerFlags(command("clear", "delete every node and relationship"))

@@ -5,7 +5,7 @@ import { type Accepted, HAS_UNKNOWN_END } from "../staging/accepted.js";
 import type { Duck } from "../staging/duck.js";
 import type { Folded, FoldFiles } from "../staging/folded.js";
 import { parquet, unionAll } from "../staging/sql.js";
-import type { Locator } from "../staging/staged.js";
+import { type Locator, REASONS } from "../staging/staged.js";
 import { describeKey } from "./describe.js";
 
 export interface Reject {
@@ -35,7 +35,7 @@ function problemsQuery({ folded, files }: AcceptContext): string {
       `SELECT ordinal, ${describeKey(name, key, "p")} AS name FROM ${parquet(files.phantoms(set))}`,
   );
   return `${unreadable} UNION ALL
-    SELECT record, 'unknown_endpoint: there is no ' || array_to_string(list_sort(list(DISTINCT name)), ' and no ')
+    SELECT record, '${REASONS.noEndpoint}: there is no ' || array_to_string(list_sort(list(DISTINCT name)), ' and no ')
     FROM (SELECT record, unnest([s, t]) AS ordinal FROM ${parquet(files.dangling())})
     JOIN unknown USING (ordinal) JOIN (${unionAll(names)}) USING (ordinal) GROUP BY record`;
 }

@@ -1,8 +1,8 @@
 import { range } from "../lists.js";
-import { type Column, columnsOf, type DuplicatePolicy, itemType, type RowSet } from "../plan/plan.js";
+import { type Column, type DuplicatePolicy, itemType, type RowSet } from "../plan/plan.js";
 import { sqlType } from "../staging/columns.js";
 import type { Duck } from "../staging/duck.js";
-import { numbered, unionAll } from "../staging/sql.js";
+import { allOf, unionAll } from "../staging/sql.js";
 
 /** `arg_max` passes over missing values, so an empty cell erases nothing. The `_null` forms take the row as it is. */
 const PICKS = { merge: "arg_max", overwrite: "arg_max_null", ignore: "arg_min_null", fail: "arg_min_null" } as const;
@@ -26,6 +26,15 @@ async function countPasses(duck: Duck, rows: string, set: RowSet<Column>): Promi
   return Math.max(1, Math.ceil(bytes / (duck.settings.memoryBytes / 8)));
 }
 
+/** Replaces a list by the distinct items of all its duplicates, in the order first seen. */
+function withUnion(folded: string, rows: string, identity: string[], column: string): string {
+  const items = `SELECT ${identity}, pos, unnest(${column}) AS item, unnest(range(len(${column}))) AS place FROM ${rows}`;
+  const distinct = `SELECT ${identity}, item, min(pos::HUGEINT * ${2 ** 32} + place) AS seen FROM (${items}) GROUP BY ALL`;
+  return `SELECT folded.* REPLACE (coalesce(items, ${column}) AS ${column}) FROM (${folded}) AS folded
+    LEFT JOIN (SELECT ${identity}, list(item ORDER BY seen) AS items FROM (${distinct}) GROUP BY ALL) AS gathered
+    ON ${allOf(identity.map((part) => `folded.${part} IS NOT DISTINCT FROM gathered.${part}`))}`;
+}
+
 /**
  * A query with one row for each value of `identity`: those columns, `first_pos`, `staged` and the set's properties.
  * It may leave a table named `collapsed`, which the next call replaces.
@@ -35,11 +44,19 @@ export async function collapse(
   rows: string,
   { set, identity, policy }: { set: RowSet<Column>; identity: string[]; policy: DuplicatePolicy },
 ): Promise<string> {
-  const properties = numbered("p", columnsOf(set).length).slice(set.key.length);
-  const picks = properties.map((column) => `${PICKS[policy]}(${column}, pos) AS ${column}`);
+  const properties = set.properties.map((column, index) => ({ ...column, sql: `p${set.key.length + index}` }));
+  const unions = properties.filter(({ union, role }) => union && !role && policy === "merge").map(({ sql }) => sql);
+  const picks = properties.map(({ sql, role }) =>
+    role === "labels" && policy === "merge"
+      ? `flatten(list(${sql})) AS ${sql}`
+      : `${PICKS[policy]}(${sql}, pos) AS ${sql}`,
+  );
   const share = (filter: string): string =>
-    `SELECT ${[...identity, "min(pos) AS first_pos", "count(*) AS staged", ...picks]}
-     FROM (${rows}) WHERE ${filter} GROUP BY ${identity}`;
+    unions.reduce(
+      (folded, column) => withUnion(folded, `(FROM (${rows}) WHERE ${filter})`, identity, column),
+      `SELECT ${[...identity, "min(pos) AS first_pos", "count(*) AS staged", ...picks]}
+       FROM (${rows}) WHERE ${filter} GROUP BY ${identity}`,
+    );
   const passes = await countPasses(duck, rows, set);
   if (passes === 1) return share("true");
   await duck.run(`CREATE OR REPLACE TABLE collapsed AS ${share("false")}`);

@@ -6,6 +6,7 @@ import { allOf, literal, numbered, parquet, unionAll } from "../staging/sql.js";
 import { collapse, stagedRows } from "./collapse.js";
 import { describeKey } from "./describe.js";
 import { failOnDuplicate } from "./duplicates.js";
+import { group, hasRoles, place, storedColumns } from "./groups.js";
 import { type FoldContext, type FoldedVertices, keysTable } from "./vertices.js";
 
 /** The staged edges with their endpoints' ordinals, `s` and `t`. Every key has one, if only as a phantom. */
@@ -19,7 +20,7 @@ function resolvedRows({ staged }: FoldContext, index: number): string {
     JOIN ${keysTable(set.target)} AS t_key ON ${on("t", target.key)}`;
 }
 
-async function foldSet(context: FoldContext, index: number): Promise<EdgeGroup> {
+async function foldSet(context: FoldContext, index: number, nextGroup: number): Promise<EdgeGroup[]> {
   const { duck, staged, files, policy, locator } = context;
   const set = at(staged.layout.edgeSets, index);
   const rows = resolvedRows(context, index);
@@ -27,23 +28,30 @@ async function foldSet(context: FoldContext, index: number): Promise<EdgeGroup> 
   const collapsed = set.parallel
     ? `SELECT *, 1 AS staged FROM (${rows})`
     : await collapse(duck, rows, { set, identity: ["s", "t", ...key], policy });
-  const columns = ["s", "t", `${index} AS grp`, "staged", ...numbered("p", columnsOf(set).length)];
-  await duck.run(
-    `COPY (SELECT ${columns} FROM (${collapsed})) TO ${literal(files.edges(index))} (FORMAT parquet, ROW_GROUP_SIZE 32768)`,
-  );
-  const counts = {
-    staged: await duck.number(`SELECT sum(staged) FROM ${parquet(files.edges(index))}`),
-    folded: await duck.number(`SELECT count(*) FROM ${parquet(files.edges(index))}`),
-  };
-  if (policy === "fail" && counts.staged > counts.folded) {
+  const { skipped, rejected } = at(staged.edges, index);
+  const request = { set, numbers: { own: index, next: nextGroup }, losses: { skipped, rejected } };
+  const save = (grouped: string): Promise<number> =>
+    duck.run(
+      `COPY (SELECT ${["s", "t", "grp", "staged", ...storedColumns(set)]} FROM (${grouped}))
+       TO ${literal(files.edges(index))} (FORMAT parquet, ROW_GROUP_SIZE 32768)`,
+    );
+  // Rows of one type go straight to their file, and are counted there.
+  await (hasRoles(set)
+    ? duck.run(`CREATE OR REPLACE TABLE edges AS ${collapsed}`)
+    : save(`SELECT *, ${index} AS grp FROM (${collapsed})`));
+  const { rows: grouped, groups } = await group(duck, {
+    ...request,
+    table: hasRoles(set) ? "edges" : parquet(files.edges(index)),
+  });
+  if (hasRoles(set)) await save(grouped);
+  if (policy === "fail" && groups.some(({ staged, folded }) => staged > folded)) {
     const [source, target] = endsOf(staged.layout, index);
     const identity = [...numbered("s", source.key.length), ...numbered("t", target.key.length), ...key];
     const description = `'The edge ' || ${describeKey(set.type, set.key, "p")}
       || ' from ' || ${describeKey(source.name, source.key, "s")} || ' to ' || ${describeKey(target.name, target.key, "t")}`;
     await failOnDuplicate(duck, locator, { rows, identity, description });
   }
-  const { skipped, rejected } = at(staged.edges, index);
-  return { set: index, type: set.type, skipped, rejected, ...counts };
+  return groups.map(({ type = set.type, ...rest }) => ({ ...rest, set: index, type }));
 }
 
 export async function foldEdges(
@@ -51,8 +59,8 @@ export async function foldEdges(
   { vertexCount, phantomCount }: FoldedVertices,
 ): Promise<EdgeGroup[]> {
   const sets = [...context.staged.edges.keys()];
-  const groups: EdgeGroup[] = [];
-  for (const index of sets) groups.push(await foldSet(context, index));
+  const groups: EdgeGroup[] = new Array(sets.length);
+  for (const index of sets) place(groups, index, await foldSet(context, index, groups.length));
   if (phantomCount === 0) return groups;
   const dangling = sets.map(
     (index) =>

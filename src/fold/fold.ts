@@ -2,6 +2,7 @@ import type { Folded } from "../staging/folded.js";
 import { literal } from "../staging/sql.js";
 import { foldEdges } from "./edges.js";
 import { measureExtremes } from "./extremes.js";
+import { withoutRoles } from "./groups.js";
 import { type FoldContext, foldVertices } from "./vertices.js";
 
 /** Writes one row per vertex and edge to the fold's files. It knows no target. */
@@ -10,12 +11,16 @@ export async function foldStaged(context: FoldContext): Promise<Omit<Folded, "fi
   await duck.run(`COPY (${staged.problems}) TO ${literal(files.problems())} (FORMAT parquet)`);
   const vertices = await foldVertices(context);
   const edgeGroups = await foldEdges(context, vertices);
-  const { layout, spans, records } = staged;
+  const { spans, records } = staged;
+  const layout = {
+    vertexSets: staged.layout.vertexSets.map(withoutRoles),
+    edgeSets: staged.layout.edgeSets.map(withoutRoles),
+  };
   return {
     ...layout,
     ...vertices,
     edgeGroups,
-    ...(await measureExtremes(context)),
+    ...(await measureExtremes(context, layout)),
     onDuplicate: policy,
     spans,
     records,

@@ -7,6 +7,7 @@ import type { Locator, Staged } from "../staging/staged.js";
 import { collapse, stagedRows } from "./collapse.js";
 import { describeKey } from "./describe.js";
 import { failOnDuplicate } from "./duplicates.js";
+import { group, place, storedColumns } from "./groups.js";
 
 export interface FoldContext {
   duck: Duck;
@@ -27,7 +28,12 @@ export function keysTable(set: number): string {
   return `keys${set}`;
 }
 
-async function foldSet(context: FoldContext, index: number, firstOrdinal: number): Promise<NodeGroup> {
+async function foldSet(
+  context: FoldContext,
+  index: number,
+  firstOrdinal: number,
+  nextGroup: number,
+): Promise<NodeGroup[]> {
   const { duck, staged, files, policy, locator } = context;
   const set = at(staged.layout.vertexSets, index);
   const { skipped, rejected, rows: queries } = at(staged.vertices, index);
@@ -35,21 +41,23 @@ async function foldSet(context: FoldContext, index: number, firstOrdinal: number
   const identity = numbered("p", set.key.length);
   const collapsed = await collapse(duck, rows, { set, identity, policy });
   await duck.run(`CREATE TABLE vertices AS SELECT * EXCLUDE (first_pos) FROM (${collapsed}) ORDER BY first_pos`);
-  const counts = {
-    staged: await duck.number("SELECT sum(staged) FROM vertices"),
-    folded: await duck.number("SELECT count(*) FROM vertices"),
-  };
-  if (policy === "fail" && counts.staged > counts.folded) {
+  const numbers = { own: index, next: nextGroup };
+  const { rows: grouped, groups } = await group(duck, {
+    table: "vertices",
+    set,
+    numbers,
+    losses: { skipped, rejected },
+  });
+  if (policy === "fail" && groups.some(({ staged, folded }) => staged > folded)) {
     await failOnDuplicate(duck, locator, { rows, identity, description: describeKey(set.name, set.key, "p") });
   }
-  const ordinal = `rowid + ${firstOrdinal} AS ordinal`;
   await duck.run(
-    `COPY (SELECT ${ordinal}, ${index} AS grp, ${numbered("p", columnsOf(set).length)} FROM vertices)
+    `COPY (SELECT place + ${firstOrdinal} AS ordinal, grp, ${storedColumns(set)} FROM (${grouped}))
        TO ${literal(files.vertices(index))} (FORMAT parquet, ROW_GROUP_SIZE 32768);
-     CREATE TABLE ${keysTable(index)} AS SELECT ${ordinal}, ${identity} FROM vertices;
+     CREATE TABLE ${keysTable(index)} AS SELECT rowid + ${firstOrdinal} AS ordinal, ${identity} FROM vertices;
      DROP TABLE vertices`,
   );
-  return { set: index, labels: set.label === undefined ? [] : [set.label], skipped, rejected, ...counts };
+  return groups.map(({ labels = [], ...rest }) => ({ ...rest, set: index, labels: [set.label ?? [], labels].flat() }));
 }
 
 async function addPhantoms({ duck, staged, files }: FoldContext, index: number, firstOrdinal: number): Promise<number> {
@@ -71,10 +79,13 @@ async function addPhantoms({ duck, staged, files }: FoldContext, index: number, 
 }
 
 export async function foldVertices(context: FoldContext): Promise<FoldedVertices> {
-  const nodeGroups: NodeGroup[] = [];
-  const countVertices = (): number => sum(nodeGroups.map(({ folded }) => folded));
-  for (const index of context.staged.vertices.keys()) nodeGroups.push(await foldSet(context, index, countVertices()));
-  const vertexCount = countVertices();
+  const nodeGroups: NodeGroup[] = new Array(context.staged.vertices.length);
+  let vertexCount = 0;
+  for (const index of context.staged.vertices.keys()) {
+    const groups = await foldSet(context, index, vertexCount, nodeGroups.length);
+    place(nodeGroups, index, groups);
+    vertexCount += sum(groups.map(({ folded }) => folded));
+  }
   let phantomCount = 0;
   for (const index of context.staged.vertices.keys()) {
     phantomCount += await addPhantoms(context, index, vertexCount + phantomCount);

@@ -1,9 +1,11 @@
 import { GraphfoldError, refuse } from "../errors.js";
 import { accept } from "../fold/accept.js";
 import { foldStaged } from "../fold/fold.js";
+import { filesOf } from "../plan/plan.js";
 import { InputLocator } from "../stage/locator.js";
 import { stage } from "../stage/stage.js";
 import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
+import type { Duck } from "../staging/duck.js";
 import { flushFolder, readJson, writeJson } from "../staging/files.js";
 import { type Fingerprint, fingerprintOf, firstChange } from "../staging/fingerprint.js";
 import type { Folded } from "../staging/folded.js";
@@ -13,15 +15,20 @@ import { counted, figure } from "../wording.js";
 import { type Job, withDuck } from "./job.js";
 import { runsOf } from "./summary.js";
 
-async function withLocator<T>(job: Job, spans: FileSpan[], work: (locator: Locator) => Promise<T>): Promise<T> {
-  const locator = new InputLocator(job.plan, spans, job.settings.signal);
+async function withLocator<T>(
+  job: Job,
+  duck: Duck,
+  spans: FileSpan[],
+  work: (locator: Locator) => Promise<T>,
+): Promise<T> {
+  const locator = new InputLocator(job.plan, spans, duck, job.store);
   return work(locator).finally(() => locator.close());
 }
 
 /** The fold of this very input, if the staging directory has it. Changed input is refused while a load is under way. */
 export async function findFold(job: Job): Promise<{ fingerprint: Fingerprint; folded?: Folded }> {
   const { plan, staging, files, settings } = job;
-  const fingerprint = await fingerprintOf(plan, settings.signal);
+  const fingerprint = await fingerprintOf(plan, job.store, settings.signal);
   if (settings.restart) return { fingerprint };
   const folded = await readJson<Folded>(files.description());
   const change = folded && firstChange(folded.fingerprint, fingerprint);
@@ -37,13 +44,14 @@ export async function findFold(job: Job): Promise<{ fingerprint: Fingerprint; fo
 
 async function foldAnew(job: Job, fingerprint: Fingerprint): Promise<Folded> {
   const { plan, staging, files, progress } = job;
+  await job.store.fetch(filesOf(plan));
   await staging.discardWork();
   const folder = await staging.emptyFolder("fold");
   const earlierNotices = progress.notices.length;
   const result = await withDuck(job, async (duck) => {
     const staged = await stage(duck, plan, progress);
     const policy = plan.onDuplicate;
-    return withLocator(job, staged.spans, (locator) => foldStaged({ duck, staged, files, policy, locator }));
+    return withLocator(job, duck, staged.spans, (locator) => foldStaged({ duck, staged, files, policy, locator }));
   });
   const folded = { ...result, fingerprint, notices: progress.notices.slice(earlierNotices) };
   await flushFolder(folder);
@@ -62,7 +70,7 @@ export function countFold(job: Job, folded: Folded, found: number[]): ReturnType
   const { staging, files } = job;
   return withDuck(job, async (duck) => {
     await listUnknownPhantoms(duck, folded, found);
-    return withLocator(job, folded.spans, (locator) =>
+    return withLocator(job, duck, folded.spans, (locator) =>
       accept({ duck, folded, files, locator, rejectsPath: staging.path("rejects") }),
     );
   });

@@ -1,13 +1,14 @@
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { LoadPlan } from "../plan/plan.js";
 import { Progress } from "../progress.js";
-import { StagingDirectory } from "../staging/directory.js";
-import { Duck } from "../staging/duck.js";
+import { Store } from "../sources/store.js";
+import { entryPath, StagingDirectory } from "../staging/directory.js";
+import { Duck, type DuckSettings } from "../staging/duck.js";
 import { digest } from "../staging/fingerprint.js";
 import { FoldFiles } from "../staging/folded.js";
 import { toFailure } from "./failure.js";
-import { type Input, planOf } from "./input.js";
+import type { Request } from "./input.js";
 import { type LoadOptions, type Settings, settle } from "./options.js";
 
 /** One call of the library. */
@@ -19,6 +20,7 @@ export interface Call {
 /** A call that has an input, and holds its staging directory. */
 export interface Job extends Call {
   plan: LoadPlan;
+  store: Store;
   staging: StagingDirectory;
   files: FoldFiles;
 }
@@ -27,7 +29,7 @@ export interface Job extends Call {
 const BYTES_PER_THREAD = 250e6;
 
 export async function runCall<T>(options: LoadOptions, work: (call: Call) => Promise<T>): Promise<T> {
-  const settings = settle(options);
+  const settings = await settle(options);
   try {
     settings.signal.throwIfAborted();
     return await work({ settings, progress: new Progress(settings.onProgress) });
@@ -36,22 +38,36 @@ export async function runCall<T>(options: LoadOptions, work: (call: Call) => Pro
   }
 }
 
-export function runJob<T>(input: Input, options: LoadOptions, work: (job: Job) => Promise<T>): Promise<T> {
+export function runJob<T>(request: Request, options: LoadOptions, work: (job: Job) => Promise<T>): Promise<T> {
   return runCall(options, async (call) => {
-    const plan = await planOf(input, call.settings);
-    const folder = call.settings.stagingDir ?? join(".graphfold", `${plan.name}-${digest(plan.origin).slice(0, 8)}`);
-    const staging = await StagingDirectory.open(folder);
+    const { stagingDir, storage, signal } = call.settings;
+    const folder = stagingDir ?? join(".graphfold", `${request.name}-${digest(request.origin).slice(0, 8)}`);
+    // Opened only when it is needed, so that a wrong manifest leaves no folder behind.
+    let opening: Promise<StagingDirectory> | undefined;
+    const claim = (): Promise<StagingDirectory> => {
+      opening ??= StagingDirectory.open(folder);
+      return opening;
+    };
+    const store = new Store({ storage, signal, folder: entryPath(resolve(folder), "downloads"), claim });
     try {
+      const plan = await request.plan(store, call.settings);
+      const staging = await claim();
       for (const notice of plan.notices) call.progress.notice(notice);
-      return await work({ ...call, plan, staging, files: new FoldFiles(staging) });
+      return await work({ ...call, plan, store, staging, files: new FoldFiles(staging) });
     } finally {
-      await staging.close();
+      await opening?.then(
+        (staging) => staging.close(),
+        () => {},
+      );
     }
   });
 }
 
-export function withDuck<T>({ settings, staging }: Job, work: (duck: Duck) => Promise<T>): Promise<T> {
-  const { memoryLimit: memoryBytes, signal } = settings;
+export function duckSettings({ memoryLimit: memoryBytes, signal }: Settings, spillDirectory: string): DuckSettings {
   const threads = Math.max(1, Math.min(availableParallelism(), Math.floor(memoryBytes / BYTES_PER_THREAD)));
-  return Duck.use({ spillDirectory: staging.path("scratch", "spill"), memoryBytes, threads, signal }, work);
+  return { spillDirectory, memoryBytes, threads, signal };
+}
+
+export function withDuck<T>({ settings, staging }: Job, work: (duck: Duck) => Promise<T>): Promise<T> {
+  return Duck.use(duckSettings(settings, staging.path("scratch", "spill")), work);
 }

@@ -6,7 +6,7 @@ import { brokenTerms, type Terms } from "../write/terms.js";
 import type { Write } from "../write/write.js";
 import { beginFill, beginMerge, resume } from "./course.js";
 import { ensureFold, findFold } from "./folding.js";
-import type { Input } from "./input.js";
+import { type Input, requestFor } from "./input.js";
 import { runJob } from "./job.js";
 import type { LoadOptions } from "./options.js";
 import { type Work, withCrew, withTarget } from "./server.js";
@@ -31,14 +31,14 @@ function write(work: Work, start: Start): Promise<Written> {
     const writing = await ("ledger" in start ? resume(work, crew, start.ledger) : begin());
     await writing.run();
     await writing.course.ledger.record({ event: "finish" });
-    await work.staging.remove("shards");
+    await work.staging.remove("shards", "downloads");
     return { terms: writing.course.ledger.terms, written: writing.written(), storageMode: writing.manner?.storageMode };
   });
 }
 
 /** Folds the input, writes each row once, and checks the result. Called again, it resumes. */
-export function load(input: Input, options: LoadOptions = {}): Promise<Summary> {
-  return runJob(input, options, (job) =>
+export async function load(input: Input, options: LoadOptions = {}): Promise<Summary> {
+  return runJob(requestFor(input), options, (job) =>
     withTarget(job, async (target) => {
       const found = await findFold(job);
       const start = await chooseStart(job, target, found.folded !== undefined);

@@ -2,8 +2,11 @@ import { availableParallelism, totalmem } from "node:os";
 import { z } from "zod";
 import { checkOptions, oneOf, wholeNumber } from "../check.js";
 import { refuse } from "../errors.js";
+import { readDbConfig } from "../plan/manifest/dbconfig.js";
 import { DUPLICATE_POLICIES, type DuplicatePolicy } from "../plan/plan.js";
+import type { RdfOptions } from "../plan/rdf.js";
 import type { ProgressEvent } from "../progress.js";
+import type { StorageOptions } from "../sources/found.js";
 
 export interface RunOptions {
   onProgress?: (event: ProgressEvent) => void;
@@ -11,7 +14,12 @@ export interface RunOptions {
   signal?: AbortSignal;
 }
 
-export interface FoldOptions extends RunOptions {
+export interface SourceOptions extends RunOptions {
+  /** For `s3://` and `oss://`. */
+  storage?: StorageOptions;
+}
+
+export interface FoldOptions extends SourceOptions, RdfOptions {
   stagingDir?: string;
   onDuplicate?: DuplicatePolicy;
   maxRejects?: number | "unlimited";
@@ -27,6 +35,8 @@ export interface ServerOptions extends RunOptions {
   user?: string;
   password?: string;
   database?: string;
+  /** A `db.yaml`, which comes between these options and the environment. */
+  dbConfigPath?: string;
   /** Seconds to wait for a server that has gone away. */
   maxWait?: number;
 }
@@ -54,6 +64,7 @@ function toBytes(size: number | string): number {
 const flag = z.boolean("true or false").default(false);
 const text = z.string("text").optional();
 const SIZE = "a size of 200MB or more, such as 2GB";
+const TAGS = "language tags, such as en,de";
 const BUDGET = "a whole number, or unlimited";
 
 const schema = z.strictObject({
@@ -75,6 +86,17 @@ const schema = z.strictObject({
   user: text,
   password: text,
   database: text,
+  dbConfigPath: text,
+  storage: z
+    .strictObject(
+      { region: text, endpoint: text, accessKeyId: text, secretAccessKey: text, sessionToken: text },
+      "an object",
+    )
+    .default({}),
+  rdfTypes: oneOf(["labels", "relationships"]).optional(),
+  rdfNames: oneOf(["prefixed", "local", "full"]).optional(),
+  languages: z.array(z.string().regex(/^[a-z]+(-[a-z\d]+)*$/i, TAGS), TAGS).optional(),
+  keepLanguageTags: flag,
   maxWait: wholeNumber(0, 86_400).default(60),
   merge: flag,
   replace: flag,
@@ -88,8 +110,10 @@ const schema = z.strictObject({
 /** Options that are checked, with their defaults. */
 export type Settings = z.infer<typeof schema>;
 
-export function settle(options: LoadOptions): Settings {
-  const settings = checkOptions(schema, options);
+export async function settle(options: LoadOptions): Promise<Settings> {
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  const fromFile = typeof options.dbConfigPath === "string" ? await readDbConfig(options.dbConfigPath) : {};
+  const settings = checkOptions(schema, { ...fromFile, ...Object.fromEntries(given) });
   if (settings.merge && settings.replace) refuse("--replace empties the database and --merge keeps it. Give one.");
   return settings;
 }

@@ -53,6 +53,12 @@ export interface Outcome {
   server?: ServerReport;
 }
 
+/** A set's own group is left out where all its rows went to others. */
+function withoutIdle(runs: Run[], groups: Group[]): Run[] {
+  const filled = new Set(groups.filter(({ staged }) => staged > 0).map(({ set }) => set));
+  return runs.filter(({ read }, index) => read > 0 || !filled.has(at(groups, index).set));
+}
+
 export function runsOf(folded: Folded, accepted: Accepted, outcome: Outcome = {}): Run[] {
   const toRun = (type: RunType, group: Group, dangling: number, written = 0): Run => {
     const { staged, skipped, rejected, folded } = group;
@@ -85,7 +91,7 @@ export function runsOf(folded: Folded, accepted: Accepted, outcome: Outcome = {}
     };
     return toRun(id, group, at(accepted.dangling, index), outcome.written?.edges[index]);
   });
-  return [...vertexRuns, ...edgeRuns];
+  return [...withoutIdle(vertexRuns, folded.nodeGroups), ...withoutIdle(edgeRuns, folded.edgeGroups)];
 }
 
 export function summarize(

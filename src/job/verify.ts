@@ -8,7 +8,7 @@ import { countRows } from "../write/crew.js";
 import { addFindings } from "../write/mission.js";
 import { Survey } from "../write/survey.js";
 import { countFold, ensureFold, findFold } from "./folding.js";
-import type { Input } from "./input.js";
+import { type Input, requestFor } from "./input.js";
 import { runJob, withDuck } from "./job.js";
 import type { VerifyOptions } from "./options.js";
 import { type Work, withCrew, withTarget } from "./server.js";
@@ -48,8 +48,8 @@ export async function compareValues(work: Work, mayHoldMore: boolean): Promise<n
 }
 
 /** Reads the graph back, and compares every label, type, endpoint and value with the fold. It writes nothing. */
-export function verify(input: Input, options: VerifyOptions = {}): Promise<Summary> {
-  return runJob(input, options, (job) =>
+export async function verify(input: Input, options: VerifyOptions = {}): Promise<Summary> {
+  return runJob(requestFor(input), options, (job) =>
     withTarget(job, async (target) => {
       const work = { ...job, target, folded: await ensureFold(job, await findFold(job)) };
       const terms = (await ledgerFor(job, target))?.terms;

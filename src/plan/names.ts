@@ -1,4 +1,4 @@
-const LONGEST_NAME = 16_383;
+export const LONGEST_NAME = 16_383;
 
 /** Why a label, type or property cannot have this name, if it cannot. */
 export function nameProblem(name: string): string | undefined {

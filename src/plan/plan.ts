@@ -1,3 +1,6 @@
+import type { FoundFile } from "../sources/found.js";
+import type { Expr, Test } from "./expr.js";
+
 export type Scalar = "STRING" | "INT" | "FLOAT" | "BOOL" | "DATE" | "DATETIME";
 
 export type FixedType = Scalar | `${Scalar}[]`;
@@ -5,12 +8,24 @@ export type FixedType = Scalar | `${Scalar}[]`;
 /** What a column holds once it is staged. An ANY value brings its own type. A MAP holds many properties by name. */
 export type ValueType = FixedType | "ANY" | "MAP";
 
-export interface Property {
+/** What a column has besides its type. */
+interface Traits {
   name: string;
+  /** A list that gathers the items of its duplicates. */
+  union?: boolean;
+  /** The value says how its row is stored, and is not stored itself. The fold turns it into groups. */
+  role?: "labels" | "type" | "keyName";
+  /** A key that each row stores under a name of its own, as another column. */
+  hidden?: boolean;
+}
+
+export interface Property extends Traits {
+  /** Where that differs from the name that steps use. */
+  storedAs?: string;
   /** Without one, the value keeps the type that its file gives it. */
   type?: ValueType;
   /** A narrower reading of the type, which the input must meet. */
-  only?: "UINT" | "UUID";
+  only?: "UINT" | "UUID" | "ZONED";
 }
 
 export const DUPLICATE_POLICIES = ["merge", "overwrite", "ignore", "fail"] as const;
@@ -48,35 +63,62 @@ export interface EdgeSet<P = Property> extends RowSet<P> {
   indexes: IndexRequest[];
 }
 
-/** How a value is taken from a record. A file without a required field is refused. */
-export type Expr = { op: "field"; name: string; required: boolean };
-
 interface Step {
   set: number;
-  /** One for each column of the set, where this step fills it. */
-  values: (Expr | undefined)[];
+  /** It runs once for each element of this level. */
+  level: number;
+  /** By the names of the set's columns that this step fills. */
+  values: Map<string, Expr>;
+  /** Where this is not true, the record is not meant for the step. */
+  when?: Test;
 }
 
 export interface VertexStep extends Step {
   /** Only names a vertex for the record's edges. */
   lookupOnly: boolean;
-  /** The record's own labels, as a list. */
-  labels?: Expr;
+  /** Where this is false, the row is skipped, and so are its edges. */
+  filter?: Test;
 }
 
+/** Its level is that of one of its ends. Ends at different levels pair up within the element that holds both. */
 export interface EdgeStep extends Step {
   /** Indexes into the source's vertex steps. */
   from: number;
   to: number;
-  /** The record's own relation type. */
-  type?: Expr;
   dropsLoops: boolean;
 }
 
-export interface TextOptions {
+/** Elements nested in a record. Level 0 is the record itself, and level n is entry n - 1 of `Source.levels`. */
+export interface Level {
+  parent: number;
+  /** A list of the elements, or a single one. Without a `key`, an object that has those under each of its keys. */
+  value: Expr;
+  key?: string;
+}
+
+/** A record for which `when` is true is rejected, or only counted in a notice. */
+export interface Check {
+  level: number;
+  when: Test;
+  value: Expr;
+  /** What is wrong, to be followed by the value. */
+  message: string;
+  rejects: boolean;
+}
+
+export const FORMATS = ["csv", "json", "jsonl", "parquet"] as const;
+export type Format = (typeof FORMATS)[number];
+
+export interface ReadOptions {
+  /** Else the file's name tells. */
+  format?: Format;
   delimiter?: string;
   hasHeader: boolean;
   columns?: string[];
+  /** Records before the data, where the plan has found the header itself. */
+  skip?: number;
+  /** The columns are named $0, $1…, and a record that lacks a wanted one is a reject. */
+  byPosition?: boolean;
   nullValues: string[];
   encoding: string;
   listDelimiter: string;
@@ -84,11 +126,10 @@ export interface TextOptions {
   dateFormat?: string;
 }
 
-export interface InputFile {
-  path: string;
-  /** As messages and rejects.csv show it. */
-  name: string;
-  options: TextOptions;
+export const PLAIN_TEXT: ReadOptions = { hasHeader: true, nullValues: [], encoding: "utf-8", listDelimiter: ";" };
+
+export interface InputFile extends FoundFile {
+  options: ReadOptions;
 }
 
 /** Files whose records all go through the same steps. */
@@ -97,13 +138,22 @@ export interface Source {
   files: InputFile[];
   vertices: VertexStep[];
   edges: EdgeStep[];
+  levels: Level[];
+  checks: Check[];
+}
+
+/** Triples, which need no steps: the stage knows their mapping. */
+export interface RdfMapping {
+  files: InputFile[];
+  types: "labels" | "relationships";
+  names: "prefixed" | "local" | "full";
+  /** Literals with another language tag are left out. */
+  languages?: string[];
+  keepsTags: boolean;
 }
 
 /** What to load, however it was asked for. Later rows win, in the order source, file, record, step. */
 export interface LoadPlan {
-  name: string;
-  /** Where the request came from, which picks the default staging directory. */
-  origin: string;
   /** The request in the user's own terms. Fingerprints use it, so they outlive changes to this type. */
   request: unknown;
   onDuplicate: DuplicatePolicy;
@@ -112,6 +162,7 @@ export interface LoadPlan {
   vertexSets: VertexSet[];
   edgeSets: EdgeSet[];
   sources: Source[];
+  rdf?: RdfMapping;
   notices: string[];
 }
 
@@ -126,11 +177,8 @@ export function itemType(type: ValueType): Scalar | undefined {
 }
 
 /** A property whose type is settled. */
-export interface Column {
-  name: string;
+export interface Column extends Traits {
   type: ValueType;
-  /** A list that gathers the items of its duplicates. */
-  union?: boolean;
 }
 
 /** A plan's sets, with every type settled. */
@@ -138,3 +186,12 @@ export interface Layout {
   vertexSets: VertexSet<Column>[];
   edgeSets: EdgeSet<Column>[];
 }
+
+export function filesOf({ sources, rdf }: LoadPlan): InputFile[] {
+  return rdf?.files ?? sources.flatMap(({ files }) => files);
+}
+
+/** Columns with a role. No property can have their names. */
+export const LABELS: Property & Column = { name: "\0labels", type: "STRING[]", role: "labels", union: true };
+export const KEY_NAME: Property = { name: "\0keyName", type: "STRING", role: "keyName" };
+export const TYPE: Property & Column = { name: "\0type", type: "STRING", role: "type" };

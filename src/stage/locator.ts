@@ -2,9 +2,10 @@ import { GraphfoldError } from "../errors.js";
 import { at } from "../lists.js";
 import type { LoadPlan } from "../plan/plan.js";
 import { Progress } from "../progress.js";
+import type { Store } from "../sources/store.js";
+import type { Duck } from "../staging/duck.js";
 import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
 import { openTable } from "./open.js";
-import { RecordShape } from "./record.js";
 import type { Place } from "./table.js";
 
 /** Reads a file again only when a record of it is asked for, so clean input never pays for line numbers. */
@@ -14,7 +15,8 @@ export class InputLocator implements Locator {
   constructor(
     private readonly plan: LoadPlan,
     private readonly spans: FileSpan[],
-    private readonly signal: AbortSignal,
+    private readonly duck: Duck,
+    private readonly store: Store,
   ) {}
 
   async find(record: number): Promise<RecordPlace> {
@@ -24,12 +26,13 @@ export class InputLocator implements Locator {
     const file = at(source.files, span.file);
     if (this.open?.span !== span) {
       await this.close();
-      const table = await openTable(file, new RecordShape(this.plan, source).wantedFields(), new Progress());
+      await this.store.fetch([file]);
+      const table = await openTable(this.duck, file, source, new Progress());
       this.open = { span, batches: table?.places()[Symbol.asyncIterator](), batch: [], firstRecord: span.firstRecord };
     }
     const { open } = this;
     while (record >= open.firstRecord + open.batch.length) {
-      this.signal.throwIfAborted();
+      this.duck.settings.signal.throwIfAborted();
       const next = await open.batches?.next();
       if (!next || next.done) throw new GraphfoldError("stopped", `${file.name} changed while it was read. Run again.`);
       open.firstRecord += open.batch.length;

@@ -1,15 +1,23 @@
-import type { TextOptions } from "../plan/plan.js";
+import type { ReadOptions, Scalar } from "../plan/plan.js";
 import type { Duck } from "../staging/duck.js";
 
 /** How a file spells its values. */
-export interface Spelling extends Pick<TextOptions, "nullValues" | "listDelimiter" | "dateFormat"> {
+export interface Spelling extends Pick<ReadOptions, "nullValues" | "listDelimiter" | "dateFormat"> {
   /** "either" is for a file that may come from any locale: a number that could be read two ways is refused. */
   decimalSeparator: "." | "," | "either";
 }
 
-/** An SQL expression for one cell of a record. */
+export const PLAIN_SPELLING: Spelling = { nullValues: [], listDelimiter: ";", decimalSeparator: "." };
+
+/** One value of a record. */
 export interface Cell {
+  /** Whether `sql` gives text, a list of texts or JSON. It gives NULL for a missing value. */
+  form: "text" | "list" | "json";
   sql: string;
+  /** What the text or each item stands for, where no type is declared. JSON values bring their own. */
+  type: Scalar;
+  /** The value in its own type, where that needs no parsing. */
+  exact?: string;
   spelling: Spelling;
 }
 
@@ -24,6 +32,8 @@ export type WantedFields = Map<string, boolean>;
 
 /** An opened input file. Its records are numbered from 0 in file order, the same way by both methods. */
 export interface Table {
+  /** The record as JSON, in a format that can nest. */
+  readonly whole?: Cell;
   cell(field: string): Cell | undefined;
   /**
    * Runs the INSERT that `statement` builds over a query with one row per record, in order. Beside the cells, the
@@ -32,10 +42,3 @@ export interface Table {
   insert(duck: Duck, statement: (records: string) => string): Promise<number>;
   places(): AsyncIterable<Place[]>;
 }
-
-/** The `reason` column of rejects.csv. */
-export const REASONS = {
-  badValue: "bad_value",
-  badRecord: "bad_record",
-  noIdentity: "missing_identity",
-} as const;

@@ -1,6 +1,6 @@
-import { createReadStream } from "node:fs";
 import { GraphfoldError } from "../errors.js";
 import type { InputFile } from "../plan/plan.js";
+import { readBytes } from "../sources/bytes.js";
 
 export const LARGEST_RECORD_BYTES = 16 * 1024 * 1024;
 
@@ -25,11 +25,11 @@ export async function* readText(file: InputFile): AsyncGenerator<string> {
       // A piece may begin inside a character, which is no fault.
       const lenient = new TextDecoder(encoding).decode(bytes);
       const [before = ""] = (line > 1 ? lenient.replace(/^\uFFFD{1,3}/, "") : lenient).split("\uFFFD", 1);
-      const advice = "Set the connector's encoding option (such as windows-1252 or utf-16), or save it as UTF-8.";
+      const advice = "Set the encoding option (such as windows-1252 or utf-16), or save it as UTF-8.";
       return stopAt(file, line + countLineEnds(before), `this is not ${encoding} text. ${advice}`);
     }
   };
-  for await (const bytes of createReadStream(file.path)) {
+  for await (const bytes of readBytes(file)) {
     const text = decode(bytes);
     line += countLineEnds(last + text) - countLineEnds(last);
     last = text.slice(-1);

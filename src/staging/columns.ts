@@ -38,5 +38,14 @@ export function jsonOf(sql: string, type: ValueType): string {
   return type === "STRING" ? `to_json(${sql})::VARCHAR` : `${sql}::VARCHAR`;
 }
 
+/** SQL for a value as an ANY column holds it. */
+export function tagged(sql: string, type: FixedType): string {
+  return `('["${type}",' || ${jsonOf(`(${sql})`, type)} || ']')`;
+}
+
+export function untagged(sql: string, type: FixedType): string {
+  return `try_cast(json_extract_string(${sql}, '$[1]${itemType(type) ? "[*]" : ""}') AS ${sqlType(type)})`;
+}
+
 /** A row's `pos` is its record's number times this, plus its place among that record's rows. */
 export const ROWS_PER_RECORD = 2 ** 28;

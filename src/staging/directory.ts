@@ -18,6 +18,9 @@ const ENTRIES = {
   counts: "counts.json",
   rejects: "rejects.csv",
   scratch: "scratch",
+  downloads: "downloads",
+  prefixes: "prefixes.json",
+  report: "report.html",
   serverState: "server-state.json",
 } as const;
 type Entry = keyof typeof ENTRIES;
@@ -49,6 +52,10 @@ async function readMarker(root: string): Promise<Marker> {
   );
 }
 
+export function entryPath(folder: string, entry: Entry): string {
+  return join(folder, ENTRIES[entry]);
+}
+
 /** A locked folder for one load's work. Only the entries named above are ever deleted from it. */
 export class StagingDirectory {
   private constructor(
@@ -77,7 +84,7 @@ export class StagingDirectory {
   }
 
   path(entry: Entry, ...inside: string[]): string {
-    return join(this.root, ENTRIES[entry], ...inside);
+    return join(entryPath(this.root, entry), ...inside);
   }
 
   async remove(...entries: Entry[]): Promise<void> {
@@ -92,7 +99,7 @@ export class StagingDirectory {
 
   /** Keeps the server's recorded state, which a killed run may still have to put back. */
   discardWork(): Promise<void> {
-    return this.remove("ledger", "shards", "fold", "counts", "rejects");
+    return this.remove("ledger", "shards", "fold", "counts", "rejects", "prefixes");
   }
 
   async close(): Promise<void> {

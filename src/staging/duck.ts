@@ -12,6 +12,7 @@ export const NO_DOWNLOADS = { autoinstall_known_extensions: "false", autoload_kn
 /** A scratch DuckDB that spills to the staging directory and stops on the signal. */
 export class Duck {
   private constructor(
+    private readonly instance: DuckDBInstance,
     private readonly connection: DuckDBConnection,
     readonly settings: DuckSettings,
   ) {}
@@ -27,7 +28,7 @@ export class Duck {
     const interrupt = (): void => connection.interrupt();
     settings.signal.addEventListener("abort", interrupt);
     try {
-      return await work(new Duck(connection, settings));
+      return await work(new Duck(instance, connection, settings));
     } finally {
       settings.signal.removeEventListener("abort", interrupt);
       connection.closeSync();
@@ -52,6 +53,16 @@ export class Duck {
     }
     // An interrupted stream ends as if it were complete.
     this.settings.signal.throwIfAborted();
+  }
+
+  /** As `stream`, while another stream is open. */
+  async *streamAside<Row>(sql: string): AsyncGenerator<Row> {
+    const connection = await this.instance.connect();
+    try {
+      yield* new Duck(this.instance, connection, this.settings).stream<Row>(sql);
+    } finally {
+      connection.closeSync();
+    }
   }
 
   async rows<Row>(sql: string): Promise<Row[]> {

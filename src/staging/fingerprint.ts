@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { messageOf, refuse } from "../errors.js";
-import type { InputFile, LoadPlan } from "../plan/plan.js";
+import { filesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
+import type { Store } from "../sources/store.js";
 
 /** Digests by what they cover, so that a difference can be named. */
 export type Fingerprint = Record<string, string>;
@@ -20,14 +21,15 @@ async function digestFile({ path, name }: InputFile, signal: AbortSignal): Promi
   return hash.digest("hex");
 }
 
-/** Contents count, not times: a copied or touched file is the same input. */
-export async function fingerprintOf(plan: LoadPlan, signal: AbortSignal): Promise<Fingerprint> {
+/** Contents count, not times: a copied or touched file is the same input. A remote file's ETag stands for them. */
+export async function fingerprintOf(plan: LoadPlan, store: Store, signal: AbortSignal): Promise<Fingerprint> {
   const fingerprint: Fingerprint = {
     "the mapping": digest(JSON.stringify(plan.request)),
     "--on-duplicate": plan.onDuplicate,
   };
-  for (const file of plan.sources.flatMap(({ files }) => files)) {
-    fingerprint[`the file ${file.name}`] ??= await digestFile(file, signal);
+  await store.fetch(filesOf(plan).filter(({ remote }) => remote?.version === undefined));
+  for (const file of filesOf(plan)) {
+    fingerprint[`the file ${file.name}`] ??= file.remote?.version ?? (await digestFile(file, signal));
   }
   return fingerprint;
 }

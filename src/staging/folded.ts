@@ -1,5 +1,5 @@
 import { at } from "../lists.js";
-import type { DuplicatePolicy, Layout } from "../plan/plan.js";
+import type { Column, DuplicatePolicy, Layout } from "../plan/plan.js";
 import type { StagingDirectory } from "./directory.js";
 import type { Fingerprint } from "./fingerprint.js";
 import type { FileSpan, Losses, RecordCounts } from "./staged.js";
@@ -14,6 +14,8 @@ export interface Group extends Losses {
 
 export interface NodeGroup extends Group {
   labels: string[];
+  /** The property that holds the key, where the set's own is hidden. */
+  keyName?: string;
 }
 
 export interface EdgeGroup extends Group {
@@ -86,3 +88,9 @@ export interface GroupCounts {
 
 /** What it takes to read the fold's rows. */
 export type Shape = Pick<Folded, "vertexSets" | "edgeSets" | "nodeGroups" | "edgeGroups">;
+
+/** A node group's key, as it is stored. */
+export function keyOf({ vertexSets, nodeGroups }: Shape, group: number): Column[] {
+  const { set, keyName } = at(nodeGroups, group);
+  return at(vertexSets, set).key.map(({ name, type }) => ({ name: keyName ?? name, type }));
+}

@@ -53,3 +53,11 @@ export interface Locator {
   find(record: number): Promise<RecordPlace>;
   close(): Promise<void>;
 }
+
+/** The `reason` column of rejects.csv. */
+export const REASONS = {
+  badValue: "bad_value",
+  badRecord: "bad_record",
+  noIdentity: "missing_identity",
+  noEndpoint: "unknown_endpoint",
+} as const;

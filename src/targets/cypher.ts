@@ -33,10 +33,12 @@ export class Columnar<Row> {
     return `toInteger(${this.column((row) => cheap(read(row)))})`;
   }
 
-  /** A property map for a pattern. It leaves out MAP columns, which `spread` sets. */
+  /** A property map for a pattern. It leaves out columns that no row fills, and MAP columns, which `spread` sets. */
   properties(columns: Column[], valuesOf: (row: Row) => Json[]): string {
-    const entries = columns.flatMap(({ name: property, type }, index) =>
-      type === "MAP" ? [] : `${name(property)}: ${this.typed(type, (row) => valuesOf(row)[index])}`,
+    const entries = columns.flatMap(({ name: property, type, hidden }, index) =>
+      type === "MAP" || hidden || this.rows.every((row) => valuesOf(row)[index] === null)
+        ? []
+        : `${name(property)}: ${this.typed(type, (row) => valuesOf(row)[index])}`,
     );
     return entries.length > 0 ? ` {${entries.join(", ")}}` : "";
   }

@@ -1,6 +1,6 @@
 import { at, groupBy } from "../lists.js";
 import type { IndexRequest } from "../plan/plan.js";
-import type { Shape } from "../staging/folded.js";
+import { keyOf, type Shape } from "../staging/folded.js";
 
 export interface Index extends IndexRequest {
   on: "label" | "type";
@@ -13,23 +13,23 @@ export function distinctIndexes(indexes: Index[]): Index[] {
 }
 
 /** For each node group, a label under which its key is unique: one that no other identity space uses with that key. */
-export function keyLabels({ vertexSets, nodeGroups }: Shape): (string | undefined)[] {
-  const use = (label: string, set: number): string =>
-    JSON.stringify([label, at(vertexSets, set).key.map(({ name }) => name)]);
+export function keyLabels(shape: Shape): (string | undefined)[] {
+  const use = (label: string, group: number): string =>
+    JSON.stringify([label, keyOf(shape, group).map(({ name }) => name)]);
   const uses = groupBy(
-    nodeGroups.flatMap(({ labels, set }) => labels.map((label) => ({ label, set }))),
-    ({ label, set }) => use(label, set),
+    shape.nodeGroups.flatMap(({ labels, set }, group) => labels.map((label) => ({ label, set, group }))),
+    ({ label, group }) => use(label, group),
   );
   const shared = new Set(
     [...uses].filter(([, all]) => all.some(({ set }) => set !== at(all, 0).set)).map(([key]) => key),
   );
-  return nodeGroups.map(({ labels, set }) => labels.find((label) => !shared.has(use(label, set))));
+  return shape.nodeGroups.map(({ labels }, group) => labels.find((label) => !shared.has(use(label, group))));
 }
 
 /** The unique indexes that nodes are found by. */
 export function identityIndexes(shape: Shape): Index[] {
   const indexes = keyLabels(shape).flatMap((name, group): Index[] => {
-    const { key } = at(shape.vertexSets, at(shape.nodeGroups, group).set);
+    const key = keyOf(shape, group);
     return name === undefined
       ? []
       : [{ on: "label", name, properties: key.map((column) => column.name), unique: true }];
@@ -42,8 +42,8 @@ export function allIndexes(shape: Shape): Index[] {
   const onLabels = shape.vertexSets.flatMap(({ label: name, indexes }) =>
     name === undefined ? [] : indexes.map((index): Index => ({ ...index, on: "label", name })),
   );
-  const onTypes = shape.edgeSets.flatMap(({ type: name, indexes }) =>
-    indexes.map((index): Index => ({ ...index, on: "type", name })),
+  const onTypes = shape.edgeGroups.flatMap(({ type: name, set }) =>
+    at(shape.edgeSets, set).indexes.map((index): Index => ({ ...index, on: "type", name })),
   );
   return distinctIndexes([...identityIndexes(shape), ...onLabels, ...onTypes]);
 }

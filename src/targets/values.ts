@@ -30,9 +30,9 @@ export function toBolt(type: ValueType, value: Json): unknown {
 }
 
 export function propertiesOf(columns: Column[], values: Json[]): Properties {
-  const entries = columns.flatMap(({ name, type }, index): [string, unknown][] => {
+  const entries = columns.flatMap(({ name, type, hidden }, index): [string, unknown][] => {
     const value = toBolt(type, values[index] ?? null);
-    if (value === null) return [];
+    if (value === null || hidden) return [];
     return type === "MAP" ? Object.entries(value as object) : [[name, value]];
   });
   return new Map(entries);

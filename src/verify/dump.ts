@@ -2,7 +2,7 @@ import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { at } from "../lists.js";
 import { columnsOf } from "../plan/plan.js";
-import type { Shape } from "../staging/folded.js";
+import { keyOf, type Shape } from "../staging/folded.js";
 import { type Chunk, readEdges, readNodes } from "../staging/shards.js";
 import type { Connection } from "../targets/connection.js";
 import { type Properties, propertiesOf, spellAll, spellName, spellNode, storedProperties } from "../targets/values.js";
@@ -34,10 +34,19 @@ type Emit = (
 
 /** Spells folded and stored rows the same way, so that comparing them is comparing text. */
 export class Dumper {
+  private readonly identities: { label?: string; names: string[] }[];
+
   constructor(
     private readonly mission: DumpMission,
     private readonly connection: Connection,
-  ) {}
+  ) {
+    const { shape } = mission;
+    const all = shape.nodeGroups.map(({ set }, group) => ({
+      label: at(shape.vertexSets, set).label,
+      names: keyOf(shape, group).map(({ name }) => name),
+    }));
+    this.identities = [...new Map(all.map((identity) => [JSON.stringify(identity), identity])).values()];
+  }
 
   /** Returns the number of rows. */
   async dump(task: DumpTask): Promise<number> {
@@ -64,15 +73,15 @@ export class Dumper {
 
   /** Its labels and key. A node that fits no set is named by all its properties. */
   private nameOf(labels: string[], properties: Properties): string {
-    const set = this.mission.shape.vertexSets.find(
-      ({ label, key }) =>
-        (label === undefined || labels.includes(label)) && key.every(({ name }) => properties.has(name)),
+    const fitting = this.identities.filter(
+      ({ label, names }) =>
+        (label === undefined || labels.includes(label)) && names.every((name) => properties.has(name)),
     );
-    return spellNode(
-      labels,
-      properties,
-      set?.key.map(({ name }) => name),
-    );
+    // Without a label of its own, a set is told from another only by all the keys that the node has.
+    const names = fitting.find(({ label }) => label !== undefined)?.names ?? [
+      ...new Set(fitting.flatMap((each) => each.names)),
+    ];
+    return spellNode(labels, properties, names.length > 0 ? names : undefined);
   }
 
   private async nodes(chunk: Chunk, emit: Emit): Promise<void> {

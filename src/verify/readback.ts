@@ -1,5 +1,5 @@
 import type { Progress } from "../progress.js";
-import { inOrder, runSchedule } from "../staging/schedule.js";
+import { inOrder, runSchedule } from "../schedule.js";
 import type { Shards } from "../staging/shards.js";
 import type { Connection } from "../targets/connection.js";
 import { persevere } from "../targets/persevere.js";

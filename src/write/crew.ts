@@ -1,7 +1,7 @@
 import { sum } from "../lists.js";
 import type { Progress } from "../progress.js";
+import { runSchedule, type Schedule } from "../schedule.js";
 import type { Folded } from "../staging/folded.js";
-import { runSchedule, type Schedule } from "../staging/schedule.js";
 import type { Chunk } from "../staging/shards.js";
 import { persevere } from "../targets/persevere.js";
 import { Pool } from "../targets/pool.js";
@@ -48,7 +48,7 @@ export class Crew {
   }
 
   /** Works through a schedule, reporting each chunk's rows as done. */
-  async each(schedule: Schedule, work: (chunk: Chunk) => Promise<void>): Promise<void> {
+  async each(schedule: Schedule<Chunk>, work: (chunk: Chunk) => Promise<void>): Promise<void> {
     await runSchedule(schedule, this.settings.workers, async (chunk) => {
       this.settings.signal.throwIfAborted();
       await work(chunk);

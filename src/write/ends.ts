@@ -24,7 +24,13 @@ export function matchEnds({ shape, ids }: Batch, columnar: Columnar<EdgeRow>, sa
 export function describeEdge({ shape }: Batch, row: EdgeRow, identity: string): string {
   const { set, type } = at(shape.edgeGroups, row.group);
   const [source, target] = endsOf(shape, set).map(({ label, key }, end) =>
-    spellNode(label === undefined ? [] : [label], propertiesOf(key, row.keys?.[end] ?? [])),
+    spellNode(
+      label === undefined ? [] : [label],
+      propertiesOf(
+        key.map(({ name, type }) => ({ name, type })),
+        row.keys?.[end] ?? [],
+      ),
+    ),
   );
   return `${source}-[:${spellName(type)}${identity === "{}" ? "" : ` ${identity}`}]->${target}`;
 }

@@ -1,5 +1,6 @@
 import { at, groupBy } from "../lists.js";
 import type { Column, VertexSet } from "../plan/plan.js";
+import { keyOf } from "../staging/folded.js";
 import type { NodeRow } from "../staging/shards.js";
 import { Columnar, labelled, name } from "../targets/cypher.js";
 import { propertiesOf, spellAll, storedProperties, toBolt } from "../targets/values.js";
@@ -20,7 +21,7 @@ export function setOf({ shape }: Batch, row: NodeRow): VertexSet<Column> {
 
 async function seek(batch: Batch, label: string, rows: NodeRow[], matches: Matches): Promise<void> {
   const columnar = new Columnar(rows);
-  const key = columnar.properties(setOf(batch, at(rows, 0)).key, ({ values }) => values);
+  const key = columnar.properties(keyOf(batch.shape, at(rows, 0).group), ({ values }) => values);
   const contents =
     batch.action === "locate" ? "" : ", collect(labels(n)) AS labels, collect(properties(n)) AS properties";
   const [found] = await batch.run<{ places: bigint[]; ids: bigint[]; labels?: string[][]; properties?: object[] }>(
@@ -40,7 +41,7 @@ async function seek(batch: Batch, label: string, rows: NodeRow[], matches: Match
 
 /** Without a label there is no index, so one scan serves all the rows. */
 async function scan(batch: Batch, rows: NodeRow[], matches: Matches): Promise<void> {
-  const { key } = setOf(batch, at(rows, 0));
+  const key = keyOf(batch.shape, at(rows, 0).group);
   const first = at(key, 0);
   const nodes = await batch.run<StoredNode>({
     text: `MATCH (n) WHERE n.${name(first.name)} IN $keys RETURN id(n) AS id, labels(n) AS labels, properties(n) AS properties`,
@@ -62,7 +63,10 @@ async function scan(batch: Batch, rows: NodeRow[], matches: Matches): Promise<vo
 export async function findNodes(batch: Batch, rows: NodeRow[]): Promise<Matches> {
   const matches: Matches = new Map(rows.map((row) => [row, []]));
   const sought = rows.filter(({ group }) => !batch.absent?.has(group));
-  for (const [label, part] of groupBy(sought, ({ group }) => batch.keyLabels[group])) {
+  const wayOf = ({ group }: NodeRow): string =>
+    `${batch.keyLabels[group] ?? ""}\0${at(batch.shape.nodeGroups, group).keyName}`;
+  for (const part of groupBy(sought, wayOf).values()) {
+    const label = batch.keyLabels[at(part, 0).group];
     await (label === undefined ? scan(batch, part, matches) : seek(batch, label, part, matches));
   }
   for (const [{ ordinal }, nodes] of matches) {

@@ -1,5 +1,6 @@
 import { at, groupBy } from "../lists.js";
 import { columnsOf } from "../plan/plan.js";
+import { keyOf } from "../staging/folded.js";
 import type { NodeRow } from "../staging/shards.js";
 import { Columnar, labelled } from "../targets/cypher.js";
 import { propertiesOf, spellName, spellNode, storedProperties } from "../targets/values.js";
@@ -26,7 +27,7 @@ async function createNodes(batch: Batch, all: NodeRow[]): Promise<void> {
 }
 
 function describe(batch: Batch, row: NodeRow): string {
-  const { key } = setOf(batch, row);
+  const key = keyOf(batch.shape, row.group);
   return spellNode(at(batch.shape.nodeGroups, row.group).labels, propertiesOf(key, row.values));
 }
 

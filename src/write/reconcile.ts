@@ -1,6 +1,6 @@
 import { refuse } from "../errors.js";
 import { at } from "../lists.js";
-import { inOrder } from "../staging/schedule.js";
+import { inOrder } from "../schedule.js";
 import type { Chunk } from "../staging/shards.js";
 import { identityIndexes } from "../targets/schema.js";
 import type { Manner, Tally } from "../targets/target.js";

@@ -1,7 +1,7 @@
 import { refuse } from "../errors.js";
 import { at, range } from "../lists.js";
+import { inOrder } from "../schedule.js";
 import type { GroupCounts } from "../staging/folded.js";
-import { inOrder } from "../staging/schedule.js";
 import type { Chunk } from "../staging/shards.js";
 import { identityIndexes, keyLabels } from "../targets/schema.js";
 import type { Manner, Tally } from "../targets/target.js";

@@ -1,11 +1,12 @@
 import { range } from "../lists.js";
+import { inOrder } from "../schedule.js";
 import type { GroupCounts } from "../staging/folded.js";
-import { DisjointSchedule, inOrder } from "../staging/schedule.js";
 import type { Chunk } from "../staging/shards.js";
 import { allIndexes, identityIndexes } from "../targets/schema.js";
 import type { Intent, Manner } from "../targets/target.js";
 import { describeMiscount, findMiscounts, type Miscount, mismatch } from "../verify/counts.js";
 import { type Crew, countRows } from "./crew.js";
+import { DisjointSchedule } from "./disjoint.js";
 import { addFindings, type Findings, noFindings, type Task } from "./mission.js";
 import { doubt, reconcile } from "./reconcile.js";
 import { brokenTerms, type Course } from "./terms.js";

@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { generate } from "../../src/generate/generate.js";
 import { fold } from "../../src/index.js";
-import { DisjointSchedule } from "../../src/staging/schedule.js";
 import { readEdges } from "../../src/staging/shards.js";
+import { DisjointSchedule } from "../../src/write/disjoint.js";
 import { shardsOf, single } from "../support/folded.js";
 import { countsOf, project } from "../support/project.js";
 

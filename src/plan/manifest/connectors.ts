@@ -1,46 +1,43 @@
-import { readdir, stat } from "node:fs/promises";
-import { basename, dirname, join, relative, resolve } from "node:path";
-import { messageOf } from "../../errors.js";
+import { basename, dirname, resolve } from "node:path";
+import { GraphfoldError, messageOf } from "../../errors.js";
+import { type FoundFile, shownUrl } from "../../sources/found.js";
+import type { Store } from "../../sources/store.js";
 import { listed, quoted, suggestion } from "../../wording.js";
-import type { InputFile, TextOptions } from "../plan.js";
+import type { InputFile, ReadOptions } from "../plan.js";
 import type { Path, YamlFile } from "./document.js";
-import type { Connector, Manifest, Resource } from "./schema.js";
+import type { Resource } from "./grammar/ingestion.js";
+import { type Connector, FILE_TYPES, type Manifest } from "./grammar/manifest.js";
 
-async function filesAt(location: string, recursive: boolean): Promise<string[]> {
-  if (!(await stat(location)).isDirectory()) return [location];
-  const names = (await readdir(location, { recursive })).filter((name) => !/(^|[/\\])\./.test(name));
-  const paths = names.map((name) => join(location, name));
-  const kinds = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)));
-  return paths.filter((_, index) => !kinds[index]?.isDirectory());
-}
-
-async function matchFiles(
-  yaml: YamlFile,
-  path: Path,
-  { regex = "", sub_path, recursive }: Connector,
-): Promise<string[]> {
+async function matchFiles(yaml: YamlFile, path: Path, connector: Connector, store: Store): Promise<FoundFile[]> {
+  const { regex = "", sub_path, recursive } = connector;
   let pattern: RegExp;
   try {
     pattern = new RegExp(regex);
   } catch (error) {
     return yaml.fail([...path, "regex"], `${messageOf(error)}. It is a regular expression, such as \\.csv$.`);
   }
-  const location = resolve(dirname(yaml.file), sub_path);
-  const present = await filesAt(location, recursive).catch((error: unknown) =>
-    yaml.fail([...path, "sub_path"], `${messageOf(error)}. sub_path is relative to the manifest's folder.`),
-  );
-  const matches = present.filter((file) => file !== resolve(yaml.file) && pattern.test(basename(file)));
+  const present = await store.list(sub_path, dirname(yaml.file), recursive).catch((error: unknown) => {
+    if (error instanceof GraphfoldError && error.status === "refused") yaml.fail([...path, "sub_path"], error.message);
+    throw error;
+  });
+  // Spark and Hadoop leave a marker beside their part files.
+  const isData = ({ path, name }: FoundFile): boolean => path !== resolve(yaml.file) && basename(name) !== "_SUCCESS";
+  const matches = present.filter((file) => isData(file) && pattern.test(basename(file.name)));
   if (matches.length > 0) return matches;
-  const contents = listed(present.map((file) => basename(file))) || "no files";
-  return yaml.fail(path, `no file in ${location} matches ${regex || "this connector"}. It holds ${contents}.`);
+  const contents = listed(present.map(({ name }) => basename(name))) || "no files";
+  return yaml.fail(
+    path,
+    `no file in ${quoted(shownUrl(sub_path))} matches ${regex || "this connector"}. It holds ${contents}.`,
+  );
 }
 
-function toOptions(yaml: YamlFile, path: Path, connector: Connector, resource: Resource): TextOptions {
+function toOptions(yaml: YamlFile, path: Path, connector: Connector, resource: Resource): ReadOptions {
   if (!connector.has_header && !connector.columns) {
     yaml.fail(path, "a connector with has_header: false needs columns, the names by position.");
   }
   return {
-    delimiter: connector.delimiter,
+    format: connector.file_type && FILE_TYPES[connector.file_type],
+    delimiter: connector.delimiter ?? (connector.file_type === "tsv" ? "\t" : undefined),
     hasHeader: connector.has_header,
     columns: connector.columns,
     nullValues: [connector.null_value].flat(),
@@ -76,15 +73,20 @@ export function checkBindings(yaml: YamlFile, manifest: Manifest): void {
 }
 
 /** A resource's files, each once, in path order. */
-export async function filesOf(yaml: YamlFile, manifest: Manifest, resource: Resource): Promise<InputFile[]> {
+export async function filesFor(
+  yaml: YamlFile,
+  manifest: Manifest,
+  resource: Resource,
+  store: Store,
+): Promise<InputFile[]> {
   const files = new Map<string, InputFile>();
   for (const [index, connector] of manifest.bindings.connectors.entries()) {
     if (!resourcesOf(manifest, connector).includes(resource.name)) continue;
     const place = ["bindings", "connectors", index];
     const options = toOptions(yaml, place, connector, resource);
-    for (const path of await matchFiles(yaml, place, connector)) {
-      if (!files.has(path)) files.set(path, { path, name: relative(dirname(yaml.file), path), options });
+    for (const file of await matchFiles(yaml, place, connector, store)) {
+      if (!files.has(file.name)) files.set(file.name, { ...file, options });
     }
   }
-  return [...files.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return [...files.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }

@@ -9,8 +9,12 @@ export type Path = PropertyKey[];
 const LARGEST_FILE = 1024 * 1024;
 const DEEPEST_NESTING = 64;
 /** Under these keys a bare `007`, `no` or `NULL` is a name or a marker, and must stay as it was typed. */
-const TEXT_KEYS = new Set(["null_value", "columns", "properties", "identity", "name", "keep_fields", "password"]);
-const TEXT_MAPS = new Set(["from"]);
+const TEXT_KEYS = new Set(
+  "null_value columns properties identity name keep_fields fields key input output id username password database".split(
+    " ",
+  ),
+);
+const TEXT_MAPS = new Set(["from", "rename", "type_map", "relation_map"]);
 
 function tidy(document: Document, file: string): void {
   visit(document, {
@@ -51,9 +55,11 @@ export class YamlFile {
     readonly file: string,
     private readonly document: Document,
     private readonly lines: LineCounter,
+    /** It may hold a password, so no error quotes a value. */
+    private readonly isSecret: boolean,
   ) {}
 
-  static async read(file: string): Promise<YamlFile> {
+  static async read(file: string, isSecret = false): Promise<YamlFile> {
     const unreadable = (error: unknown): never => refuse(`Cannot read ${file}: ${messageOf(error)}. Check the path.`);
     const { size } = await stat(file).catch(unreadable);
     if (size > LARGEST_FILE) refuse(`${file} is over 1 MB, the limit for a manifest. Is it a data file?`);
@@ -65,13 +71,15 @@ export class YamlFile {
       return refuse(`${file} is not UTF-8 text. Save it with that encoding.`);
     }
     const lines = new LineCounter();
-    // Errors without an excerpt, since the file may hold a password.
-    const options = { lineCounter: lines, prettyErrors: false, merge: true };
+    const options = { lineCounter: lines, prettyErrors: false, merge: true, logLevel: "error" as const };
     const document = parseDocument(text.replace(/\r\n?/g, "\n"), options);
     const [error] = document.errors;
-    if (error) refuse(`${file}:${lines.linePos(error.pos[0]).line}: not valid YAML: ${error.message}`);
+    if (error)
+      refuse(
+        `${file}:${lines.linePos(error.pos[0]).line}: not valid YAML: ${isSecret ? "put a value with punctuation in quotes." : error.message}`,
+      );
     tidy(document, file);
-    return new YamlFile(file, document, lines);
+    return new YamlFile(file, document, lines, isSecret);
   }
 
   contents(): unknown {
@@ -83,7 +91,7 @@ export class YamlFile {
     try {
       result = schema.safeParse(this.contents(), { reportInput: true });
     } catch (error) {
-      return refuse(`${this.file}: its aliases cannot be expanded: ${messageOf(error)}`);
+      return refuse(`${this.file}: its aliases cannot be expanded${this.isSecret ? "." : `: ${messageOf(error)}`}`);
     }
     if (result.success) return result.data;
     const issue = likeliest(result.error.issues);

@@ -1,18 +1,23 @@
 import { quoted, suggestion } from "../../wording.js";
 import { DEFAULT_RELATION, type EdgeSet, itemType, type Property, type RowSet, type VertexSet } from "../plan.js";
 import type { Path, YamlFile } from "./document.js";
-import type { DeclaredProperty, Graph, Manifest } from "./schema.js";
+import type { DeclaredProperty, DeclaredVertex, Graph } from "./grammar/graph.js";
+import { HASH_KEY, hashedNames } from "./identity.js";
 
 export interface Sets {
   vertexSets: VertexSet[];
   edgeSets: EdgeSet[];
+  /** The vertices as the manifest has them, and where. */
+  declared: DeclaredVertex[];
+  verticesPath: Path;
 }
 
 const STORED_AS = { UINT: "INT", DOUBLE: "FLOAT", UUID: "STRING" } as const;
 
-function toProperty(yaml: YamlFile, path: Path, declared: DeclaredProperty): Property {
+export function toProperty(yaml: YamlFile, path: Path, declared: DeclaredProperty): Property {
   if (typeof declared === "string") return { name: declared };
-  const { name, type, item_type } = declared;
+  const { name, type, item_type, merge } = declared;
+  if (merge && type !== "LIST") yaml.fail(path, `merge: union needs ${quoted(name)} to be a LIST.`);
   if ((type === "LIST") !== (item_type !== undefined)) {
     yaml.fail(path, `${quoted(name)} needs both type: LIST and an item_type, or neither.`);
   }
@@ -20,10 +25,10 @@ function toProperty(yaml: YamlFile, path: Path, declared: DeclaredProperty): Pro
   if (!item) return { name };
   const scalar = item === "UINT" || item === "DOUBLE" || item === "UUID" ? STORED_AS[item] : item;
   const only = item === "UINT" || item === "UUID" ? item : undefined;
-  return { name, type: type === "LIST" ? `${scalar}[]` : scalar, only };
+  return { name, type: type === "LIST" ? `${scalar}[]` : scalar, only, union: merge && true };
 }
 
-function refuseRepeats(yaml: YamlFile, path: Path, names: string[]): void {
+export function refuseRepeats(yaml: YamlFile, path: Path, names: string[]): void {
   const seen = new Set<string>();
   for (const [index, name] of names.entries()) {
     if (seen.has(name)) yaml.fail([...path, index], `${quoted(name)} is declared twice. Remove one.`);
@@ -42,6 +47,19 @@ function toRowSet(yaml: YamlFile, path: Path, declared: DeclaredProperty[], keyN
   return { key, properties: all.filter((property) => !key.includes(property)) };
 }
 
+function toHashedSet(yaml: YamlFile, path: Path, vertex: DeclaredVertex): RowSet {
+  if (
+    vertex.identity?.some((name) => name !== HASH_KEY) ||
+    (vertex.identity_funnel && vertex.hash_identity_properties.length > 0)
+  ) {
+    yaml.fail(path, "give only one of identity, hash_identity_properties and identity_funnel.");
+  }
+  const { properties } = toRowSet(yaml, path, vertex.properties, []);
+  const undeclared = hashedNames(vertex).filter((name) => !properties.some((property) => property.name === name));
+  const all = [...properties, ...undeclared.map((name) => ({ name }))];
+  return { key: [{ name: HASH_KEY, type: "STRING" }], properties: all.filter(({ name }) => name !== HASH_KEY) };
+}
+
 export function findVertexSet(yaml: YamlFile, path: Path, vertexSets: VertexSet[], name: string): number {
   const names = vertexSets.map((set) => set.name);
   if (!names.includes(name)) yaml.fail(path, `no vertex ${quoted(name)} is declared.${suggestion(name, names)}`);
@@ -52,8 +70,10 @@ function toVertexSets(yaml: YamlFile, root: Path, config: Graph["vertex_config"]
   const list = [...root, "vertex_config", "vertices"];
   const names = config.vertices.map(({ name }) => name);
   refuseRepeats(yaml, list, names);
-  return config.vertices.map(({ name, properties, identity }, index) => {
+  return config.vertices.map((vertex, index) => {
+    const { name, properties, identity } = vertex;
     const path = [...list, index];
+    if (hashedNames(vertex).length > 0) return { name, label: name, indexes: [], ...toHashedSet(yaml, path, vertex) };
     const keyNames = identity?.length ? identity : undefined;
     if (!keyNames && (!config.identity_from_all_properties || properties.length === 0)) {
       yaml.fail(path, `the vertex ${quoted(name)} needs an identity: the properties that tell two apart.`);
@@ -83,10 +103,16 @@ function toEdgeSets(yaml: YamlFile, root: Path, graph: Graph, vertexSets: Vertex
 }
 
 /** The vertex and edge types that the manifest's `schema` declares. */
-export function toSets(yaml: YamlFile, { schema }: Manifest): Sets {
+export function toSets(yaml: YamlFile, schema: { graph?: Graph; core_schema?: Graph }): Sets {
   const root = ["schema", schema.graph ? "graph" : "core_schema"];
   const graph = schema.graph ?? schema.core_schema ?? yaml.fail(["schema"], "graph is missing.");
   if (schema.graph && schema.core_schema) yaml.fail(root, "graph and core_schema are one thing. Keep one.");
   const vertexSets = toVertexSets(yaml, root, graph.vertex_config);
-  return { vertexSets, edgeSets: toEdgeSets(yaml, root, graph, vertexSets) };
+  const edgeSets = toEdgeSets(yaml, root, graph, vertexSets);
+  return {
+    vertexSets,
+    edgeSets,
+    declared: graph.vertex_config.vertices,
+    verticesPath: [...root, "vertex_config", "vertices"],
+  };
 }

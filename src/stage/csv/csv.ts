@@ -1,11 +1,13 @@
 import { messageOf } from "../../errors.js";
 import type { InputFile } from "../../plan/plan.js";
 import type { Progress } from "../../progress.js";
+import { compressionOf } from "../../sources/bytes.js";
 import type { Duck } from "../../staging/duck.js";
 import { allOf, exactPath, literal, numbered } from "../../staging/sql.js";
+import { REASONS } from "../../staging/staged.js";
 import { counted, quoted } from "../../wording.js";
 import { matchColumns } from "../columns.js";
-import { type Cell, REASONS, type Spelling, type Table, type WantedFields } from "../table.js";
+import type { Cell, Spelling, Table, WantedFields } from "../table.js";
 import { countLineEnds, stopAt } from "../text.js";
 import { type CsvHead, readHead, usualDelimiter } from "./head.js";
 import { type CsvRecord, isBlank, quotedFields, readRecords, UNCLOSED_QUOTE } from "./records.js";
@@ -38,7 +40,9 @@ export class CsvTable implements Table {
 
   cell(field: string): Cell | undefined {
     const position = this.positions.get(field);
-    return position === undefined ? undefined : { sql: `c${position}`, spelling: this.spelling };
+    return position === undefined
+      ? undefined
+      : { form: "text", sql: `c${position}`, type: "STRING", spelling: this.spelling };
   }
 
   async insert(duck: Duck, statement: (records: string) => string): Promise<number> {
@@ -60,7 +64,12 @@ export class CsvTable implements Table {
     if (delimiter !== (file.options.delimiter ?? usualDelimiter(file))) {
       progress.notice(`${file.name}: read with the delimiter ${quoted(delimiter)}.`);
     }
-    if (header && (skipped > 1 || file.options.columns)) {
+    if (
+      header &&
+      !file.options.byPosition &&
+      file.options.skip === undefined &&
+      (skipped > 1 || file.options.columns)
+    ) {
       progress.notice(`${file.name}: the data starts after the header on line ${header.line}, ${quoted(header.text)}.`);
     }
   }
@@ -84,15 +93,17 @@ export class CsvTable implements Table {
     const width = this.columns.length;
     const hasPlainStart = skipped <= 1 && countLineEnds(header?.text ?? "") === 0;
     if (!hasPlainStart || Buffer.byteLength(delimiter) > 1 || new TextDecoder(encoding).encoding !== "utf-8") return;
-    const records = await countRegularRecords(this.file.path, { delimiter, width }, duck.settings.signal);
+    const compression = compressionOf(this.file);
+    if (compression !== "none" && compression !== "gzip") return;
+    const records = await countRegularRecords(this.file, { delimiter, width }, duck.settings.signal);
     if (records === undefined) return;
     const from = `read_csv(${exactPath(this.file.path)}, auto_detect = false, hive_partitioning = false,
-      compression = 'none', header = ${skipped === 1}, delim = ${literal(delimiter)}, quote = '"', escape = '"',
+      compression = '${compression}', header = ${skipped === 1}, delim = ${literal(delimiter)}, quote = '"', escape = '"',
       nullstr = [${[...new Set(["", ...nullValues])].map(literal)}], allow_quoted_nulls = false,
       columns = {${this.columns.map((column) => `${column}: 'VARCHAR'`)}})`;
     await duck.run("BEGIN");
     const inserted = await duck.run(statement(from, "NULL")).catch((error: unknown) => {
-      if (!/^(Invalid Input|Binder|Not implemented) Error/.test(messageOf(error))) throw error;
+      if (!/^(Invalid Input|IO|Binder|Not implemented) Error/.test(messageOf(error))) throw error;
     });
     const agrees = inserted === records - skipped;
     await duck.run(agrees ? "COMMIT" : "ROLLBACK");
@@ -117,7 +128,8 @@ export class CsvTable implements Table {
           append(field !== undefined && (wasQuoted?.[index] || !missing.has(field)) ? field : undefined);
         }
         appender.endRow();
-        if (record.fields.length < width && !isBlank(record) && short.count++ === 0) short.firstLine = record.line;
+        if (record.fields.length < width && !isBlank(record) && !this.file.options.byPosition && short.count++ === 0)
+          short.firstLine = record.line;
       }
     }
     appender.closeSync();
@@ -136,8 +148,13 @@ export class CsvTable implements Table {
     // Such a record has swallowed the lines after it, so rejecting it would lose them.
     if (!isWellQuoted && countLineEnds(record.text) > 0) stopAt(this.file, record.line, UNCLOSED_QUOTE);
     if (!isWellQuoted) return `${REASONS.badRecord}: text follows a closing quote. Double a quote that is text`;
-    if (record.fields.length <= this.columns.length || isBlank(record)) return undefined;
-    const counts = `${record.fields.length} fields where the header has ${this.columns.length}`;
+    if (isBlank(record)) return undefined;
+    const { length } = record.fields;
+    if (this.file.options.byPosition && [...this.positions.values()].some((position) => position >= length)) {
+      return `${REASONS.badRecord}: it has only ${counted(length, "field")}`;
+    }
+    if (length <= this.columns.length) return undefined;
+    const counts = `${length} fields where ${this.head.header ? "the header has" : "the others have"} ${this.columns.length}`;
     return `${REASONS.badRecord}: ${counts}. Quote a value that holds the delimiter`;
   }
 }

@@ -1,11 +1,14 @@
 import { refuse } from "../../errors.js";
+import { at, groupBy, range } from "../../lists.js";
+import type { HeaderFinder } from "../../plan/headers/parts.js";
 import type { InputFile } from "../../plan/plan.js";
+import { extensionOf } from "../../sources/bytes.js";
 import { counted, quoted } from "../../wording.js";
 import { loosely } from "../columns.js";
 import type { WantedFields } from "../table.js";
 import { type CsvRecord, isBlank, readRecords } from "./records.js";
 
-const DELIMITERS = [",", ";", "\t", "|"];
+export const DELIMITERS = [",", ";", "\t", "|"];
 const RECORDS_SEARCHED = 50;
 
 export interface CsvHead {
@@ -18,13 +21,14 @@ export interface CsvHead {
   hint?: string;
 }
 
-interface Candidate {
+export interface Candidate {
   delimiter: string;
   record: CsvRecord;
   index: number;
 }
 
-async function firstRecords(file: InputFile, delimiter: string): Promise<Candidate[]> {
+/** Without the blank ones. */
+export async function firstRecords(file: InputFile, delimiter: string): Promise<Candidate[]> {
   const records: CsvRecord[] = [];
   try {
     for await (const batch of readRecords(file, delimiter)) {
@@ -58,11 +62,35 @@ async function bestHeader(file: InputFile, delimiters: string[], wanted: WantedF
   return best;
 }
 
+/** Without a header, the file is as wide as most of its first records that have all the wanted fields. */
+function positionalHead(records: Candidate[], hasHeader: boolean, wanted: WantedFields): CsvHead {
+  const { delimiter, record, index } = at(records, 0);
+  const least = Math.max(...[...wanted.keys()].map((name) => Number(name.slice(1)) + 1));
+  const widths = groupBy(hasHeader ? [record] : records.map((each) => each.record), ({ fields }) => fields.length);
+  const [width = record.fields.length] =
+    [...widths].filter(([each]) => each >= least).sort(([, a], [, b]) => b.length - a.length)[0] ?? [];
+  const head = {
+    delimiter,
+    names: range(width).map((position) => `$${position}`),
+    hint: " Check the delimiter option.",
+  };
+  return hasHeader ? { ...head, skipped: index + 1, header: record } : { ...head, skipped: 0 };
+}
+
 /** Finds the delimiter and the header by looking for the wanted columns. Nothing, for an empty file. */
 export async function readHead(file: InputFile, wanted: WantedFields): Promise<CsvHead | undefined> {
-  const { delimiter: declared, columns, hasHeader } = file.options;
-  const [first] = await firstRecords(file, declared ?? usualDelimiter(file));
+  const { delimiter: declared, columns, hasHeader, skip, byPosition } = file.options;
+  const records = await firstRecords(file, declared ?? usualDelimiter(file));
+  const [first] = records;
   if (!first) return undefined;
+  if (skip !== undefined)
+    return {
+      delimiter: first.delimiter,
+      names: columns ?? [],
+      skipped: skip,
+      header: records.find(({ index }) => index === skip - 1)?.record,
+    };
+  if (byPosition) return positionalHead(records, hasHeader, wanted);
   const candidates = [...new Set([first.delimiter, ...DELIMITERS])];
   const found = await bestHeader(file, declared ? [declared] : candidates, wanted);
   if (found && !hasHeader) return { delimiter: found.delimiter, names: columns ?? [], skipped: 0 };
@@ -80,6 +108,24 @@ export async function readHead(file: InputFile, wanted: WantedFields): Promise<C
   }
   return { delimiter: first.delimiter, names: fields, skipped: first.index + 1, header: first.record, hint };
 }
+
+/** For a plan that is made from the header. */
+export const findHeader: HeaderFinder = async (file, fits) => {
+  const { delimiter: declared } = file.options;
+  if (/^(json|jsonl|ndjson|parquet|orc|arrow|xlsx?)$/.test(extensionOf(file)))
+    refuse(`${file.name} is not delimited text, so it needs a manifest.`);
+  const own = await firstRecords(file, declared ?? usualDelimiter(file));
+  const found: Candidate[] = [];
+  for (const delimiter of declared ? [declared] : new Set([usualDelimiter(file), ...DELIMITERS])) {
+    const records = delimiter === own[0]?.delimiter ? own : await firstRecords(file, delimiter).catch(() => []);
+    found.push(...records.filter(({ record }, place) => fits(record.fields, place === 0)).slice(0, 1));
+    if ((found.at(-1)?.record.fields.length ?? 0) > 1) break;
+  }
+  const best = found.find(({ record }) => record.fields.length > 1) ?? found[0];
+  return (
+    best && { delimiter: best.delimiter, fields: best.record.fields, line: best.record.line, skip: best.index + 1 }
+  );
+};
 
 export function usualDelimiter({ name }: InputFile): string {
   return /\.(tsv|tab)(\.\w+)?$/i.test(name) ? "\t" : ",";

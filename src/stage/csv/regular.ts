@@ -1,4 +1,5 @@
-import { createReadStream } from "node:fs";
+import { readBytes } from "../../sources/bytes.js";
+import type { FoundFile } from "../../sources/found.js";
 
 const [QUOTE, CR, LF] = [0x22, 0x0d, 0x0a];
 const [FIELD_START, BARE, QUOTED, QUOTE_SEEN, CR_SEEN] = [0, 1, 2, 3, 4];
@@ -9,7 +10,7 @@ const LONGEST_FAST_RECORD = 1_000_000;
  * only such files, because it silently accepts surplus empty fields and text around quotes.
  */
 export async function countRegularRecords(
-  path: string,
+  file: FoundFile,
   { delimiter, width }: { delimiter: string; width: number },
   signal: AbortSignal,
 ): Promise<number | undefined> {
@@ -18,7 +19,8 @@ export async function countRegularRecords(
   let [state, fields, records, length, blankLines] = [FIELD_START, 1, 0, 0, 0];
   let endsInCrlf: boolean | undefined;
   let isFirstPiece = true;
-  for await (const bytes of createReadStream(path, { highWaterMark: 1 << 20, signal }) as AsyncIterable<Buffer>) {
+  for await (const bytes of readBytes(file, 1 << 20)) {
+    signal.throwIfAborted();
     for (let index = isFirstPiece && hasByteOrderMark(bytes) ? 3 : 0; index < bytes.length; index++) {
       const byte = bytes[index];
       length++;

@@ -1,5 +1,7 @@
 import { z } from "zod";
-import { quoted, suggestion } from "../../wording.js";
+import { quoted, suggestion } from "../../../wording.js";
+import { isEncoding } from "../../dialect.js";
+import { nameProblem } from "../../names.js";
 
 /** An object that takes only these keys. `lacking` lists the GraFlo keys that belong here and are not supported. */
 export function keys<Shape extends z.ZodRawShape>(
@@ -19,3 +21,17 @@ export function keys<Shape extends z.ZodRawShape>(
 
 /** Accepted so that GraFlo's manifests load. It has no effect on the graph. */
 export const ignored = z.unknown().optional();
+
+export const notes = { description: ignored, semantics: ignored };
+
+/** Of a label, type or property. */
+export const name = z.string().check(({ value, issues }) => {
+  const problem = nameProblem(value);
+  const message = `${quoted(value)} cannot be a name, since ${problem}. Choose another.`;
+  if (problem) issues.push({ code: "custom", input: value, message });
+});
+export const names = z.array(name);
+export const texts = z.array(z.string());
+export const renames = z.record(z.string(), z.string());
+
+export const encoding = z.string().refine(isEncoding, "not a known encoding. Try utf-8, utf-16le or windows-1252.");

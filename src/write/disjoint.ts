@@ -1,17 +1,7 @@
-import type { Chunk } from "./shards.js";
+import type { Schedule } from "../schedule.js";
+import type { Chunk } from "../staging/shards.js";
 
 type Scheduled = Pick<Chunk, "rows" | "buckets">;
-
-/** Hands out each chunk once. `take` gives nothing while every chunk that is left must wait for a running one. */
-export interface Schedule<C = Chunk> {
-  take(): C | undefined;
-  release(chunk: C): void;
-}
-
-export function inOrder<C>(chunks: C[]): Schedule<C> {
-  let next = 0;
-  return { take: () => chunks[next++], release: () => {} };
-}
 
 interface Bucket<C> {
   rowsLeft: number;
@@ -65,33 +55,4 @@ export class DisjointSchedule<C extends Scheduled> implements Schedule<C> {
     };
     return [find(first), find(second)];
   }
-}
-
-/** Keeps up to `most` chunks at work. After a failure it starts no more, and lets the running ones end first. */
-export async function runSchedule<C>(
-  schedule: Schedule<C>,
-  most: number,
-  work: (chunk: C) => Promise<void>,
-): Promise<void> {
-  const failures: unknown[] = [];
-  let running = 0;
-  await new Promise<void>((resolve) => {
-    const fill = (): void => {
-      while (running < most && failures.length === 0) {
-        const chunk = schedule.take();
-        if (chunk === undefined) break;
-        running++;
-        work(chunk)
-          .catch((error: unknown) => failures.push(error))
-          .then(() => {
-            running--;
-            schedule.release(chunk);
-            fill();
-          });
-      }
-      if (running === 0) resolve();
-    };
-    fill();
-  });
-  if (failures.length > 0) throw failures[0];
 }

@@ -1,3 +1,6 @@
+import { HASH_MACROS } from "./builtins.js";
+import { JSON_MACROS } from "./json.js";
+
 const DAY = String.raw`(\d{4})[-/.](\d\d?)[-/.](\d\d?)`;
 const TIME = String.raw`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?`;
 const ZONE = String.raw`(Z|UTC)|([+-])(\d\d)(?::?(\d\d))?`;
@@ -9,7 +12,7 @@ const NAMED_MONTHS = ["b", "B"].flatMap((month) => [`'%d %${month} %Y'`, `'%d-%$
  * Readers of text that give NULL for what they cannot read exactly. DuckDB's own casts round `1.5` to an integer,
  * take `0x10` and `1_0`, and drop times and offsets.
  */
-export const MACROS: string = String.raw`
+const TEXT_MACROS = String.raw`
 CREATE MACRO stripped(x) AS trim(x, ' ' || chr(9) || chr(160));
 CREATE MACRO is_blank(x) AS CASE WHEN x IS NULL THEN true WHEN x >= '!' AND x < chr(160) THEN false
   ELSE stripped(x) = '' END;
@@ -45,5 +48,8 @@ CREATE MACRO parsed_moment(t, zone) AS
 CREATE MACRO read_moment(x) AS coalesce(iso_moment(x), parsed_moment(try_strptime(stripped(x), [${NAMED_MONTHS}]), ''));
 CREATE MACRO day_of(moment) AS try_cast(regexp_extract(moment, '^(.{10})T00:00:00(\+00:00)?$', 1) AS DATE);
 CREATE MACRO plain_day(x) AS CASE WHEN regexp_full_match(x, '[1-9]\d{3}-\d\d-\d\d') THEN try_cast(x AS DATE) END;
+CREATE MACRO whole_list(x) AS list_transform([x], lambda items: CASE WHEN list_count(items) = len(items) THEN items END)[1];
 SET TimeZone = 'UTC';
 `;
+
+export const MACROS: string = TEXT_MACROS + JSON_MACROS + HASH_MACROS;

@@ -1,0 +1,89 @@
+import { at } from "../lists.js";
+import { type Column, columnsOf, type RowSet } from "../plan/plan.js";
+import type { Duck } from "../staging/duck.js";
+import type { Group } from "../staging/folded.js";
+import { literal } from "../staging/sql.js";
+import type { Losses } from "../staging/staged.js";
+
+/** What a group's rows have in their columns with a role. */
+export interface Kind {
+  labels?: string[];
+  type?: string;
+  keyName?: string;
+}
+
+export interface Grouping {
+  /** The table's rows, with `grp`. */
+  rows: string;
+  /** The first is the set's own, even if no row is of that kind. */
+  groups: (Kind & Omit<Group, "set">)[];
+}
+
+export interface GroupRequest {
+  table: string;
+  set: RowSet<Column> & { label?: string; type?: string };
+  /** The numbers of the set's own group, and of the first other one. */
+  numbers: { own: number; next: number };
+  losses: Losses;
+}
+
+export function withoutRoles<Set extends RowSet<Column>>(set: Set): Set {
+  const isStored = ({ role }: Column): boolean => !role;
+  return { ...set, key: set.key.filter(isStored), properties: set.properties.filter(isStored) };
+}
+
+/** The staged columns that stay, numbered as `withoutRoles` has them. */
+export function storedColumns(set: RowSet<Column>): string[] {
+  const kept = columnsOf(set).flatMap(({ role }, index) => (role ? [] : index));
+  return kept.map((staged, index) => `p${staged} AS p${index}`);
+}
+
+export function hasRoles(set: RowSet<Column>): boolean {
+  return columnsOf(set).some(({ role }) => role);
+}
+
+/** SQL for each part of a row's kind. All are empty for the set's own group. */
+function kindOf(set: GroupRequest["set"]): { role: string; sql: string; empty: string }[] {
+  return columnsOf(set).flatMap(({ role }, index) => {
+    if (role !== "labels")
+      return role ? { role, sql: `nullif(p${index}, ${literal(set.type ?? "")})`, empty: "NULL" } : [];
+    const others = `list_filter(list_distinct(p${index}), lambda label: label <> ${literal(set.label ?? "")})`;
+    return { role, sql: `list_sort(coalesce(${others}, []))`, empty: "[]" };
+  });
+}
+
+/** Sorts folded rows into groups that are stored alike. */
+export async function group(duck: Duck, { table, set, numbers, losses }: GroupRequest): Promise<Grouping> {
+  const parts = kindOf(set);
+  const isOwn = parts.map(({ role, empty }) => `"${role}" IS NOT DISTINCT FROM ${empty}`).join(" AND ") || "true";
+  await duck.run(
+    `CREATE OR REPLACE TABLE kinds AS
+     SELECT *, CASE WHEN ${isOwn} THEN ${numbers.own} ELSE ${numbers.next - 1} + row_number() OVER (
+       PARTITION BY ${isOwn} ORDER BY ${[...parts.map(({ role }) => `"${role}"`), "folded"]}) END::INTEGER AS grp
+     FROM (SELECT ${[...parts.map(({ role, sql }) => `${sql} AS "${role}"`), "coalesce(sum(staged), 0) AS staged"]}, count(*) AS folded
+       FROM ${table} GROUP BY ALL)`,
+  );
+  const found = await duck.rows<Kind & { grp: number; staged: number; folded: number }>("FROM kinds ORDER BY grp");
+  if (found[0]?.grp !== numbers.own) found.unshift({ grp: numbers.own, staged: 0, folded: 0 });
+  const groups = found.map(({ grp: _, labels, type, keyName, ...counts }) => ({
+    ...counts,
+    labels: labels ?? undefined,
+    type: type ?? undefined,
+    keyName: keyName ?? undefined,
+    skipped: 0,
+    rejected: 0,
+  }));
+  // A row that was lost has no kind, so it counts with the first group that is shown.
+  Object.assign(groups.find(({ staged }) => staged > 0) ?? at(groups, 0), losses);
+  const joined = parts.map(({ role, sql }) => `${sql} IS NOT DISTINCT FROM kinds."${role}"`).join(" AND ");
+  const rows = joined
+    ? `SELECT folded.rowid AS place, folded.*, grp FROM ${table} AS folded JOIN kinds ON ${joined} ORDER BY place`
+    : `SELECT rowid AS place, *, ${numbers.own} AS grp FROM ${table}`;
+  return { rows, groups };
+}
+
+/** A set's own group has the set's number, and the others follow after all of those. */
+export function place<G>(all: G[], set: number, [own, ...others]: G[]): void {
+  all[set] = own as G;
+  for (const other of others) all.push(other);
+}

@@ -1,0 +1,85 @@
+import type { Property } from "./plan.js";
+
+/** A function of one value, as GraFlo's built-in transforms are. It gives nothing where they would fail. */
+export type Builtin =
+  | { name: "split_keep_part"; separator: string; keep: number[] }
+  | { name: "round_str"; digits?: number }
+  | { name: "remove_prefix" | "remove_suffix"; text: string }
+  | { name: "snake_to_camel"; upperFirst: boolean }
+  | { name: "date_part"; part: "year" | "month" | "day" }
+  | { name: PlainBuiltin };
+
+export type PlainBuiltin = "camel_to_snake" | "parse_date_yahoo" | "try_int" | "int" | "float" | "str";
+
+export interface Field {
+  op: "field";
+  name: string;
+  /** 0 for the record, else the nested level whose element holds it. */
+  level: number;
+  /** A file without it is refused. */
+  required: boolean;
+  /** An element that is a plain value stands for the field. */
+  orSelf?: boolean;
+}
+
+/** How a value is taken from a record. */
+export type Expr =
+  | Field
+  | { op: "text"; text: string }
+  /** The level's whole element, and the key that it sits under. */
+  | { op: "element" | "nestingKey"; level: number }
+  /** The first that is not missing. */
+  | { op: "first"; values: Expr[] }
+  | { op: "when"; test: Test; value: Expr }
+  /** A value that does not convert rejects its record. */
+  | { op: "cast"; value: Expr; to: Property }
+  | { op: "call"; value: Expr; builtin: Builtin }
+  /** SHA-256 of the names and values, as Python writes them in JSON. */
+  | { op: "hash"; entries: [name: string, value: Expr][] }
+  /** The items of these lists, without empty ones. */
+  | { op: "names"; values: Expr[] };
+
+export type Operator = "=" | "<>" | "<" | "<=" | ">" | ">=";
+
+/** Comparing a missing value gives neither true nor false. */
+export type Test =
+  /** `given` takes the empty string for missing, and `present` does not. */
+  | { op: "given" | "present"; value: Expr }
+  | { op: "in"; value: Expr; texts: string[] }
+  | { op: "compare"; value: Expr; operator: Operator; operand: string | number | boolean }
+  | { op: "all" | "any"; tests: Test[] }
+  | { op: "not"; test: Test };
+
+export const text = (constant: string): Expr => ({ op: "text", text: constant });
+export const given = (value: Expr): Test => ({ op: "given", value });
+export const present = (value: Expr): Test => ({ op: "present", value });
+export const isIn = (value: Expr, texts: string[]): Test => ({ op: "in", value, texts });
+export const not = (test: Test): Test => ({ op: "not", test });
+export const any = (tests: Test[]): Test => ({ op: "any", tests });
+export const all = (tests: (Test | undefined)[]): Test => ({
+  op: "all",
+  tests: tests.filter((test) => test !== undefined),
+});
+export const first = (values: Expr[]): Expr => (values.length === 1 && values[0]) || { op: "first", values };
+
+export function field(name: string, required = true): Field {
+  return { op: "field", name, level: 0, required };
+}
+
+/** The node and all that is inside it. */
+export function partsOf(node: Expr | Test | undefined): (Expr | Test)[] {
+  if (!node) return [];
+  const inner = [
+    ...("values" in node ? node.values : []),
+    ...("tests" in node ? node.tests : []),
+    ...("entries" in node ? node.entries.map(([, value]) => value) : []),
+    "value" in node ? node.value : undefined,
+    "test" in node ? node.test : undefined,
+  ];
+  return [node, ...inner.flatMap(partsOf)];
+}
+
+/** The deepest level that it reads. */
+export function levelOf(node: Expr | Test): number {
+  return partsOf(node).reduce((deepest, part) => Math.max(deepest, "level" in part ? part.level : 0), 0);
+}

@@ -1,0 +1,85 @@
+import { existsSync } from "node:fs";
+import { refuse } from "../../errors.js";
+import { isUrl } from "../../sources/found.js";
+import type { Store } from "../../sources/store.js";
+import { quoted } from "../../wording.js";
+import { nameProblem } from "../names.js";
+import type { InputFile, ReadOptions } from "../plan.js";
+import { type HeaderField, isTypedHeader, parseHeader } from "./fields.js";
+
+export interface FoundHeader {
+  delimiter: string;
+  fields: string[];
+  line: number;
+  /** Records up to and with the header. */
+  skip: number;
+}
+
+/** Finds the first of a file's opening records that `fits`, which also hears whether any record came before. */
+export type HeaderFinder = (
+  file: InputFile,
+  fits: (fields: string[], isFirst: boolean) => boolean,
+) => Promise<FoundHeader | undefined>;
+
+/** Files that share one header. */
+export interface Part {
+  /** The labels or the type before the `=`. */
+  names: string[];
+  fields: HeaderField[];
+  files: InputFile[];
+  fail(message: string): never;
+}
+
+export interface PartContext {
+  store: Store;
+  findHeader: HeaderFinder;
+  options: ReadOptions;
+}
+
+function split(argument: string, kind: "nodes" | "relationships"): { names: string[]; locations: string[] } {
+  const [, prefix = "", rest = argument] =
+    (!existsSync(argument) && !isUrl(argument) && /^([^=/\\]*)=(.*)$/s.exec(argument)) || [];
+  const names = (kind === "nodes" ? prefix.split(":") : [prefix]).filter(Boolean);
+  for (const name of names)
+    if (nameProblem(name)) refuse(`${quoted(name)} cannot be a name, since ${nameProblem(name)}.`);
+  // A comma inside braces belongs to a glob.
+  return { names, locations: existsSync(rest) ? [rest] : rest.split(/,(?![^{]*\})/) };
+}
+
+/** Reads `[NAME=]FILES`. A file without a header of its own has that of the file before it. */
+export async function partsOf(
+  argument: string,
+  kind: "nodes" | "relationships",
+  { store, findHeader, options }: PartContext,
+): Promise<Part[]> {
+  const { names, locations } = split(argument, kind);
+  const found = (await Promise.all(locations.map((location) => store.expect(location)))).flat();
+  await store.fetch(found);
+  const parts: Part[] = [];
+  let last: FoundHeader | undefined;
+  for (const file of found) {
+    const isRepeat = (fields: string[]): boolean => `${fields.toSorted()}` === `${last?.fields.toSorted()}`;
+    const own = await findHeader(
+      { ...file, options },
+      (fields, isFirst) => isTypedHeader(fields) && (!last || isFirst || isRepeat(fields)),
+    );
+    const marker = kind === "nodes" ? ":ID or ~id" : ":START_ID or ~from";
+    const header =
+      own ??
+      last ??
+      refuse(
+        `${file.name} has no header with ${marker}. Name the header file first, check --delimiter, or draft a manifest with graphfold init.`,
+      );
+    const fail = (message: string): never => refuse(`${file.name}:${header.line}: ${message}`);
+    if (JSON.stringify(header.fields) !== JSON.stringify(last?.fields))
+      parts.push({ names, fields: parseHeader(header.fields, kind, fail), files: [], fail });
+    const part = parts.at(-1) as Part;
+    const columns = part.fields.map(({ column }) => column);
+    part.files.push({
+      ...file,
+      options: { ...options, format: "csv", delimiter: header.delimiter, columns, skip: own?.skip ?? 0 },
+    });
+    last = header;
+  }
+  return parts;
+}

@@ -1,0 +1,125 @@
+import { z } from "zod";
+import { ignored, keys, name, names, notes } from "./keys.js";
+
+const TYPES = ["STRING", "INT", "UINT", "FLOAT", "DOUBLE", "BOOL", "DATE", "DATETIME", "UUID"] as const;
+const anyCase = z.string().toUpperCase();
+
+export const property = z.union([
+  name,
+  keys(
+    {
+      name,
+      type: anyCase
+        .pipe(z.enum([...TYPES, "LIST"]))
+        .optional()
+        .describe(`${TYPES.join(", ")} or LIST`),
+      item_type: anyCase.pipe(z.enum(TYPES)).optional(),
+      merge: z.literal("union").optional(),
+      ...notes,
+    },
+    ["derived", "reserved", "match"],
+  ),
+]);
+
+export const OPERATORS = { __eq__: "=", __ne__: "<>", __lt__: "<", __le__: "<=", __gt__: ">", __ge__: ">=" } as const;
+type OperatorName = keyof typeof OPERATORS;
+
+export interface Filter {
+  field?: string;
+  operator?: OperatorName;
+  foo?: OperatorName;
+  value?: string | number | boolean;
+  and?: Filter[];
+  or?: Filter[];
+  not?: Filter | Filter[];
+  if_then?: [Filter, Filter];
+}
+
+const operator = z.enum(Object.keys(OPERATORS) as OperatorName[]).optional();
+const filter: z.ZodType<Filter> = z.lazy(() =>
+  keys({
+    field: z.string().optional(),
+    operator,
+    foo: operator,
+    value: z.union([z.string(), z.number(), z.boolean()]).optional(),
+    and: z.array(filter).optional(),
+    or: z.array(filter).optional(),
+    not: z.union([filter, z.array(filter)]).optional(),
+    if_then: z.tuple([filter, filter]).optional(),
+  }),
+);
+
+const funnel = keys({
+  branches: z.array(keys({ id: z.string(), fields: names.min(1), when_all_present: names.optional() })).min(1),
+  include_branch_id: z.boolean().default(true),
+});
+
+const vertex = keys(
+  {
+    name,
+    properties: z.array(property).default([]),
+    identity: names.optional(),
+    hash_identity_properties: names.default([]),
+    identity_funnel: funnel.optional(),
+    filters: z.array(filter).default([]),
+    ...notes,
+  },
+  ["assigned", "blank", "secondary_identities"],
+);
+
+const edge = keys(
+  {
+    source: name,
+    target: name,
+    relation: name.optional(),
+    properties: z.array(property).default([]),
+    identities: z.array(names).default([]),
+    directed: ignored,
+    ...notes,
+  },
+  ["weights"],
+);
+
+export const graph = keys({
+  vertex_config: keys({ vertices: z.array(vertex).min(1), identity_from_all_properties: z.boolean().default(true) }),
+  edge_config: keys({ edges: z.array(edge).default([]), inverses: ignored, symmetric: ignored }).optional(),
+});
+
+const index = keys({
+  fields: names.min(1),
+  unique: z.boolean().default(false),
+  type: z.enum(["persistent", "hash", "skiplist"], "only persistent, hash and skiplist are supported.").optional(),
+  name: ignored,
+  sparse: ignored,
+  deduplicate: ignored,
+});
+const storedNames = z.record(z.string(), name);
+
+export const profile = keys({
+  db_flavor: ignored,
+  target_namespace: ignored,
+  vertex_storage_names: storedNames.default({}),
+  vertex_property_names: z.record(z.string(), storedNames).default({}),
+  vertex_indexes: z.record(z.string(), z.array(index)).default({}),
+  edge_specs: z
+    .array(
+      keys({
+        source: name,
+        target: name,
+        relation: name.optional(),
+        relation_name: name.optional(),
+        property_names: storedNames.default({}),
+        indexes: z.array(index).default([]),
+        purpose: ignored,
+      }),
+    )
+    .default([]),
+  native_inverses: ignored,
+  default_property_values: ignored,
+});
+
+export type Graph = z.infer<typeof graph>;
+export type Profile = z.infer<typeof profile>;
+export type DeclaredProperty = z.infer<typeof property>;
+export type DeclaredVertex = z.infer<typeof vertex>;
+export type DeclaredIndex = z.infer<typeof index>;

@@ -1,0 +1,39 @@
+/** Hands out each chunk once. `take` gives nothing while every chunk that is left must wait for a running one. */
+export interface Schedule<C> {
+  take(): C | undefined;
+  release(chunk: C): void;
+}
+
+export function inOrder<C>(chunks: C[]): Schedule<C> {
+  let next = 0;
+  return { take: () => chunks[next++], release: () => {} };
+}
+
+/** Keeps up to `most` chunks at work. After a failure it starts no more, and lets the running ones end first. */
+export async function runSchedule<C>(
+  schedule: Schedule<C>,
+  most: number,
+  work: (chunk: C) => Promise<void>,
+): Promise<void> {
+  const failures: unknown[] = [];
+  let running = 0;
+  await new Promise<void>((resolve) => {
+    const fill = (): void => {
+      while (running < most && failures.length === 0) {
+        const chunk = schedule.take();
+        if (chunk === undefined) break;
+        running++;
+        work(chunk)
+          .catch((error: unknown) => failures.push(error))
+          .then(() => {
+            running--;
+            schedule.release(chunk);
+            fill();
+          });
+      }
+      if (running === 0) resolve();
+    };
+    fill();
+  });
+  if (failures.length > 0) throw failures[0];
+}
