@@ -5,9 +5,10 @@ import { Argument, Command, Option } from "commander";
 import { aligned } from "../src/cli/table.js";
 import { writeJson } from "../src/staging/files.js";
 import { loadSuite } from "./load.js";
+import { rdfFoldSuite, rdfLoadSuite } from "./rdf.js";
 import type { Flags, Result, Suite } from "./suite.js";
 
-const SUITES: Record<string, Suite> = { load: loadSuite };
+const SUITES: Record<string, Suite> = { load: loadSuite, "rdf-fold": rdfFoldSuite, "rdf-load": rdfLoadSuite };
 
 interface OutputFlags {
   out: string;
@@ -36,6 +37,7 @@ function slowdowns(now: Result, saved: Result, tolerance: number): string[] {
 const program = new Command("bench")
   .addArgument(new Argument("[suite]").choices(Object.keys(SUITES)).default("load"))
   .option("--people <n>", "the size of the generated graph", Number)
+  .option("--triples <n>", "the size of the generated RDF", Number)
   .option("--rounds <n>", "timed rounds", Number, 3)
   .option("--release <name>", "Neo4j: lts, current or a version", "lts")
   .option("--only <words...>", "the baselines to run, by a word of their names in lower case")

@@ -2,6 +2,7 @@ import type { Standing } from "./race.js";
 
 export interface Flags {
   people?: number;
+  triples?: number;
   rounds: number;
   release: string;
   /** Which baselines to run, by a word of their names. */

@@ -31,12 +31,24 @@ export async function withNeo4j<T>(
   }
 }
 
+/** What the process used, by its own account as it ends. */
+export interface Usage {
+  peakBytes: number;
+  cpuSeconds: number;
+}
+
+const REPORT_USAGE = `data:text/javascript,import { isMainThread } from "node:worker_threads";
+  if (isMainThread) process.on("exit", () => console.log(JSON.stringify(process.resourceUsage())));`;
+
 /** The real command in a process of its own, so that its start-up is timed too. */
-export async function graphfold(args: string[], nodeFlags: string[] = []): Promise<Summary> {
-  const { stdout } = await promisify(execFile)(process.execPath, [...nodeFlags, EXECUTABLE, ...args, "--json"], {
-    maxBuffer: 1 << 28,
-  });
-  return JSON.parse(stdout);
+export async function graphfold(args: string[]): Promise<Summary & Usage> {
+  const command = ["--import", REPORT_USAGE, EXECUTABLE, ...args, "--json"];
+  const { stdout } = await promisify(execFile)(process.execPath, command, { maxBuffer: 1 << 28 });
+  const [summary, usage] = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  return { ...summary, peakBytes: usage.maxRSS * 1024, cpuSeconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6 };
 }
 
 /** A time counts only if the whole graph arrived. */

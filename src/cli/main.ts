@@ -25,6 +25,9 @@ import {
 import { reportFailure, runCommand } from "./run.js";
 import { closingTable } from "./table.js";
 
+// The SDK would warn users of Node 20 about its own future releases.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+
 const { version, description } = createRequire(import.meta.url)("graphfold/package.json");
 const program = new Command("graphfold").description(description).version(version);
 program.exitOverride().configureOutput({ outputError: () => {} });

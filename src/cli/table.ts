@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import type { RunType, Summary } from "../index.js";
 import { at } from "../lists.js";
-import { counted, figure, size } from "../wording.js";
+import { counted, figure, shortened, size } from "../wording.js";
 
 const COLUMNS = ["read", "skipped", "rejected", "duplicates", "folded", "written", "verified"] as const;
+const MOST_ROWS = 40;
 
 function nameOf(type: RunType): string {
   if (type.kind === "vertex") return type.name;
@@ -19,12 +20,20 @@ export function aligned(rows: string[][]): string[] {
 
 export function closingTable({ runs, seconds, server, rejected, retries, resumed, stagingDir }: Summary): string {
   const columns = server ? COLUMNS : COLUMNS.slice(0, -2);
-  const rows = runs.map((run) => [nameOf(run.type), ...columns.map((column) => figure(run[column]))]);
+  const largest = new Set(runs.toSorted((a, b) => b.read - a.read).slice(0, MOST_ROWS));
+  const rows = runs
+    .filter((run) => largest.has(run))
+    .map((run) => [
+      shortened(nameOf(run.type)).replace(/\p{Cc}/gu, " "),
+      ...columns.map((column) => figure(run[column])),
+    ]);
   const { total, ...phases } = seconds;
   const spent = Object.entries(phases).flatMap(([phase, time]) => (time >= 0.05 ? `${phase} ${time.toFixed(1)}` : []));
   const { memory } = server ?? {};
   const lines = [
     ...aligned([["", ...columns], ...rows]),
+    runs.length > MOST_ROWS &&
+      `… and ${figure(runs.length - MOST_ROWS)} smaller ones, in ${join(stagingDir, "counts.json")}`,
     "",
     `${resumed ? "Resumed and finished" : "Finished"} in ${total.toFixed(1)} s${spent.length > 0 ? ` (${spent.join(", ")})` : ""}.`,
     server &&

@@ -6,7 +6,7 @@ export function describeKey(name: string, key: Column[], prefix: string): string
   if (key.length === 0) return literal(name);
   const parts = key.map(
     (column, index) =>
-      `${literal(`${column.role ?? column.name}: `)} || coalesce(left(to_json(${prefix}${index})::VARCHAR, 200), 'null')`,
+      `${literal(`${column.role ?? column.name}: `)} || coalesce(left(${column.type === "ANY" ? `json_extract(${prefix}${index}, '$[1]')` : `to_json(${prefix}${index})`}::VARCHAR, 200), 'null')`,
   );
   return `${literal(`${name} {`)} || ${parts.join(" || ', ' || ")} || '}'`;
 }

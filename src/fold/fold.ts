@@ -6,8 +6,10 @@ import { withoutRoles } from "./groups.js";
 import { type FoldContext, foldVertices } from "./vertices.js";
 
 /** Writes one row per vertex and edge to the fold's files. It knows no target. */
-export async function foldStaged(context: FoldContext): Promise<Omit<Folded, "fingerprint" | "notices">> {
-  const { duck, staged, files, policy } = context;
+export async function foldStaged(
+  context: FoldContext,
+): Promise<Omit<Folded, "fingerprint" | "onDuplicate" | "notices">> {
+  const { duck, staged, files } = context;
   await duck.run(`COPY (${staged.problems}) TO ${literal(files.problems())} (FORMAT parquet)`);
   const vertices = await foldVertices(context);
   const edgeGroups = await foldEdges(context, vertices);
@@ -21,7 +23,6 @@ export async function foldStaged(context: FoldContext): Promise<Omit<Folded, "fi
     ...vertices,
     edgeGroups,
     ...(await measureExtremes(context, layout)),
-    onDuplicate: policy,
     spans,
     records,
   };

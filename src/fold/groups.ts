@@ -77,7 +77,7 @@ export async function group(duck: Duck, { table, set, numbers, losses }: GroupRe
   Object.assign(groups.find(({ staged }) => staged > 0) ?? at(groups, 0), losses);
   const joined = parts.map(({ role, sql }) => `${sql} IS NOT DISTINCT FROM kinds."${role}"`).join(" AND ");
   const rows = joined
-    ? `SELECT folded.rowid AS place, folded.*, grp FROM ${table} AS folded JOIN kinds ON ${joined} ORDER BY place`
+    ? `SELECT folded.rowid AS place, folded.*, grp FROM ${table} AS folded JOIN kinds ON ${joined}`
     : `SELECT rowid AS place, *, ${numbers.own} AS grp FROM ${table}`;
   return { rows, groups };
 }

@@ -36,11 +36,13 @@ async function foldSet(
 ): Promise<NodeGroup[]> {
   const { duck, staged, files, policy, locator } = context;
   const set = at(staged.layout.vertexSets, index);
-  const { skipped, rejected, rows: queries } = at(staged.vertices, index);
+  const { skipped, rejected, rows: queries, isFolded } = at(staged.vertices, index);
   const rows = stagedRows(queries, { p: columnsOf(set) });
   const identity = numbered("p", set.key.length);
-  const collapsed = await collapse(duck, rows, { set, identity, policy });
-  await duck.run(`CREATE TABLE vertices AS SELECT * EXCLUDE (first_pos) FROM (${collapsed}) ORDER BY first_pos`);
+  const folded = isFolded
+    ? `SELECT *, 1 AS staged FROM (${rows})`
+    : `SELECT * EXCLUDE (first_pos) FROM (${await collapse(duck, rows, { set, identity, policy })}) ORDER BY first_pos`;
+  await duck.run(`CREATE TABLE vertices AS ${folded}`);
   const numbers = { own: index, next: nextGroup };
   const { rows: grouped, groups } = await group(duck, {
     table: "vertices",

@@ -11,7 +11,7 @@ import type { Course, Terms } from "../write/terms.js";
 import { Write } from "../write/write.js";
 import { acceptFold } from "./folding.js";
 import type { Work } from "./server.js";
-import { edgeSharding, shardAll, shardAndSurvey } from "./sharding.js";
+import { shardAll, shardAndSurvey } from "./sharding.js";
 
 const PLAN = "shards.json";
 
@@ -43,7 +43,7 @@ export async function beginFill(work: Work, crew: Crew, mustClear: boolean): Pro
   const accepted = await acceptFold(work, folded);
   const intent = intentOf(work, false);
   const manner = await crew.persevere(() => target.begin(intent));
-  const shards = await shardAll(work, await freshShardFolder(work), edgeSharding(work, manner));
+  const shards = await shardAll(work, { folder: await freshShardFolder(work), manner });
   if (mustClear)
     await progress.during("clear", () =>
       crew.persevere(
@@ -68,7 +68,7 @@ export async function beginMerge(work: Work, crew: Crew): Promise<Write> {
   const survey = await Survey.begin(crew, manner);
   await survey.indexStoredKeys();
   const folder = await freshShardFolder(work);
-  const [shards, accepted] = await shardAndSurvey(work, { folder, survey, manner }, (found) =>
+  const [shards, accepted] = await shardAndSurvey(work, { folder, manner }, survey, (found) =>
     acceptFold(work, folded, found),
   );
   const duplicate = survey.findings.nodes.firstMatch ?? survey.findings.edges.firstMatch;

@@ -7,10 +7,10 @@ import { stage } from "../stage/stage.js";
 import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
 import type { Duck } from "../staging/duck.js";
 import { flushFolder, readJson, writeJson } from "../staging/files.js";
-import { type Fingerprint, fingerprintOf, firstChange } from "../staging/fingerprint.js";
+import { type Fingerprint, fingerprintOf, firstChange, partFor } from "../staging/fingerprint.js";
 import type { Folded } from "../staging/folded.js";
 import { Ledger } from "../staging/ledger.js";
-import type { FileSpan, Locator } from "../staging/staged.js";
+import type { FileSpan, Locator, Staged } from "../staging/staged.js";
 import { counted, figure } from "../wording.js";
 import { type Job, withDuck } from "./job.js";
 import { runsOf } from "./summary.js";
@@ -21,8 +21,10 @@ async function withLocator<T>(
   spans: FileSpan[],
   work: (locator: Locator) => Promise<T>,
 ): Promise<T> {
-  const locator = new InputLocator(job.plan, spans, duck, job.store);
-  return work(locator).finally(() => locator.close());
+  return duck.aside((own) => {
+    const locator = new InputLocator(job.plan, spans, own, job.store);
+    return work(locator).finally(() => locator.close());
+  });
 }
 
 /** The fold of this very input, if the staging directory has it. Changed input is refused while a load is under way. */
@@ -42,6 +44,21 @@ export async function findFold(job: Job): Promise<{ fingerprint: Fingerprint; fo
   return { fingerprint };
 }
 
+async function stagePlan({ plan, staging, progress }: Job, duck: Duck, fingerprint: Fingerprint): Promise<Staged> {
+  if (!plan.rdf) return stage(duck, plan, progress);
+  const { stageRdf } = await import("../stage/rdf/stage.js");
+  const digests = plan.rdf.files.map((file) => fingerprint[partFor(file)] ?? "");
+  return stageRdf({
+    duck,
+    plan,
+    mapping: plan.rdf,
+    digests,
+    folder: staging.path("scratch"),
+    prefixesPath: staging.path("prefixes"),
+    progress,
+  });
+}
+
 async function foldAnew(job: Job, fingerprint: Fingerprint): Promise<Folded> {
   const { plan, staging, files, progress } = job;
   await job.store.fetch(filesOf(plan));
@@ -49,11 +66,18 @@ async function foldAnew(job: Job, fingerprint: Fingerprint): Promise<Folded> {
   const folder = await staging.emptyFolder("fold");
   const earlierNotices = progress.notices.length;
   const result = await withDuck(job, async (duck) => {
-    const staged = await stage(duck, plan, progress);
-    const policy = plan.onDuplicate;
+    const staged = await stagePlan(job, duck, fingerprint);
+    // A repeated triple is the same triple, so RDF meets the policy only in a database that holds data.
+    const policy = plan.rdf ? "merge" : plan.onDuplicate;
     return withLocator(job, duck, staged.spans, (locator) => foldStaged({ duck, staged, files, policy, locator }));
   });
-  const folded = { ...result, fingerprint, notices: progress.notices.slice(earlierNotices) };
+  const folded = {
+    ...result,
+    onDuplicate: plan.onDuplicate,
+    fingerprint,
+    notices: progress.notices.slice(earlierNotices),
+  };
+  await staging.emptyFolder("scratch");
   await flushFolder(folder);
   await writeJson(files.description(), folded);
   return folded;

@@ -1,4 +1,4 @@
-import { type EdgeSharding, type ShardContext, shardEdges, shardNodes } from "../shard/shard.js";
+import { type ShardContext, shardEdges, shardNodes } from "../shard/shard.js";
 import { listUnknownPhantoms } from "../staging/accepted.js";
 import type { Chunk, Shards } from "../staging/shards.js";
 import type { Manner } from "../targets/target.js";
@@ -6,9 +6,23 @@ import type { Survey } from "../write/survey.js";
 import { withDuck } from "./job.js";
 import type { Work } from "./server.js";
 
+/** For shards that are only read. */
+export const READING: Manner = {
+  rollsBack: true,
+  conflicts: false,
+  keepsIds: false,
+  namesFromData: true,
+  needsKeys: false,
+};
+
+interface Order {
+  folder: string;
+  manner: Manner;
+}
+
 function sharding<T>(
   work: Work,
-  folder: string,
+  { folder, manner }: Order,
   found: number[],
   cut: (context: ShardContext) => Promise<T>,
 ): Promise<T> {
@@ -16,26 +30,23 @@ function sharding<T>(
   return progress.during("shard", () =>
     withDuck(work, async (duck) => {
       await listUnknownPhantoms(duck, folded, found);
-      return cut({ duck, folded, files, folder, chunkSize: settings.chunkSize });
+      return cut({ duck, folded, files, folder, chunkSize: settings.chunkSize, byGroup: !manner.namesFromData });
     }),
   );
 }
 
 /** Where writers never conflict, one bucket keeps the edges in their best order. */
-export function edgeSharding({ settings }: Work, manner: Manner): Omit<EdgeSharding, "firstId"> {
-  return { writers: manner.conflicts ? settings.workers : 1, withKeys: manner.needsKeys };
+function writersOf({ settings }: Work, { conflicts }: Manner): number {
+  return conflicts ? settings.workers : 1;
 }
 
 /** For a database that holds nothing else. */
-export function shardAll(work: Work, folder: string, how: Omit<EdgeSharding, "firstId">): Promise<Shards> {
-  return sharding(work, folder, [], async (context) => {
+export function shardAll(work: Work, order: Order): Promise<Shards> {
+  const how = { writers: writersOf(work, order.manner), withKeys: order.manner.needsKeys };
+  return sharding(work, order, [], async (context) => {
     const nodes = await shardNodes(context, "vertices");
-    return {
-      nodes,
-      phantoms: [],
-      edges: await shardEdges(context, { ...how, firstId: nodes.length }),
-      hasKeys: how.withKeys,
-    };
+    const edges = await shardEdges(context, { ...how, firstId: nodes.length });
+    return { nodes, phantoms: [], edges, hasKeys: how.withKeys };
   });
 }
 
@@ -45,18 +56,19 @@ export function shardAll(work: Work, folder: string, how: Omit<EdgeSharding, "fi
  */
 export async function shardAndSurvey<T>(
   work: Work,
-  { folder, survey, manner }: { folder: string; survey: Survey; manner: Manner },
+  order: Order,
+  survey: Survey,
   settle: (found: number[]) => Promise<T>,
 ): Promise<[Shards, T]> {
-  const [nodes, phantoms] = await sharding(work, folder, [], async (context): Promise<[Chunk[], Chunk[]]> => {
+  const [nodes, phantoms] = await sharding(work, order, [], async (context): Promise<[Chunk[], Chunk[]]> => {
     const vertices = await shardNodes(context, "vertices");
     return [vertices, await shardNodes(context, "phantoms", vertices.length)];
   });
   await survey.compare("nodes", nodes);
   const found = await survey.findPhantoms(phantoms);
   const settled = await settle(found);
-  const how = { ...edgeSharding(work, manner), withKeys: true, firstId: nodes.length + phantoms.length };
-  const edges = await sharding(work, folder, found, (context) => shardEdges(context, how));
+  const how = { writers: writersOf(work, order.manner), withKeys: true, firstId: nodes.length + phantoms.length };
+  const edges = await sharding(work, order, found, (context) => shardEdges(context, how));
   await survey.compare("edges", edges);
   return [{ nodes, phantoms, edges, hasKeys: true }, settled];
 }

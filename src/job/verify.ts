@@ -12,13 +12,13 @@ import { type Input, requestFor } from "./input.js";
 import { runJob, withDuck } from "./job.js";
 import type { VerifyOptions } from "./options.js";
 import { type Work, withCrew, withTarget } from "./server.js";
-import { shardAll, shardAndSurvey } from "./sharding.js";
+import { READING, shardAll, shardAndSurvey } from "./sharding.js";
 import { ledgerFor } from "./start.js";
 import { type Summary, summarize } from "./summary.js";
 
 /** The database must be the fold and nothing else. */
 async function compareWhole(work: Work, folder: string): Promise<[Differences, number[]]> {
-  const shards = await shardAll(work, folder, { writers: 1, withKeys: false });
+  const shards = await shardAll(work, { folder, manner: READING });
   const compare = async (): Promise<Differences> => {
     const { vertexSets, edgeSets, nodeGroups, edgeGroups } = work.folded;
     await readBack({ ...work, folder, shape: { vertexSets, edgeSets, nodeGroups, edgeGroups } }, shards);
@@ -30,9 +30,9 @@ async function compareWhole(work: Work, folder: string): Promise<[Differences, n
 /** Another merge must have nothing to do. */
 function compareWithin(work: Work, folder: string): Promise<[Differences, number[]]> {
   return withCrew({ ...work, plan: { ...work.plan, addsTwins: false } }, { folder, keepsData: true }, async (crew) => {
-    const manner = { rollsBack: true, conflicts: false, keepsIds: false, namesFromData: false, needsKeys: true };
+    const manner = { ...READING, needsKeys: true };
     const survey = await Survey.begin(crew, manner);
-    const [, found] = await shardAndSurvey(work, { folder, survey, manner }, async (ordinals) => ordinals);
+    const [, found] = await shardAndSurvey(work, { folder, manner }, survey, async (ordinals) => ordinals);
     const { created, changed, differences } = addFindings(survey.findings.nodes, survey.findings.edges);
     return [{ total: sum([...created.values(), ...changed.values()]), first: differences }, found];
   });

@@ -15,6 +15,8 @@ export interface ShardContext {
   files: FoldFiles;
   folder: string;
   chunkSize: number;
+  /** Rows of a group stay together, for a server that needs a statement for each group. */
+  byGroup?: boolean;
 }
 
 export interface EdgeSharding {
@@ -59,7 +61,8 @@ export async function shardNodes(context: ShardContext, kind: "vertices" | "phan
   let chunks: Chunk[] = [];
   for (const [index, set] of context.folded.vertexSets.entries()) {
     const values = jsonArray(kind === "vertices" ? columnsOf(set) : set.key);
-    const lines = `SELECT concat('[', ordinal, ',', grp, ',', ${values}, ']') FROM ${parquet(context.files[kind](index))}`;
+    const lines = `SELECT concat('[', ordinal, ',', grp, ',', ${values}, ']') FROM ${parquet(context.files[kind](index))}
+      ${context.byGroup && context.folded.nodeGroups.length > context.folded.vertexSets.length ? "ORDER BY grp, ordinal" : ""}`;
     chunks = chunks.concat(await writeShard(context, `${kind}-${index}.jsonl`, lines, firstId + chunks.length));
   }
   return chunks;
@@ -78,7 +81,7 @@ function edgeRows({ folded, files }: ShardContext, index: number, withKeys: bool
   const joins = withKeys
     ? `JOIN (${keysOf(set.source)}) AS a ON a.ordinal = s JOIN (${keysOf(set.target)}) AS b ON b.ordinal = t`
     : "";
-  return `SELECT s, t, concat(s, ',', t, ',', grp, ',', ${jsonArray(columnsOf(set))}${keys}, ']') AS rest
+  return `SELECT s, t, grp, concat(s, ',', t, ',', grp, ',', ${jsonArray(columnsOf(set))}${keys}, ']') AS rest
     FROM ${parquet(files.edges(index))} ${joins} WHERE ${known}`;
 }
 
@@ -109,10 +112,10 @@ export async function shardEdges(
      FROM (SELECT node, count(*) AS degree FROM (${unionAll(ends)}) GROUP BY node)`,
   );
   const lines = `SELECT concat('[', cell, ',', rest) FROM (
-      SELECT least(a.bucket, b.bucket) * ${buckets} + greatest(a.bucket, b.bucket) AS cell, rest, s, t,
+      SELECT least(a.bucket, b.bucket) * ${buckets} + greatest(a.bucket, b.bucket) AS cell, rest, s, t, grp,
         CASE WHEN a.degree >= b.degree THEN s ELSE t END AS hub
       FROM (${unionAll(sets.map((set) => edgeRows(context, set, withKeys)))})
       JOIN degrees AS a ON a.node = s JOIN degrees AS b ON b.node = t)
-    ORDER BY cell, hub, (s + t - hub) * 2 + (s = hub)::INTEGER`;
+    ORDER BY cell, ${context.byGroup ? "grp," : ""} hub, (s + t - hub) * 2 + (s = hub)::INTEGER`;
   return writeShard(context, "edges.jsonl", lines, firstId, buckets);
 }

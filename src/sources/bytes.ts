@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { type Duplex, pipeline, Readable } from "node:stream";
+import { type Duplex, PassThrough } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { Decompress } from "fzstd";
 import unbzip2 from "unbzip2-stream";
@@ -10,7 +10,8 @@ export type Compression = "none" | "gzip" | "zstd" | "bzip2";
 
 const ENDINGS: Record<string, Compression> = { gz: "gzip", gzip: "gzip", zst: "zstd", zstd: "zstd", bz2: "bzip2" };
 
-export function compressionOf({ name }: FoundFile): Compression {
+export function compressionOf({ name, isUnpacked }: FoundFile): Compression {
+  if (isUnpacked) return "none";
   return ENDINGS[/\.(gz|gzip|zstd?|bz2)$/.exec(name.toLowerCase())?.[1] ?? ""] ?? "none";
 }
 
@@ -38,9 +39,11 @@ export async function* readBytes(file: FoundFile, pieceBytes = 1 << 16): AsyncGe
   if (compression === "none") return yield* stored;
   try {
     if (compression === "zstd") return yield* unzstd(stored);
-    const decoder = compression === "gzip" ? createGunzip({ chunkSize: pieceBytes }) : (unbzip2() as unknown as Duplex);
-    pipeline(stored, decoder, () => {});
-    yield* compression === "gzip" ? decoder : new Readable().wrap(decoder);
+    const decoder: Duplex = compression === "gzip" ? createGunzip({ chunkSize: pieceBytes }) : (unbzip2() as never);
+    // The bzip2 decoder is a stream of the old kind, which `pipeline` takes for cut short.
+    const plain = new PassThrough();
+    for (const stream of [stored, decoder]) stream.on("error", (error) => plain.destroy(error));
+    yield* stored.pipe(decoder).pipe(plain);
   } catch (error) {
     const advice = "Fetch it again, or correct its name's ending.";
     throw new GraphfoldError(

@@ -5,6 +5,8 @@ export interface FoundFile {
   path: string;
   /** As messages and rejects.csv show it. Its ending tells the format. */
   name: string;
+  /** `path` is a copy that is no longer compressed. */
+  isUnpacked?: boolean;
   /** `version` is the ETag, or what else tells that the object has changed. */
   remote?: { url: string; version?: string };
 }

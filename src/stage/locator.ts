@@ -5,6 +5,7 @@ import { Progress } from "../progress.js";
 import type { Store } from "../sources/store.js";
 import type { Duck } from "../staging/duck.js";
 import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
+import { readLines } from "./lines.js";
 import { openTable } from "./open.js";
 import type { Place } from "./table.js";
 
@@ -22,13 +23,15 @@ export class InputLocator implements Locator {
   async find(record: number): Promise<RecordPlace> {
     const holds = ({ firstRecord, records }: FileSpan): boolean => record < firstRecord + records;
     const span = this.open && holds(this.open.span) ? this.open.span : at(this.spans, this.spans.findIndex(holds));
-    const source = at(this.plan.sources, span.source);
-    const file = at(source.files, span.file);
+    const { rdf, sources } = this.plan;
+    const file = at((rdf ?? at(sources, span.source)).files, span.file);
     if (this.open?.span !== span) {
       await this.close();
       await this.store.fetch([file]);
-      const table = await openTable(this.duck, file, source, new Progress());
-      this.open = { span, batches: table?.places()[Symbol.asyncIterator](), batch: [], firstRecord: span.firstRecord };
+      const places = rdf
+        ? readLines(file)
+        : (await openTable(this.duck, file, at(sources, span.source), new Progress()))?.places();
+      this.open = { span, batches: places?.[Symbol.asyncIterator](), batch: [], firstRecord: span.firstRecord };
     }
     const { open } = this;
     while (record >= open.firstRecord + open.batch.length) {

@@ -112,7 +112,7 @@ export class ParquetTable implements Table {
   async *places(): AsyncGenerator<Place[]> {
     const places: Place[] = [];
     let line = 1;
-    for await (const { text } of this.duck.streamAside<{ text: string }>(
+    for await (const { text } of this.duck.stream<{ text: string }>(
       `SELECT ${this.whole.sql}::VARCHAR AS text FROM ${this.from}`,
     )) {
       if (places.push({ line: line++, text }) === PLACES_AT_ONCE) yield places.splice(0);

@@ -55,14 +55,10 @@ export class Duck {
     this.settings.signal.throwIfAborted();
   }
 
-  /** As `stream`, while another stream is open. */
-  async *streamAside<Row>(sql: string): AsyncGenerator<Row> {
+  /** A second connection, since one cannot run a statement while it streams another's rows. */
+  async aside<T>(work: (duck: Duck) => Promise<T>): Promise<T> {
     const connection = await this.instance.connect();
-    try {
-      yield* new Duck(this.instance, connection, this.settings).stream<Row>(sql);
-    } finally {
-      connection.closeSync();
-    }
+    return work(new Duck(this.instance, connection, this.settings)).finally(() => connection.closeSync());
   }
 
   async rows<Row>(sql: string): Promise<Row[]> {

@@ -29,11 +29,15 @@ export async function fingerprintOf(plan: LoadPlan, store: Store, signal: AbortS
   };
   await store.fetch(filesOf(plan).filter(({ remote }) => remote?.version === undefined));
   for (const file of filesOf(plan)) {
-    fingerprint[`the file ${file.name}`] ??= file.remote?.version ?? (await digestFile(file, signal));
+    fingerprint[partFor(file)] ??= file.remote?.version ?? (await digestFile(file, signal));
   }
   return fingerprint;
 }
 
 export function firstChange(before: Fingerprint, now: Fingerprint): string | undefined {
   return Object.keys({ ...before, ...now }).find((part) => before[part] !== now[part]);
+}
+
+export function partFor({ name }: InputFile): string {
+  return `the file ${name}`;
 }

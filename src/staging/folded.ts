@@ -49,7 +49,7 @@ export class FoldFiles {
     return this.staging.path("fold", "fold.json");
   }
 
-  /** ordinal, grp, p0…, in order of first appearance. */
+  /** ordinal, grp, p0…. */
   vertices(set: number): string {
     return this.staging.path("fold", `vertices-${set}.parquet`);
   }

@@ -2,7 +2,7 @@ import { open } from "node:fs/promises";
 import { join } from "node:path";
 import type { Json } from "./columns.js";
 
-/** Whole lines of a shard file, each a JSON array. All edges between two nodes, one way, are in the same chunk. */
+/** Whole lines of a shard file, each a JSON array. All edges of a type between two nodes, one way, are in the same chunk. */
 export interface Chunk {
   /** Names it in the ledger. */
   id: number;

@@ -15,6 +15,8 @@ export interface StagedSet extends Losses {
 export interface StagedVertexSet extends StagedSet {
   /** The keys that edges use without creating the vertex. */
   references: string[];
+  /** No two rows share a key. */
+  isFolded?: boolean;
 }
 
 /** Records are numbered through all files, in the plan's order. */

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { z } from "zod";
+import { manifestSchema } from "../../src/plan/manifest/grammar/manifest.js";
 import { folding, refusal, single } from "../support/folded.js";
 import { manifestOf } from "../support/project.js";
 
@@ -27,4 +29,9 @@ test.each([
   ["blank lines and trailing spaces", GOOD.replaceAll("\n", "  \n\n")],
 ])("a manifest saved with %s reads the same", async (_, manifest) => {
   expect((await folding(filesWith(manifest))).nodes).toEqual(['P{id:"1",name:"Ada"}']);
+});
+
+test("the JSON Schema for editors is the one that manifests are checked by", async () => {
+  const schema = z.toJSONSchema(manifestSchema, { io: "input", target: "draft-7", reused: "ref" });
+  await expect(`${JSON.stringify(schema, null, 1)}\n`).toMatchFileSnapshot("../../docs/manifest.schema.json");
 });

@@ -1,4 +1,5 @@
 import type { InputFile } from "../../plan/plan.js";
+import { Lines } from "../lines.js";
 import type { Place } from "../table.js";
 import { countLineEnds, LARGEST_RECORD_BYTES, readText, stopAt } from "../text.js";
 
@@ -10,25 +11,6 @@ interface Splitter {
   rest: string;
   push(text: string): Place[];
   end(): Place[];
-}
-
-/** A broken line spoils only itself. */
-class Lines implements Splitter {
-  line = 1;
-  rest = "";
-  private wasCr = false;
-
-  push(text: string): Place[] {
-    const lines = (this.wasCr ? text.replace(/^\n/, "") : text).split(/\r\n?|\n/);
-    this.wasCr = text.endsWith("\r");
-    lines[0] = this.rest + lines[0];
-    this.rest = lines.pop() ?? "";
-    return lines.map((each) => ({ line: this.line++, text: each }));
-  }
-
-  end(): Place[] {
-    return this.rest ? [{ line: this.line, text: this.rest }] : [];
-  }
 }
 
 /** Values that follow each other, or fill a top-level array, over any number of lines. */
@@ -95,7 +77,7 @@ class Values implements Splitter {
 export async function* readJsonRecords(file: InputFile, isByLine: boolean): AsyncGenerator<Place[]> {
   let splitter: Splitter | undefined;
   for await (const text of readText(file)) {
-    // An array or indented JSON is that, whatever the file is called.
+    // Line by line, a broken record spoils only itself. An array or indented JSON is that, whatever the file is called.
     splitter ??= isByLine && !/^\s*(\[|\{[ \t]*[\r\n])/.test(text) ? new Lines() : new Values(file);
     yield splitter.push(text);
     if (splitter.rest.length > LARGEST_RECORD_BYTES) stopAt(file, splitter.line, TOO_LARGE);

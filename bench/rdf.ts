@@ -1,0 +1,75 @@
+import { rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { resetNeo4j } from "../scripts/neo4j/server.js";
+import type { Summary } from "../src/index.js";
+import { at, sum } from "../src/lists.js";
+import { figure, size } from "../src/wording.js";
+import { mergeTriples, parseOnly } from "./baselines/rdf.js";
+import { race } from "./race.js";
+import type { Flags, Result } from "./suite.js";
+import { writeTriples } from "./triples.js";
+import { expectGraph, graphfold, type Usage, withFolder, withNeo4j } from "./workspace.js";
+
+const WARM_UP_TRIPLES = 100_000;
+
+function graphOf({ runs }: Summary): { nodes: number; relationships: number } {
+  const count = (kind: string): number => sum(runs.map(({ type, folded }) => (type.kind === kind ? folded : 0)));
+  return { nodes: count("vertex"), relationships: count("edge") };
+}
+
+/** The whole fold, beside n3 doing nothing but parse. */
+export function rdfFoldSuite({ triples = 10_000_000, rounds }: Flags): Promise<Result> {
+  return withFolder(async (folder) => {
+    const [file, staging] = [join(folder, "dump.ttl"), join(folder, "staging")];
+    await writeTriples(file, triples);
+    const runs: (Summary & Usage)[] = [];
+    const contenders = [
+      {
+        name: "graphfold",
+        run: async () => runs.push(await graphfold(["fold", file, "--staging-dir", staging, "--memory-limit", "2GB"])),
+      },
+      { name: "n3, parsing only", run: () => parseOnly(file) },
+    ];
+    const standings = await race(contenders, {
+      rounds,
+      before: async () => {},
+      after: () => rm(staging, { recursive: true, force: true }),
+    });
+    const figures = {
+      ...graphOf(at(runs, 0)),
+      groups: at(runs, 0).runs.length,
+      peak: size(Math.max(...runs.map(({ peakBytes }) => peakBytes))),
+    };
+    return { title: `Folding ${figure(triples)} triples (${size((await stat(file)).size)})`, standings, figures };
+  });
+}
+
+export function rdfLoadSuite({ triples = 1_000_000, rounds, release, batch = 10_000 }: Flags): Promise<Result> {
+  return withNeo4j(release, async (server, connection) => {
+    const [file, staging] = [join(server.home, "dump.ttl"), join(server.home, "staging")];
+    const compete = async (count: number, times: number): Promise<Result> => {
+      await writeTriples(file, count);
+      const runs: Summary[] = [];
+      const contenders = [
+        {
+          name: "graphfold",
+          run: async () => runs.push(await graphfold(["load", file, "--to", server.uri, "--staging-dir", staging])),
+        },
+        { name: "batched MERGE", run: () => mergeTriples(connection, file, batch) },
+      ];
+      const before = async (): Promise<void> => {
+        await rm(staging, { recursive: true, force: true });
+        await connection.close().then(() => resetNeo4j(server));
+      };
+      const standings = await race(contenders, {
+        rounds: times,
+        before,
+        after: () => expectGraph(connection, graphOf(at(runs, 0))),
+      });
+      const title = `${figure(count)} triples into Neo4j ${server.installation.version}`;
+      return { title, standings, figures: { ...graphOf(at(runs, 0)), phases: runs.map(({ seconds }) => seconds) } };
+    };
+    await compete(Math.min(triples, WARM_UP_TRIPLES), 2);
+    return compete(triples, rounds);
+  });
+}

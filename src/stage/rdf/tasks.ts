@@ -1,0 +1,64 @@
+import { createWriteStream } from "node:fs";
+import { createRequire } from "node:module";
+import { pipeline } from "node:stream/promises";
+import { Piscina } from "piscina";
+import { type FailureStatus, GraphfoldError } from "../../errors.js";
+import { readBytes } from "../../sources/bytes.js";
+import type { FoundFile } from "../../sources/found.js";
+import { gather } from "./gather.js";
+import { parse } from "./parse.js";
+
+const TASKS = {
+  /** Only a plain file can be read from the middle. */
+  unpack: ({ file, out }: { file: FoundFile; out: string }): Promise<void> =>
+    pipeline(readBytes(file), createWriteStream(out)),
+  parse,
+  gather,
+};
+type Tasks = typeof TASKS;
+
+interface Request<Name extends keyof Tasks = keyof Tasks> {
+  name: Name;
+  task: Parameters<Tasks[Name]>[0];
+}
+
+type Reply = { result: unknown } | { status: FailureStatus; message: string };
+
+/** The worker's side. A refusal crosses threads as plain data, which keeps its status. */
+export async function perform({ name, task }: Request): Promise<Reply> {
+  try {
+    return { result: await TASKS[name](task as never) };
+  } catch (error) {
+    if (error instanceof GraphfoldError) return { status: error.status, message: error.message };
+    throw error;
+  }
+}
+
+export class RdfThreads {
+  private readonly pool: Piscina;
+  private readonly stop = (): void => void this.pool.destroy();
+
+  constructor(
+    threads: number,
+    private readonly signal: AbortSignal,
+  ) {
+    const filename = createRequire(import.meta.url).resolve("#workers/rdf");
+    this.pool = new Piscina({ filename, minThreads: 0, maxThreads: threads, idleTimeout: 60_000 });
+    signal.addEventListener("abort", this.stop);
+  }
+
+  async run<Name extends keyof Tasks>(
+    name: Name,
+    task: Request<Name>["task"],
+  ): Promise<Awaited<ReturnType<Tasks[Name]>>> {
+    this.signal.throwIfAborted();
+    const reply: Reply = await this.pool.run({ name, task });
+    if ("status" in reply) throw new GraphfoldError(reply.status, reply.message);
+    return reply.result as Awaited<ReturnType<Tasks[Name]>>;
+  }
+
+  close(): Promise<void> {
+    this.signal.removeEventListener("abort", this.stop);
+    return this.pool.destroy();
+  }
+}

@@ -1,0 +1,67 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { CreateBucketCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import { vi } from "vitest";
+import { freePort } from "../../scripts/neo4j/server.js";
+import { ROOT } from "./project.js";
+
+export function findProgram(name, ...more) {
+  const folders = [...more, ...process.env.PATH.split(delimiter)];
+  return folders.map((folder) => join(folder, name)).find(existsSync);
+}
+
+const WEED = findProgram("weed", join(ROOT, ".cache/seaweedfs/bin"));
+/** CI installs it, so there its lack is a failure. */
+export const lacksS3 = !WEED && !process.env.CI;
+
+/** SeaweedFS on loopback, with the bucket `data`. */
+export async function startS3() {
+  const folder = mkdtempSync(join(tmpdir(), "graphfold-s3-"));
+  const keys = { accessKeyId: "TESTKEYID7731", secretAccessKey: "s3cret-of-the-test-7731" };
+  const credentials = [{ accessKey: keys.accessKeyId, secretKey: keys.secretAccessKey }];
+  writeFileSync(
+    join(folder, "s3.json"),
+    JSON.stringify({ identities: [{ name: "test", credentials, actions: ["Admin"] }] }),
+  );
+  const ports = {};
+  for (const part of ["master", "volume", "filer", "s3"]) {
+    for (const flag of ["port", "port.grpc"]) ports[`${part}.${flag}`] = await freePort();
+  }
+  const flags = {
+    ...ports,
+    dir: folder,
+    ip: "127.0.0.1",
+    "ip.bind": "127.0.0.1",
+    s3: true,
+    "s3.config": join(folder, "s3.json"),
+    "s3.port.iceberg": 0,
+    "s3.localSocket": join(folder, "s3.sock"),
+    "filer.localSocket": join(folder, "filer.sock"),
+    "master.telemetry": false,
+    "master.electionTimeout": "1s",
+    "master.volumeSizeLimitMB": 64,
+    "volume.max": 32,
+  };
+  const args = Object.entries(flags).map(([name, value]) => `-${name}=${value}`);
+  const child = spawn(WEED, ["server", ...args], { cwd: folder, stdio: "ignore" });
+  const endpoint = `http://127.0.0.1:${ports["s3.port"]}`;
+  const client = new S3Client({ endpoint, region: "us-east-1", forcePathStyle: true, credentials: { ...keys } });
+  const put = (Key, Body) => client.send(new PutObjectCommand({ Bucket: "data", Key, Body }));
+  const stop = async () => {
+    client.destroy();
+    if (child.kill("SIGKILL")) await once(child, "exit");
+    rmSync(folder, { recursive: true, force: true });
+  };
+  const patiently = (work) => vi.waitFor(work, { timeout: 90_000, interval: 500 });
+  try {
+    await patiently(() => client.send(new CreateBucketCommand({ Bucket: "data" })));
+    await patiently(() => put("ready", "yes"));
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { storage: { ...keys, endpoint, region: "us-east-1" }, put, stop };
+}

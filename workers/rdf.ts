@@ -1,0 +1,1 @@
+export { perform as default } from "../src/stage/rdf/tasks.js";
