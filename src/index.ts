@@ -19,4 +19,16 @@ export type { HeaderInput } from "./plan/headers/headers.js";
 export type { DuplicatePolicy } from "./plan/plan.js";
 export type { RdfOptions } from "./plan/rdf.js";
 export type { Phase, ProgressEvent, Seconds, ServerMemory } from "./progress.js";
+export {
+  cancelJob,
+  checkJob,
+  type ExecOptions,
+  type ExecResult,
+  exec,
+  JobError,
+  type JobOptions,
+  resumeJob,
+  showJobs,
+} from "./queue/exec.js";
+export type { JobStatus } from "./queue/record.js";
 export type { StorageOptions } from "./sources/found.js";

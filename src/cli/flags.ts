@@ -36,7 +36,7 @@ export function splitInput<Flags>(files: string[], all: Flags & HeaderInput & So
 }
 
 export function withFoldFlags(command: Command): Command {
-  return withSourceFlags(command)
+  return withMachineFlags(withSourceFlags(command))
     .argument("[input...]", "a manifest, or RDF files")
     .option("--nodes <[Label=]files>", "CSV files with a typed header, in place of a manifest (repeatable)", collect)
     .option("--relationships <[TYPE=]files>", "the same, for relationships (repeatable)", collect)
@@ -51,8 +51,6 @@ export function withFoldFlags(command: Command): Command {
     .option("--staging-dir <dir>", "where the fold and the ledger are kept (default: under .graphfold/)")
     .option("--on-duplicate <policy>", "merge (default), overwrite, ignore or fail")
     .option("--max-rejects <n>", "bad records to leave out: a number (default 0) or unlimited", numeric)
-    .option("--memory-limit <size>", "for the fold, which spills to disk (default: a quarter of the machine's)")
-    .option("--workers <n>", "threads that talk to the server (default: cores + 1, at most 32)", numeric)
     .option("--restart", "discard the staging directory's work");
 }
 
@@ -65,12 +63,20 @@ export function withServerFlags(command: Command): Command {
     .option("--max-wait <seconds>", "how long to wait for a server that has gone away (default 60)", numeric);
 }
 
+function withMachineFlags(command: Command): Command {
+  return command
+    .option("--memory-limit <size>", "for the fold, which spills to disk (default: a quarter of the machine's)")
+    .option("--workers <n>", "threads that talk to the server (default: the cores, from 2 to 32)", numeric);
+}
+
+const CHUNK_SIZE = ["--chunk-size <n>", "rows in a transaction (default 5000)", numeric] as const;
+const STORAGE_MODE = [
+  "--storage-mode <mode>",
+  "Memgraph: auto (default) loads in analytical mode where that is safe; keep never switches",
+] as const;
+
 export function withCompareFlags(command: Command): Command {
-  return withServerFlags(withFoldFlags(command)).option(
-    "--chunk-size <n>",
-    "rows in a transaction (default 5000)",
-    numeric,
-  );
+  return withServerFlags(withFoldFlags(command)).option(...CHUNK_SIZE);
 }
 
 export function withLoadFlags(command: Command): Command {
@@ -78,9 +84,16 @@ export function withLoadFlags(command: Command): Command {
     .option("--replace", "empty the database, once the input is accepted")
     .option("--merge", "upsert into a database that holds data")
     .option("--verify <depth>", "counts (default) or values")
-    .option(
-      "--storage-mode <mode>",
-      "Memgraph: auto (default) loads in analytical mode where that is safe; keep never switches",
-    )
+    .option(...STORAGE_MODE)
     .option("--edge-import-mode", "Memgraph on disk: write relationships under EDGE IMPORT MODE");
+}
+
+export function withExecFlags(command: Command): Command {
+  return withMachineFlags(withSourceFlags(withServerFlags(command)))
+    .argument("[statements]", "separated by ;")
+    .option("--file <file>", "read them from a file, or with - from standard input")
+    .option("--manifest <file>", "take types, keys and the ends of edges from its schema")
+    .option("--staging-dir <dir>", "where the jobs are kept (default: .graphfold/jobs)")
+    .option(...CHUNK_SIZE)
+    .option(...STORAGE_MODE);
 }

@@ -13,9 +13,11 @@ import {
   verify,
 } from "../index.js";
 import { counted } from "../wording.js";
+import { execCommand } from "./exec.js";
 import {
   splitInput,
   withCompareFlags,
+  withExecFlags,
   withFoldFlags,
   withLoadFlags,
   withServerFlags,
@@ -27,6 +29,9 @@ import { closingTable } from "./table.js";
 
 // The SDK would warn users of Node 20 about its own future releases.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+
+// Statements may hold keys, and a new title takes them out of the process list.
+if (process.argv.includes("exec")) process.title = "graphfold exec";
 
 const { version, description } = createRequire(import.meta.url)("graphfold/package.json");
 const program = new Command("graphfold").description(description).version(version);
@@ -50,6 +55,8 @@ withFoldFlags(command("fold", "check and fold the input, with no database")).act
 withCompareFlags(command("verify", "compare every stored label, type and value with the input"))
   .option("--merge", "the database may hold more, as after load --merge")
   .action(onInput(verify, closingTable));
+
+withExecFlags(command("exec", "run IMPORT and job statements")).action(execCommand);
 
 withSourceFlags(command("init", "draft a manifest for data files"))
   .argument("<files...>", "CSV, JSON or Parquet files, folders, globs or URLs")
@@ -76,7 +83,11 @@ withServerFlags(command("clear", "delete every node and relationship"))
 await program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof CommanderError)) throw error;
   if (error.exitCode === 0) return;
-  const problem = error.code === "commander.help" ? "Give a command." : error.message.replace(/^error: /, "");
+  const isSecret = process.argv.some((argument) => /access_key|token/i.test(argument));
+  const told = isSecret
+    ? "Wrong usage. Give the statements as one argument, or with --file."
+    : error.message.replace(/^error: /, "");
+  const problem = error.code === "commander.help" ? "Give a command." : told;
   reportFailure(new GraphfoldError("refused", `${problem} (see --help)`), process.argv.includes("--json"));
 });
 

@@ -1,9 +1,10 @@
-import { GraphfoldError, type RunOptions } from "../index.js";
+import { GraphfoldError, JobError, type RunOptions } from "../index.js";
 import { Display } from "./display.js";
 
-export function reportFailure({ status, exitCode, message }: GraphfoldError, json: boolean): void {
+export function reportFailure(error: GraphfoldError, json: boolean): void {
+  const { status, exitCode, message } = error;
   console.error(`graphfold: ${message}`);
-  if (json) console.log(JSON.stringify({ status, error: message }));
+  if (json) console.log(JSON.stringify({ ...(error instanceof JobError && error.job), status, error: message }));
   process.exitCode = exitCode;
 }
 
@@ -26,7 +27,8 @@ export async function runCommand<Flags extends object, Result>(
   try {
     const options = { ...flags, signal: stop.signal, onProgress: display.show.bind(display) };
     const result = await call(options as Parameters<typeof call>[0]).finally(() => display.close());
-    console.log(json ? JSON.stringify(result) : format(result));
+    const output = json ? JSON.stringify(result) : format(result);
+    if (output) console.log(output);
   } catch (error) {
     if (!(error instanceof GraphfoldError)) throw error;
     reportFailure(error, json);

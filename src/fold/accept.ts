@@ -1,4 +1,5 @@
-import { createWriteStream } from "node:fs";
+import { createWriteStream, existsSync } from "node:fs";
+import { devNull } from "node:os";
 import { pipeline } from "node:stream/promises";
 import { stringify } from "csv-stringify";
 import { type Accepted, HAS_UNKNOWN_END } from "../staging/accepted.js";
@@ -22,13 +23,28 @@ export interface AcceptContext {
   folded: Folded;
   files: FoldFiles;
   locator: Locator;
-  rejectsPath: string;
+  /** Without it, rejects are only counted. */
+  rejectsPath?: string;
+  /** Whether a reason counts against the budget. */
+  isCharged(reason: string): boolean;
+}
+
+export interface Verdict {
+  accepted: Accepted;
+  /** The rejects that count against the budget, and the first few of them. */
+  charged: number;
+  firstCharged: Reject[];
 }
 
 const REJECTS_SHOWN = 3;
 
 function problemsQuery({ folded, files }: AcceptContext): string {
   const unreadable = `SELECT record, problem FROM ${parquet(files.problems())}`;
+  if (existsSync(files.origins())) {
+    return `${unreadable} UNION ALL
+      SELECT record, '${REASONS.duplicate}: its key is ' || CASE WHEN repeats THEN 'on an earlier line' ELSE 'in the database' END
+      FROM ${parquet(files.origins())} WHERE repeats OR ordinal IN (FROM found)`;
+  }
   if (folded.phantomCount === 0) return unreadable;
   const names = folded.vertexSets.map(
     ({ name, key }, set) =>
@@ -40,15 +56,31 @@ function problemsQuery({ folded, files }: AcceptContext): string {
     JOIN unknown USING (ordinal) JOIN (${unionAll(names)}) USING (ordinal) GROUP BY record`;
 }
 
-async function* rejects(context: AcceptContext): AsyncGenerator<Reject> {
-  const problems = context.duck.stream<{ record: number; problem: string }>(
-    `${problemsQuery(context)} ORDER BY record`,
-  );
-  for await (const { record, problem } of problems) {
-    const { file, line, text } = await context.locator.find(record);
-    const split = problem.indexOf(": ");
-    yield { file, line, reason: problem.slice(0, split), detail: problem.slice(split + 2), record: text };
+/** Goes through the rejects in order. Finding a line means reading its file, so only those that are shown are found. */
+async function listRejects(context: AcceptContext): Promise<Omit<Verdict, "accepted"> & { rejected: number }> {
+  const { duck, locator, rejectsPath, isCharged } = context;
+  const tally = { rejected: 0, charged: 0, firstCharged: [] as Reject[] };
+  async function* rejects(): AsyncGenerator<Reject> {
+    for await (const { record, problem } of duck.stream<{ record: number; problem: string }>(
+      `${problemsQuery(context)} ORDER BY record`,
+    )) {
+      const [reason = ""] = problem.split(": ", 1);
+      if (reason !== REASONS.duplicate) tally.rejected++;
+      const isShown = reason !== REASONS.duplicate && isCharged(reason) && tally.charged++ < REJECTS_SHOWN;
+      if (!isShown && !rejectsPath) continue;
+      const { file, line, text } = await locator.find(record);
+      const reject = { file, line, reason, detail: problem.slice(reason.length + 2), record: text };
+      if (isShown) tally.firstCharged.push(reject);
+      yield reject;
+    }
   }
+  const columns = ["file", "line", "reason", "detail", "record"];
+  await pipeline(
+    rejects,
+    stringify({ header: true, columns, escape_formulas: true }),
+    createWriteStream(rejectsPath ?? devNull),
+  );
+  return tally;
 }
 
 async function countDangling({
@@ -64,21 +96,11 @@ async function countDangling({
   return new Map(counts.map((count) => [count.grp, count]));
 }
 
-/** Settles which edges are rejects, and writes rejects.csv. Also returns the first few, for a message. */
-export async function accept(context: AcceptContext): Promise<{ accepted: Accepted; firstRejects: Reject[] }> {
-  const firstRejects: Reject[] = [];
-  let rejected = 0;
-  async function* counted(): AsyncGenerator<Reject> {
-    for await (const reject of rejects(context)) {
-      if (rejected++ < REJECTS_SHOWN) firstRejects.push(reject);
-      yield reject;
-    }
-  }
-  const columns = ["file", "line", "reason", "detail", "record"];
-  await pipeline(
-    counted,
-    stringify({ header: true, columns, escape_formulas: true }),
-    createWriteStream(context.rejectsPath),
+/** Settles which edges are rejects, and writes rejects.csv. */
+export async function accept(context: AcceptContext): Promise<Verdict> {
+  const { rejected, ...charges } = await listRejects(context);
+  const alreadyStored = await context.duck.number(
+    `SELECT count(*) FROM found WHERE ordinal < ${context.folded.vertexCount}`,
   );
   const lost = await countDangling(context);
   const dangling = context.folded.edgeGroups.map((_, index) => lost.get(index)?.staged ?? 0);
@@ -87,5 +109,5 @@ export async function accept(context: AcceptContext): Promise<{ accepted: Accept
     folded: group.folded - (lost.get(index)?.folded ?? 0),
     rejected: group.rejected + (lost.get(index)?.staged ?? 0),
   }));
-  return { accepted: { edgeGroups, dangling, rejected }, firstRejects };
+  return { accepted: { edgeGroups, dangling, rejected, alreadyStored }, ...charges };
 }

@@ -1,7 +1,10 @@
 import { GraphfoldError } from "../errors.js";
+import { at } from "../lists.js";
 import { ROWS_PER_RECORD } from "../staging/columns.js";
 import type { Duck } from "../staging/duck.js";
+import { literal, numbered, unionAll } from "../staging/sql.js";
 import type { Locator } from "../staging/staged.js";
+import { type FoldContext, keysTable } from "./context.js";
 
 /** The `fail` policy: names the first key to appear again, and both of its lines. */
 export async function failOnDuplicate(
@@ -19,6 +22,16 @@ export async function failOnDuplicate(
   throw new GraphfoldError(
     "rejected",
     `${duplicate.name} appears at ${first.file}:${first.line} and again at ${second.file}:${second.line}. ` +
-      "Remove one, or choose another --on-duplicate policy.",
+      "Remove one, or choose another policy for duplicates.",
+  );
+}
+
+/** Notes where each vertex of the only set came from, so that ignored rows can be found in the input. */
+export async function saveOrigins({ duck, staged, files }: FoldContext): Promise<void> {
+  const key = numbered("p", at(staged.layout.vertexSets, 0).key.length);
+  await duck.run(
+    `COPY (SELECT pos // ${ROWS_PER_RECORD} AS record, ordinal, pos > min(pos) OVER (PARTITION BY ordinal) AS repeats
+       FROM (${unionAll(at(staged.vertices, 0).rows)}) JOIN ${keysTable(0)} USING (${key}))
+     TO ${literal(files.origins())} (FORMAT parquet)`,
   );
 }

@@ -4,10 +4,11 @@ import { ROWS_PER_RECORD } from "../staging/columns.js";
 import { type EdgeGroup, endsOf } from "../staging/folded.js";
 import { allOf, literal, numbered, parquet, unionAll } from "../staging/sql.js";
 import { collapse, stagedRows } from "./collapse.js";
+import { type FoldContext, keysTable } from "./context.js";
 import { describeKey } from "./describe.js";
 import { failOnDuplicate } from "./duplicates.js";
 import { group, hasRoles, place, storedColumns } from "./groups.js";
-import { type FoldContext, type FoldedVertices, keysTable } from "./vertices.js";
+import type { FoldedVertices } from "./vertices.js";
 
 /** The staged edges with their endpoints' ordinals, `s` and `t`. Every key has one, if only as a phantom. */
 function resolvedRows({ staged }: FoldContext, index: number): string {

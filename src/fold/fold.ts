@@ -1,17 +1,20 @@
 import type { Folded } from "../staging/folded.js";
 import { literal } from "../staging/sql.js";
+import type { FoldContext } from "./context.js";
+import { saveOrigins } from "./duplicates.js";
 import { foldEdges } from "./edges.js";
 import { measureExtremes } from "./extremes.js";
 import { withoutRoles } from "./groups.js";
-import { type FoldContext, foldVertices } from "./vertices.js";
+import { foldVertices } from "./vertices.js";
 
 /** Writes one row per vertex and edge to the fold's files. It knows no target. */
 export async function foldStaged(
   context: FoldContext,
-): Promise<Omit<Folded, "fingerprint" | "onDuplicate" | "notices">> {
+): Promise<Omit<Folded, "fingerprint" | "bytes" | "onDuplicate" | "notices">> {
   const { duck, staged, files } = context;
   await duck.run(`COPY (${staged.problems}) TO ${literal(files.problems())} (FORMAT parquet)`);
   const vertices = await foldVertices(context);
+  if (context.logsDuplicates) await saveOrigins(context);
   const edgeGroups = await foldEdges(context, vertices);
   const { spans, records } = staged;
   const layout = {

@@ -1,31 +1,17 @@
 import { at, sum } from "../lists.js";
-import { columnsOf, type DuplicatePolicy } from "../plan/plan.js";
-import type { Duck } from "../staging/duck.js";
-import type { FoldFiles, NodeGroup } from "../staging/folded.js";
+import { columnsOf } from "../plan/plan.js";
+import type { NodeGroup } from "../staging/folded.js";
 import { literal, numbered, unionAll } from "../staging/sql.js";
-import type { Locator, Staged } from "../staging/staged.js";
 import { collapse, stagedRows } from "./collapse.js";
+import { type FoldContext, keysTable } from "./context.js";
 import { describeKey } from "./describe.js";
 import { failOnDuplicate } from "./duplicates.js";
 import { group, place, storedColumns } from "./groups.js";
-
-export interface FoldContext {
-  duck: Duck;
-  staged: Staged;
-  files: FoldFiles;
-  policy: DuplicatePolicy;
-  locator: Locator;
-}
 
 export interface FoldedVertices {
   nodeGroups: NodeGroup[];
   vertexCount: number;
   phantomCount: number;
-}
-
-/** The table of a set's keys and their ordinals, phantoms included, that edges are joined to. */
-export function keysTable(set: number): string {
-  return `keys${set}`;
 }
 
 async function foldSet(

@@ -13,6 +13,7 @@ function explain(error: unknown): string {
 
 /** Whatever went wrong, as the one kind of error that callers meet. */
 export function toFailure(error: unknown, signal: AbortSignal): GraphfoldError {
+  if (error instanceof GraphfoldError && "job" in error) return error;
   if (signal.aborted) return new GraphfoldError("interrupted", `Interrupted. ${HOW_TO_RESUME}`, { cause: error });
   if (error instanceof GraphfoldError && error.status !== "stopped") return error;
   return new GraphfoldError("stopped", `${explain(error)} ${HOW_TO_RESUME}`, { cause: error });

@@ -1,6 +1,8 @@
+import { statSync } from "node:fs";
 import { GraphfoldError, refuse } from "../errors.js";
 import { accept } from "../fold/accept.js";
 import { foldStaged } from "../fold/fold.js";
+import { sum } from "../lists.js";
 import { filesOf } from "../plan/plan.js";
 import { InputLocator } from "../stage/locator.js";
 import { stage } from "../stage/stage.js";
@@ -11,6 +13,7 @@ import { type Fingerprint, fingerprintOf, firstChange, partFor } from "../stagin
 import type { Folded } from "../staging/folded.js";
 import { Ledger } from "../staging/ledger.js";
 import type { FileSpan, Locator, Staged } from "../staging/staged.js";
+import { REASONS } from "../staging/staged.js";
 import { counted, figure } from "../wording.js";
 import { type Job, withDuck } from "./job.js";
 import { runsOf } from "./summary.js";
@@ -69,10 +72,14 @@ async function foldAnew(job: Job, fingerprint: Fingerprint): Promise<Folded> {
     const staged = await stagePlan(job, duck, fingerprint);
     // A repeated triple is the same triple, so RDF meets the policy only in a database that holds data.
     const policy = plan.rdf ? "merge" : plan.onDuplicate;
-    return withLocator(job, duck, staged.spans, (locator) => foldStaged({ duck, staged, files, policy, locator }));
+    const logsDuplicates = plan.leniency?.logsLines === true && policy === "ignore" && plan.edgeSets.length === 0;
+    return withLocator(job, duck, staged.spans, (locator) =>
+      foldStaged({ duck, staged, files, policy, locator, logsDuplicates }),
+    );
   });
   const folded = {
     ...result,
+    bytes: sum(filesOf(plan).map(({ path }) => statSync(path).size)),
     onDuplicate: plan.onDuplicate,
     fingerprint,
     notices: progress.notices.slice(earlierNotices),
@@ -89,13 +96,16 @@ export async function ensureFold(job: Job, found: { fingerprint: Fingerprint; fo
   return folded;
 }
 
-/** Settles the rejects, and writes rejects.csv. `found` are the phantoms that the target has. */
+/** Settles the rejects, and writes rejects.csv. `found` are the ordinals that the target has. */
 export function countFold(job: Job, folded: Folded, found: number[]): ReturnType<typeof accept> {
   const { staging, files } = job;
+  const { logsLines = true, badRecords, unknownEndpoints } = job.plan.leniency ?? {};
+  const rejectsPath = logsLines ? staging.path("rejects") : undefined;
+  const isCharged = (reason: string): boolean => !(reason === REASONS.noEndpoint ? unknownEndpoints : badRecords);
   return withDuck(job, async (duck) => {
     await listUnknownPhantoms(duck, folded, found);
     return withLocator(job, duck, folded.spans, (locator) =>
-      accept({ duck, folded, files, locator, rejectsPath: staging.path("rejects") }),
+      accept({ duck, folded, files, locator, rejectsPath, isCharged }),
     );
   });
 }
@@ -103,13 +113,19 @@ export function countFold(job: Job, folded: Folded, found: number[]): ReturnType
 /** Also writes counts.json, and applies the reject budget. */
 export async function acceptFold(job: Job, folded: Folded, found: number[] = []): Promise<Accepted> {
   const { staging, settings } = job;
-  const { accepted, firstRejects } = await countFold(job, folded, found);
+  const { accepted, charged, firstCharged } = await countFold(job, folded, found);
   await writeJson(staging.path("counts"), { runs: runsOf(folded, accepted) });
-  if (accepted.rejected <= settings.maxRejects) return accepted;
+  if (charged <= settings.maxRejects) return accepted;
+  const [rule, advice] = job.plan.leniency
+    ? ["the handling is fail", 'Correct them, or set the handling to "ignore".']
+    : [
+        `--max-rejects is ${figure(settings.maxRejects)}`,
+        `They are all in ${staging.path("rejects")}. Correct them, or leave them out with --max-rejects ${charged}.`,
+      ];
   const lines = [
-    `${counted(accepted.rejected, "record")} rejected, and --max-rejects is ${figure(settings.maxRejects)}. Nothing was written.`,
-    ...firstRejects.map(({ file, line, detail }) => `  ${file}:${line}: ${detail}`),
-    `They are all in ${staging.path("rejects")}. Correct them, or leave them out with --max-rejects ${accepted.rejected}.`,
+    `${counted(charged, "record")} rejected, and ${rule}. Nothing was written.`,
+    ...firstCharged.map(({ file, line, detail }) => `  ${file}:${line}: ${detail}`),
+    advice,
   ];
   throw new GraphfoldError("rejected", lines.join("\n"));
 }

@@ -6,7 +6,7 @@ import { brokenTerms, type Terms } from "../write/terms.js";
 import type { Write } from "../write/write.js";
 import { beginFill, beginMerge, resume } from "./course.js";
 import { ensureFold, findFold } from "./folding.js";
-import { type Input, requestFor } from "./input.js";
+import { type Input, type Request, requestFor } from "./input.js";
 import { runJob } from "./job.js";
 import type { LoadOptions } from "./options.js";
 import { type Work, withCrew, withTarget } from "./server.js";
@@ -38,7 +38,11 @@ function write(work: Work, start: Start): Promise<Written> {
 
 /** Folds the input, writes each row once, and checks the result. Called again, it resumes. */
 export async function load(input: Input, options: LoadOptions = {}): Promise<Summary> {
-  return runJob(requestFor(input), options, (job) =>
+  return loadRequest(requestFor(input), options);
+}
+
+export function loadRequest(request: Request, options: LoadOptions): Promise<Summary> {
+  return runJob(request, options, (job) =>
     withTarget(job, async (target) => {
       const found = await findFold(job);
       const start = await chooseStart(job, target, found.folded !== undefined);

@@ -80,7 +80,7 @@ const schema = z.strictObject({
       Math.max(LEAST_MEMORY, Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4)),
     ),
   restart: flag,
-  workers: wholeNumber(1, 256).default(() => Math.min(availableParallelism() + 1, 32)),
+  workers: wholeNumber(1, 256).default(() => Math.max(2, Math.min(availableParallelism(), 32))),
   chunkSize: wholeNumber(1, 1_000_000).default(5000),
   to: text,
   user: text,

@@ -65,7 +65,7 @@ export async function shardAndSurvey<T>(
     return [vertices, await shardNodes(context, "phantoms", vertices.length)];
   });
   await survey.compare("nodes", nodes);
-  const found = await survey.findPhantoms(phantoms);
+  const found = await survey.findStored(phantoms);
   const settled = await settle(found);
   const how = { writers: writersOf(work, order.manner), withKeys: true, firstId: nodes.length + phantoms.length };
   const edges = await sharding(work, order, found, (context) => shardEdges(context, how));

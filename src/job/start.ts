@@ -23,11 +23,13 @@ export function chooseStart(job: Job, target: Target, hasFold: boolean): Promise
     await target.endTransactions();
     const ledger = hasFold ? await ledgerFor(job, target) : undefined;
     const wasUnfinished = ledger?.finished === false;
-    if (await isEmpty(target.connection)) return { how: "fill", wasUnfinished };
+    // Other jobs may write before an IMPORT is resumed, so it never counts on having the database to itself.
+    if (await isEmpty(target.connection)) return { how: plan.addsTwins ? "merge" : "fill", wasUnfinished };
     if (ledger && wasUnfinished) return { how: "resume", ledger };
     if (settings.replace) return { how: "replace", wasUnfinished };
-    // Under `fail`, a finished merge would trip over its own rows.
-    if (settings.merge && !(ledger && plan.onDuplicate === "fail")) return { how: "merge", wasUnfinished };
+    // Under `fail`, a finished merge would trip over its own rows, and an IMPORT would add them again.
+    if (settings.merge && !(ledger && (plan.onDuplicate === "fail" || plan.addsTwins)))
+      return { how: "merge", wasUnfinished };
     if (ledger) return { how: "recheck", ledger };
     return refuse(
       `The database at ${target.connection.address.uri} is not empty. Add --merge to load into it, or --replace to empty it first.`,

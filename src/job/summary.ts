@@ -32,6 +32,10 @@ export interface Summary {
   runs: Run[];
   seconds: Seconds;
   records: RecordCounts;
+  /** Of the input files. */
+  bytes: number;
+  /** Folded vertices that the database held before a merge. */
+  alreadyStored: number;
   notices: string[];
   stagingDir: string;
   server?: ServerReport;
@@ -108,6 +112,8 @@ export function summarize(
     runs: runsOf(folded, accepted, outcome),
     seconds: progress.seconds(),
     records: { ...folded.records, rejected: accepted.rejected },
+    bytes: folded.bytes,
+    alreadyStored: accepted.alreadyStored,
     notices: progress.notices,
     stagingDir: staging.root,
     server: outcome.server && { ...outcome.server, memory: progress.serverMemory },

@@ -42,7 +42,7 @@ export async function* readBytes(file: FoundFile, pieceBytes = 1 << 16): AsyncGe
     const decoder: Duplex = compression === "gzip" ? createGunzip({ chunkSize: pieceBytes }) : (unbzip2() as never);
     // The bzip2 decoder is a stream of the old kind, which `pipeline` takes for cut short.
     const plain = new PassThrough();
-    for (const stream of [stored, decoder]) stream.on("error", (error) => plain.destroy(error));
+    for (const stream of [stored, decoder]) stream.on("error", (error: Error) => plain.destroy(error));
     yield* stored.pipe(decoder).pipe(plain);
   } catch (error) {
     const advice = "Fetch it again, or correct its name's ending.";

@@ -45,9 +45,9 @@ export class Store {
     return files.sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  /** As `list`, from the working directory, for a location that must have files. */
-  async expect(location: string): Promise<FoundFile[]> {
-    const files = await this.list(location, process.cwd());
+  /** As `list`, for a location that must have files. */
+  async expect(location: string, base: string = process.cwd()): Promise<FoundFile[]> {
+    const files = await this.list(location, base);
     return files.length > 0 ? files : refuse(`No file matches ${shownUrl(location)}. Check the path.`);
   }
 

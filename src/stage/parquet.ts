@@ -80,8 +80,8 @@ export class ParquetTable implements Table {
     columns: ParquetColumn[],
     wanted: WantedFields,
   ) {
-    const { byPosition, columns: renamed, decimalSeparator = "." } = file.options;
-    const names = columns.map(({ name }, index) => (byPosition ? `$${index}` : (renamed?.[index] ?? name)));
+    const { columns: renamed, decimalSeparator = "." } = file.options;
+    const names = columns.map(({ name }, index) => renamed?.[index] ?? name);
     const spelling = { ...file.options, decimalSeparator };
     const all = columns.map(({ type }, index) => cellOf(`c${index}`, type, spelling));
     const flat: WantedFields = new Map();

@@ -8,9 +8,11 @@ export interface Accepted {
   dangling: number[];
   /** Records in rejects.csv. */
   rejected: number;
+  /** Folded vertices that the target already had. */
+  alreadyStored: number;
 }
 
-/** Makes the table `unknown (ordinal)`: the phantoms that the target lacks. */
+/** Makes the tables `found (ordinal)`, what the target has, and `unknown (ordinal)`, the phantoms that it lacks. */
 export async function listUnknownPhantoms(duck: Duck, folded: Folded, found: Iterable<number>): Promise<void> {
   await duck.run("CREATE TABLE found (ordinal BIGINT)");
   const appender = await duck.appender("found");

@@ -36,6 +36,8 @@ export interface Folded extends Layout {
   /** What some servers cannot hold. */
   longestKey?: { set: number; bytes: number };
   hasNanoseconds: boolean;
+  /** Of the input files. */
+  bytes: number;
   spans: FileSpan[];
   records: RecordCounts;
   notices: string[];
@@ -67,6 +69,11 @@ export class FoldFiles {
   /** record, problem. */
   problems(): string {
     return this.staging.path("fold", "problems.parquet");
+  }
+
+  /** record, ordinal, repeats: every staged vertex of a one-set plan that logs its ignored duplicates. */
+  origins(): string {
+    return this.staging.path("fold", "origins.parquet");
   }
 
   /** record, s, t: every staged edge with a phantom end. */

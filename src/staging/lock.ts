@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
-import { messageOf, refuse } from "../errors.js";
+import { GraphfoldError, messageOf, refuse } from "../errors.js";
 import { NO_DOWNLOADS } from "./duck.js";
 
 /** The system's file locks do not keep a process from itself. */
@@ -42,4 +42,9 @@ export async function lock(path: string): Promise<() => void> {
     heldHere.delete(path);
     throw error;
   }
+}
+
+/** Nothing, where another holds the lock. */
+export function tryLock(path: string): Promise<(() => void) | undefined> {
+  return lock(path).catch((error: unknown) => (error instanceof GraphfoldError ? undefined : Promise.reject(error)));
 }

@@ -61,5 +61,6 @@ export const REASONS = {
   badValue: "bad_value",
   badRecord: "bad_record",
   noIdentity: "missing_identity",
+  duplicate: "duplicate",
   noEndpoint: "unknown_endpoint",
 } as const;

@@ -15,7 +15,9 @@ export function addressOf(given: Partial<Omit<Address, "uri">> & { to?: string }
     given.to || env.NEO4J_URI || refuse("Name the server with --to, such as bolt://localhost:7687, or NEO4J_URI.");
   if (uri.includes("@")) refuse("The URI must not hold a user or a password. Use --user and NEO4J_PASSWORD.");
   if (!/^(bolt|neo4j)(\+ss?c?)?:\/\/[^/]/.test(uri) || !URL.canParse(uri)) {
-    refuse("--to must be a bolt:// or neo4j:// URI, or one of their +s and +ssc forms, such as bolt://localhost:7687.");
+    refuse(
+      "The server's address must be a bolt:// or neo4j:// URI, or one of their +s and +ssc forms, such as bolt://localhost:7687.",
+    );
   }
   return {
     uri,

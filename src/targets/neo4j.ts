@@ -83,6 +83,11 @@ export class Neo4jTarget implements Target {
     return this.indexKeys(indexes);
   }
 
+  uniqueKeys(): Promise<Pick<Index, "name" | "properties">[]> {
+    return this.connection.query(`SHOW CONSTRAINTS YIELD entityType, type, labelsOrTypes, properties
+      WHERE entityType = 'NODE' AND (type CONTAINS 'UNIQUE' OR type CONTAINS 'KEY') RETURN labelsOrTypes[0] AS name, properties`);
+  }
+
   count(tallies: Tally[]): Promise<number[]> {
     return countAll(this.connection, tallies, { mostSingly: 100, singly: (tally) => this.countFromStore(tally) });
   }

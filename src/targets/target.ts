@@ -62,6 +62,8 @@ export interface Target {
   beginEdges(): Promise<void>;
   /** Afterwards, the data is durable, and these indexes and constraints exist or a notice has said why not. */
   finish(indexes: Index[]): Promise<void>;
+  /** The labels' uniqueness constraints. */
+  uniqueKeys(): Promise<Pick<Index, "name" | "properties">[]>;
   count(tallies: Tally[]): Promise<number[]>;
   memory(): Promise<ServerMemory | undefined>;
   close(): Promise<void>;

@@ -1,5 +1,5 @@
 import { refuse } from "../errors.js";
-import { at, range } from "../lists.js";
+import { at } from "../lists.js";
 import { inOrder } from "../schedule.js";
 import type { GroupCounts } from "../staging/folded.js";
 import type { Chunk } from "../staging/shards.js";
@@ -43,13 +43,12 @@ export class Survey {
     }
   }
 
-  /** The ordinals of the phantoms that the database has. */
-  async findPhantoms(chunks: Chunk[]): Promise<number[]> {
-    await this.inspect("nodes", chunks);
-    const { ids, folded } = this.crew;
-    return range(folded.phantomCount).flatMap((index) =>
-      ids[folded.vertexCount + index] === -1 ? [] : folded.vertexCount + index,
-    );
+  /** The ordinals that the database has: of the phantoms, and of the vertices that were compared. */
+  async findStored(phantoms: Chunk[]): Promise<number[]> {
+    await this.inspect("nodes", phantoms);
+    const found: number[] = [];
+    for (const [ordinal, id] of this.crew.ids.entries()) if (id !== -1) found.push(ordinal);
+    return found;
   }
 
   /** What was stored, and what the load will add. */

@@ -27,6 +27,8 @@ export class Write {
     const { crew, course } = this;
     const isResumed = this.manner === undefined;
     let isReconciled = !isResumed;
+    // Since the survey, others may have stored some of the nodes that are left.
+    if (isResumed && course.ledger.terms.keepsData) for (const chunk of course.shards.nodes) chunk.overlaps = true;
     const attempt = async (isAfterFault: boolean): Promise<Miscount[]> => {
       const manner = this.manner && !isAfterFault ? this.manner : await this.begin();
       if (!isReconciled || (isAfterFault && !manner.keepsIds))

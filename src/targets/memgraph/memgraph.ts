@@ -10,7 +10,7 @@ import type { Index } from "../schema.js";
 import type { Intent, Manner, Tally, Target, TargetContext } from "../target.js";
 import { ANALYTICAL, databaseInfo, isAtLeast, ON_DISK, readMemory } from "./info.js";
 import { Modes } from "./modes.js";
-import { constraintStatement, indexStatements, schemaToRestore } from "./schema.js";
+import { constraintStatement, indexStatements, schemaToRestore, storedConstraints } from "./schema.js";
 
 /** On disk, a transaction holds all that it touches in memory. */
 const MOST_ROWS_ON_DISK = 500;
@@ -121,6 +121,13 @@ export class MemgraphTarget implements Target {
       else await administer(context, constraintStatement("CREATE", index));
     }
     if (staysAnalytical) await administer(context, "CREATE SNAPSHOT");
+  }
+
+  async uniqueKeys(): Promise<Pick<Index, "name" | "properties">[]> {
+    const unique = (await storedConstraints(this.connection))?.filter(
+      (stored) => stored["constraint type"] === "unique",
+    );
+    return unique?.map(({ label, properties }) => ({ name: label, properties: [properties].flat() })) ?? [];
   }
 
   async count(tallies: Tally[]): Promise<number[]> {

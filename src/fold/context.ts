@@ -1,0 +1,18 @@
+import type { DuplicatePolicy } from "../plan/plan.js";
+import type { Duck } from "../staging/duck.js";
+import type { FoldFiles } from "../staging/folded.js";
+import type { Locator, Staged } from "../staging/staged.js";
+
+export interface FoldContext {
+  duck: Duck;
+  staged: Staged;
+  files: FoldFiles;
+  policy: DuplicatePolicy;
+  locator: Locator;
+  logsDuplicates: boolean;
+}
+
+/** The table of a set's keys and their ordinals, phantoms included, that edges are joined to. */
+export function keysTable(set: number): string {
+  return `keys${set}`;
+}

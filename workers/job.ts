@@ -1,0 +1,4 @@
+import { serveJob } from "../src/queue/detach.js";
+
+await serveJob();
+process.exit();
