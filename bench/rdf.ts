@@ -55,7 +55,8 @@ export function rdfLoadSuite({ triples = 1_000_000, rounds, release, batch = 10_
           name: "graphfold",
           run: async () => runs.push(await graphfold(["load", file, "--to", server.uri, "--staging-dir", staging])),
         },
-        { name: "batched MERGE", run: () => mergeTriples(connection, file, batch) },
+        { name: "batched MERGE by triple", run: () => mergeTriples(connection, file, batch, false) },
+        { name: "batched MERGE by subject", run: () => mergeTriples(connection, file, batch, true) },
       ];
       const before = async (): Promise<void> => {
         await rm(staging, { recursive: true, force: true });

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { Parser, type Quad, StreamParser } from "n3";
+import { type Literal, Parser, type Quad, StreamParser } from "n3";
 import { RDF_TYPE } from "../../src/stage/rdf/spill.js";
 import type { Connection } from "../../src/targets/connection.js";
 import { sendAll } from "./batches.js";
@@ -21,15 +21,15 @@ export function parseOnly(path: string): Promise<void> {
 
 const localName = (iri: string): string => iri.slice(iri.lastIndexOf("/") + 1);
 
-/** A subject's triples become one row, which halves the work of a MERGE for each triple. */
-async function* readBatches(path: string, size: number): AsyncGenerator<Batch> {
+async function* readBatches(path: string, size: number, bySubject: boolean): AsyncGenerator<Batch> {
   let batch: Batch = { subjects: [], links: [] };
   let triples = 0;
   for await (const { subject, predicate, object } of createReadStream(path).pipe(
     new StreamParser({ format: "N-Triples" }),
   ) as AsyncIterable<Quad>) {
+    const isLink = object.termType !== "Literal" && predicate.value !== RDF_TYPE;
     let row = batch.subjects.at(-1);
-    if (row?.uri !== subject.value) {
+    if (row?.uri !== subject.value || (!bySubject && !isLink)) {
       if (triples >= size) {
         yield batch;
         [batch, triples] = [{ subjects: [], links: [] }, 0];
@@ -40,24 +40,29 @@ async function* readBatches(path: string, size: number): AsyncGenerator<Batch> {
     triples++;
     const name = localName(predicate.value);
     if (predicate.value === RDF_TYPE) row.labels.push(localName(object.value));
-    else if (object.termType !== "Literal") batch.links.push({ source: row.uri, type: name, target: object.value });
+    else if (isLink) batch.links.push({ source: row.uri, type: name, target: object.value });
     else {
-      const value = /#(integer|double)$/.test(object.datatypeString) ? Number(object.value) : object.value;
+      const value = /#(integer|double)$/.test((object as Literal).datatypeString) ? Number(object.value) : object.value;
       row.properties[name] = name in row.properties ? [row.properties[name], value].flat() : value;
     }
   }
   yield batch;
 }
 
-/** Streams the triples through MERGE, as neosemantics does, with labels and types taken from the rows. */
-export async function mergeTriples(connection: Connection, path: string, size: number): Promise<void> {
+/** Streams the triples through MERGE: one for each triple, or as neosemantics does, one for a subject's run of them. */
+export async function mergeTriples(
+  connection: Connection,
+  path: string,
+  size: number,
+  bySubject: boolean,
+): Promise<void> {
   await connection.query("CREATE CONSTRAINT FOR (n:Resource) REQUIRE n.uri IS UNIQUE");
   const statements = [
     "UNWIND $subjects AS row MERGE (n:Resource {uri: row.uri}) SET n += row.properties, n:$(row.labels)",
     `UNWIND $links AS row MERGE (b:Resource {uri: row.target}) WITH row, b
      MATCH (a:Resource {uri: row.source}) MERGE (a)-[:$(row.type)]->(b)`,
   ] as const;
-  await sendAll(readBatches(path, size), 1, ({ subjects, links }) =>
+  await sendAll(readBatches(path, size, bySubject), 1, ({ subjects, links }) =>
     connection.transaction(async (run) => {
       await run({ text: statements[0], parameters: { subjects } });
       await run({ text: statements[1], parameters: { links } });

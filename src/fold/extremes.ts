@@ -22,7 +22,9 @@ export async function measureExtremes(
   for (const { columns, path } of tables) {
     const tests = columns.flatMap(({ type }, index) => {
       const tag = type === "ANY" || type === "MAP" ? String.raw`\["DATETIME(\[\])?",[^\]]*` : "";
-      return tag || type.startsWith("DATETIME") ? String.raw`regexp_matches(p${index}::VARCHAR, '${tag}\.\d{7}')` : [];
+      return tag || type.startsWith("DATETIME")
+        ? String.raw`CASE WHEN contains(p${index}::VARCHAR, '${tag && "DATETIME"}') THEN regexp_matches(p${index}::VARCHAR, '${tag}\.\d{7}') END`
+        : [];
     });
     const found =
       tests.length > 0 && (await duck.number(`SELECT count(*) FROM ${parquet(path)} WHERE ${anyOf(tests)}`));

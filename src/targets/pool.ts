@@ -3,6 +3,7 @@ import { threadId } from "node:worker_threads";
 import { Piscina, workerData } from "piscina";
 import { messageOf } from "../errors.js";
 import { type Address, Connection } from "./connection.js";
+import { corkSockets } from "./corking.js";
 import { Fault, type FaultKind } from "./faults.js";
 
 interface Briefing<Mission> {
@@ -25,6 +26,7 @@ export type Reply<Result> =
 
 /** How long running chunks get to finish after an interrupt. */
 const DRAIN_MS = 2000;
+const ROWS_WORTH_A_THREAD = 20_000;
 
 /** Worker threads with a connection each, to the same database as `connection`. */
 export class Pool<Mission, Task, Result> {
@@ -37,12 +39,14 @@ export class Pool<Mission, Task, Result> {
     worker: "write" | "dump",
     mission: Mission,
     private readonly connection: Connection,
-    private readonly settings: { workers: number; signal: AbortSignal },
+    private readonly settings: { workers: number; rows: number; signal: AbortSignal },
   ) {
     this.threads = new Piscina({
       filename: createRequire(import.meta.url).resolve(`#workers/${worker}`),
       workerData: { address: connection.address, tag: connection.tag, mission } satisfies Briefing<Mission>,
-      minThreads: 0,
+      // They start while the coordinator is still sharding.
+      minThreads: Math.min(settings.workers, Math.floor(settings.rows / ROWS_WORTH_A_THREAD)),
+      resourceLimits: { maxYoungGenerationSizeMb: 96 },
       maxThreads: settings.workers,
       idleTimeout: 3_600_000,
       // With atomics, an idle thread would not see that its socket has closed.
@@ -94,6 +98,7 @@ export function serve<Mission, Task, Result>(
   start: (mission: Mission, connection: Connection) => (task: Task) => Promise<Result>,
 ): (request: Request<Task>) => Promise<Reply<Result>> {
   const { address, tag, mission } = workerData as Briefing<Mission>;
+  corkSockets();
   const connection = new Connection(address, tag);
   const perform = start(mission, connection);
   let lastEpoch = 0;

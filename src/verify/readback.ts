@@ -25,7 +25,10 @@ async function idRanges(connection: Connection, width: number): Promise<DumpTask
 
 /** Dumps the fold as `folded-*.dump` and the database as `stored-*.dump`, in parallel and a slice at a time. */
 export async function readBack({ target, progress, settings, shape, folder }: ReadBack, shards: Shards): Promise<void> {
-  const pool = new Pool<DumpMission, DumpTask, number>("dump", { shape, folder }, target.connection, settings);
+  const pool = new Pool<DumpMission, DumpTask, number>("dump", { shape, folder }, target.connection, {
+    ...settings,
+    rows: 0,
+  });
   const folded = (["nodes", "edges"] as const).flatMap((kind) =>
     shards[kind].map((chunk): DumpTask => ({ kind, chunk, file: `folded-${chunk.id}.dump` })),
   );

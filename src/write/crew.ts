@@ -38,7 +38,7 @@ export class Crew {
     this.ids = new Float64Array(new SharedArrayBuffer(8 * (vertexCount + phantomCount))).fill(-1);
     const shape = { vertexSets, edgeSets, nodeGroups, edgeGroups };
     const mission = { ...terms, shape, ids: this.ids, chunkSize: settings.chunkSize, maxWait: settings.maxWait };
-    this.writers = new Pool("write", mission, target.connection, settings);
+    this.writers = new Pool("write", mission, target.connection, { ...settings, rows: folded.records.read });
   }
 
   async perform(task: Task): Promise<Findings> {

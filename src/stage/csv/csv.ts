@@ -95,17 +95,19 @@ export class CsvTable implements Table {
     if (!hasPlainStart || Buffer.byteLength(delimiter) > 1 || new TextDecoder(encoding).encoding !== "utf-8") return;
     const compression = compressionOf(this.file);
     if (compression !== "none" && compression !== "gzip") return;
-    const records = await countRegularRecords(this.file, { delimiter, width }, duck.settings.signal);
-    if (records === undefined) return;
     const from = `read_csv(${exactPath(this.file.path)}, auto_detect = false, hive_partitioning = false,
       compression = '${compression}', header = ${skipped === 1}, delim = ${literal(delimiter)}, quote = '"', escape = '"',
       nullstr = [${[...new Set(["", ...nullValues])].map(literal)}], allow_quoted_nulls = false,
       columns = {${this.columns.map((column) => `${column}: 'VARCHAR'`)}})`;
     await duck.run("BEGIN");
-    const inserted = await duck.run(statement(from, "NULL")).catch((error: unknown) => {
+    const inserting = duck.run(statement(from, "NULL")).catch((error: unknown) => {
       if (!/^(Invalid Input|IO|Binder|Not implemented) Error/.test(messageOf(error))) throw error;
     });
-    const agrees = inserted === records - skipped;
+    // The check runs beside the insert, which is undone if the file turns out not to be regular.
+    const counting = countRegularRecords(this.file, { delimiter, width }, duck.settings.signal);
+    await Promise.allSettled([inserting, counting]);
+    const [records, inserted] = [await counting, await inserting];
+    const agrees = records !== undefined && inserted === records - skipped;
     await duck.run(agrees ? "COMMIT" : "ROLLBACK");
     return agrees ? inserted : undefined;
   }

@@ -1,5 +1,6 @@
-import { closeSync, openSync, readSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { at } from "../../lists.js";
+import { Appender } from "./appender.js";
 import { combine, type Literal } from "./literals.js";
 
 export interface GatherTask {
@@ -7,12 +8,14 @@ export interface GatherTask {
   pieces: { path: string; names: Int32Array; blocks: [offset: number, bytes: number][] }[];
   /** Each as JSON. */
   names: string[];
-  out: string;
+  /** The paths of the two results start with it. */
+  stem: string;
 }
 
-interface Resource {
-  labels?: number[];
-  literals?: Map<number, Literal[]>;
+/** Lines of labels and literals, and how to read their numbers. */
+interface Run {
+  lines: string;
+  names: Int32Array;
 }
 
 function* readTexts({ path, blocks }: GatherTask["pieces"][0]): Generator<string> {
@@ -21,49 +24,50 @@ function* readTexts({ path, blocks }: GatherTask["pieces"][0]): Generator<string
     for (const [offset, bytes] of blocks) {
       const buffer = Buffer.allocUnsafe(bytes);
       readSync(file, buffer, 0, bytes, offset);
-      yield buffer.toString("utf8", 0, bytes - 1);
+      yield buffer.toString("utf8", 2);
     }
   } finally {
     closeSync(file);
   }
 }
 
-function addLine(resource: Resource, line: string, names: Int32Array): void {
-  const [number, text, type = "STRING", json = text] = line.split("\t");
-  const name = names[Number(number)] as number;
-  if (text === undefined || json === undefined) {
-    resource.labels ??= [];
-    resource.labels.push(name);
-    return;
+/** Its labels and its properties, each as JSON. */
+function describe(runs: Run[], table: string[]): string {
+  const labels = new Set<string>();
+  const literals = new Map<number, Literal[]>();
+  for (const { lines, names } of runs) {
+    for (const line of lines ? lines.split("\n") : []) {
+      const [number, text, type = "STRING", json = text] = line.split("\t");
+      const name = names[Number(number)] as number;
+      if (text === undefined || json === undefined) labels.add(at(table, name));
+      else if (!literals.get(name)?.push({ type, json, text })) literals.set(name, [{ type, json, text }]);
+    }
   }
-  resource.literals ??= new Map();
-  if (!resource.literals.get(name)?.push({ type, json, text })) resource.literals.set(name, [{ type, json, text }]);
+  let properties = "";
+  for (const [name, values] of literals) properties += `${properties && ","}${at(table, name)}:${combine(values)}`;
+  return `[${[...labels]}]\t{${properties}}`;
 }
 
-/** Folds one partition to a line for each resource: its URI, labels and properties. Returns the longest's bytes. */
-export function gather({ pieces, names, out }: GatherTask): number {
-  const resources = new Map<string, Resource>();
-  let resource: Resource = {};
+/** Folds one partition to a line for each subject, in `stem.subjects` and `stem.uris`. Returns the longest's bytes. */
+export function gather({ pieces, names, stem }: GatherTask): number {
+  const subjects = new Map<string, Run[]>();
   for (const piece of pieces) {
     for (const text of readTexts(piece)) {
-      for (const line of text.split("\n")) {
-        if (!line.startsWith(">")) addLine(resource, line, piece.names);
-        else {
-          const known = resources.get(line);
-          resource = known ?? {};
-          if (!known) resources.set(line, resource);
-        }
+      for (const entry of text.split("\n>")) {
+        const end = entry.indexOf("\n");
+        const uri = end < 0 ? entry : entry.slice(0, end);
+        const run = { lines: entry.slice(uri.length + 1), names: piece.names };
+        if (!subjects.get(uri)?.push(run)) subjects.set(uri, [run]);
       }
     }
   }
-  let [text, longest] = ["", 0];
-  for (const [line, { labels = [], literals = [] }] of resources) {
-    let properties = "";
-    for (const [name, values] of literals) properties += `${properties && ","}${at(names, name)}:${combine(values)}`;
-    const row = `${line.slice(1)}\t[${[...new Set(labels)].map((name) => at(names, name))}]\t{${properties}}\n`;
-    text += row;
-    longest = Math.max(longest, row.length * 3);
+  const [whole, uris] = [new Appender(`${stem}.subjects`), new Appender(`${stem}.uris`)];
+  let longest = 0;
+  for (const [uri, runs] of subjects) {
+    longest = Math.max(longest, whole.add(`${uri}\t${describe(runs, names)}\n`));
+    uris.add(`${uri}\n`);
   }
-  writeFileSync(out, text);
+  whole.flush();
+  uris.flush();
   return longest;
 }

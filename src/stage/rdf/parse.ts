@@ -1,12 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import { EventEmitter } from "node:events";
 import { appendFileSync, createReadStream, writeFileSync } from "node:fs";
-import { DataFactory, Parser, type Quad } from "n3";
+import { Parser } from "n3";
 import { messageOf } from "../../errors.js";
 import type { InputFile } from "../../plan/plan.js";
 import { shortened } from "../../wording.js";
 import { countLineEnds, LARGEST_RECORD_BYTES, readText, stopAt } from "../text.js";
-import { Spill, type Spilled, type SpillSettings, unfitness } from "./spill.js";
+import { Spill, type Spilled, type SpillSettings } from "./spill.js";
+import { plainTerms, type Triple, unfitness } from "./terms.js";
 
 export interface ParseTask extends SpillSettings {
   /** Not compressed. */
@@ -27,31 +28,28 @@ export interface Parsed extends Spilled {
   needsTurtle?: "surely" | "perhaps";
 }
 
-const BLOCK_BYTES = 1 << 17;
+const BLOCK_BYTES = 1 << 16;
 const [LF, CR] = [0x0a, 0x0d];
 
 function describe(error: unknown): string {
   return shortened(messageOf(error).replace(/ on line \d+\.$/, ""), 200).replace(/\p{Cc}/gu, " ");
 }
 
-function parseText(text: string, format: string): Quad[] {
-  const quads = new Parser({
-    format,
-    blankNodePrefix: "n",
-    baseIRI: format === "Turtle" ? "file:///" : undefined,
-  }).parse(text);
-  // Both faults need one of these, and looking for them costs less than looking at each triple.
-  const problem = /<<|\\[uU]0*[dD]/.test(text) && quads.map(unfitness).find(Boolean);
-  if (problem) throw new Error(problem);
-  return quads;
-}
-
-function attempt(text: string, format: string): Quad[] | string {
-  try {
-    return parseText(text, format);
-  } catch (error) {
-    return describe(error);
-  }
+/** The triples, or what is wrong. The parser is faster on a stream than on a string, and answers each piece at once. */
+function attempt(text: string, format: string): Triple[] | string {
+  const [input, triples] = [new EventEmitter(), [] as Triple[]];
+  let problem: string | undefined;
+  const onTriple = (error: Error | null, triple: Triple | null): void => {
+    if (error) problem ??= describe(error);
+    else if (triple) triples.push(triple);
+  };
+  const baseIRI = format === "Turtle" ? "file:///" : undefined;
+  new Parser({ format, blankNodePrefix: "n", baseIRI, factory: plainTerms() }).parse(input, onTriple as never);
+  input.emit("data", text);
+  input.emit("end");
+  // Both kinds of unfit triple need one of these, and looking for them costs less than looking at each triple.
+  if (text.includes("<<") || /\\[uU]0*[dD]/.test(text)) problem ??= triples.map(unfitness).find(Boolean);
+  return problem ?? triples;
 }
 
 /** What a line that is not N-Triples says about its file. A whole statement that is no Turtle either is just bad. */
@@ -73,12 +71,19 @@ async function* readBlocks({ file, part }: LinesTask, lineOf: () => number): Asy
   yield Buffer.concat(rest);
 }
 
+function countLines(block: Buffer): number {
+  if (block.includes(CR)) return countLineEnds(block.toString("latin1"));
+  let lines = 0;
+  for (let end = block.indexOf(LF); end >= 0; end = block.indexOf(LF, end + 1)) lines++;
+  return lines;
+}
+
 /** Blocks are parsed whole, and only one that fails is taken line by line. Bad lines go to `stem.problems`. */
 async function parseLines(task: LinesTask): Promise<Parsed> {
   const spill = new Spill(task);
   const format = task.grammar === "Turtle" ? "N-Triples" : task.grammar;
   const state: Omit<Parsed, keyof Spilled> = { lines: 0, rejected: 0, prefixes: [] };
-  const read = (bytes: Buffer): Quad[] | string =>
+  const read = (bytes: Buffer): Triple[] | string =>
     isUtf8(bytes) ? attempt(bytes.toString(), format) : "it is not UTF-8 text";
   for await (const block of readBlocks(task, () => state.lines + 1)) {
     const whole = read(block);
@@ -98,7 +103,7 @@ async function parseLines(task: LinesTask): Promise<Parsed> {
       }
     }
     if (problems) appendFileSync(`${task.stem}.problems`, problems);
-    state.lines += countLineEnds(block.toString("latin1"));
+    state.lines += countLines(block);
   }
   return { ...spill.finish(), ...state };
 }
@@ -107,10 +112,8 @@ async function parseDocument(task: ParseTask): Promise<Parsed> {
   const { file } = task;
   const spill = new Spill(task);
   const prefixes: Parsed["prefixes"] = [];
-  let [anonymous, lines, pending] = [0, 0, 0];
-  // The parser's own numbering depends on what else its thread has read.
-  const factory = { ...DataFactory, blankNode: (name?: string) => DataFactory.blankNode(name ?? `a${anonymous++}`) };
-  const onQuad = (error: (Error & { context?: { line: number } }) | null, quad: Quad | null): void => {
+  let [lines, pending] = [0, 0];
+  const onQuad = (error: (Error & { context?: { line: number } }) | null, quad: Triple | null): void => {
     if (error) stopAt(file, error.context?.line ?? lines + 1, `${describe(error)}. Correct the Turtle there.`);
     if (!quad) return;
     const problem = unfitness(quad);
@@ -118,15 +121,15 @@ async function parseDocument(task: ParseTask): Promise<Parsed> {
       stopAt(
         file,
         lines + 1,
-        `in a statement from here on, with the predicate <${quad.predicate.id}>, ${problem}. Remove it.`,
+        `in a statement from here on, with the predicate <${quad.predicate.value}>, ${problem}. Remove it.`,
       );
     spill.add(quad);
     pending = 0;
   };
   // The parser answers each piece at once, so reading never runs ahead of it.
   const input = new EventEmitter();
-  const parser = new Parser({ format: "Turtle", baseIRI: task.base, blankNodePrefix: "n", factory });
-  parser.parse(input, onQuad, (prefix, { value }) => prefixes.push([prefix, value]));
+  const parser = new Parser({ format: "Turtle", baseIRI: task.base, blankNodePrefix: "n", factory: plainTerms() });
+  parser.parse(input, onQuad as never, (prefix, { value }) => prefixes.push([prefix, value]));
   for await (const text of readText(file)) {
     if (text) input.emit("data", text);
     pending += text.length;

@@ -1,10 +1,9 @@
-import { appendFileSync, writeFileSync } from "node:fs";
-import type { Literal, Quad, Term } from "n3";
 import type { RdfMapping } from "../../plan/plan.js";
+import { Appender, type Block, PartitionedAppender } from "./appender.js";
 import { READERS } from "./literals.js";
+import type { Term, Triple } from "./terms.js";
 
 export type Use = "label" | "property" | "type";
-export type Block = [partition: number, offset: number, bytes: number];
 
 export interface SpillSettings extends Omit<RdfMapping, "files"> {
   /** The files' paths start with it. */
@@ -27,18 +26,12 @@ export interface Spilled {
 }
 
 export const RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type";
-const FLUSH_LENGTH = 4 << 20;
+const LONGEST_RUN = 1 << 16;
 
 function partitionOf(uri: string, partitions: number): number {
   let hash = 0;
   for (let index = 0; index < uri.length; index++) hash = (Math.imul(hash, 31) + uri.charCodeAt(index)) | 0;
   return (Math.imul(hash, 0x9e3779b1) >>> 8) % partitions;
-}
-
-/** Why no property graph can hold this triple, if none can. */
-export function unfitness({ subject, object }: Quad): string | undefined {
-  if ([subject.termType, object.termType].includes("Quad" as never)) return "a quoted triple cannot be loaded";
-  return /\p{Cs}/u.test(object.id) || /\p{Cs}/u.test(subject.id) ? "it holds half of a surrogate pair" : undefined;
 }
 
 /**
@@ -52,54 +45,51 @@ export class Spill {
     property: new Map(),
     type: new Map(),
   };
-  private readonly texts: string[];
-  private readonly mentioned = new Set<string>();
+  private readonly nodes: PartitionedAppender;
+  private readonly edges: Appender;
+  /** The current run of triples with one subject. */
   private subject = "";
   private about = "";
-  private edges = "";
-  private length = 0;
-  private offset = 0;
+  private links = "";
 
   constructor(private readonly settings: SpillSettings) {
-    this.texts = new Array(settings.partitions).fill("");
-    for (const ending of ["nodes", "edges"]) writeFileSync(`${settings.stem}.${ending}`, "");
+    this.nodes = new PartitionedAppender(`${settings.stem}.nodes`);
+    this.edges = new Appender(`${settings.stem}.edges`);
   }
 
-  add({ subject, predicate, object }: Quad): void {
+  add({ subject, predicate, object }: Triple): void {
     const uri = this.uriOf(subject);
-    if (uri !== this.subject || this.length + this.about.length + this.edges.length > FLUSH_LENGTH) this.turnTo(uri);
+    if (uri !== this.subject || this.about.length + this.links.length > LONGEST_RUN) this.turnTo(uri);
     this.result.triples++;
-    if (object.termType === "Literal") this.addLiteral(predicate.id, object);
-    else if (predicate.id === RDF_TYPE && object.termType === "NamedNode" && this.settings.types === "labels") {
-      this.about += `${this.numberOf("label", object.id)}\n`;
-    } else {
-      const target = this.uriOf(object);
-      this.edges += `${uri}\t${target}\t${this.settings.task}\t${this.numberOf("type", predicate.id)}\n`;
-      if (this.mentioned.size < this.mentioned.add(target).size) this.note(target, "");
-    }
+    if (object.termType === "Literal") this.addLiteral(predicate.value, object);
+    else if (predicate.value === RDF_TYPE && object.termType === "NamedNode" && this.settings.types === "labels") {
+      this.about += `\n${this.numberOf("label", object.value)}`;
+    } else
+      this.links += `${uri}\t${this.uriOf(object)}\t${this.settings.task}\t${this.numberOf("type", predicate.value)}\n`;
   }
 
   finish(): Spilled {
     this.turnTo("");
-    this.flush();
-    return this.result;
+    this.nodes.flush();
+    this.edges.flush();
+    return { ...this.result, blocks: this.nodes.blocks };
   }
 
-  private addLiteral(predicate: string, { value, language, datatypeString }: Literal): void {
+  private addLiteral(predicate: string, { value, language, datatype }: Term): void {
     const { languages, keepsTags } = this.settings;
     if (language && languages && !languages.some((tag) => `${language}-`.startsWith(`${tag}-`))) {
       this.result.otherLanguages++;
       return;
     }
-    const [type, read] = READERS.get(datatypeString) ?? [];
+    const [type, read] = (datatype && READERS.get(datatype)) || [];
     const typed = read?.(value.trim());
     if (read && !typed) this.result.mistyped++;
     const text = JSON.stringify(language && keepsTags ? `${value}@${language}` : value);
-    this.about += `${this.numberOf("property", predicate)}\t${text}${typed ? `\t${type}\t${typed}` : ""}\n`;
+    this.about += `\n${this.numberOf("property", predicate)}\t${text}${typed ? `\t${type}\t${typed}` : ""}`;
   }
 
-  private uriOf({ termType, id }: Term): string {
-    return termType === "BlankNode" ? `_:${this.settings.scope}${id.slice(2)}` : id;
+  private uriOf({ termType, value }: Term): string {
+    return termType === "BlankNode" ? `_:${this.settings.scope}${value}` : value;
   }
 
   private numberOf(use: Use, iri: string): number {
@@ -111,27 +101,12 @@ export class Spill {
     return this.result.iris.push([use, copy]) - 1;
   }
 
-  private note(uri: string, lines: string): void {
-    this.texts[partitionOf(uri, this.texts.length)] += `>${uri}\n${lines}`;
-    this.length += uri.length + lines.length;
-  }
-
   private turnTo(subject: string): void {
-    if (this.subject) this.note(this.subject, this.about);
-    [this.subject, this.about] = [subject, ""];
-    if (this.length + this.edges.length > FLUSH_LENGTH) this.flush();
-  }
-
-  private flush(): void {
-    const buffers = this.texts.map((text) => Buffer.from(text));
-    for (const [partition, { length }] of buffers.entries()) {
-      if (length > 0) this.result.blocks.push([partition, this.offset, length]);
-      this.offset += length;
-    }
-    appendFileSync(`${this.settings.stem}.nodes`, Buffer.concat(buffers));
-    appendFileSync(`${this.settings.stem}.edges`, this.edges);
-    this.texts.fill("");
-    this.mentioned.clear();
-    [this.edges, this.length] = ["", 0];
+    if (this.subject)
+      this.nodes.addTo(partitionOf(this.subject, this.settings.partitions), `\n>${this.subject}${this.about}`);
+    if (this.links) this.edges.add(this.links);
+    this.subject = subject;
+    this.about = "";
+    this.links = "";
   }
 }

@@ -50,33 +50,32 @@ async function nameIris(parts: ReadPart[], { mapping, progress, prefixesPath }: 
   return { names, numbers: parts.map((part) => Int32Array.from(part.iris, numberOf)) };
 }
 
-function readTabs(paths: string[], columns: string, longest: number): string {
+function readTabs(stems: string[], ending: string, columns: string, longest = 0): string {
+  const paths = stems.map((stem) => `${stem}.${ending}`);
   return `read_csv([${paths.map(exactPath)}], columns = {${columns}}, delim = '\t', quote = '', escape = '', header = false, new_line = '\\n',
-    auto_detect = false, hive_partitioning = false, max_line_size = ${Math.max(LEAST_LINE_LIMIT, longest)}, buffer_size = ${4 * Math.max(LEAST_LINE_LIMIT, longest)})`;
+    auto_detect = false, hive_partitioning = false, max_line_size = ${Math.max(LEAST_LINE_LIMIT, longest + 1)}, buffer_size = ${4 * Math.max(LEAST_LINE_LIMIT, longest + 1)})`;
 }
 
-async function gatherResources(
+/** Returns the bytes of the longest line. */
+async function gatherSubjects(
   threads: RdfThreads,
-  folder: string,
-  partitions: number,
+  stems: string[],
   parts: ReadPart[],
   { names, numbers }: Naming,
-): Promise<string> {
-  const outs = range(partitions).map((partition) => join(folder, `${partition}.resources`));
+): Promise<number> {
   const blocks = parts.map((part) => groupBy(part.blocks, ([partition]) => partition));
   const asJson = names.map((name) => JSON.stringify(name));
   const longest = await Promise.all(
-    outs.map((out, partition) => {
-      const pieces = parts.map(({ stem }, index) => ({
-        path: `${stem}.nodes`,
+    stems.map((stem, partition) => {
+      const pieces = parts.map((part, index) => ({
+        path: `${part.stem}.nodes`,
         names: at(numbers, index),
         blocks: (at(blocks, index).get(partition) ?? []).map(([, offset, bytes]): [number, number] => [offset, bytes]),
       }));
-      return threads.run("gather", { pieces, names: asJson, out });
+      return threads.run("gather", { pieces, names: asJson, stem });
     }),
   );
-  const from = readTabs(outs, "uri: 'VARCHAR', labels: 'VARCHAR', literals: 'VARCHAR'", Math.max(...longest));
-  return `SELECT 0::BIGINT AS pos, uri AS p0, json_extract_string(labels, '$[*]') AS p1, literals AS p2 FROM ${from}`;
+  return Math.max(...longest);
 }
 
 /** Makes the tables `parts (task, first)` and `types (task, number, name)`. A record is a line. */
@@ -123,22 +122,22 @@ export async function stageRdf(context: RdfContext): Promise<Staged> {
     const parts = files.flat();
     const naming = await nameIris(parts, context);
     noteLiterals(parts, mapping, progress);
-    const resources = await gatherResources(threads, folder, reading.partitions, parts, naming);
-    const all = (ending: string, columns: string): string =>
-      readTabs(
-        parts.map(({ stem }) => `${stem}.${ending}`),
-        columns,
-        0,
-      );
-    const edges = `SELECT 0::BIGINT AS pos, s0, t0, name AS p0
-      FROM ${all("edges", "s0: 'VARCHAR', t0: 'VARCHAR', task: 'INTEGER', number: 'INTEGER'")} JOIN types USING (task, number)`;
+    const partitions = range(reading.partitions).map((partition) => join(folder, `partition-${partition}`));
+    const longest = await gatherSubjects(threads, partitions, parts, naming);
+    const stems = parts.map(({ stem }) => stem);
+    const links = readTabs(stems, "edges", "s0: 'VARCHAR', t0: 'VARCHAR', task: 'INTEGER', number: 'INTEGER'");
+    const subjects = `SELECT 0::BIGINT AS pos, uri AS p0, json_extract_string(labels, '$[*]') AS p1, literals AS p2
+      FROM ${readTabs(partitions, "subjects", "uri: 'VARCHAR', labels: 'VARCHAR', literals: 'VARCHAR'", longest)}`;
+    const mereObjects = `SELECT 0, t0, NULL, NULL
+      FROM (SELECT DISTINCT t0 FROM ${links} AS link ANTI JOIN ${readTabs(partitions, "uris", "uri: 'VARCHAR'")} AS subject ON t0 = uri)`;
+    const edges = `SELECT 0::BIGINT AS pos, s0, t0, name AS p0 FROM ${links} JOIN types USING (task, number)`;
     const problems = `SELECT first + line AS record, '${REASONS.badRecord}: ' || detail AS problem
-      FROM ${all("problems", "task: 'INTEGER', line: 'BIGINT', detail: 'VARCHAR'")} JOIN parts USING (task)`;
+      FROM ${readTabs(stems, "problems", "task: 'INTEGER', line: 'BIGINT', detail: 'VARCHAR'")} JOIN parts USING (task)`;
     const rejected = sum(parts.map((part) => part.rejected));
     return {
       // The plan declares every type.
       layout: { vertexSets: plan.vertexSets, edgeSets: plan.edgeSets } as Layout,
-      vertices: [{ rows: [resources], isFolded: true, references: [], skipped: 0, rejected: 0 }],
+      vertices: [{ rows: [subjects, mereObjects], isFolded: true, references: [], skipped: 0, rejected: 0 }],
       edges: [{ rows: [edges], skipped: 0, rejected: 0 }],
       problems,
       spans: await listParts(duck, files, naming),

@@ -43,7 +43,13 @@ export class RdfThreads {
     private readonly signal: AbortSignal,
   ) {
     const filename = createRequire(import.meta.url).resolve("#workers/rdf");
-    this.pool = new Piscina({ filename, minThreads: 0, maxThreads: threads, idleTimeout: 60_000 });
+    this.pool = new Piscina({
+      filename,
+      minThreads: 0,
+      maxThreads: threads,
+      idleTimeout: 60_000,
+      resourceLimits: { maxYoungGenerationSizeMb: 96 },
+    });
     signal.addEventListener("abort", this.stop);
   }
 
