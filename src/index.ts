@@ -1,6 +1,8 @@
 export { type FailureStatus, GraphfoldError } from "./errors.js";
+export { type Generated, type GenerateOptions, generate } from "./generate/generate.js";
 export type { ClearSummary } from "./job/clear.js";
 export { clear } from "./job/clear.js";
+export { type ExportOptions, type ExportSummary, exportGraph } from "./job/export.js";
 export { fold } from "./job/fold.js";
 export { type InitOptions, type InitSummary, init } from "./job/init.js";
 export type { Input } from "./job/input.js";
@@ -13,7 +15,8 @@ export type {
   SourceOptions,
   VerifyOptions,
 } from "./job/options.js";
-export type { Run, RunType, ServerReport, Summary } from "./job/summary.js";
+export { type QueryResult, query } from "./job/query.js";
+export type { ServerReport, Summary } from "./job/summary.js";
 export { verify } from "./job/verify.js";
 export type { HeaderInput } from "./plan/headers/headers.js";
 export type { DuplicatePolicy } from "./plan/plan.js";
@@ -31,4 +34,5 @@ export {
   showJobs,
 } from "./queue/exec.js";
 export type { JobStatus } from "./queue/record.js";
+export type { Run, RunType } from "./runs.js";
 export type { StorageOptions } from "./sources/found.js";

@@ -1,4 +1,14 @@
-export const PHASES = ["fold", "shard", "survey", "clear", "nodes", "indexes", "relationships", "verify"] as const;
+export const PHASES = [
+  "fold",
+  "shard",
+  "survey",
+  "clear",
+  "nodes",
+  "indexes",
+  "relationships",
+  "importer",
+  "verify",
+] as const;
 export type Phase = (typeof PHASES)[number];
 
 /** In bytes. Only Memgraph reports it. */
@@ -16,9 +26,20 @@ export type ProgressEvent =
 
 export type Seconds = Record<Phase | "total", number>;
 
+/** `endMs` counts from the run's start. `waitMs` is the part of `ms` that the worker waited for the server. */
+export interface ChunkTiming {
+  phase: Phase;
+  rows: number;
+  ms: number;
+  waitMs: number;
+  endMs: number;
+}
+
 /** Tells the caller how a run is going, and keeps what the summary needs of that. */
 export class Progress {
   readonly notices: string[] = [];
+  readonly chunks: ChunkTiming[] = [];
+  readonly memorySamples: { ms: number; bytes: number }[] = [];
   retries = 0;
   serverMemory?: ServerMemory;
   private readonly startedAt = performance.now();
@@ -42,6 +63,16 @@ export class Progress {
     if (!this.current) return;
     this.current.done += rows;
     this.listener({ type: "progress", ...this.current, serverMemory: this.serverMemory });
+  }
+
+  noteChunk(timing: Omit<ChunkTiming, "phase" | "endMs">): void {
+    if (this.current)
+      this.chunks.push({ ...timing, phase: this.current.phase, endMs: performance.now() - this.startedAt });
+  }
+
+  noteMemory(memory: ServerMemory | undefined): void {
+    this.serverMemory = memory;
+    if (memory) this.memorySamples.push({ ms: performance.now() - this.startedAt, bytes: memory.resident });
   }
 
   /** Rows done in the current phase. */

@@ -31,3 +31,11 @@ export function suggestion(name: string, known: string[]): string {
 export function size(bytes: number): string {
   return bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(1)} GiB` : `${figure(bytes / 2 ** 20)} MiB`;
 }
+
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}/gu, " ");
+}
+
+export function shellWord(text: string): string {
+  return /^[\w@./=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { shellWord } from "../../src/wording.js";
 import { type Installation, installNeo4j, PROJECT_ROOT } from "./install.js";
 
 export interface ServerOptions {
@@ -79,7 +80,24 @@ export async function launch(server: Neo4jServer, options: ServerOptions = {}): 
   }
 }
 
-export async function startNeo4j(options: ServerOptions = {}): Promise<Neo4jServer> {
+/** As the official one is, for `load --offline`. */
+function writeAdminScript({ home, installation: { java, classPath } }: Neo4jServer): void {
+  const words = [
+    java,
+    "-XX:+UseParallelGC",
+    "-XX:+UnlockExperimentalVMOptions",
+    "-XX:+TrustFinalNonStaticFields",
+    ...JVM_OPENS,
+    "-cp",
+    classPath,
+    "org.neo4j.cli.AdminTool",
+  ];
+  const script = `#!/bin/sh\nNEO4J_HOME=${shellWord(home)} NEO4J_CONF=${shellWord(join(home, "conf"))} exec ${words.map(shellWord).join(" ")} "$@"\n`;
+  writeFileSync(join(home, "bin/neo4j-admin"), script, { mode: 0o755 });
+}
+
+/** Makes a server's folder, and starts nothing. */
+export async function prepareNeo4j(options: ServerOptions = {}): Promise<Neo4jServer> {
   const installation = installNeo4j(options.release);
   const tuning = TUNINGS[options.tuning ?? "quick"];
   const home = mkdtempSync(join(tmpdir(), "graphfold-neo4j-"));
@@ -101,11 +119,17 @@ export async function startNeo4j(options: ServerOptions = {}): Promise<Neo4jServ
     "dbms.security.auth_enabled": `${options.password !== undefined}`,
     ...options.settings,
   };
-  for (const folder of ["conf", "import"]) mkdirSync(join(home, folder));
+  for (const folder of ["bin", "conf", "import"]) mkdirSync(join(home, folder));
   const lines = Object.entries(settings).map(([name, value]) => `${name}=${value}\n`);
   writeFileSync(join(home, "conf/neo4j.conf"), lines.join(""));
   const jvmFlags = [...tuning.flags, ...JVM_OPENS];
   const server = { uri: `bolt://${address}`, home, controlPort: await freePort(), pid: 0, installation, jvmFlags };
+  writeAdminScript(server);
+  return server;
+}
+
+export async function startNeo4j(options: ServerOptions = {}): Promise<Neo4jServer> {
+  const server = await prepareNeo4j(options);
   await launch(server, options);
   return server;
 }

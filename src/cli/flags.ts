@@ -5,7 +5,7 @@ import type { HeaderInput, Input, SourceOptions } from "../index.js";
 
 /** Leaves other text as it is, for the library to accept or name. */
 function numeric(text: string): number | string {
-  return /^\d+$/.test(text) ? Number(text) : text;
+  return /^\d*\.?\d+$/.test(text) ? Number(text) : text;
 }
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -56,7 +56,10 @@ export function withFoldFlags(command: Command): Command {
 
 export function withServerFlags(command: Command): Command {
   return command
-    .option("--to <uri>", "bolt://, neo4j:// or their +s forms (default: NEO4J_URI)")
+    .option(
+      "--to <uri>",
+      "bolt://, neo4j://, their +s forms, or an embedded database's file (default: NEO4J_URI, else .graphfold/graph.lbug)",
+    )
     .option("--user <name>", "default: NEO4J_USERNAME; the password comes from NEO4J_PASSWORD")
     .option("--database <name>", "default: NEO4J_DATABASE")
     .option("--db-config-path <file>", "a db.yaml with the address, the user and the password")
@@ -83,6 +86,7 @@ export function withLoadFlags(command: Command): Command {
   return withCompareFlags(command)
     .option("--replace", "empty the database, once the input is accepted")
     .option("--merge", "upsert into a database that holds data")
+    .option("--offline <NEO4J_HOME>", "fill a stopped, empty Neo4j through neo4j-admin")
     .option("--verify <depth>", "counts (default) or values")
     .option(...STORAGE_MODE)
     .option("--edge-import-mode", "Memgraph on disk: write relationships under EDGE IMPORT MODE");
@@ -96,4 +100,24 @@ export function withExecFlags(command: Command): Command {
     .option("--staging-dir <dir>", "where the jobs are kept (default: .graphfold/jobs)")
     .option(...CHUNK_SIZE)
     .option(...STORAGE_MODE);
+}
+
+export function withExportFlags(command: Command): Command {
+  return withFoldFlags(command)
+    .requiredOption("--format <name>", "neo4j-admin or load-csv")
+    .requiredOption("--out <dir>", "an empty folder")
+    .option("--dialect <name>", "for load-csv: neo4j (default) or memgraph")
+    .option("--server-dir <dir>", "for load-csv: where the server will find the files")
+    .option("--database <name>", "for the printed command (default neo4j)")
+    .option(...CHUNK_SIZE);
+}
+
+export function withGenerateFlags(command: Command): Command {
+  return command
+    .option("--out <dir>", "an empty folder (default: generated)")
+    .option("--people <n>", "nodes (default 200000)", numeric)
+    .option("--degree <n>", "edges that leave each (default 5)", numeric)
+    .option("--skew <n>", "1 spreads the edges' targets evenly, and more makes hubs (default 3)", numeric)
+    .option("--duplicates <share>", "rows that repeat a person (default 0.05)", numeric)
+    .option("--seed <n>", "default 1", numeric);
 }

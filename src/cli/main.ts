@@ -3,12 +3,16 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import {
   clear,
+  exportGraph,
   fold,
+  type GenerateOptions,
   GraphfoldError,
+  generate,
   type InitOptions,
   type Input,
   init,
   load,
+  query,
   type ServerOptions,
   verify,
 } from "../index.js";
@@ -18,14 +22,16 @@ import {
   splitInput,
   withCompareFlags,
   withExecFlags,
+  withExportFlags,
   withFoldFlags,
+  withGenerateFlags,
   withLoadFlags,
   withServerFlags,
   withSourceFlags,
   withStorage,
 } from "./flags.js";
 import { reportFailure, runCommand } from "./run.js";
-import { closingTable } from "./table.js";
+import { closingTable, queryTable } from "./table.js";
 
 // The SDK would warn users of Node 20 about its own future releases.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
@@ -55,6 +61,24 @@ withFoldFlags(command("fold", "check and fold the input, with no database")).act
 withCompareFlags(command("verify", "compare every stored label, type and value with the input"))
   .option("--merge", "the database may hold more, as after load --merge")
   .action(onInput(verify, closingTable));
+
+withExportFlags(command("export", "write the folded graph for a server's own importer")).action(
+  onInput(exportGraph, (summary) => `${closingTable(summary)}\nLoad it with:\n${summary.command}`),
+);
+
+withServerFlags(command("query", "run one Cypher statement and show its rows"))
+  .argument("<cypher>")
+  .action((cypher: string, flags: ServerOptions) => runCommand(flags, (options) => query(cypher, options), queryTable));
+
+withGenerateFlags(command("generate", "write a seeded graph, with its manifest and expected counts")).action(
+  (flags: GenerateOptions) =>
+    runCommand(
+      flags,
+      ({ onProgress: _, ...options }) => generate(options),
+      ({ manifest, nodes, relationships }) =>
+        `${manifest} loads ${counted(nodes, "node")} and ${counted(relationships, "relationship")}.`,
+    ),
+);
 
 withExecFlags(command("exec", "run IMPORT and job statements")).action(execCommand);
 

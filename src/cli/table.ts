@@ -1,45 +1,49 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { RunType, Summary } from "../index.js";
+import type { QueryResult, Summary } from "../index.js";
 import { at } from "../lists.js";
-import { counted, figure, shortened, size } from "../wording.js";
+import { COUNT_COLUMNS, tableRows } from "../runs.js";
+import { counted, figure, printable, size } from "../wording.js";
 
-const COLUMNS = ["read", "skipped", "rejected", "duplicates", "folded", "written", "verified"] as const;
 const MOST_ROWS = 40;
 
-function nameOf(type: RunType): string {
-  if (type.kind === "vertex") return type.name;
-  const [source, target, relation] = type.edge_id;
-  return `(${source})-[${relation}]->(${target})`;
+/** The first `texts` columns are set left, and the others right. */
+export function aligned(rows: string[][], texts = 1): string[] {
+  const widths = at(rows, 0).map((_, column) =>
+    rows.reduce((width, row) => Math.max(width, at(row, column).length), 0),
+  );
+  const pad = (cell: string, column: number): string =>
+    cell[column < texts ? "padEnd" : "padStart"](at(widths, column));
+  return rows.map((row) => row.map(pad).join("  ").trimEnd());
 }
 
-export function aligned(rows: string[][]): string[] {
-  const widths = at(rows, 0).map((_, column) => Math.max(...rows.map((row) => at(row, column).length)));
-  const pad = (cell: string, column: number): string => cell[column === 0 ? "padEnd" : "padStart"](at(widths, column));
-  return rows.map((row) => row.map(pad).join("  "));
+export function queryTable({ rows }: QueryResult): string {
+  const cell = (value: unknown): string => printable(typeof value === "string" ? value : JSON.stringify(value));
+  const lines = [Object.keys(rows[0] ?? {}), ...rows.map(Object.values)].map((row) => row.map(cell));
+  return rows.length > 0 ? aligned(lines, Infinity).join("\n") : "No rows.";
 }
 
 export function closingTable({ runs, seconds, server, rejected, retries, resumed, stagingDir }: Summary): string {
-  const columns = server ? COLUMNS : COLUMNS.slice(0, -2);
-  const largest = new Set(runs.toSorted((a, b) => b.read - a.read).slice(0, MOST_ROWS));
-  const rows = runs
-    .filter((run) => largest.has(run))
-    .map((run) => [
-      shortened(nameOf(run.type)).replace(/\p{Cc}/gu, " "),
-      ...columns.map((column) => figure(run[column])),
-    ]);
+  const rows = [["", ...COUNT_COLUMNS], ...tableRows(runs, MOST_ROWS)].map((row) => (server ? row : row.slice(0, -2)));
   const { total, ...phases } = seconds;
   const spent = Object.entries(phases).flatMap(([phase, time]) => (time >= 0.05 ? `${phase} ${time.toFixed(1)}` : []));
   const { memory } = server ?? {};
   const lines = [
-    ...aligned([["", ...columns], ...rows]),
+    ...aligned(rows),
     runs.length > MOST_ROWS &&
       `… and ${figure(runs.length - MOST_ROWS)} smaller ones, in ${join(stagingDir, "counts.json")}`,
     "",
     `${resumed ? "Resumed and finished" : "Finished"} in ${total.toFixed(1)} s${spent.length > 0 ? ` (${spent.join(", ")})` : ""}.`,
+    server?.path && `${server.name}, ${server.version}: ${server.path}`,
     server &&
+      !server.path &&
       `${server.name} ${server.version}${server.storageMode ? `, ${server.storageMode}` : ""}. Retries: ${figure(retries)}.`,
     memory &&
       `Server memory: ${size(memory.resident)}, peak ${size(memory.peak)}${memory.limit ? `, limit ${size(memory.limit)}` : ""}.`,
+    server &&
+      existsSync(join(stagingDir, "report.html")) &&
+      seconds.nodes + seconds.importer > 0 &&
+      `Report: ${join(stagingDir, "report.html")}`,
     rejected > 0 && `${counted(rejected, "record")} rejected: see ${join(stagingDir, "rejects.csv")}.`,
   ];
   return lines.filter((line) => typeof line === "string").join("\n");

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { z } from "zod";
 import { checkOptions, wholeNumber } from "../check.js";
-import { refuse } from "../errors.js";
+import { GraphfoldError, messageOf, refuse } from "../errors.js";
 import { writeJson } from "../staging/files.js";
 import { coprimeStep, seededRandom } from "./random.js";
 
@@ -23,6 +23,7 @@ const schema = z.strictObject({
   /** Rows that repeat a person, as a share of the people. */
   duplicates: between(0, 1).default(0.05),
   seed: wholeNumber(0, 2 ** 32 - 1).default(1),
+  signal: z.instanceof(AbortSignal).optional(),
 });
 
 export type GenerateOptions = z.input<typeof schema>;
@@ -63,7 +64,13 @@ bindings:
 `;
 
 /** Writes `count` lines, asking for each in order. */
-export function writeLines(path: string, head: string, count: number, line: (index: number) => string): Promise<void> {
+export function writeLines(
+  path: string,
+  head: string,
+  count: number,
+  line: (index: number) => string,
+  signal?: AbortSignal,
+): Promise<void> {
   function* blocks(): Generator<string> {
     let block = head;
     for (let index = 0; index < count; index++) {
@@ -74,36 +81,46 @@ export function writeLines(path: string, head: string, count: number, line: (ind
     }
     yield block;
   }
-  return pipeline(blocks, createWriteStream(path));
+  return pipeline(blocks, createWriteStream(path), { signal });
 }
 
-function writePeople({ out, people, seed }: Recipe, rows: number): Promise<void> {
+function writePeople({ out, people, seed, signal }: Recipe, rows: number): Promise<void> {
   const random = seededRandom(seed);
   const below = (limit: number): number => Math.floor(random() * limit);
-  return writeLines(join(out, "people.csv"), "id,name,age,score\n", rows, (row) => {
-    const id = row < people ? row : below(people);
-    return `${id},Person ${below(2 ** 32).toString(36)},${18 + below(70)},${(random() * 100).toFixed(2)}`;
-  });
+  return writeLines(
+    join(out, "people.csv"),
+    "id,name,age,score\n",
+    rows,
+    (row) => {
+      const id = row < people ? row : below(people);
+      return `${id},Person ${below(2 ** 32).toString(36)},${18 + below(70)},${(random() * 100).toFixed(2)}`;
+    },
+    signal,
+  );
 }
 
 /** A person's k-th edge draws from the k-th slice of the popularity ranks, so no two have the same target. */
-function writeEdges({ out, people, degree, skew, seed }: Recipe): Promise<void> {
+function writeEdges({ out, people, degree, skew, seed, signal }: Recipe): Promise<void> {
   const random = seededRandom(seed + 1);
   const count = people * degree;
   // Neither the file's order nor the ids give away which people are popular.
   const [rowStep, rankStep] = [coprimeStep(count || 1, count * 0.618), coprimeStep(people, 611_953)];
   let edge = 0;
-  return writeLines(join(out, "knows.csv"), "source,target,since\n", count, () => {
-    edge = (edge + rowStep) % count;
-    const slice = edge % degree;
-    const rank = slice + Math.floor((people - degree + 1) * ((slice + random()) / degree) ** skew);
-    return `${Math.floor(edge / degree)},${(rank * rankStep) % people},${1990 + Math.floor(random() * 35)}`;
-  });
+  return writeLines(
+    join(out, "knows.csv"),
+    "source,target,since\n",
+    count,
+    () => {
+      edge = (edge + rowStep) % count;
+      const slice = edge % degree;
+      const rank = slice + Math.floor((people - degree + 1) * ((slice + random()) / degree) ** skew);
+      return `${Math.floor(edge / degree)},${(rank * rankStep) % people},${1990 + Math.floor(random() * 35)}`;
+    },
+    signal,
+  );
 }
 
-/** Writes a seeded graph of people, with its manifest and the counts that loading it must give. */
-export async function generate(options: GenerateOptions = {}): Promise<Generated> {
-  const recipe = checkOptions(schema, options);
+async function writeGraph(recipe: Recipe): Promise<Generated> {
   const { out, people, degree, duplicates } = recipe;
   if (degree > people) refuse("--degree cannot be above --people, since a person's edges end at different people.");
   await mkdir(out, { recursive: true });
@@ -116,4 +133,16 @@ export async function generate(options: GenerateOptions = {}): Promise<Generated
   const counts = { nodes: people, relationships: people * degree, rows: peopleRows + people * degree };
   await writeJson(join(out, "expected.json"), counts);
   return { manifest, ...counts };
+}
+
+/** Writes a seeded graph of people, with its manifest and the counts that loading it must give. */
+export async function generate(options: GenerateOptions = {}): Promise<Generated> {
+  const recipe = checkOptions(schema, options);
+  return writeGraph(recipe).catch((error: unknown) => {
+    if (error instanceof GraphfoldError) throw error;
+    throw new GraphfoldError(
+      recipe.signal?.aborted ? "interrupted" : "stopped",
+      `${recipe.out} is not complete: ${messageOf(error)}.`,
+    );
+  });
 }

@@ -1,5 +1,9 @@
+import type { Ladybug } from "../embedded/ladybug.js";
+import { name } from "../targets/cypher.js";
 import { persevere } from "../targets/persevere.js";
-import { runCall } from "./job.js";
+import type { Target } from "../targets/target.js";
+import { embeddedPath, withEmbedded } from "./embedded.js";
+import { type Call, runCall } from "./job.js";
 import type { ServerOptions } from "./options.js";
 import { withTarget } from "./server.js";
 
@@ -10,15 +14,24 @@ export interface ClearSummary {
   relationships: number;
 }
 
-/** Deletes every node and relationship, in bounded batches. Indexes and constraints stay. */
+async function clearServer(call: Call, target: Target): Promise<ClearSummary> {
+  const [nodes = 0, relationships = 0] = await target.count([{ of: "nodes" }, { of: "relationships" }]);
+  const deleteAll = (): Promise<void> =>
+    persevere({ ...call, target, headway: () => call.progress.done() }, () => target.clear());
+  await call.progress.during("clear", deleteAll, nodes + relationships);
+  return { status: "finished", nodes, relationships };
+}
+
+async function clearEmbedded(database: Ladybug): Promise<ClearSummary> {
+  const counts = await database.counts();
+  for (const table of await database.tables()) await database.rows(`DROP TABLE ${name(table.name)}`);
+  return { status: "finished", ...counts };
+}
+
+/** Deletes every node and relationship, in bounded batches. A server's indexes and constraints stay. */
 export function clear(options: ServerOptions = {}): Promise<ClearSummary> {
-  return runCall(options, (call) =>
-    withTarget(call, async (target) => {
-      const [nodes = 0, relationships = 0] = await target.count([{ of: "nodes" }, { of: "relationships" }]);
-      const deleteAll = (): Promise<void> =>
-        persevere({ ...call, target, headway: () => call.progress.done() }, () => target.clear());
-      await call.progress.during("clear", deleteAll, nodes + relationships);
-      return { status: "finished", nodes, relationships };
-    }),
-  );
+  return runCall(options, (call) => {
+    const path = embeddedPath(call.settings);
+    return path ? withEmbedded(call, path, clearEmbedded) : withTarget(call, (target) => clearServer(call, target));
+  });
 }

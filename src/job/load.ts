@@ -1,14 +1,17 @@
-import { writeJson } from "../staging/files.js";
 import type { Ledger } from "../staging/ledger.js";
 import { persevere } from "../targets/persevere.js";
+import type { Target } from "../targets/target.js";
 import { describeMiscount, mismatch } from "../verify/counts.js";
 import { brokenTerms, type Terms } from "../write/terms.js";
 import type { Write } from "../write/write.js";
 import { beginFill, beginMerge, resume } from "./course.js";
+import { embeddedPath, loadEmbedded } from "./embedded.js";
+import { loadOffline } from "./export.js";
 import { ensureFold, findFold } from "./folding.js";
 import { type Input, type Request, requestFor } from "./input.js";
-import { runJob } from "./job.js";
+import { type Job, runJob } from "./job.js";
 import type { LoadOptions } from "./options.js";
+import { reported } from "./report.js";
 import { type Work, withCrew, withTarget } from "./server.js";
 import { chooseStart, type Start } from "./start.js";
 import { type Outcome, type Summary, summarize } from "./summary.js";
@@ -31,9 +34,23 @@ function write(work: Work, start: Start): Promise<Written> {
     const writing = await ("ledger" in start ? resume(work, crew, start.ledger) : begin());
     await writing.run();
     await writing.course.ledger.record({ event: "finish" });
-    await work.staging.remove("shards", "downloads");
+    await work.staging.remove("shards");
     return { terms: writing.course.ledger.terms, written: writing.written(), storageMode: writing.manner?.storageMode };
   });
+}
+
+async function loadServer(job: Job, target: Target): Promise<Summary> {
+  const found = await findFold(job);
+  const start = await chooseStart(job, target, found.folded !== undefined);
+  const work = { ...job, target, folded: await ensureFold(job, found) };
+  target.checkFit(work.folded);
+  const { terms, written, storageMode } = await (start.how === "recheck"
+    ? recheck(work, start.ledger)
+    : write(work, start));
+  if (job.settings.verify === "values") await compareValues(work, terms.keepsData);
+  const resumed = "ledger" in start || start.wasUnfinished;
+  const server = { name: target.name, version: target.version, storageMode };
+  return summarize(job, work.folded, terms.accepted, { resumed, written, verified: true, server });
 }
 
 /** Folds the input, writes each row once, and checks the result. Called again, it resumes. */
@@ -43,20 +60,10 @@ export async function load(input: Input, options: LoadOptions = {}): Promise<Sum
 
 export function loadRequest(request: Request, options: LoadOptions): Promise<Summary> {
   return runJob(request, options, (job) =>
-    withTarget(job, async (target) => {
-      const found = await findFold(job);
-      const start = await chooseStart(job, target, found.folded !== undefined);
-      const work = { ...job, target, folded: await ensureFold(job, found) };
-      target.checkFit(work.folded);
-      const { terms, written, storageMode } = await (start.how === "recheck"
-        ? recheck(work, start.ledger)
-        : write(work, start));
-      if (job.settings.verify === "values") await compareValues(work, terms.keepsData);
-      const resumed = "ledger" in start || start.wasUnfinished;
-      const server = { name: target.name, version: target.version, storageMode };
-      const summary = summarize(job, work.folded, terms.accepted, { resumed, written, verified: true, server });
-      await writeJson(job.staging.path("counts"), { runs: summary.runs });
-      return summary;
+    reported(job, () => {
+      if (job.settings.offline) return loadOffline(job, job.settings.offline);
+      const path = embeddedPath(job.settings);
+      return path ? loadEmbedded(job, path) : withTarget(job, (target) => loadServer(job, target));
     }),
   );
 }

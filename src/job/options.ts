@@ -31,6 +31,7 @@ export interface FoldOptions extends SourceOptions, RdfOptions {
 
 /** What is left out comes from NEO4J_URI, NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE. */
 export interface ServerOptions extends RunOptions {
+  /** A Bolt URI, or the file of an embedded database. Default: `.graphfold/graph.lbug`. */
   to?: string;
   user?: string;
   password?: string;
@@ -49,6 +50,8 @@ export interface VerifyOptions extends FoldOptions, ServerOptions {
 
 export interface LoadOptions extends VerifyOptions {
   replace?: boolean;
+  /** The folder of a stopped Neo4j, to fill through its own importer. */
+  offline?: string;
   verify?: "counts" | "values";
   storageMode?: "auto" | "keep";
   edgeImportMode?: boolean;
@@ -100,6 +103,7 @@ const schema = z.strictObject({
   maxWait: wholeNumber(0, 86_400).default(60),
   merge: flag,
   replace: flag,
+  offline: text,
   verify: oneOf(["counts", "values"]).default("counts"),
   storageMode: oneOf(["auto", "keep"]).default("auto"),
   edgeImportMode: flag,

@@ -1,27 +1,11 @@
 import { at } from "../lists.js";
 import type { Seconds, ServerMemory } from "../progress.js";
+import { serverShare } from "../report/time.js";
+import type { Run, RunType } from "../runs.js";
 import type { Accepted } from "../staging/accepted.js";
 import { endsOf, type Folded, type Group, type GroupCounts } from "../staging/folded.js";
 import type { RecordCounts } from "../staging/staged.js";
 import type { Job } from "./job.js";
-
-export type RunType = { kind: "vertex"; name: string } | { kind: "edge"; edge_id: [string, string, string] };
-
-/** The rows of one vertex or edge type. `read` is `skipped` + `rejected` + `duplicates` + `folded`. */
-export interface Run {
-  type: RunType;
-  read: number;
-  /** Rows that were readable and had an identity, edges to an unknown vertex included. */
-  staged: number;
-  /** Rows without this type's identity, in records that gave something else. */
-  skipped: number;
-  rejected: number;
-  duplicates: number;
-  folded: number;
-  /** Created or changed by this run. */
-  written: number;
-  verified: number;
-}
 
 export interface Summary {
   status: "finished";
@@ -31,6 +15,8 @@ export interface Summary {
   retries: number;
   runs: Run[];
   seconds: Seconds;
+  /** The share of the time that was spent waiting on the database. */
+  serverShare: number;
   records: RecordCounts;
   /** Of the input files. */
   bytes: number;
@@ -44,6 +30,8 @@ export interface Summary {
 export interface ServerReport {
   name: string;
   version: string;
+  /** The embedded database's file, or the installation that was loaded offline. */
+  path?: string;
   /** Memgraph's storage mode during the load. */
   storageMode?: string;
   memory?: ServerMemory;
@@ -111,6 +99,7 @@ export function summarize(
     retries: progress.retries,
     runs: runsOf(folded, accepted, outcome),
     seconds: progress.seconds(),
+    serverShare: Math.round(100 * serverShare(progress.seconds(), progress.chunks)) / 100,
     records: { ...folded.records, rejected: accepted.rejected },
     bytes: folded.bytes,
     alreadyStored: accepted.alreadyStored,

@@ -1,15 +1,17 @@
 import { mkdir } from "node:fs/promises";
 import { sum } from "../lists.js";
 import type { Accepted } from "../staging/accepted.js";
+import type { Target } from "../targets/target.js";
 import { mismatch } from "../verify/counts.js";
 import { type Differences, findDifferences } from "../verify/differences.js";
 import { readBack } from "../verify/readback.js";
 import { countRows } from "../write/crew.js";
 import { addFindings } from "../write/mission.js";
 import { Survey } from "../write/survey.js";
+import { embeddedPath, verifyEmbedded } from "./embedded.js";
 import { countFold, ensureFold, findFold } from "./folding.js";
 import { type Input, requestFor } from "./input.js";
-import { runJob, withDuck } from "./job.js";
+import { type Job, runJob, withDuck } from "./job.js";
 import type { VerifyOptions } from "./options.js";
 import { type Work, withCrew, withTarget } from "./server.js";
 import { READING, shardAll, shardAndSurvey } from "./sharding.js";
@@ -47,18 +49,21 @@ export async function compareValues(work: Work, mayHoldMore: boolean): Promise<n
   return found;
 }
 
+async function verifyServer(job: Job, target: Target): Promise<Summary> {
+  const work = { ...job, target, folded: await ensureFold(job, await findFold(job)) };
+  const terms = (await ledgerFor(job, target))?.terms;
+  const found = await compareValues(work, job.settings.merge || (terms?.keepsData ?? false));
+  const accepted: Accepted = terms?.accepted ?? (await countFold(job, work.folded, found)).accepted;
+  return summarize(job, work.folded, accepted, {
+    verified: true,
+    server: { name: target.name, version: target.version },
+  });
+}
+
 /** Reads the graph back, and compares every label, type, endpoint and value with the fold. It writes nothing. */
 export async function verify(input: Input, options: VerifyOptions = {}): Promise<Summary> {
-  return runJob(requestFor(input), options, (job) =>
-    withTarget(job, async (target) => {
-      const work = { ...job, target, folded: await ensureFold(job, await findFold(job)) };
-      const terms = (await ledgerFor(job, target))?.terms;
-      const found = await compareValues(work, job.settings.merge || (terms?.keepsData ?? false));
-      const accepted: Accepted = terms?.accepted ?? (await countFold(job, work.folded, found)).accepted;
-      return summarize(job, work.folded, accepted, {
-        verified: true,
-        server: { name: target.name, version: target.version },
-      });
-    }),
-  );
+  return runJob(requestFor(input), options, (job) => {
+    const path = embeddedPath(job.settings);
+    return path ? verifyEmbedded(job, path) : withTarget(job, (target) => verifyServer(job, target));
+  });
 }

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { at, sum } from "../lists.js";
-import { type Column, columnsOf } from "../plan/plan.js";
+import { columnsOf } from "../plan/plan.js";
 import { HAS_UNKNOWN_END } from "../staging/accepted.js";
-import { jsonOf } from "../staging/columns.js";
+import { jsonArray } from "../staging/columns.js";
 import type { Duck } from "../staging/duck.js";
 import type { Folded, FoldFiles } from "../staging/folded.js";
 import type { Chunk } from "../staging/shards.js";
@@ -28,12 +28,6 @@ export interface EdgeSharding {
 
 const BUCKETS_PER_WRITER = 3;
 const LEAST_EDGES_PER_CELL = 500;
-
-/** Arguments of `concat` that spell the columns as a JSON array. */
-function jsonArray(columns: Column[]): string {
-  const values = columns.map(({ type }, index) => `coalesce(${jsonOf(`p${index}`, type)}, 'null')`);
-  return ["'['", values.join(", ',', "), "']'"].filter(Boolean).join();
-}
 
 async function writeShard(
   context: ShardContext,

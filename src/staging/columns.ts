@@ -1,4 +1,4 @@
-import { type FixedType, itemType, type Scalar, type ValueType } from "../plan/plan.js";
+import { type Column, type FixedType, itemType, type Scalar, type ValueType } from "../plan/plan.js";
 
 /** A DATETIME is ISO text, since DuckDB's timestamps keep neither an offset nor the lack of one. */
 const SQL_TYPES: Record<Scalar | "ANY" | "MAP", string> = {
@@ -49,3 +49,9 @@ export function untagged(sql: string, type: FixedType): string {
 
 /** A row's `pos` is its record's number times this, plus its place among that record's rows. */
 export const ROWS_PER_RECORD = 2 ** 28;
+
+/** Arguments of `concat` that spell the columns as a JSON array. */
+export function jsonArray(columns: Column[]): string {
+  const values = columns.map(({ type }, index) => `coalesce(${jsonOf(`p${index}`, type)}, 'null')`);
+  return ["'['", values.join(", ',', "), "']'"].filter(Boolean).join();
+}

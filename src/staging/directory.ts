@@ -19,6 +19,8 @@ const ENTRIES = {
   rejects: "rejects.csv",
   scratch: "scratch",
   downloads: "downloads",
+  embedded: "embedded.json",
+  offline: "offline",
   prefixes: "prefixes.json",
   report: "report.html",
   serverState: "server-state.json",
@@ -99,7 +101,7 @@ export class StagingDirectory {
 
   /** Keeps the server's recorded state, which a killed run may still have to put back. */
   discardWork(): Promise<void> {
-    return this.remove("ledger", "shards", "fold", "counts", "rejects", "prefixes");
+    return this.remove("ledger", "shards", "fold", "counts", "rejects", "prefixes", "embedded");
   }
 
   async close(): Promise<void> {

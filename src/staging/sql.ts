@@ -6,9 +6,13 @@ export function literal(text: string): string {
   return parts.length === 1 ? parts.join("") : `(${parts.join(" || chr(0) || ")})`;
 }
 
-/** A path for DuckDB to read, which would otherwise take `a[1].csv` for a pattern. */
+/** A reader would otherwise take `a[1].csv` for a pattern. */
+export function withoutPatterns(path: string): string {
+  return path.replace(/[[*?]/g, "[$&]");
+}
+
 export function exactPath(path: string): string {
-  return literal(path.replace(/[[*?]/g, "[$&]"));
+  return literal(withoutPatterns(path));
 }
 
 export function parquet(path: string): string {

@@ -21,6 +21,14 @@ export function schemaStatement({ on, name: owner, properties, unique }: Index):
     : `CREATE INDEX IF NOT EXISTS FOR ${pattern} ON (${list})`;
 }
 
+export function checkKeySizes({ longestKey, vertexSets }: Folded): void {
+  if (!longestKey || longestKey.bytes <= LONGEST_KEY_BYTES) return;
+  refuse(
+    `A key of ${quoted(at(vertexSets, longestKey.set).name)} has ${figure(longestKey.bytes)} bytes, and Neo4j indexes ` +
+      `at most ${figure(LONGEST_KEY_BYTES)}. Choose a shorter identity, or hash_identity_properties.`,
+  );
+}
+
 export class Neo4jTarget implements Target {
   readonly name = "Neo4j";
   readonly connection: Connection;
@@ -50,12 +58,8 @@ export class Neo4jTarget implements Target {
     );
   }
 
-  checkFit({ longestKey, vertexSets }: Folded): void {
-    if (!longestKey || longestKey.bytes <= LONGEST_KEY_BYTES) return;
-    refuse(
-      `A key of ${quoted(at(vertexSets, longestKey.set).name)} has ${figure(longestKey.bytes)} bytes, and Neo4j indexes ` +
-        `at most ${figure(LONGEST_KEY_BYTES)}. Choose a shorter identity, or hash_identity_properties.`,
-    );
+  checkFit(folded: Folded): void {
+    checkKeySizes(folded);
   }
 
   async begin(): Promise<Manner> {

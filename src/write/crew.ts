@@ -44,6 +44,7 @@ export class Crew {
   async perform(task: Task): Promise<Findings> {
     const findings = await this.writers.run(task);
     this.progress.retries += findings.retries;
+    if (findings.timing) this.progress.noteChunk({ rows: task.chunk.rows, ...findings.timing });
     return findings;
   }
 
@@ -59,7 +60,7 @@ export class Crew {
 
   async pollMemory(): Promise<void> {
     this.polledAt = performance.now();
-    this.progress.serverMemory = await this.target.memory();
+    this.progress.noteMemory(await this.target.memory());
   }
 
   persevere<T>(work: (isAfterFault: boolean) => Promise<T>, headway?: () => number): Promise<T> {

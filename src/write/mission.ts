@@ -48,6 +48,7 @@ export interface Findings {
   /** The first few. */
   differences: string[];
   retries: number;
+  timing?: { ms: number; waitMs: number };
 }
 
 export type Writers = Pool<Mission, Task, Findings>;

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { at } from "../lists.js";
 import { readJson, writeJson } from "../staging/files.js";
@@ -29,6 +30,13 @@ export class Writer {
   }
 
   async perform(task: Task): Promise<Findings> {
+    const before = performance.eventLoopUtilization();
+    const findings = await this.work(task);
+    const { idle, active } = performance.eventLoopUtilization(before);
+    return { ...findings, timing: { ms: idle + active, waitMs: idle } };
+  }
+
+  private async work(task: Task): Promise<Findings> {
     const { folder, addsTwins } = this.mission;
     const { chunk, action } = task;
     if (task.kind === "nodes") return this.inBatches(task, await readNodes(folder, chunk), writeNodes);

@@ -4,7 +4,7 @@ import { appendFileSync, createReadStream, writeFileSync } from "node:fs";
 import { Parser } from "n3";
 import { messageOf } from "../../errors.js";
 import type { InputFile } from "../../plan/plan.js";
-import { shortened } from "../../wording.js";
+import { printable, shortened } from "../../wording.js";
 import { countLineEnds, LARGEST_RECORD_BYTES, readText, stopAt } from "../text.js";
 import { Spill, type Spilled, type SpillSettings } from "./spill.js";
 import { plainTerms, type Triple, unfitness } from "./terms.js";
@@ -32,7 +32,7 @@ const BLOCK_BYTES = 1 << 16;
 const [LF, CR] = [0x0a, 0x0d];
 
 function describe(error: unknown): string {
-  return shortened(messageOf(error).replace(/ on line \d+\.$/, ""), 200).replace(/\p{Cc}/gu, " ");
+  return printable(shortened(messageOf(error).replace(/ on line \d+\.$/, ""), 200));
 }
 
 /** The triples, or what is wrong. The parser is faster on a stream than on a string, and answers each piece at once. */

@@ -1,0 +1,83 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import type { ChartConfiguration } from "chart.js";
+import escapeHtml from "escape-html";
+
+export const COLORS = { loader: "#2f6fde", server: "#e08a1e", other: "#2b9d78", faint: "#8b94a3" };
+
+const STYLE = `
+:root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; --line: #8b94a344; --card: #8b94a312 }
+body { max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
+h1 { font-size: 1.6rem; margin: 0 } h2 { font-size: 1.05rem; margin: 0 0 .6rem }
+main { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); gap: 1rem; margin-top: 1rem }
+section { background: var(--card); border: 1px solid var(--line); border-radius: .5rem; padding: 1rem; overflow-x: auto }
+.wide { grid-column: 1 / -1 } .plot { position: relative; height: 15rem } .faint { color: ${COLORS.faint} }
+.figures { display: flex; flex-wrap: wrap; gap: .5rem 2.5rem } .figures b { display: block; font-size: 1.4rem }
+table { border-collapse: collapse; width: 100% } th, td { padding: .25rem .6rem; text-align: left; overflow-wrap: anywhere }
+tbody tr { border-top: 1px solid var(--line) } .numbers :is(th, td) + * { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+pre { margin: 0; padding-left: .8rem; border-left: 4px solid #d64545; white-space: pre-wrap } ul { margin: 0; padding-left: 1.2rem }`;
+
+const DRAW = `Chart.defaults.color = "${COLORS.faint}";
+Chart.defaults.borderColor = "#8b94a333";
+Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false });
+for (const canvas of document.querySelectorAll("canvas")) new Chart(canvas, JSON.parse(canvas.dataset.chart));`;
+
+/** Builds markup. Only what these functions return is taken as such; all else is text. */
+export class Html {
+  constructor(readonly markup: string) {}
+}
+
+type Content = Html | string | false | undefined | Content[];
+
+function markupOf(content: Content): string {
+  return Array.isArray(content)
+    ? content.map(markupOf).join("")
+    : content instanceof Html
+      ? content.markup
+      : escapeHtml(content || "");
+}
+
+/** `opening` is a tag with its attributes, such as `p class="faint"`. */
+export function tag(opening: string, ...contents: Content[]): Html {
+  return new Html(`<${opening}>${markupOf(contents)}</${opening.split(" ", 1)}>`);
+}
+
+export function table(head: string[], rows: string[][], className = ""): Html {
+  const row = (cell: string, texts: string[]): Html =>
+    tag(
+      "tr",
+      texts.map((text) => tag(cell, text)),
+    );
+  return tag(
+    `table class="${className}"`,
+    tag("thead", row("th", head)),
+    tag(
+      "tbody",
+      rows.map((texts) => row("td", texts)),
+    ),
+  );
+}
+
+export function chart(title: string, configuration: ChartConfiguration): Html {
+  const canvas = `canvas role="img" aria-label="${escapeHtml(title)}" data-chart="${escapeHtml(JSON.stringify(configuration))}"`;
+  return tag("section", tag("h2", title), tag('div class="plot"', tag(canvas)));
+}
+
+export function axis(text: string): { title: { display: true; text: string }; beginAtZero: true } {
+  return { title: { display: true, text }, beginAtZero: true };
+}
+
+/** One file that needs nothing else, and may fetch nothing. */
+export function page(title: string, subtitle: string, sections: Content): string {
+  const library = readFileSync(
+    join(dirname(createRequire(import.meta.url).resolve("chart.js")), "chart.umd.min.js"),
+    "utf8",
+  );
+  return `<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+${markupOf([tag("title", title), tag("style", new Html(STYLE)), tag("h1", title), tag('div class="faint"', subtitle), tag("main", sections)])}
+<script>${library.replace(/\/\/# sourceMappingURL.*/, "")}</script><script>${DRAW}</script></html>
+`;
+}
