@@ -4,6 +4,7 @@ const timeouts = { testTimeout: 300_000, hookTimeout: 300_000 };
 
 export default defineConfig({
   test: {
+    reporters: ["default", "./test/support/tally.ts"],
     projects: [
       { test: { name: "local", include: ["test/local/**/*.test.ts"], ...timeouts } },
       {

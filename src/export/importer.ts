@@ -36,7 +36,7 @@ export class Importer {
     const store = this.storeFolder();
     if (!existsSync(store) || readdirSync(store).length === 0) return false;
     const { output } = await this.run(["database", "info", this.database]);
-    if (/in use:\s*true|database is in use/i.test(output))
+    if (/in use:\s*true|\bis in use\b/i.test(output))
       refuse(`The database ${this.database} is in use. Stop Neo4j first, or load with --to.`);
     if (mayReplace || (/needs recovery:\s*false/i.test(output) && (await hasNoNodes(store)))) return true;
     return refuse(
@@ -54,7 +54,7 @@ export class Importer {
     if (!failed && nodes) return { nodes: Number(nodes), relationships: Number(relationships) };
     const said = output
       .split("\n")
-      .filter((line) => line.trim() && !/^\s+(at|\.\.\.) /.test(line))
+      .filter((line) => /\w/.test(line) && !/^(\s+(at|\.\.\.)|WARNING:) /.test(line))
       .slice(-4);
     throw new GraphfoldError(
       "stopped",

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { parse } from "csv-parse/sync";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
@@ -87,3 +87,8 @@ export const failureOf = (promise) =>
 
 export const countsOf = ({ runs }, field = "folded") =>
   Object.fromEntries(runs.map((run) => [run.type.name ?? run.type.edge_id[2], run[field]]));
+
+export function findProgram(name, ...more) {
+  const folders = [...more, ...process.env.PATH.split(delimiter)];
+  return folders.map((folder) => join(folder, name)).find(existsSync);
+}

@@ -1,17 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { CreateBucketCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { vi } from "vitest";
 import { freePort } from "../../scripts/neo4j/server.js";
-import { ROOT } from "./project.js";
-
-export function findProgram(name, ...more) {
-  const folders = [...more, ...process.env.PATH.split(delimiter)];
-  return folders.map((folder) => join(folder, name)).find(existsSync);
-}
+import { findProgram, ROOT } from "./project.js";
 
 const WEED = findProgram("weed", join(ROOT, ".cache/seaweedfs/bin"));
 /** CI installs it, so there its lack is a failure. */
