@@ -1,8 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { resetNeo4j } from "../scripts/neo4j/server.js";
-import { type Generated, generate } from "../src/generate/generate.js";
+import { generate } from "../src/generate/generate.js";
 import type { Summary } from "../src/index.js";
 import { isEmpty } from "../src/targets/common.js";
 import { addressOf } from "../src/targets/connect.js";
@@ -13,11 +12,8 @@ import { figure } from "../src/wording.js";
 import * as memgraph from "./baselines/memgraph.js";
 import * as neo4j from "./baselines/neo4j.js";
 import { type Contender, race } from "./race.js";
-import type { Flags, Result } from "./suite.js";
-import { expectGraph, graphfold, withNeo4j } from "./workspace.js";
-
-export const DEFAULT_PEOPLE = 200_000;
-const WARM_UP_PEOPLE = 40_000;
+import { DEFAULT_PEOPLE, type Flags, isChosen, type Result } from "./suite.js";
+import { emptyServer, expectGraph, graphfold, WARM_UP_PEOPLE, WARM_UP_ROUNDS, withNeo4j } from "./workspace.js";
 
 /** A server, and the recipes that its makers give. */
 interface Arena {
@@ -28,11 +24,7 @@ interface Arena {
   reset(): Promise<void>;
 }
 
-export function loadWithGraphfold(uri: string, { manifest }: Generated, ...flags: string[]): Promise<Summary> {
-  return graphfold(["load", manifest, "--to", uri, "--staging-dir", `${manifest}.staging`, ...flags]);
-}
-
-async function compete(arena: Arena, { only }: Flags, people: number, rounds: number): Promise<Result> {
+async function compete(arena: Arena, flags: Flags, people: number, rounds: number): Promise<Result> {
   const [raw, clean] = ["raw", "clean"].map((kind) => join(arena.folder, `${kind}-${people}-${rounds}`)) as [
     string,
     string,
@@ -40,15 +32,12 @@ async function compete(arena: Arena, { only }: Flags, people: number, rounds: nu
   const input = await generate({ out: raw, people });
   await generate({ out: clean, people, duplicates: 0 });
   const summaries: Summary[] = [];
-  const own = {
-    name: "graphfold",
-    run: async () => summaries.push(await loadWithGraphfold(arena.connection.address.uri, input)),
-  };
-  const baselines = (await arena.baselines(raw, clean)).filter(
-    ({ name }) => only?.some((word) => name.toLowerCase().includes(word)) ?? true,
-  );
+  const staging = join(raw, "staging");
+  const args = ["load", input.manifest, "--to", arena.connection.address.uri, "--staging-dir", staging];
+  const own = { name: "graphfold", run: async () => summaries.push(await graphfold(args)) };
+  const baselines = (await arena.baselines(raw, clean)).filter(({ name }) => isChosen(flags, name));
   const before = async (): Promise<void> => {
-    await rm(`${input.manifest}.staging`, { recursive: true, force: true });
+    await rm(staging, { recursive: true, force: true });
     await arena.reset();
   };
   const standings = await race([own, ...baselines], {
@@ -59,7 +48,11 @@ async function compete(arena: Arena, { only }: Flags, people: number, rounds: nu
   for (const folder of [raw, clean]) await rm(folder, { recursive: true });
   const server = summaries[0]?.server;
   const title = `${figure(people)} people and ${figure(input.relationships)} edges into ${server?.name} ${server?.version}`;
-  return { title, standings, figures: { phases: summaries.map(({ seconds }) => seconds) } };
+  return {
+    title,
+    standings,
+    figures: { runs: summaries.map(({ seconds, serverShare, retries }) => ({ seconds, serverShare, retries })) },
+  };
 }
 
 function onNeo4j(flags: Flags, people: number): Promise<Result> {
@@ -76,10 +69,10 @@ function onNeo4j(flags: Flags, people: number): Promise<Result> {
           run: () => neo4j.concurrentLoadCsv(connection, `file:///${basename(clean)}`, tuning),
         },
       ],
-      reset: () => connection.close().then(() => resetNeo4j(server)),
+      reset: () => emptyServer(server, connection),
     };
     console.error("Warming up the JVM");
-    await compete(arena, flags, Math.min(people, WARM_UP_PEOPLE), 3);
+    await compete(arena, flags, Math.min(people, WARM_UP_PEOPLE), WARM_UP_ROUNDS);
     return compete(arena, flags, people, flags.rounds);
   });
 }

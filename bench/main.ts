@@ -1,14 +1,30 @@
-import { mkdir, readFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Argument, Command, Option } from "commander";
 import { aligned } from "../src/cli/table.js";
 import { writeJson } from "../src/staging/files.js";
+import { chartPage, HEAD, rowsOf } from "./chart.js";
 import { loadSuite } from "./load.js";
+import { offlineSuite } from "./offline.js";
 import { rdfFoldSuite, rdfLoadSuite } from "./rdf.js";
+import { resumeSuite } from "./resume.js";
+import { scaleFoldSuite, scaleLoadSuite } from "./scale.js";
+import { shapesSuite } from "./shapes.js";
+import { simulationSuite } from "./simulation/simulation.js";
 import type { Flags, Result, Suite } from "./suite.js";
 
-const SUITES: Record<string, Suite> = { load: loadSuite, "rdf-fold": rdfFoldSuite, "rdf-load": rdfLoadSuite };
+const SUITES: Record<string, Suite> = {
+  load: loadSuite,
+  resume: resumeSuite,
+  offline: offlineSuite,
+  "rdf-fold": rdfFoldSuite,
+  "rdf-load": rdfLoadSuite,
+  "scale-fold": scaleFoldSuite,
+  "scale-load": scaleLoadSuite,
+  shapes: shapesSuite,
+  simulation: simulationSuite,
+};
 
 interface OutputFlags {
   out: string;
@@ -18,15 +34,14 @@ interface OutputFlags {
 
 function print({ title, standings, figures }: Result): void {
   console.log(title);
-  const rows = standings?.map(({ name, median, ratio }) => [name, median.toFixed(2), ratio.toFixed(2)]);
-  if (rows) console.log(aligned([["", "median seconds", "ratio"], ...rows]).join("\n"));
+  console.log(aligned([HEAD, ...rowsOf(standings)]).join("\n"));
   if (figures) console.log(JSON.stringify(figures));
 }
 
 /** Ratios, unlike seconds, carry over from one machine and day to another. */
 function slowdowns(now: Result, saved: Result, tolerance: number): string[] {
-  return (saved.standings ?? []).flatMap(({ name, ratio }) => {
-    const found = now.standings?.find((standing) => standing.name === name)?.ratio;
+  return saved.standings.flatMap(({ name, ratio }) => {
+    const found = now.standings.find((standing) => standing.name === name)?.ratio;
     if (found === undefined) return `${name} is in the saved result, and was not run.`;
     return found < ratio * (1 - tolerance)
       ? `The lead over ${name} fell from ${ratio.toFixed(2)} to ${found.toFixed(2)}.`
@@ -40,14 +55,14 @@ const program = new Command("bench")
   .option("--triples <n>", "the size of the generated RDF", Number)
   .option("--rounds <n>", "timed rounds", Number, 3)
   .option("--release <name>", "Neo4j: lts, current or a version", "lts")
-  .option("--only <words...>", "the baselines to run, by a word of their names in lower case")
+  .option("--only <words...>", "the baselines or shapes to run, by a word of their names in lower case")
   .option("--batch <n>", "the baselines' rows per transaction", Number)
   .option("--connections <n>", "the baselines' concurrency", Number, availableParallelism())
   .addOption(new Option("--memgraph <uri>", "an empty Memgraph to use in place of Neo4j"))
   .option("--import-dir <dir>", "a folder that Memgraph can read")
   .option("--server-import-dir <dir>", "that folder's path on the server, if it differs")
   .option("--out <dir>", "for the JSON and the chart", ".cache/bench")
-  .option("--against <file>", "fail if a ratio is below that of this saved JSON")
+  .option("--against <file>", "fail if a lead over a baseline is below that in this saved JSON")
   .option("--tolerance <share>", "how far below it may be", Number, 0.25)
   .action(async (name: string, flags: Flags & OutputFlags) => {
     const saved = flags.against && JSON.parse(await readFile(flags.against, "utf8"));
@@ -55,6 +70,7 @@ const program = new Command("bench")
     print(result);
     await mkdir(flags.out, { recursive: true });
     await writeJson(join(flags.out, `${name}.json`), { ...result, cores: availableParallelism() });
+    await writeFile(join(flags.out, `${name}.html`), chartPage(result, availableParallelism()));
     const problems = saved ? slowdowns(result, saved, flags.tolerance) : [];
     if (problems.length > 0) throw new Error(problems.join("\n"));
   });

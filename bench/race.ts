@@ -3,6 +3,7 @@ import { at, range } from "../src/lists.js";
 /** One way to do the job. Only `run` is timed. */
 export interface Contender {
   name: string;
+  prepare?(): Promise<void>;
   run(): Promise<unknown>;
 }
 
@@ -17,8 +18,8 @@ export interface Standing {
 export interface Course {
   rounds: number;
   /** Untimed, around each run. */
-  before(): Promise<void>;
-  after(): Promise<void>;
+  before?(): Promise<void>;
+  after?(): Promise<void>;
 }
 
 export function median(values: number[]): number {
@@ -32,23 +33,27 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - start) / 1000;
 }
 
+export function standingsOf(times: [name: string, seconds: number[]][]): Standing[] {
+  return times.map(([name, seconds]) => ({
+    name,
+    seconds,
+    median: median(seconds),
+    ratio: median(seconds.map((time, round) => time / at(at(times, 0)[1], round))),
+  }));
+}
+
 /** Runs every contender once a round, in an order that reverses each round. */
 export async function race(contenders: Contender[], { rounds, before, after }: Course): Promise<Standing[]> {
   const times = new Map(contenders.map((contender): [Contender, number[]] => [contender, []]));
   for (const round of range(rounds)) {
     for (const contender of round % 2 === 0 ? contenders : contenders.toReversed()) {
-      await before();
+      await before?.();
+      await contender.prepare?.();
       const seconds = await timed(contender.run);
-      await after();
+      await after?.();
       times.get(contender)?.push(seconds);
       console.error(`round ${round + 1}: ${contender.name} ${seconds.toFixed(2)} s`);
     }
   }
-  const first = at([...times.values()], 0);
-  return [...times].map(([{ name }, seconds]) => ({
-    name,
-    seconds,
-    median: median(seconds),
-    ratio: median(seconds.map((time, round) => time / at(first, round))),
-  }));
+  return standingsOf([...times].map(([{ name }, seconds]) => [name, seconds]));
 }

@@ -1,21 +1,24 @@
 import { rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { resetNeo4j } from "../scripts/neo4j/server.js";
 import type { Summary } from "../src/index.js";
-import { at, sum } from "../src/lists.js";
+import { at } from "../src/lists.js";
 import { figure, size } from "../src/wording.js";
 import { mergeTriples, parseOnly } from "./baselines/rdf.js";
 import { race } from "./race.js";
 import type { Flags, Result } from "./suite.js";
 import { writeTriples } from "./triples.js";
-import { expectGraph, graphfold, type Usage, withFolder, withNeo4j } from "./workspace.js";
+import {
+  emptyServer,
+  expectGraph,
+  graphfold,
+  graphOf,
+  MEMORY_LIMIT,
+  type Usage,
+  withFolder,
+  withNeo4j,
+} from "./workspace.js";
 
 const WARM_UP_TRIPLES = 100_000;
-
-function graphOf({ runs }: Summary): { nodes: number; relationships: number } {
-  const count = (kind: string): number => sum(runs.map(({ type, folded }) => (type.kind === kind ? folded : 0)));
-  return { nodes: count("vertex"), relationships: count("edge") };
-}
 
 /** The whole fold, beside n3 doing nothing but parse. */
 export function rdfFoldSuite({ triples = 10_000_000, rounds }: Flags): Promise<Result> {
@@ -26,13 +29,12 @@ export function rdfFoldSuite({ triples = 10_000_000, rounds }: Flags): Promise<R
     const contenders = [
       {
         name: "graphfold",
-        run: async () => runs.push(await graphfold(["fold", file, "--staging-dir", staging, "--memory-limit", "2GB"])),
+        run: async () => runs.push(await graphfold(["fold", file, "--staging-dir", staging, ...MEMORY_LIMIT])),
       },
       { name: "n3, parsing only", run: () => parseOnly(file) },
     ];
     const standings = await race(contenders, {
       rounds,
-      before: async () => {},
       after: () => rm(staging, { recursive: true, force: true }),
     });
     const figures = {
@@ -60,7 +62,7 @@ export function rdfLoadSuite({ triples = 1_000_000, rounds, release, batch = 10_
       ];
       const before = async (): Promise<void> => {
         await rm(staging, { recursive: true, force: true });
-        await connection.close().then(() => resetNeo4j(server));
+        await emptyServer(server, connection);
       };
       const standings = await race(contenders, {
         rounds: times,

@@ -1,11 +1,13 @@
 import type { Standing } from "./race.js";
 
+export const DEFAULT_PEOPLE = 200_000;
+
 export interface Flags {
   people?: number;
   triples?: number;
   rounds: number;
   release: string;
-  /** Which baselines to run, by a word of their names. */
+  /** Which baselines or shapes to run, by a word of their names. */
   only?: string[];
   batch?: number;
   connections: number;
@@ -16,9 +18,13 @@ export interface Flags {
 
 export interface Result {
   title: string;
-  /** graphfold comes first. */
-  standings?: Standing[];
+  /** Ratios are to the first. */
+  standings: Standing[];
   figures?: Record<string, unknown>;
 }
 
 export type Suite = (flags: Flags) => Promise<Result>;
+
+export function isChosen({ only }: Flags, name: string): boolean {
+  return only?.some((word) => name.toLowerCase().includes(word)) ?? true;
+}

@@ -4,12 +4,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { PROJECT_ROOT } from "../scripts/neo4j/install.js";
-import { type Neo4jServer, startNeo4j, stopNeo4j } from "../scripts/neo4j/server.js";
+import { type Neo4jServer, resetNeo4j, startNeo4j, stopNeo4j } from "../scripts/neo4j/server.js";
+import { generate } from "../src/generate/generate.js";
 import type { Summary } from "../src/index.js";
+import { range, sum } from "../src/lists.js";
 import { Connection } from "../src/targets/connection.js";
 import { countOne } from "../src/targets/counting.js";
 
 export const EXECUTABLE: string = join(PROJECT_ROOT, "dist/src/cli/main.js");
+export const MEMORY_LIMIT = ["--memory-limit", "2GB"];
+export const [WARM_UP_PEOPLE, WARM_UP_ROUNDS] = [40_000, 3];
 
 export async function withFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "graphfold-bench-"));
@@ -51,13 +55,38 @@ export async function graphfold(args: string[]): Promise<Summary & Usage> {
   return { ...summary, peakBytes: usage.maxRSS * 1024, cpuSeconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6 };
 }
 
+export interface Counts {
+  nodes: number;
+  relationships: number;
+}
+
+export function graphOf({ runs }: Summary): Counts {
+  const count = (kind: string): number => sum(runs.map(({ type, folded }) => (type.kind === kind ? folded : 0)));
+  return { nodes: count("vertex"), relationships: count("edge") };
+}
+
 /** A time counts only if the whole graph arrived. */
-export async function expectGraph(
-  connection: Connection,
-  expected: { nodes: number; relationships: number },
-): Promise<void> {
-  for (const of of ["nodes", "relationships"] as const) {
-    const found = await countOne(connection, { of });
-    if (found !== expected[of]) throw new Error(`The database has ${found} ${of}, and should have ${expected[of]}.`);
-  }
+export function expectCounts(found: Counts, expected: Counts): void {
+  for (const of of ["nodes", "relationships"] as const)
+    if (found[of] !== expected[of]) throw new Error(`There are ${found[of]} ${of}, and should be ${expected[of]}.`);
+}
+
+export async function expectGraph(connection: Connection, expected: Counts): Promise<void> {
+  const nodes = await countOne(connection, { of: "nodes" });
+  expectCounts({ nodes, relationships: await countOne(connection, { of: "relationships" }) }, expected);
+}
+
+export function emptyServer(server: Neo4jServer, connection: Connection): Promise<void> {
+  return connection.close().then(() => resetNeo4j(server));
+}
+
+/** A new JVM times its compiler, not the load. */
+export function warmUp(server: Neo4jServer, connection: Connection): Promise<void> {
+  return withFolder(async (folder) => {
+    const { manifest } = await generate({ out: join(folder, "input"), people: WARM_UP_PEOPLE });
+    for (const _ of range(WARM_UP_ROUNDS)) {
+      await graphfold(["load", manifest, "--to", server.uri, "--staging-dir", join(folder, "staging")]);
+      await emptyServer(server, connection);
+    }
+  });
 }
