@@ -1,4 +1,4 @@
-export const EXIT_CODES = { stopped: 1, refused: 2, rejected: 3, mismatch: 4, interrupted: 130 } as const;
+const EXIT_CODES = { stopped: 1, refused: 2, rejected: 3, mismatch: 4, interrupted: 130 } as const;
 
 /**
  * stopped: the server, disk or network failed, and the same call resumes. refused: nothing was started.

@@ -38,7 +38,7 @@ const TUNINGS = {
   },
 };
 const OPENED_PACKAGES = ["java.nio", "java.io", "sun.nio.ch", "java.util.concurrent"];
-export const JVM_OPENS: string[] = OPENED_PACKAGES.map((name) => `--add-opens=java.base/${name}=ALL-UNNAMED`);
+const JVM_OPENS: string[] = OPENED_PACKAGES.map((name) => `--add-opens=java.base/${name}=ALL-UNNAMED`);
 
 export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, "127.0.0.1");

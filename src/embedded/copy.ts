@@ -5,7 +5,7 @@ import type { Progress } from "../progress.js";
 import type { Duck } from "../staging/duck.js";
 import { literal, numbered, parquet, withoutPatterns } from "../staging/sql.js";
 import { name } from "../targets/cypher.js";
-import { mismatch } from "../verify/counts.js";
+import { mismatch } from "../targets/tallies.js";
 import { figure, shortened } from "../wording.js";
 import { cannotHold } from "./columns.js";
 import { type Ladybug, pathLiteral } from "./ladybug.js";

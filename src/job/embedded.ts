@@ -9,7 +9,7 @@ import { isUrl } from "../sources/found.js";
 import type { Duck } from "../staging/duck.js";
 import { readJson, writeJson } from "../staging/files.js";
 import type { Folded } from "../staging/folded.js";
-import { foldedCounts } from "../verify/counts.js";
+import { foldedCounts } from "../targets/tallies.js";
 import { acceptFold, countFold, ensureFold, findFold } from "./folding.js";
 import { type Call, type Job, withDuck } from "./job.js";
 import type { Settings } from "./options.js";

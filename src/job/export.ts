@@ -12,7 +12,7 @@ import type { ExportContext } from "../export/rows.js";
 import { sum } from "../lists.js";
 import type { Folded } from "../staging/folded.js";
 import { checkKeySizes } from "../targets/neo4j.js";
-import { foldedCounts, mismatch } from "../verify/counts.js";
+import { foldedCounts, mismatch } from "../targets/tallies.js";
 import { figure, shellWord } from "../wording.js";
 import { acceptFold, ensureFold, findFold } from "./folding.js";
 import { type Input, requestFor } from "./input.js";

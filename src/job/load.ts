@@ -1,7 +1,7 @@
 import type { Ledger } from "../staging/ledger.js";
 import { persevere } from "../targets/persevere.js";
+import { describeMiscount, mismatch } from "../targets/tallies.js";
 import type { Target } from "../targets/target.js";
-import { describeMiscount, mismatch } from "../verify/counts.js";
 import { brokenTerms, type Terms } from "../write/terms.js";
 import type { Write } from "../write/write.js";
 import { beginFill, beginMerge, resume } from "./course.js";

@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { sum } from "../lists.js";
 import type { Accepted } from "../staging/accepted.js";
+import { mismatch } from "../targets/tallies.js";
 import type { Target } from "../targets/target.js";
-import { mismatch } from "../verify/counts.js";
 import { type Differences, findDifferences } from "../verify/differences.js";
 import { readBack } from "../verify/readback.js";
 import { countRows } from "../write/crew.js";

@@ -106,8 +106,7 @@ export interface Check {
   rejects: boolean;
 }
 
-export const FORMATS = ["csv", "json", "jsonl", "parquet"] as const;
-export type Format = (typeof FORMATS)[number];
+export type Format = "csv" | "json" | "jsonl" | "parquet";
 
 export interface ReadOptions {
   /** Else the file's name tells. */

@@ -79,7 +79,7 @@ function edgeRows({ folded, files }: ShardContext, index: number, withKeys: bool
     FROM ${parquet(files.edges(index))} ${joins} WHERE ${known}`;
 }
 
-export function countBuckets(writers: number, edges: number): number {
+function countBuckets(writers: number, edges: number): number {
   const most = Math.floor(Math.sqrt((2 * edges) / LEAST_EDGES_PER_CELL));
   return writers === 1 ? 1 : Math.max(1, Math.min(BUCKETS_PER_WRITER * writers, most));
 }

@@ -23,7 +23,7 @@ function scalarOf(type: string): Scalar {
   return type === "BOOLEAN" ? "BOOL" : type === "DATE" ? "DATE" : type.startsWith("TIMESTAMP") ? "DATETIME" : "STRING";
 }
 
-export function cellOf(column: string, sqlType: string, textSpelling: Spelling): Cell {
+function cellOf(column: string, sqlType: string, textSpelling: Spelling): Cell {
   const [, item = "", brackets] = /^(.*?)(\[\d*\])?$/s.exec(sqlType) ?? [];
   if (/^(STRUCT|MAP|UNION|JSON|VARIANT)|\]$/.test(item)) {
     return { form: "json", sql: `json_given(to_json(${column}))`, type: "STRING", spelling: textSpelling };

@@ -25,7 +25,7 @@ export type Json = null | string | number | boolean | Json[] | { [name: string]:
 export type Tagged = [type: FixedType, value: Json];
 
 /** SQL for the JSON text of a value, or NULL. */
-export function jsonOf(sql: string, type: ValueType): string {
+function jsonOf(sql: string, type: ValueType): string {
   const item = itemType(type);
   if (item) {
     const items = `array_to_string(list_transform(${sql}, lambda item: ${jsonOf("item", item)}), ',')`;

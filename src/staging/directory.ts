@@ -6,7 +6,7 @@ import { listed } from "../wording.js";
 import { PARTIAL_SUFFIX, readJson, writeJson } from "./files.js";
 import { lock } from "./lock.js";
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 const MARKER = "graphfold.json";
 const LOCK = "graphfold.lock";
 

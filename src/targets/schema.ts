@@ -7,7 +7,7 @@ export interface Index extends IndexRequest {
   name: string;
 }
 
-export function distinctIndexes(indexes: Index[]): Index[] {
+function distinctIndexes(indexes: Index[]): Index[] {
   const alike = groupBy(indexes, ({ on, name, properties }) => JSON.stringify([on, name, properties]));
   return [...alike.values()].map((same) => same.find(({ unique }) => unique) ?? at(same, 0));
 }

@@ -4,8 +4,8 @@ import { inOrder } from "../schedule.js";
 import type { GroupCounts } from "../staging/folded.js";
 import type { Chunk } from "../staging/shards.js";
 import { identityIndexes, keyLabels } from "../targets/schema.js";
+import { type Expectation, expectationsFor, talliesOf } from "../targets/tallies.js";
 import type { Manner, Tally } from "../targets/target.js";
-import { type Expectation, expectationsFor, talliesOf } from "../verify/counts.js";
 import { type Crew, countRows } from "./crew.js";
 import { addFindings, type Findings, noFindings, type Task } from "./mission.js";
 

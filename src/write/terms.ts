@@ -1,8 +1,8 @@
 import type { Accepted } from "../staging/accepted.js";
 import type { Ledger } from "../staging/ledger.js";
 import type { Shards } from "../staging/shards.js";
+import { type Expectation, findMiscounts, type Miscount } from "../targets/tallies.js";
 import type { Target } from "../targets/target.js";
-import { type Expectation, findMiscounts, type Miscount } from "../verify/counts.js";
 
 /** What a load settles before its first write. They open its ledger. */
 export interface Terms {

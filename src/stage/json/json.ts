@@ -9,7 +9,7 @@ import { readJsonRecords } from "./records.js";
 const RECORDS_SEARCHED = 100;
 
 /** The keys of the first records. Nothing, for a file without any record. */
-export async function firstKeys(places: AsyncIterable<Place[]>): Promise<string[] | undefined> {
+async function firstKeys(places: AsyncIterable<Place[]>): Promise<string[] | undefined> {
   const texts: string[] = [];
   for await (const batch of places) {
     texts.push(...batch.flatMap(({ text }) => text.trim() || []));

@@ -3,7 +3,7 @@ import { name } from "../cypher.js";
 import type { Index } from "../schema.js";
 import { rowsIfAllowed } from "./info.js";
 
-export function indexStatement({ on, name: owner, properties }: Omit<Index, "unique">): string {
+function indexStatement({ on, name: owner, properties }: Omit<Index, "unique">): string {
   const list = properties.length > 0 ? `(${properties.map(name).join(", ")})` : "";
   return `CREATE ${on === "type" ? "EDGE " : ""}INDEX ON :${name(owner)}${list}`;
 }

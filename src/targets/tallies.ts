@@ -1,9 +1,9 @@
 import { GraphfoldError } from "../errors.js";
 import { at } from "../lists.js";
 import { endsOf, type GroupCounts, type Shape } from "../staging/folded.js";
-import type { Tally, Target } from "../targets/target.js";
-import { spellName } from "../targets/values.js";
 import { figure } from "../wording.js";
+import type { Tally, Target } from "./target.js";
+import { spellName } from "./values.js";
 
 export interface Expectation {
   tally: Tally;
