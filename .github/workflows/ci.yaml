@@ -24,3 +24,17 @@ jobs:
         with: { distribution: temurin, java-version: "${{ matrix.java }}" }
       - run: docker compose -f docker/compose.yaml up --detach --wait memgraph
       - run: .ci/run
+
+  benchmark:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 22 }
+      - uses: actions/setup-java@v4
+        with: { distribution: temurin, java-version: 21 }
+      - run: npm ci
+      - run: npm run bench -- --people 50000 --against bench/saved.json
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with: { name: benchmark, path: .cache/bench, include-hidden-files: true }

@@ -1,0 +1,19 @@
+# From the repository's root: docker build -f docker/Dockerfile -t graphfold .
+FROM node:22-bookworm-slim AS built
+WORKDIR /graphfold
+COPY . .
+RUN npm ci
+
+FROM built AS contract
+RUN apt-get update -q && apt-get install -qy default-jdk-headless maven && rm -rf /var/lib/apt/lists
+CMD ["npx", "vitest", "run", "test/server/contract.test.ts"]
+
+FROM built AS pruned
+RUN npm prune --omit=dev --ignore-scripts
+
+FROM node:22-bookworm-slim
+COPY --from=pruned /graphfold /graphfold
+RUN install -d -o node /data
+USER node
+WORKDIR /data
+ENTRYPOINT ["node", "/graphfold/dist/src/cli/main.js"]
