@@ -17,13 +17,12 @@ import {
   type Kind,
   nodeRows,
   refuseValue,
+  type Side,
 } from "./rows.js";
 import { CsvFiles, ListDelimiter, Sheets } from "./sheets.js";
 
 export const ARGUMENTS_FILE = "import.args";
 export const AFTER_IMPORT_FILE = "after-import.cypher";
-
-type Side = "nodes" | "relationships";
 
 interface Batch {
   side: Side;

@@ -17,13 +17,12 @@ import {
   type Kind,
   nodeRows,
   refuseValue,
+  type Side,
 } from "./rows.js";
 import { CsvFiles, ListDelimiter, type Sheet, Sheets } from "./sheets.js";
 
 export const STATEMENTS_FILE = "load.cypher";
 export const SCRIPT_FILE = "load.sh";
-
-type Side = "nodes" | "relationships";
 
 const READERS: Record<ItemKind, string> = {
   STRING: "",

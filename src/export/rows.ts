@@ -15,6 +15,8 @@ export interface ExportContext {
   out: string;
 }
 
+export type Side = "nodes" | "relationships";
+
 /** To an importer, a time with a zone and one without are two types. */
 export type ItemKind = Scalar | "LOCAL";
 export type Kind = ItemKind | `${ItemKind}[]`;

@@ -26,7 +26,6 @@ export interface EdgeSharding {
   firstId: number;
 }
 
-const BUCKETS_PER_WRITER = 3;
 const LEAST_EDGES_PER_CELL = 500;
 
 async function writeShard(
@@ -79,9 +78,10 @@ function edgeRows({ folded, files }: ShardContext, index: number, withKeys: bool
     FROM ${parquet(files.edges(index))} ${joins} WHERE ${known}`;
 }
 
+/** Each writer holds two. Spare ones let many writers find a free pair, but each makes a commit touch more nodes. */
 function countBuckets(writers: number, edges: number): number {
   const most = Math.floor(Math.sqrt((2 * edges) / LEAST_EDGES_PER_CELL));
-  return writers === 1 ? 1 : Math.max(1, Math.min(BUCKETS_PER_WRITER * writers, most));
+  return Math.max(1, Math.min(3 * writers - 2, most));
 }
 
 /**

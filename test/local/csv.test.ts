@@ -66,6 +66,7 @@ test.each([
   ["DATE", "01-02-03"],
   ["DATE", "2023-02-29"],
   ["DATE", "2024-01-01 10:00"],
+  ["DATETIME[]", "2024-01-01T10:00Z;2024-01-01T10:00"],
   ["UUID", "1234"],
 ])("the %s %s is a reject", async (type, text) => {
   expect(await read(`id,v\n1,${text}`, ["id", `v:${type}`])).toMatchObject({

@@ -61,11 +61,16 @@ export interface Literal {
   text: string;
 }
 
+/** Neo4j stores no list that mixes times with and without a zone. */
+function isZoned({ type, json }: Literal): boolean {
+  return type === "DATETIME" && /T.*[+-]/.test(json);
+}
+
 /** One subject's values for one predicate, as a tagged value. Values that share no type all become text. */
 export function combine(literals: Literal[]): string {
   const [first] = literals as [Literal];
   if (literals.length === 1) return `["${first.type}",${first.json}]`;
-  const areAlike = literals.every(({ type }) => type === first.type);
+  const areAlike = literals.every((literal) => literal.type === first.type && isZoned(literal) === isZoned(first));
   const areNumbers = literals.every(({ type, json }) => type === "FLOAT" || (type === "INT" && !json.startsWith('"')));
   const type = areAlike ? first.type : areNumbers ? "FLOAT" : "STRING";
   const values = [...new Set(literals.map(({ json, text }) => (type === "STRING" ? text : json)))];

@@ -107,11 +107,15 @@ function toList(cell: Cell, item: Scalar, only: Property["only"]): Conversion {
   }[form];
   const kind =
     form === "text" ? `a list split by ${spelling.listDelimiter} (see list_delimiter)` : "a list without nulls";
-  return {
-    value: `whole_list(list_transform(${texts}, lambda item: ${readScalar("item", item, only, spelling)}))`,
+  const value = `whole_list(list_transform(${texts}, lambda item: ${readScalar("item", item, only, spelling)}))`;
+  const list = {
+    value,
     isGiven: `${sql} IS NOT NULL`,
     expected: `${kind}, each item ${describe(item, only, spelling)}`,
   };
+  // Neo4j stores no list that mixes times with and without a zone.
+  if (item !== "DATETIME") return list;
+  return { ...list, value: `zoned_alike(${value})`, expected: `${list.expected}; all with a zone, or none` };
 }
 
 function toAny(cell: Cell): Conversion {

@@ -49,6 +49,8 @@ CREATE MACRO read_moment(x) AS coalesce(iso_moment(x), parsed_moment(try_strptim
 CREATE MACRO day_of(moment) AS try_cast(regexp_extract(moment, '^(.{10})T00:00:00(\+00:00)?$', 1) AS DATE);
 CREATE MACRO plain_day(x) AS CASE WHEN regexp_full_match(x, '[1-9]\d{3}-\d\d-\d\d') THEN try_cast(x AS DATE) END;
 CREATE MACRO whole_list(x) AS list_transform([x], lambda items: CASE WHEN list_count(items) = len(items) THEN items END)[1];
+CREATE MACRO zoned_alike(x) AS list_transform([x], lambda moments:
+  CASE WHEN list_unique(list_transform(moments, lambda moment: regexp_matches(moment, 'T.*[+-]'))) < 2 THEN moments END)[1];
 SET TimeZone = 'UTC';
 `;
 
