@@ -1,6 +1,9 @@
-import { existsSync } from "node:fs";
-import { appendFile, readFile, truncate, writeFile } from "node:fs/promises";
+import { appendFileSync, closeSync, existsSync, fdatasync, openSync } from "node:fs";
+import { readFile, truncate, writeFile } from "node:fs/promises";
+import { promisify } from "node:util";
 import { refuse } from "../errors.js";
+
+const flush = promisify(fdatasync);
 
 type Entry<Terms> =
   { event: "begin"; terms: Terms } | { event: "start" | "commit"; chunk: number } | { event: "finish" };
@@ -52,7 +55,14 @@ export class Ledger<Terms> {
   }
 
   async record(entry: Entry<Terms>): Promise<void> {
-    await appendFile(this.path, `${JSON.stringify(entry)}\n`, { flush: entry.event !== "commit" });
+    // Only the wait for the disk is worth a trip to the thread pool.
+    const file = openSync(this.path, "a");
+    try {
+      appendFileSync(file, `${JSON.stringify(entry)}\n`);
+      if (entry.event !== "commit") await flush(file);
+    } finally {
+      closeSync(file);
+    }
     this.apply(entry);
   }
 

@@ -1,4 +1,4 @@
-import { open } from "node:fs/promises";
+import { closeSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
 import type { Json } from "./columns.js";
 
@@ -42,20 +42,24 @@ export interface EdgeRow extends Row {
   keys?: [source: Json[], target: Json[]];
 }
 
-async function readLines<Line>(folder: string, { file, offset, bytes }: Chunk): Promise<Line[]> {
-  const handle = await open(join(folder, file));
-  const buffer = Buffer.allocUnsafe(bytes);
-  const { bytesRead } = await handle.read(buffer, 0, bytes, offset).finally(() => handle.close());
-  if (bytesRead < bytes) throw new Error(`${join(folder, file)} was cut short. Add --restart`);
+/** It blocks, since a writer thread has nothing else to do meanwhile. */
+function readLines<Line>(folder: string, { file, offset, bytes }: Chunk): Line[] {
+  const [path, buffer] = [join(folder, file), Buffer.allocUnsafe(bytes)];
+  const shard = openSync(path, "r");
+  try {
+    if (readSync(shard, buffer, 0, bytes, offset) < bytes) throw new Error(`${path} was cut short. Add --restart`);
+  } finally {
+    closeSync(shard);
+  }
   return JSON.parse(`[${buffer.toString("utf8", 0, bytes - 1).replaceAll("\n", ",")}]`);
 }
 
-export async function readNodes(folder: string, chunk: Chunk): Promise<NodeRow[]> {
-  const lines = await readLines<[number, number, Json[]]>(folder, chunk);
+export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
+  const lines = readLines<[number, number, Json[]]>(folder, chunk);
   return lines.map(([ordinal, group, values]) => ({ ordinal, group, values }));
 }
 
-export async function readEdges(folder: string, chunk: Chunk): Promise<EdgeRow[]> {
-  const lines = await readLines<[cell: number, number, number, number, Json[], EdgeRow["keys"]]>(folder, chunk);
+export function readEdges(folder: string, chunk: Chunk): EdgeRow[] {
+  const lines = readLines<[cell: number, number, number, number, Json[], EdgeRow["keys"]]>(folder, chunk);
   return lines.map(([, source, target, group, values, keys]) => ({ source, target, group, values, keys }));
 }

@@ -86,7 +86,7 @@ export class Dumper {
 
   private async nodes(chunk: Chunk, emit: Emit): Promise<void> {
     const { shape, folder } = this.mission;
-    for (const { ordinal, group, values } of await readNodes(folder, chunk)) {
+    for (const { ordinal, group, values } of readNodes(folder, chunk)) {
       const { set, labels } = at(shape.nodeGroups, group);
       const properties = propertiesOf(columnsOf(at(shape.vertexSets, set)), values);
       await emit(ordinal, "", this.nameOf(labels, properties), properties);
@@ -95,7 +95,7 @@ export class Dumper {
 
   private async edges(chunk: Chunk, emit: Emit): Promise<void> {
     const { shape, folder } = this.mission;
-    for (const { source, target, group, values } of await readEdges(folder, chunk)) {
+    for (const { source, target, group, values } of readEdges(folder, chunk)) {
       const { set, type } = at(shape.edgeGroups, group);
       await emit(source, target, spellName(type), propertiesOf(columnsOf(at(shape.edgeSets, set)), values));
     }

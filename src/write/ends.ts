@@ -12,9 +12,11 @@ import type { Batch } from "./mission.js";
 export function matchEnds({ shape, ids }: Batch, columnar: Columnar<EdgeRow>, sample: EdgeRow): string {
   const conditions: string[] = [];
   const patterns = endsOf(shape, at(shape.edgeGroups, sample.group).set).map(({ label, key }, end) => {
-    const [variable, side] = end === 0 ? (["a", "source"] as const) : (["b", "target"] as const);
+    const variable = end === 0 ? "a" : "b";
     if (!sample.keys || label === undefined)
-      conditions.push(`id(${variable}) = toInteger(${columnar.column((row) => ids[row[side]])})`);
+      conditions.push(
+        `id(${variable}) = toInteger(${columnar.column((row) => ids[end === 0 ? row.source : row.target])})`,
+      );
     if (!sample.keys) return `(${variable})`;
     return `(${variable}${labelled([label])}${columnar.properties(key, (row) => row.keys?.[end] ?? [])})`;
   });

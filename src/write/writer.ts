@@ -39,13 +39,13 @@ export class Writer {
   private async work(task: Task): Promise<Findings> {
     const { folder, addsTwins } = this.mission;
     const { chunk, action } = task;
-    if (task.kind === "nodes") return this.inBatches(task, await readNodes(folder, chunk), writeNodes);
+    if (task.kind === "nodes") return this.inBatches(task, readNodes(folder, chunk), writeNodes);
     const twinsPath = join(folder, `twins-${chunk.id}.json`);
     const twins = (addsTwins && action === "mend" && (await readJson<EarlierTwins>(twinsPath))) || {};
     const write: Write<Parameters<typeof pairOf>[0]> = (batch, rows) => writeEdges(batch, rows, twins);
     const findings = await this.inBatches(
       task,
-      await readEdges(folder, chunk),
+      readEdges(folder, chunk),
       write,
       action === "create" ? undefined : pairOf,
     );

@@ -39,7 +39,7 @@ test("a generated graph has its expected counts, and each of its nodes lies in o
   const { edges, folder } = await shardsOf(stagingDir, { chunkSize: 300, writers: 3 });
   const candidates = new Map();
   for (const chunk of edges) {
-    for (const { source, target } of await readEdges(folder, chunk)) {
+    for (const { source, target } of readEdges(folder, chunk)) {
       for (const node of [source, target])
         candidates.set(
           node,
