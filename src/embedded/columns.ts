@@ -98,6 +98,9 @@ export async function tableColumns(duck: Duck, table: string, groups: Rows[]): P
   });
 }
 
-export function selectList(columns: TableColumn[], rows: Rows): string[] {
-  return columns.map(({ sql, duckType }, index) => `(${sql.get(rows) ?? "NULL"})::${duckType} AS c${index}`);
+export function selectList(columns: TableColumn[], rows: Rows, restore?: (sql: string) => string): string[] {
+  return columns.map(({ sql, duckType }, index) => {
+    const value = `(${sql.get(rows) ?? "NULL"})::${duckType}`;
+    return `${restore && duckType === "VARCHAR" ? restore(value) : value} AS c${index}`;
+  });
 }

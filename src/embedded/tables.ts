@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { at, groupBy } from "../lists.js";
 import { columnsOf } from "../plan/plan.js";
 import type { Duck } from "../staging/duck.js";
-import { type Folded, type FoldFiles, keyOf } from "../staging/folded.js";
+import { type Folded, type FoldFiles, keyOf, longTextsOf } from "../staging/folded.js";
 import { literal, numbered, parquet, unionAll } from "../staging/sql.js";
 import { name } from "../targets/cypher.js";
 import { listed, quoted } from "../wording.js";
@@ -44,13 +44,16 @@ const definitionOf = (columns: TableColumn[]): string[] =>
 export class TableMaker {
   private readonly tables: Tables = { definitions: [], parts: [], notices: [] };
   private readonly nodeTables = new Map<number, NodeTable>();
+  private readonly restore?: (sql: string) => string;
 
   constructor(
     private readonly duck: Duck,
     private readonly folded: Folded,
     private readonly files: FoldFiles,
     private readonly folder: string,
-  ) {}
+  ) {
+    this.restore = longTextsOf(folded, files)?.restoreIn(duck);
+  }
 
   async make(): Promise<Tables> {
     const { nodeGroups, edgeGroups } = this.folded;
@@ -94,7 +97,7 @@ export class TableMaker {
         `The embedded database needs a key of one text, number or date, so ${quoted(label)} has the extra column ${ROW_NUMBER}.`,
       );
     }
-    const all = `SELECT ordinal, ${selectList(columns, rows)} FROM ${rows.from}`;
+    const all = `SELECT ordinal, ${selectList(columns, rows, this.restore)} FROM ${rows.from}`;
     const names = columns.map((column) => column.name);
     this.nodeTables.set(group, {
       label,
@@ -139,7 +142,9 @@ export class TableMaker {
       if (/^(from|to)$/i.test(each)) cannotHold(`${quoted(each)} of ${quoted(type)}, a name that it reserves`);
     const ends = pairs.map(([a, b]) => `FROM ${name(a.label)} TO ${name(b.label)}`);
     this.tables.definitions.push(`CREATE REL TABLE ${name(type)} (${[...ends, ...definitionOf(columns)]})`);
-    const edges = unionAll(all.map((rows) => `SELECT ${["s", "t", ...selectList(columns, rows)]} FROM ${rows.from}`));
+    const edges = unionAll(
+      all.map((rows) => `SELECT ${["s", "t", ...selectList(columns, rows, this.restore)]} FROM ${rows.from}`),
+    );
     for (const [a, b] of pairs) {
       const returned = [`a.${name(a.key)}`, `b.${name(b.key)}`, ...names.map((each) => `r.${name(each)}`)].map(
         (sql, index) => `${sql} AS c${index}`,

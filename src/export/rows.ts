@@ -3,7 +3,7 @@ import { at } from "../lists.js";
 import { type Column, columnsOf, type Scalar } from "../plan/plan.js";
 import { type Json, jsonArray, type Tagged } from "../staging/columns.js";
 import type { Duck } from "../staging/duck.js";
-import { type Folded, type FoldFiles, keyOf } from "../staging/folded.js";
+import { type Folded, type FoldFiles, keyOf, longTextsOf } from "../staging/folded.js";
 import { parquet } from "../staging/sql.js";
 import { quoted } from "../wording.js";
 
@@ -67,11 +67,12 @@ function entriesOf(columns: Column[], values: Json[]): Entry[] {
 /** In the order of their ordinals. */
 export async function* nodeRows({ duck, folded, files }: ExportContext, set: number): AsyncGenerator<ExportRow> {
   const columns = columnsOf(at(folded.vertexSets, set));
+  const reader = longTextsOf(folded, files) ?? JSON;
   const query = `SELECT ordinal, grp, concat(${jsonArray(columns)}) AS json FROM ${parquet(files.vertices(set))} ORDER BY ordinal`;
   for await (const { ordinal, grp: group, json } of duck.stream<{ ordinal: number; grp: number; json: string }>(
     query,
   )) {
-    const values = JSON.parse(json);
+    const values: Json[] = reader.parse(json);
     yield {
       group,
       entries: entriesOf(columns, values),
@@ -88,8 +89,9 @@ export async function* edgeRows({ duck, folded, files }: ExportContext, index: n
   const query = `SELECT concat('[', grp, ',', ${jsonArray(columnsOf(set))}, ',', a.node, ',', b.node, ']') AS json FROM ${parquet(files.edges(index))}
     JOIN ${nodes(set.source)} AS a ON a.ordinal = s JOIN ${nodes(set.target)} AS b ON b.ordinal = t ORDER BY s, t`;
   const columns = columnsOf(set);
+  const reader = longTextsOf(folded, files) ?? JSON;
   for await (const { json } of duck.stream<{ json: string }>(query)) {
-    const [group, values, ...ends]: [number, Json[], ...[number, number, Json[]][]] = JSON.parse(json);
+    const [group, values, ...ends]: [number, Json[], ...[number, number, Json[]][]] = reader.parse(json);
     yield {
       group,
       entries: entriesOf(columns, values),

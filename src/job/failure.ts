@@ -7,7 +7,8 @@ function explain(error: unknown): string {
   if (/ENOSPC|EDQUOT|EFBIG|No space left|File too large|quota exceeded/i.test(messageOf(error))) {
     return `The staging directory's disk is full (${message}). Free some space.`;
   }
-  if (messageOf(error).startsWith("Out of Memory Error")) return `${message}. Raise --memory-limit.`;
+  if (/^Out of Memory Error|^Failed to append: (failed to|could not) (pin|allocate)/.test(messageOf(error)))
+    return `${message}. Raise --memory-limit.`;
   return `${message}.`;
 }
 

@@ -12,6 +12,7 @@ import { flushFolder, readJson, writeJson } from "../staging/files.js";
 import { type Fingerprint, fingerprintOf, firstChange, partFor } from "../staging/fingerprint.js";
 import type { Folded } from "../staging/folded.js";
 import { Ledger } from "../staging/ledger.js";
+import { LongTexts } from "../staging/longtexts.js";
 import type { FileSpan, Locator, Staged } from "../staging/staged.js";
 import { REASONS } from "../staging/staged.js";
 import { counted, figure } from "../wording.js";
@@ -68,7 +69,9 @@ async function foldAnew(job: Job, fingerprint: Fingerprint): Promise<Folded> {
   await staging.discardWork();
   const folder = await staging.emptyFolder("fold");
   const earlierNotices = progress.notices.length;
+  const longTexts = new LongTexts(files.longTexts());
   const result = await withDuck(job, async (duck) => {
+    longTexts.collect(duck);
     const staged = await stagePlan(job, duck, fingerprint);
     // A repeated triple is the same triple, so RDF meets the policy only in a database that holds data.
     const policy = plan.rdf ? "merge" : plan.onDuplicate;
@@ -79,6 +82,7 @@ async function foldAnew(job: Job, fingerprint: Fingerprint): Promise<Folded> {
   });
   const folded = {
     ...result,
+    longTextMarker: longTexts.hasCollected ? longTexts.marker : undefined,
     bytes: sum(filesOf(plan).map(({ path }) => statSync(path).size)),
     onDuplicate: plan.onDuplicate,
     fingerprint,

@@ -11,7 +11,7 @@ export interface Piece {
 }
 
 /** Blocks of whole lines. */
-async function* readBlocks(path: string, signal: AbortSignal): AsyncGenerator<Buffer> {
+export async function* readBlocks(path: string, signal: AbortSignal): AsyncGenerator<Buffer> {
   let rest: Buffer[] = [];
   for await (const bytes of createReadStream(path, { highWaterMark: 1 << 20, signal }) as AsyncIterable<Buffer>) {
     const end = bytes.lastIndexOf(LF) + 1;

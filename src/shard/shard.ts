@@ -1,13 +1,15 @@
+import { rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { at, sum } from "../lists.js";
 import { columnsOf } from "../plan/plan.js";
 import { HAS_UNKNOWN_END } from "../staging/accepted.js";
 import { jsonArray } from "../staging/columns.js";
 import type { Duck } from "../staging/duck.js";
-import type { Folded, FoldFiles } from "../staging/folded.js";
+import { type Folded, type FoldFiles, longTextsOf } from "../staging/folded.js";
+import type { LongTexts } from "../staging/longtexts.js";
 import type { Chunk } from "../staging/shards.js";
 import { literal, parquet, unionAll } from "../staging/sql.js";
-import { cut } from "./cut.js";
+import { cut, readBlocks } from "./cut.js";
 
 export interface ShardContext {
   duck: Duck;
@@ -28,6 +30,14 @@ export interface EdgeSharding {
 
 const LEAST_EDGES_PER_CELL = 500;
 
+async function restoreLongTexts(path: string, longTexts: LongTexts, signal: AbortSignal): Promise<void> {
+  async function* pieces(): AsyncGenerator<string> {
+    for await (const block of readBlocks(path, signal)) yield* longTexts.restored(block.toString());
+  }
+  await writeFile(`${path}.whole`, pieces(), { signal });
+  await rename(`${path}.whole`, path);
+}
+
 async function writeShard(
   context: ShardContext,
   file: string,
@@ -40,6 +50,8 @@ async function writeShard(
   await duck.run(
     `COPY (${lines}) TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\x01', NEW_LINE '\\n')`,
   );
+  const longTexts = longTextsOf(context.folded, context.files);
+  if (longTexts) await restoreLongTexts(path, longTexts, duck.settings.signal);
   const pieces = await cut(path, buckets > 0 ? "edges" : "nodes", chunkSize, duck.settings.signal);
   return pieces.map(({ cell, ...piece }, index) => ({
     id: firstId + index,

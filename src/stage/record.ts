@@ -10,6 +10,7 @@ import {
   type VertexStep,
 } from "../plan/plan.js";
 import { ROWS_PER_RECORD } from "../staging/columns.js";
+import { withStandIn } from "../staging/longtexts.js";
 import { allOf, anyOf, literal } from "../staging/sql.js";
 import { REASONS } from "../staging/staged.js";
 import { figure, quoted } from "../wording.js";
@@ -102,7 +103,10 @@ export class RecordShape {
     const { columns, flaw } = this.slots.fill(table);
     const nested = range(this.source.levels.length).map((index) => nesting.firstOf([index + 1], `r${index + 1}.flaw`));
     const problems = ["problem", flaw, ...nested, ...this.tooManyRows(), this.yieldsNothing()];
-    return `SELECT ${["blank", `CASE WHEN NOT blank THEN coalesce(${problems}) END`, ...columns.map(([name]) => name)]}
+    const stored = new Map(
+      this.slots.at(0).map(({ name, type, isCompared }) => [name, isCompared ? name : withStandIn(name, type)]),
+    );
+    return `SELECT ${["blank", `CASE WHEN NOT blank THEN coalesce(${problems}) END`, ...columns.map(([name]) => stored.get(name) ?? name)]}
       FROM (SELECT ${["*", ...columns.map(([name, sql]) => `${sql} AS ${name}`)]} FROM (${records}))`;
   }
 
@@ -112,10 +116,11 @@ export class RecordShape {
     relation?: Expr,
   ): Pick<StepColumns, "levels" | "values" | "isMeant"> {
     const conjuncts = conjunctsOf(step.when);
-    const values = columnsOf(set).map((property) => {
+    const values = columnsOf(set).map((property, index) => {
       const expr = step.values.get(property.name) ?? (property.role === "type" ? relation : undefined);
       const inSight = [0, ...this.slots.nesting.around(expr ? [levelOf(expr)] : [])];
-      return expr && this.slots.value(expr, property, all(conjuncts.filter((test) => inSight.includes(levelOf(test)))));
+      const use = all(conjuncts.filter((test) => inSight.includes(levelOf(test))));
+      return expr && this.slots.value(expr, property, use, index < set.key.length);
     });
     return { levels: [step.level], values, isMeant: allOf(conjuncts.map((test) => this.slots.flag(test).sql)) };
   }

@@ -20,6 +20,8 @@ export interface Slot {
   read(evaluator: Evaluator): Reading;
   /** Its flaws count where one of these is true: in the records that a step takes it from. */
   uses: Test[];
+  /** The fold decides by it, as by a key or a label, so it can have no stand-in. */
+  isCompared: boolean;
 }
 
 const flawless = (value: string): Reading => ({ value, flaws: () => [] });
@@ -52,7 +54,7 @@ export class Slots {
   }
 
   /** Nothing, where no file has what the expression needs. */
-  value(expr: Expr, property: Property, use: Test): Slot | undefined {
+  value(expr: Expr, property: Property, use: Test, isKey: boolean): Slot | undefined {
     const [own, ...others] = new Set(this.evaluators.flatMap((evaluator) => evaluator.cells(expr).map(ownType)));
     if (!own) return undefined;
     const type = property.type ?? (others.length > 0 ? "ANY" : own);
@@ -65,6 +67,7 @@ export class Slots {
       };
     });
     slot.uses.push(use);
+    slot.isCompared ||= isKey || property.role !== undefined;
     return slot;
   }
 
@@ -80,6 +83,7 @@ export class Slots {
         { when: `${value} IS NOT NULL`, problem: `${literal(`${REASONS.badValue}: ${check.message}: `)} || ${value}` },
       ],
     }));
+    slot.isCompared = true;
     if (check.rejects) slot.uses.push({ op: "all", tests: [] });
     return slot;
   }
@@ -130,7 +134,15 @@ export class Slots {
   private add(identity: unknown, level: number, type: ValueType, read: Slot["read"]): Slot {
     const id = JSON.stringify(identity, (key, value) => (key === "required" ? undefined : value));
     const name = `x${this.slots.size}`;
-    const slot = this.slots.get(id) ?? { level, name, sql: this.nesting.column(level, name), type, read, uses: [] };
+    const slot = this.slots.get(id) ?? {
+      level,
+      name,
+      sql: this.nesting.column(level, name),
+      type,
+      read,
+      uses: [],
+      isCompared: false,
+    };
     this.slots.set(id, slot);
     return slot;
   }

@@ -37,7 +37,8 @@ export interface Table {
   cell(field: string): Cell | undefined;
   /**
    * Runs the INSERT that `statement` builds over a query with one row per record, in order. Beside the cells, the
-   * query has `blank`, and `problem` for a record that cannot be read. Returns the number of records.
+   * query has `blank`, and `problem` for a record that cannot be read. It may run once for each part of the file.
+   * Returns the number of records.
    */
   insert(duck: Duck, statement: (records: string) => string): Promise<number>;
   places(): AsyncIterable<Place[]>;

@@ -1,4 +1,10 @@
-import { type DuckDBAppender, type DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
+import {
+  type DuckDBAppender,
+  type DuckDBConnection,
+  DuckDBInstance,
+  DuckDBScalarFunction,
+  VARCHAR,
+} from "@duckdb/node-api";
 
 export interface DuckSettings {
   spillDirectory: string;
@@ -70,6 +76,22 @@ export class Duck {
   async number(sql: string): Promise<number> {
     const [row] = await this.rows<{ value: number | null }>(`SELECT (${sql}) AS value`);
     return row?.value ?? 0;
+  }
+
+  /** A SQL function of one text that is never NULL. It runs on this thread, for many rows at a time. */
+  defineTextFunction(name: string, compute: (texts: string[]) => string[]): void {
+    const definition = DuckDBScalarFunction.create({
+      name,
+      parameterTypes: [VARCHAR],
+      returnType: VARCHAR,
+      volatile: true,
+      mainFunction: (_, input, output) => {
+        for (const [row, text] of compute(input.getColumnValues(0) as string[]).entries()) output.setItem(row, text);
+        output.flush();
+      },
+    });
+    this.connection.registerScalarFunction(definition);
+    definition.destroySync();
   }
 
   appender(table: string): Promise<DuckDBAppender> {

@@ -2,6 +2,7 @@ import { at } from "../lists.js";
 import type { Column, DuplicatePolicy, Layout } from "../plan/plan.js";
 import type { StagingDirectory } from "./directory.js";
 import type { Fingerprint } from "./fingerprint.js";
+import { LongTexts } from "./longtexts.js";
 import type { FileSpan, Losses, RecordCounts } from "./staged.js";
 
 /** Rows of one set that are stored alike: under the same labels, or the same relation type. */
@@ -36,6 +37,8 @@ export interface Folded extends Layout {
   /** What some servers cannot hold. */
   longestKey?: { set: number; bytes: number };
   hasNanoseconds: boolean;
+  /** Only if some texts have stand-ins. */
+  longTextMarker?: string;
   /** Of the input files. */
   bytes: number;
   spans: FileSpan[];
@@ -66,6 +69,11 @@ export class FoldFiles {
     return this.staging.path("fold", `edges-${set}.parquet`);
   }
 
+  /** JSON strings, end to end. */
+  longTexts(): string {
+    return this.staging.path("fold", "long-texts.txt");
+  }
+
   /** record, problem. */
   problems(): string {
     return this.staging.path("fold", "problems.parquet");
@@ -80,6 +88,10 @@ export class FoldFiles {
   dangling(): string {
     return this.staging.path("fold", "dangling.parquet");
   }
+}
+
+export function longTextsOf({ longTextMarker }: Folded, files: FoldFiles): LongTexts | undefined {
+  return longTextMarker === undefined ? undefined : new LongTexts(files.longTexts(), longTextMarker);
 }
 
 export function endsOf(layout: Layout, edgeSet: number): [Layout["vertexSets"][0], Layout["vertexSets"][0]] {

@@ -79,7 +79,7 @@ async function throughLoadCsv(manifest, stagingDir, serverDir, options) {
 test("the LOAD CSV statements import every type and awkward value", async () => {
   const { manifest, stagingDir } = awkward([...AWKWARD_ROWS, { ss: [], ns: [] }, { ss: ["", "a", ""] }]);
   const { summary } = await throughLoadCsv(manifest, stagingDir, "awkward one");
-  expect(summary.runs.map(({ verified }) => verified)).toEqual([7, 7, 7, 7]);
+  expect(summary.runs.map(({ verified }) => verified)).toEqual([8, 8, 8, 8]);
   const { rows } = await query(
     "MATCH (n:Plain {part: 0})<-[r]-() RETURN n.n AS n, n.day AS day, r {.ok} AS r, 1 AS one",
     { to },

@@ -33,6 +33,7 @@ export const AWKWARD_ROWS = [
   },
   { s: " ü😀 \\t =1+1 ", x: "-inf", ns: [1, "9007199254740993"], xs: [1e-300, 1e21, 2], oks: [true], any: [0.5] },
   { s: "null", x: 1e21, days: ["2024-02-29"], ats: ["2024-02-29T00:00:00Z"], any: true },
+  { s: "long, é ".repeat(400), any: '"long"'.repeat(400) },
   {},
 ];
 

@@ -6,9 +6,10 @@ import type { Duck } from "../../staging/duck.js";
 import { allOf, exactPath, literal, numbered } from "../../staging/sql.js";
 import { REASONS } from "../../staging/staged.js";
 import { counted, quoted } from "../../wording.js";
+import { insertInBatches } from "../batches.js";
 import { matchColumns } from "../columns.js";
 import type { Cell, Spelling, Table, WantedFields } from "../table.js";
-import { countLineEnds, stopAt } from "../text.js";
+import { countLineEnds, LARGEST_RECORD_BYTES, stopAt } from "../text.js";
 import { type CsvHead, readHead, usualDelimiter } from "./head.js";
 import { type CsvRecord, isBlank, quotedFields, readRecords, UNCLOSED_QUOTE } from "./records.js";
 import { countRegularRecords } from "./regular.js";
@@ -98,6 +99,7 @@ export class CsvTable implements Table {
     const from = `read_csv(${exactPath(this.file.path)}, auto_detect = false, hive_partitioning = false,
       compression = '${compression}', header = ${skipped === 1}, delim = ${literal(delimiter)}, quote = '"', escape = '"',
       nullstr = [${[...new Set(["", ...nullValues])].map(literal)}], allow_quoted_nulls = false,
+      max_line_size = ${LARGEST_RECORD_BYTES}, buffer_size = ${2 * LARGEST_RECORD_BYTES},
       columns = {${this.columns.map((column) => `${column}: 'VARCHAR'`)}})`;
     await duck.run("BEGIN");
     const inserting = duck.run(statement(from, "NULL")).catch((error: unknown) => {
@@ -116,33 +118,28 @@ export class CsvTable implements Table {
     const width = this.columns.length;
     const missing = new Set(["", ...this.file.options.nullValues]);
     const short = { count: 0, firstLine: 0 };
-    await duck.run(`CREATE TABLE untidy (fault VARCHAR, ${this.columns.map((column) => `${column} VARCHAR`)})`);
-    const appender = await duck.appender("untidy");
-    const append = (text: string | undefined): void =>
-      text === undefined ? appender.appendNull() : appender.appendVarchar(text);
-    for await (const records of this.places()) {
-      duck.settings.signal.throwIfAborted();
-      for (const record of records) {
-        const wasQuoted = record.text.includes('"') ? quotedFields(record, this.head.delimiter) : [];
-        append(this.faultOf(record, wasQuoted !== undefined));
-        for (let index = 0; index < width; index++) {
-          const field = record.fields[index];
-          append(field !== undefined && (wasQuoted?.[index] || !missing.has(field)) ? field : undefined);
-        }
-        appender.endRow();
-        if (record.fields.length < width && !isBlank(record) && !this.file.options.byPosition && short.count++ === 0)
-          short.firstLine = record.line;
+    const textsOf = (record: CsvRecord): (string | undefined)[] => {
+      const wasQuoted = record.text.includes('"') ? quotedFields(record, this.head.delimiter) : [];
+      const texts = [this.faultOf(record, wasQuoted !== undefined)];
+      for (let index = 0; index < width; index++) {
+        const field = record.fields[index];
+        texts.push(field !== undefined && (wasQuoted?.[index] || !missing.has(field)) ? field : undefined);
       }
-    }
-    appender.closeSync();
+      if (record.fields.length < width && !isBlank(record) && !this.file.options.byPosition && short.count++ === 0)
+        short.firstLine = record.line;
+      return texts;
+    };
+    const inserted = await insertInBatches(duck, this.places(), {
+      columns: ["fault", ...this.columns],
+      textsOf,
+      statement: (table) => statement(table, "fault"),
+    });
     if (short.count > 0) {
       this.progress.notice(
         `${this.file.name}: ${counted(short.count, "record")} had fewer fields than the header, first on line ` +
           `${short.firstLine}. The last fields count as missing.`,
       );
     }
-    const inserted = await duck.run(statement("untidy", "fault"));
-    await duck.run("DROP TABLE untidy");
     return inserted;
   }
 

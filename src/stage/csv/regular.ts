@@ -1,9 +1,9 @@
 import { readBytes } from "../../sources/bytes.js";
 import type { FoundFile } from "../../sources/found.js";
+import { LARGEST_RECORD_BYTES } from "../text.js";
 
 const [QUOTE, CR, LF] = [0x22, 0x0d, 0x0a];
 const [FIELD_START, BARE, QUOTED, QUOTE_SEEN, CR_SEEN] = [0, 1, 2, 3, 4];
-const LONGEST_FAST_RECORD = 1_000_000;
 
 /**
  * Counts the records of a file that follows RFC 4180 to the letter, and returns nothing for any other. DuckDB reads
@@ -28,7 +28,7 @@ export async function countRegularRecords(
         if (byte === QUOTE) state = QUOTE_SEEN;
       } else if (byte === LF) {
         endsInCrlf ??= state === CR_SEEN;
-        if (endsInCrlf !== (state === CR_SEEN) || length > LONGEST_FAST_RECORD) return undefined;
+        if (endsInCrlf !== (state === CR_SEEN) || length > LARGEST_RECORD_BYTES) return undefined;
         if (length === (endsInCrlf ? 2 : 1)) blankLines++;
         else if (fields !== width || blankLines > 0) return undefined;
         else records++;
@@ -47,7 +47,7 @@ export async function countRegularRecords(
       else state = BARE;
     }
     isFirstPiece = false;
-    if (length > LONGEST_FAST_RECORD) return undefined;
+    if (length > LARGEST_RECORD_BYTES) return undefined;
   }
   if (length === 0) return records;
   return state === QUOTED || state === CR_SEEN || fields !== width || blankLines > 0 ? undefined : records + 1;

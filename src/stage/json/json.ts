@@ -1,6 +1,7 @@
 import type { InputFile } from "../../plan/plan.js";
 import type { Duck } from "../../staging/duck.js";
 import { REASONS } from "../../staging/staged.js";
+import { insertInBatches } from "../batches.js";
 import { loosely } from "../columns.js";
 import type { Cell, Place, Table, WantedFields } from "../table.js";
 import { pointersTo } from "../values/json.js";
@@ -54,27 +55,19 @@ export class JsonTable implements Table {
     return { ...this.whole, sql: `c${[...this.pointers.keys()].indexOf(field)}` };
   }
 
-  async insert(duck: Duck, statement: (records: string) => string): Promise<number> {
-    await duck.run("CREATE TABLE unparsed (text VARCHAR)");
-    const appender = await duck.appender("unparsed");
-    for await (const places of this.places()) {
-      duck.settings.signal.throwIfAborted();
-      for (const { text } of places) {
-        appender.appendVarchar(text.trim());
-        appender.endRow();
-      }
-    }
-    appender.closeSync();
-    const inserted = await duck.run(statement(this.recordsQuery()));
-    await duck.run("DROP TABLE unparsed");
-    return inserted;
+  insert(duck: Duck, statement: (records: string) => string): Promise<number> {
+    return insertInBatches(duck, this.places(), {
+      columns: ["text"],
+      textsOf: ({ text }) => [text.trim()],
+      statement: (table) => statement(this.recordsQuery(table)),
+    });
   }
 
   places(): AsyncIterable<Place[]> {
     return readJsonRecords(this.file, this.isByLine);
   }
 
-  private recordsQuery(): string {
+  private recordsQuery(table: string): string {
     const all = [...new Set([...this.pointers.values()].flat())];
     const cells = [...this.pointers.values()].map(
       (own, index) =>
@@ -86,6 +79,6 @@ export class JsonTable implements Table {
       WHEN list_unique(keys) < len(keys) THEN 'it has the same key twice' END AS problem`;
     return `SELECT ${["doc", "blank", problem, ...cells]} FROM (
       SELECT *, json_keys(doc) AS keys, ${all.length > 0 ? `json_extract(doc, [${all}])` : "NULL"} AS found
-      FROM (SELECT text = '' AS blank, try_cast(text AS JSON) AS doc FROM unparsed))`;
+      FROM (SELECT text = '' AS blank, try_cast(text AS JSON) AS doc FROM ${table}))`;
   }
 }
