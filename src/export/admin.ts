@@ -73,7 +73,7 @@ export class AdminExport {
 
   async write(): Promise<void> {
     const { folded, out } = this.context;
-    if (out.includes(",")) refuse("neo4j-admin cannot take a path with a comma. Give another folder.");
+    if (/[,=]/.test(out)) refuse("neo4j-admin cannot take a path with a comma or an equals sign. Give another folder.");
     const toBatch =
       (side: Side) =>
       (set: RowSet<Column>, index: number): Batch => {
@@ -147,12 +147,12 @@ export class AdminExport {
     this.longest = Math.max(this.longest, found?.longest ?? 0);
   }
 
-  /** Returns the path for its rows. */
-  private async addInput({ side }: Batch, fields: string[]): Promise<string> {
+  /** Returns the path for its rows. They have no column for the label or type if all share `name`. */
+  private async addInput({ side }: Batch, fields: string[], name?: string): Promise<string> {
     const stem = join(this.context.out, `${side}-${this.inputs.length}`);
-    await this.csv.add(`${stem}-header.csv`, [...LEADING[side], ...fields]);
+    await this.csv.add(`${stem}-header.csv`, [...LEADING[side].slice(0, name ? -1 : undefined), ...fields]);
     await writeFile(`${stem}.csv`, "");
-    this.inputs.push(`--${side}=${stem}-header.csv,${stem}.csv`);
+    this.inputs.push(`--${side}=${name ? `${name}=` : ""}${stem}-header.csv,${stem}.csv`);
     return `${stem}.csv`;
   }
 
@@ -188,12 +188,13 @@ export class AdminExport {
     const stored = batch.columns
       .map((column, index) => ({ ...column, sql: `p${index}` }))
       .filter(({ hidden }) => !hidden);
-    const path = await this.addInput(
-      batch,
-      stored.map(({ name, type }) => headerField(name, type as Kind)),
-    );
-    const groups = batch.side === "nodes" ? folded.nodeGroups : folded.edgeGroups;
+    const groups: { set: number }[] = batch.side === "nodes" ? folded.nodeGroups : folded.edgeGroups;
     const names = groups.map(({ set }, group) => (set === batch.set && this.nameOf(batch, group)) || "");
+    const isAlone = groups.filter(({ set }) => set === batch.set).length === 1;
+    const shared = names.find((name) => isAlone && /^\w+$/.test(name));
+    const fields = stored.map(({ name, type }) => headerField(name, type as Kind));
+    const path = await this.addInput(batch, fields, shared);
+    const nameCell = shared ? [] : [`nullif([${names.map(literal)}][grp + 1], '')`];
     const cells = stored.map(({ type, sql }) =>
       type === "FLOAT"
         ? `CASE WHEN isfinite(${sql}) THEN ${sql}::VARCHAR WHEN isnan(${sql}) THEN 'NaN' ELSE replace(${sql}::VARCHAR, 'inf', 'Infinity') END`
@@ -202,7 +203,7 @@ export class AdminExport {
     const [ids, known] =
       batch.side === "nodes" ? ["ordinal", "true"] : ["s, t", `greatest(s, t) < ${folded.vertexCount}`];
     await duck.run(
-      `COPY (SELECT ${[ids, `nullif([${names.map(literal)}][grp + 1], '')`, ...cells]} FROM ${this.fileOf(batch)} WHERE ${known} ORDER BY ${ids})
+      `COPY (SELECT ${[ids, ...nameCell, ...cells]} FROM ${this.fileOf(batch)} WHERE ${known} ORDER BY ${ids})
        TO ${literal(path)} (FORMAT csv, HEADER false, USE_TMP_FILE false)`,
     );
   }
