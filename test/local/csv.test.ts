@@ -34,6 +34,8 @@ test.each([
   ["a title", "People, 2024,,\n\nid,name,x\n1,Ada,1.5\n2,Bo,2\n"],
   ["blank rows", "id,name,x\n\n1,Ada,1.5\n,,\n2,Bo,2\n\n\n"],
   ["an untidy header", " ID ,Name,X\n1,Ada,1.5\n2,Bo,2\n"],
+  ["a space after each comma", 'id, name, x\n1, "Ada", 1.5\n2, Bo, 2\n'],
+  ["spaces in the header alone", "id, name, x\n1,Ada,1.5\n2,Bo,2\n"],
   ["every field quoted", '"id","name","x"\n"1","Ada","1.5"\n"2","Bo","2"\n'],
   ["spare empty columns", "id,name,x,,\n1,Ada,1.5,,\n2,Bo,2,,\n"],
 ])("a file saved with %s gives the clean file's graph", async (_, text) => {
@@ -108,6 +110,14 @@ test("a repeated column name needs the columns option", async () => {
   const text = "Person.id|Person.id\n1|2\n";
   expect(await refused(text, ["Person.id"], { delimiter: "|" })).toMatch(/more than one column.*columns option/);
   expect((await read(text, ["a", "b"], { delimiter: "|", columns: ["a", "b"] })).nodes).toEqual(['P{a:"1",b:"2"}']);
+});
+
+test("a late record without the others' spaces is a reject", async () => {
+  const { nodes, rejects } = await read(`id, t\n${"1, a\n".repeat(20_000)}2,b\n`, ["id", "t"]);
+  expect([nodes, rejects]).toMatchObject([
+    ['P{id:"1",t:"a"}'],
+    [{ line: "20002", detail: expect.stringContaining("a space after each") }],
+  ]);
 });
 
 test("surplus fields are a reject", async () => {

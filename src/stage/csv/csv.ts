@@ -29,7 +29,7 @@ export class CsvTable implements Table {
     this.positions = matchColumns(file, head.names, wanted, head.hint);
     this.columns = numbered("c", head.names.length);
     // Spreadsheets separate with semicolons where the comma marks decimals.
-    const assumed = head.delimiter === ";" && !file.options.delimiter ? "either" : ".";
+    const assumed = head.delimiter.startsWith(";") && !file.options.delimiter ? "either" : ".";
     this.spelling = { ...file.options, decimalSeparator: file.options.decimalSeparator ?? assumed };
     this.noteAssumptions();
   }
@@ -151,6 +151,14 @@ export class CsvTable implements Table {
     const { length } = record.fields;
     if (this.file.options.byPosition && [...this.positions.values()].some((position) => position >= length)) {
       return `${REASONS.badRecord}: it has only ${counted(length, "field")}`;
+    }
+    const { delimiter } = this.head;
+    if (
+      length < this.columns.length &&
+      /^\S $/.test(delimiter) &&
+      record.fields.some((field) => field.includes(delimiter.trim()))
+    ) {
+      return `${REASONS.badRecord}: the others have a space after each ${quoted(delimiter.trim())}. Add it, or set the delimiter option`;
     }
     if (length <= this.columns.length) return undefined;
     const counts = `${length} fields where ${this.head.header ? "the header has" : "the others have"} ${this.columns.length}`;

@@ -62,6 +62,16 @@ async function bestHeader(file: InputFile, delimiters: string[], wanted: WantedF
   return best;
 }
 
+/** A file that has a space after every delimiter, as in `1, Ada`, is read with that space as a part of it. */
+async function withItsSpace(file: InputFile, header: Candidate): Promise<Candidate> {
+  const { fields } = header.record;
+  const isSpaced = fields.length > 1 && fields.slice(1).every((field) => field.startsWith(" "));
+  if (!isSpaced || file.options.delimiter) return header;
+  const records = await firstRecords(file, `${header.delimiter} `).catch(() => []);
+  const rest = records.filter(({ index }) => index >= header.index);
+  return (rest.every(({ record }) => record.fields.length === fields.length) && rest[0]) || header;
+}
+
 /** Without a header, the file is as wide as most of its first records that have all the wanted fields. */
 function positionalHead(records: Candidate[], hasHeader: boolean, wanted: WantedFields): CsvHead {
   const { delimiter, record, index } = at(records, 0);
@@ -95,7 +105,7 @@ export async function readHead(file: InputFile, wanted: WantedFields): Promise<C
   const found = await bestHeader(file, declared ? [declared] : candidates, wanted);
   if (found && !hasHeader) return { delimiter: found.delimiter, names: columns ?? [], skipped: 0 };
   if (found) {
-    const { delimiter, record, index } = found;
+    const { delimiter, record, index } = await withItsSpace(file, found);
     return { delimiter, names: columns ?? record.fields, skipped: index + 1, header: record };
   }
   const other = await bestHeader(file, candidates, wanted);
@@ -121,7 +131,8 @@ export const findHeader: HeaderFinder = async (file, fits) => {
     found.push(...records.filter(({ record }, place) => fits(record.fields, place === 0)).slice(0, 1));
     if ((found.at(-1)?.record.fields.length ?? 0) > 1) break;
   }
-  const best = found.find(({ record }) => record.fields.length > 1) ?? found[0];
+  const chosen = found.find(({ record }) => record.fields.length > 1) ?? found[0];
+  const best = chosen && (await withItsSpace(file, chosen));
   return (
     best && { delimiter: best.delimiter, fields: best.record.fields, line: best.record.line, skip: best.index + 1 }
   );
