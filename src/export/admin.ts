@@ -77,7 +77,9 @@ export class AdminExport {
     const toBatch =
       (side: Side) =>
       (set: RowSet<Column>, index: number): Batch => {
-        const isPlain = columnsOf(set).every(({ type }) => /^(STRING|INT|FLOAT|BOOL|DATE)$/.test(type));
+        const mayHaveStandIns = folded.longTextMarker && set.properties.some(({ type }) => type === "STRING");
+        const isPlain =
+          !mayHaveStandIns && columnsOf(set).every(({ type }) => /^(STRING|INT|FLOAT|BOOL|DATE)$/.test(type));
         return { side, set: index, columns: columnsOf(set), sheets: isPlain ? undefined : new Sheets(() => "") };
       };
     const batches = [...folded.vertexSets.map(toBatch("nodes")), ...folded.edgeSets.map(toBatch("relationships"))];

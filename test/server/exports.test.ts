@@ -39,7 +39,7 @@ test("the printed neo4j-admin command imports every type and awkward value", asy
   await launch(own);
   await runFile(own.uri, path("o 'ut", "after-import.cypher"));
   expect((await verify(manifest, { to: own.uri, stagingDir })).runs.map(({ verified }) => verified)).toEqual([
-    5, 5, 5, 5,
+    6, 6, 6, 6,
   ]);
   expect(await cypher(own.uri, "SHOW CONSTRAINTS")).toHaveLength(2);
 });

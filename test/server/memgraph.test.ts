@@ -138,13 +138,14 @@ describe.each(VERSIONS)("Memgraph %s", (version) => {
     async (_, pattern) => {
       const { memgraph, state, run, expectExact } = await setUp();
       answer(memgraph, pattern, 2, async (_, runWith) => {
+        const [{ earlier }] = await cypher(to, "MATCH ()-[r]->() RETURN collect(id(r)) AS earlier");
         await runWith({ n: 2 });
         // As recorded, the row that fails is left without its properties.
         await cypher(
           to,
           pattern === NODE_WRITE
             ? "CREATE (:person)"
-            : "MATCH ()-[r]->() WITH r ORDER BY id(r) DESC LIMIT 1 SET r = {}",
+            : `MATCH ()-[r]->() WHERE NOT id(r) IN [${earlier}] WITH r LIMIT 1 SET r = {}`,
         );
         return memgraph.recorded("UNWIND range(1, 1000000)");
       });
