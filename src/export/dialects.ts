@@ -41,7 +41,8 @@ export function neo4jDialect({ serverDir, workers, chunkSize }: DialectSettings)
       [
         `LOAD CSV WITH HEADERS FROM ${cypherText(pathToFileURL(`/${serverDir}/${file}`).href)} AS row`,
         `CALL (row) { ${body} } IN ${workers} CONCURRENT TRANSACTIONS OF ${chunkSize} ROWS ON ERROR CONTINUE REPORT STATUS AS status`,
-        "WITH row, status WHERE NOT status.committed WITH collect(row) AS failed UNWIND failed AS row",
+        // Neo4j 2026.08 type-checks status.committed as text.
+        "WITH row, status WHERE NOT toBoolean(status.committed) WITH collect(row) AS failed UNWIND failed AS row",
         `CALL (row) { ${body} } IN TRANSACTIONS OF ${chunkSize} ROWS`,
       ].join("\n"),
     spell: (_, text) => text,
