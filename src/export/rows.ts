@@ -1,7 +1,7 @@
 import { refuse } from "../errors.js";
 import { at } from "../lists.js";
 import { type Column, columnsOf, type Scalar } from "../plan/plan.js";
-import { type Json, jsonArray, type Tagged } from "../staging/columns.js";
+import { hasZone, type Json, jsonArray, type Tagged } from "../staging/columns.js";
 import type { Duck } from "../staging/duck.js";
 import { type Folded, type FoldFiles, keyOf, longTextsOf } from "../staging/folded.js";
 import { parquet } from "../staging/sql.js";
@@ -49,7 +49,7 @@ function floatText(value: Json): string {
 
 function toEntry(name: string, [type, value]: Tagged): Entry {
   const texts = [value].flat().map(type.startsWith("FLOAT") ? floatText : String);
-  const locals = type.startsWith("DATETIME") ? texts.filter((text) => !/T.*[+-]/.test(text)).length : 0;
+  const locals = type.startsWith("DATETIME") ? texts.filter((text) => !hasZone(text)).length : 0;
   if (locals > 0 && locals < texts.length)
     refuse(`A list in ${quoted(name)} has times with and without a zone, which no list can hold. Give all a zone.`);
   return { name, kind: (locals > 0 ? type.replace("DATETIME", "LOCAL") : type) as Kind, texts };

@@ -12,6 +12,11 @@ const SQL_TYPES: Record<Scalar | "ANY" | "MAP", string> = {
   MAP: "VARCHAR",
 };
 
+/** Of a DATETIME's text. */
+export function hasZone(moment: string): boolean {
+  return /T.*[+-]/.test(moment);
+}
+
 export function sqlType(type: ValueType): string {
   const item = itemType(type);
   return item ? `${SQL_TYPES[item]}[]` : SQL_TYPES[type as Scalar];

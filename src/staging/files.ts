@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { open, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { refuse } from "../errors.js";
@@ -26,5 +26,16 @@ export async function flushFolder(folder: string): Promise<void> {
   for (const name of await readdir(folder)) {
     const file = await open(join(folder, name), "r+");
     await file.datasync().finally(() => file.close());
+  }
+}
+
+/** It blocks, which spares a writer thread three trips to the thread pool. */
+export function readRange(path: string, offset: number, bytes: number): Buffer {
+  const [file, buffer] = [openSync(path, "r"), Buffer.allocUnsafe(bytes)];
+  try {
+    if (readSync(file, buffer, 0, bytes, offset) < bytes) throw new Error(`${path} was cut short. Add --restart`);
+    return buffer;
+  } finally {
+    closeSync(file);
   }
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { appendFileSync, closeSync, openSync, readSync } from "node:fs";
+import { appendFileSync } from "node:fs";
 import type { ValueType } from "../plan/plan.js";
 import type { Duck } from "./duck.js";
+import { readRange } from "./files.js";
 
 const LONGEST_INLINE_BYTES = 2048;
 const TAGGED_TEXT = '["STRING",';
@@ -47,18 +48,10 @@ export class LongTexts {
 
   /** JSON text with its stand-ins replaced, in pieces that are no larger than it or than one long text. */
   *restored(json: string): Generator<string> {
-    let [done, file]: [number, number?] = [0];
-    try {
-      for (const { 0: standIn, 1: offset, 2: bytes, index } of json.matchAll(this.standIns)) {
-        file ??= openSync(this.path, "r");
-        const text = Buffer.allocUnsafe(Number(bytes));
-        if (readSync(file, text, 0, text.length, Number(offset)) < text.length)
-          throw new Error(`${this.path} was cut short. Add --restart`);
-        yield json.slice(done, index) + text.toString();
-        done = index + standIn.length;
-      }
-    } finally {
-      if (file !== undefined) closeSync(file);
+    let done = 0;
+    for (const { 0: standIn, 1: offset, 2: bytes, index } of json.matchAll(this.standIns)) {
+      yield json.slice(done, index) + readRange(this.path, Number(offset), Number(bytes)).toString();
+      done = index + standIn.length;
     }
     yield json.slice(done);
   }

@@ -1,6 +1,6 @@
-import { closeSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
 import type { Json } from "./columns.js";
+import { readRange } from "./files.js";
 
 /** Whole lines of a shard file, each a JSON array. All edges of a type between two nodes, one way, are in the same chunk. */
 export interface Chunk {
@@ -42,15 +42,8 @@ export interface EdgeRow extends Row {
   keys?: [source: Json[], target: Json[]];
 }
 
-/** It blocks, since a writer thread has nothing else to do meanwhile. */
 function readLines<Line>(folder: string, { file, offset, bytes }: Chunk): Line[] {
-  const [path, buffer] = [join(folder, file), Buffer.allocUnsafe(bytes)];
-  const shard = openSync(path, "r");
-  try {
-    if (readSync(shard, buffer, 0, bytes, offset) < bytes) throw new Error(`${path} was cut short. Add --restart`);
-  } finally {
-    closeSync(shard);
-  }
+  const buffer = readRange(join(folder, file), offset, bytes);
   return JSON.parse(`[${buffer.toString("utf8", 0, bytes - 1).replaceAll("\n", ",")}]`);
 }
 

@@ -35,14 +35,14 @@ export async function shardsOf(stagingDir, { chunkSize = 5000, writers = 1 } = {
 /** The graph that a staging directory's fold would write, in the form of `readGraph`. */
 export async function foldedGraph(stagingDir) {
   const { folded, folder, nodes, edges } = await shardsOf(stagingDir);
-  const rows = async (chunks, read) => (await Promise.all(chunks.map((chunk) => read(folder, chunk)))).flat();
+  const rows = (chunks, read) => chunks.flatMap((chunk) => read(folder, chunk));
   const properties = (set, values) => Object.fromEntries(propertiesOf(columnsOf(set), values));
   const texts = new Map();
-  for (const { ordinal, group, values } of await rows(nodes, readNodes)) {
+  for (const { ordinal, group, values } of rows(nodes, readNodes)) {
     const { set, labels } = folded.nodeGroups[group];
     texts.set(ordinal, nodeText(labels, properties(folded.vertexSets[set], values)));
   }
-  const edgeTexts = (await rows(edges, readEdges)).map(({ source, target, group, values }) => {
+  const edgeTexts = rows(edges, readEdges).map(({ source, target, group, values }) => {
     const { set, type } = folded.edgeGroups[group];
     return edgeText(texts.get(source), type, properties(folded.edgeSets[set], values), texts.get(target));
   });

@@ -1,4 +1,5 @@
 import type { Scalar } from "../../plan/plan.js";
+import { hasZone } from "../../staging/columns.js";
 
 const XSD = "http://www.w3.org/2001/XMLSchema#";
 const MOMENT = /^(\d{4}-\d\d-\d\d)T((?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)(\.\d{1,9})?0*(Z|[+-](?:0\d|1[0-4]):[0-5]\d)?$/;
@@ -63,7 +64,7 @@ export interface Literal {
 
 /** Neo4j stores no list that mixes times with and without a zone. */
 function isZoned({ type, json }: Literal): boolean {
-  return type === "DATETIME" && /T.*[+-]/.test(json);
+  return type === "DATETIME" && hasZone(json);
 }
 
 /** One subject's values for one predicate, as a tagged value. Values that share no type all become text. */
