@@ -43,7 +43,7 @@ export async function beginFill(work: Work, crew: Crew, mustClear: boolean): Pro
   const accepted = await acceptFold(work, folded);
   const intent = intentOf(work, false);
   const manner = await crew.persevere(() => target.begin(intent));
-  const shards = await shardAll(work, { folder: await freshShardFolder(work), manner });
+  const shards = await shardAll(work, { folder: await freshShardFolder(work), manner }, () => crew.muster());
   if (mustClear)
     await progress.during("clear", () =>
       crew.persevere(

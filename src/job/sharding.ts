@@ -1,4 +1,4 @@
-import { type ShardContext, shardEdges, shardNodes } from "../shard/shard.js";
+import { cutEdges, type ShardContext, shardNodes, sortEdges } from "../shard/shard.js";
 import { listUnknownPhantoms } from "../staging/accepted.js";
 import type { Chunk, Shards } from "../staging/shards.js";
 import type { Manner } from "../targets/target.js";
@@ -35,18 +35,25 @@ function sharding<T>(
   );
 }
 
-/** Where writers never conflict, one bucket keeps the edges in their best order. */
-function writersOf({ settings }: Work, { conflicts }: Manner): number {
-  return conflicts ? settings.workers : 1;
+function writersOf({ settings }: Work, { conflicts }: Manner): number | undefined {
+  return conflicts ? settings.workers : undefined;
 }
 
-/** For a database that holds nothing else. */
-export function shardAll(work: Work, order: Order): Promise<Shards> {
-  const how = { writers: writersOf(work, order.manner), withKeys: order.manner.needsKeys };
+function numberedFrom(firstId: number, chunks: Chunk[]): Chunk[] {
+  return chunks.map((chunk) => ({ ...chunk, id: firstId + chunk.id }));
+}
+
+/** For a database that holds nothing else. `onSpareCores` is called when work of the caller's would cost least. */
+export function shardAll(work: Work, order: Order, onSpareCores?: () => void): Promise<Shards> {
+  const hasKeys = order.manner.needsKeys;
   return sharding(work, order, [], async (context) => {
-    const nodes = await shardNodes(context, "vertices");
-    const edges = await shardEdges(context, { ...how, firstId: nodes.length });
-    return { nodes, phantoms: [], edges, hasKeys: how.withKeys };
+    await sortEdges(context, hasKeys);
+    onSpareCores?.();
+    const parts = [shardNodes(context, "vertices"), cutEdges(context, writersOf(work, order.manner))] as const;
+    // Neither may still be writing when the other's failure is reported.
+    await Promise.allSettled(parts);
+    const [nodes, edges] = await Promise.all(parts);
+    return { nodes, phantoms: [], edges: numberedFrom(nodes.length, edges), hasKeys };
   });
 }
 
@@ -67,8 +74,10 @@ export async function shardAndSurvey<T>(
   await survey.compare("nodes", nodes);
   const found = await survey.findStored(phantoms);
   const settled = await settle(found);
-  const how = { writers: writersOf(work, order.manner), withKeys: true, firstId: nodes.length + phantoms.length };
-  const edges = await sharding(work, order, found, (context) => shardEdges(context, how));
+  const edges = await sharding(work, order, found, async (context) => {
+    await sortEdges(context, true);
+    return numberedFrom(nodes.length + phantoms.length, await cutEdges(context, writersOf(work, order.manner)));
+  });
   await survey.compare("edges", edges);
   return [{ nodes, phantoms, edges, hasKeys: true }, settled];
 }

@@ -1,14 +1,10 @@
 import { createReadStream } from "node:fs";
+import type { Chunk } from "../staging/shards.js";
 
-const [LF, COMMA] = [0x0a, 0x2c];
-const MOST_BYTES = 4 * 1024 * 1024;
+export const LF = 0x0a;
+export const MOST_BYTES: number = 4 * 1024 * 1024;
 
-export interface Piece {
-  offset: number;
-  bytes: number;
-  rows: number;
-  cell: number;
-}
+export type Piece = Omit<Chunk, "id" | "file">;
 
 /** Blocks of whole lines. */
 export async function* readBlocks(path: string, signal: AbortSignal): AsyncGenerator<Buffer> {
@@ -20,12 +16,6 @@ export async function* readBlocks(path: string, signal: AbortSignal): AsyncGener
   }
 }
 
-function cellAt(block: Buffer, start: number): number {
-  let cell = 0;
-  for (let index = start + 1; block[index] !== COMMA; index++) cell = cell * 10 + (block[index] as number) - 0x30;
-  return cell;
-}
-
 function pairAt(block: Buffer, start: number): string {
   return block
     .toString("latin1", start, start + 64)
@@ -33,7 +23,7 @@ function pairAt(block: Buffer, start: number): string {
     .join();
 }
 
-/** Cuts a shard file into pieces bounded in rows and bytes. Edge lines start `[cell,source,target,`. */
+/** Cuts a shard file into pieces bounded in rows and bytes. Edge lines start `[section,source,target,`. */
 export async function cut(
   path: string,
   kind: "nodes" | "edges",
@@ -41,18 +31,16 @@ export async function cut(
   signal: AbortSignal,
 ): Promise<Piece[]> {
   const pieces: Piece[] = [];
-  let piece: Piece = { offset: 0, bytes: 0, rows: 0, cell: -1 };
+  let piece: Piece = { offset: 0, bytes: 0, rows: 0 };
   let lastPair: string | undefined;
   for await (const block of readBlocks(path, signal)) {
     for (let start = 0, end = 0; start < block.length; start = end) {
       end = block.indexOf(LF, start) + 1;
-      const cell = kind === "edges" ? cellAt(block, start) : 0;
-      const mayCut = lastPair !== undefined && (kind === "nodes" || pairAt(block, start) !== lastPair);
-      if (mayCut || cell !== piece.cell) {
-        piece = { offset: piece.offset + piece.bytes, bytes: 0, rows: 0, cell };
-        pieces.push(piece);
+      if (lastPair !== undefined && (kind === "nodes" || pairAt(block, start) !== lastPair)) {
+        piece = { offset: piece.offset + piece.bytes, bytes: 0, rows: 0 };
         lastPair = undefined;
       }
+      if (piece.rows === 0) pieces.push(piece);
       piece.rows++;
       piece.bytes += end - start;
       if (piece.rows >= mostRows || piece.bytes >= MOST_BYTES) lastPair ??= pairAt(block, start);

@@ -9,7 +9,8 @@ import { type Folded, type FoldFiles, longTextsOf } from "../staging/folded.js";
 import type { LongTexts } from "../staging/longtexts.js";
 import type { Chunk } from "../staging/shards.js";
 import { literal, parquet, unionAll } from "../staging/sql.js";
-import { cut, readBlocks } from "./cut.js";
+import { arrange } from "./arrange.js";
+import { cut, type Piece, readBlocks } from "./cut.js";
 
 export interface ShardContext {
   duck: Duck;
@@ -21,14 +22,7 @@ export interface ShardContext {
   byGroup?: boolean;
 }
 
-export interface EdgeSharding {
-  /** How many chunks should be able to run at once without sharing a node. */
-  writers: number;
-  withKeys: boolean;
-  firstId: number;
-}
-
-const LEAST_EDGES_PER_CELL = 500;
+const EDGES = "edges.jsonl";
 
 async function restoreLongTexts(path: string, longTexts: LongTexts, signal: AbortSignal): Promise<void> {
   async function* pieces(): AsyncGenerator<string> {
@@ -38,27 +32,18 @@ async function restoreLongTexts(path: string, longTexts: LongTexts, signal: Abor
   await rename(`${path}.whole`, path);
 }
 
-async function writeShard(
-  context: ShardContext,
-  file: string,
-  lines: string,
-  firstId: number,
-  buckets = 0,
-): Promise<Chunk[]> {
-  const { duck, folder, chunkSize } = context;
+async function writeLines({ duck, folder, folded, files }: ShardContext, file: string, lines: string): Promise<string> {
   const path = join(folder, file);
   await duck.run(
     `COPY (${lines}) TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\x01', NEW_LINE '\\n')`,
   );
-  const longTexts = longTextsOf(context.folded, context.files);
+  const longTexts = longTextsOf(folded, files);
   if (longTexts) await restoreLongTexts(path, longTexts, duck.settings.signal);
-  const pieces = await cut(path, buckets > 0 ? "edges" : "nodes", chunkSize, duck.settings.signal);
-  return pieces.map(({ cell, ...piece }, index) => ({
-    id: firstId + index,
-    file,
-    ...piece,
-    buckets: buckets > 0 ? [Math.floor(cell / buckets), cell % buckets] : [],
-  }));
+  return path;
+}
+
+function toChunks(pieces: Piece[], file: string, firstId: number): Chunk[] {
+  return pieces.map((piece, index) => ({ id: firstId + index, file, ...piece }));
 }
 
 /** Each chunk holds rows of one set. */
@@ -68,9 +53,16 @@ export async function shardNodes(context: ShardContext, kind: "vertices" | "phan
     const values = jsonArray(kind === "vertices" ? columnsOf(set) : set.key);
     const lines = `SELECT concat('[', ordinal, ',', grp, ',', ${values}, ']') FROM ${parquet(context.files[kind](index))}
       ${context.byGroup && context.folded.nodeGroups.length > context.folded.vertexSets.length ? "ORDER BY grp, ordinal" : ""}`;
-    chunks = chunks.concat(await writeShard(context, `${kind}-${index}.jsonl`, lines, firstId + chunks.length));
+    const file = `${kind}-${index}.jsonl`;
+    const path = await writeLines(context, file, lines);
+    const pieces = await cut(path, "nodes", context.chunkSize, context.duck.settings.signal);
+    chunks = chunks.concat(toChunks(pieces, file, firstId + chunks.length));
   }
   return chunks;
+}
+
+function countEdges({ edgeGroups }: Folded): number {
+  return sum(edgeGroups.map(({ folded }) => folded));
 }
 
 function edgeRows({ folded, files }: ShardContext, index: number, withKeys: boolean): string {
@@ -90,38 +82,23 @@ function edgeRows({ folded, files }: ShardContext, index: number, withKeys: bool
     FROM ${parquet(files.edges(index))} ${joins} WHERE ${known}`;
 }
 
-/** Each writer holds two. Spare ones let many writers find a free pair, but each makes a commit touch more nodes. */
-function countBuckets(writers: number, edges: number): number {
-  const most = Math.floor(Math.sqrt((2 * edges) / LEAST_EDGES_PER_CELL));
-  return Math.max(1, Math.min(3 * writers - 2, most));
+/** Writes the edges' lines, in order of their ends. Needs the table of unknown phantoms. */
+export async function sortEdges(context: ShardContext, withKeys: boolean): Promise<void> {
+  const { folded, byGroup } = context;
+  if (countEdges(folded) === 0) return;
+  const lines = `SELECT concat('[', ${byGroup ? "grp" : "0"}, ',', rest)
+    FROM (${unionAll(folded.edgeSets.map((_, set) => edgeRows(context, set, withKeys)))})
+    ORDER BY ${byGroup ? "grp," : ""} s, t`;
+  await writeLines(context, EDGES, lines);
 }
 
-/**
- * Nodes go into buckets of equal total degree, and an edge into the cell of its ends' buckets. Within a cell, edges
- * are ordered by their end of higher degree, so that a commit touches few nodes. Needs the table of unknown phantoms.
- */
-export async function shardEdges(
-  context: ShardContext,
-  { writers, withKeys, firstId }: EdgeSharding,
-): Promise<Chunk[]> {
-  const { duck, folded, files } = context;
-  const total = sum(folded.edgeGroups.map((group) => group.folded));
-  if (total === 0) return [];
-  const buckets = countBuckets(writers, total);
-  const sets = [...folded.edgeSets.keys()];
-  const ends = sets.flatMap((set) =>
-    ["s", "t"].map((end) => `SELECT ${end} AS node FROM ${parquet(files.edges(set))}`),
-  );
-  await duck.run(
-    `CREATE TABLE degrees AS
-     SELECT node, degree, ((sum(degree) OVER (ORDER BY node ROWS UNBOUNDED PRECEDING) - degree)::BIGINT * ${buckets} // ${2 * total})::INTEGER AS bucket
-     FROM (SELECT node, count(*) AS degree FROM (${unionAll(ends)}) GROUP BY node)`,
-  );
-  const lines = `SELECT concat('[', cell, ',', rest) FROM (
-      SELECT least(a.bucket, b.bucket) * ${buckets} + greatest(a.bucket, b.bucket) AS cell, rest, s, t, grp,
-        CASE WHEN a.degree >= b.degree THEN s ELSE t END AS hub
-      FROM (${unionAll(sets.map((set) => edgeRows(context, set, withKeys)))})
-      JOIN degrees AS a ON a.node = s JOIN degrees AS b ON b.node = t)
-    ORDER BY cell, ${context.byGroup ? "grp," : ""} hub, (s + t - hub) * 2 + (s = hub)::INTEGER`;
-  return writeShard(context, "edges.jsonl", lines, firstId, buckets);
+/** Cuts the sorted edges, on one core. `writers` chunks will be able to run at once without sharing a node. */
+export async function cutEdges({ duck, folded, folder, chunkSize }: ShardContext, writers?: number): Promise<Chunk[]> {
+  const { signal, memoryBytes } = duck.settings;
+  const [path, nodes, edges] = [join(folder, EDGES), folded.vertexCount + folded.phantomCount, countEdges(folded)];
+  if (edges === 0) return [];
+  const pieces = await (writers === undefined
+    ? cut(path, "edges", chunkSize, signal)
+    : arrange(path, { nodes, edges, chunkSize, writers, memoryBytes, signal }));
+  return toChunks(pieces, EDGES, 0);
 }

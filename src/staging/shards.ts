@@ -10,8 +10,8 @@ export interface Chunk {
   offset: number;
   bytes: number;
   rows: number;
-  /** The two buckets that hold its edges' ends. Nodes have none. */
-  buckets: number[];
+  /** It shares no node with this many chunks before it. */
+  beside?: number;
   /** The database held some of its rows before the load. */
   overlaps?: boolean;
 }
@@ -53,6 +53,6 @@ export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
 }
 
 export function readEdges(folder: string, chunk: Chunk): EdgeRow[] {
-  const lines = readLines<[cell: number, number, number, number, Json[], EdgeRow["keys"]]>(folder, chunk);
+  const lines = readLines<[section: number, number, number, number, Json[], EdgeRow["keys"]]>(folder, chunk);
   return lines.map(([, source, target, group, values, keys]) => ({ source, target, group, values, keys }));
 }

@@ -30,21 +30,26 @@ const ROWS_WORTH_A_THREAD = 20_000;
 
 /** Worker threads with a connection each, to the same database as `connection`. */
 export class Pool<Mission, Task, Result> {
-  private readonly threads: Piscina;
+  private threads?: Piscina;
   private readonly latestBookmarks = new Map<number, string[]>();
   private epoch = 0;
   private drainTimer?: NodeJS.Timeout;
 
   constructor(
-    worker: "write" | "dump",
-    mission: Mission,
+    private readonly worker: "write" | "dump",
+    private readonly mission: Mission,
     private readonly connection: Connection,
     private readonly settings: { workers: number; rows: number; signal: AbortSignal },
   ) {
+    settings.signal.addEventListener("abort", this.drain);
+  }
+
+  start(): Piscina {
+    if (this.threads) return this.threads;
+    const { worker, mission, connection, settings } = this;
     this.threads = new Piscina({
       filename: createRequire(import.meta.url).resolve(`#workers/${worker}`),
       workerData: { address: connection.address, tag: connection.tag, mission } satisfies Briefing<Mission>,
-      // They start while the coordinator is still sharding.
       minThreads: Math.min(settings.workers, Math.floor(settings.rows / ROWS_WORTH_A_THREAD)),
       resourceLimits: { maxYoungGenerationSizeMb: 96 },
       maxThreads: settings.workers,
@@ -53,8 +58,7 @@ export class Pool<Mission, Task, Result> {
       atomics: "disabled",
     });
     // A thread that dies while idle is replaced, and one that dies at work fails its task.
-    this.threads.on("error", () => {});
-    settings.signal.addEventListener("abort", this.drain);
+    return this.threads.on("error", () => {});
   }
 
   async run(task: Task): Promise<Result> {
@@ -62,10 +66,12 @@ export class Pool<Mission, Task, Result> {
     signal.throwIfAborted();
     const { bookmarks, patienceSeconds } = this.connection;
     const request: Request<Task> = { task, bookmarks, patienceSeconds, epoch: this.epoch };
-    const reply: Reply<Result> = await this.threads.run(request).catch((error: unknown) => {
-      signal.throwIfAborted();
-      throw new Fault("lost", `A worker thread crashed (${messageOf(error)})`);
-    });
+    const reply: Reply<Result> = await this.start()
+      .run(request)
+      .catch((error: unknown) => {
+        signal.throwIfAborted();
+        throw new Fault("lost", `A worker thread crashed (${messageOf(error)})`);
+      });
     if ("failure" in reply)
       throw reply.kind ? new Fault(reply.kind, reply.failure, reply.code) : new Error(reply.failure);
     this.latestBookmarks.set(reply.thread, reply.bookmarks);
@@ -85,11 +91,11 @@ export class Pool<Mission, Task, Result> {
   async close(): Promise<void> {
     this.settings.signal.removeEventListener("abort", this.drain);
     clearTimeout(this.drainTimer);
-    await this.threads.destroy();
+    await this.threads?.destroy();
   }
 
   private readonly drain = (): void => {
-    this.drainTimer = setTimeout(() => this.threads.destroy(), DRAIN_MS);
+    this.drainTimer = setTimeout(() => this.threads?.destroy(), DRAIN_MS);
   };
 }
 

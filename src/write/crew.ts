@@ -41,6 +41,11 @@ export class Crew {
     this.writers = new Pool("write", mission, target.connection, { ...settings, rows: folded.records.read });
   }
 
+  /** Starts the threads before their first task. */
+  muster(): void {
+    this.writers.start();
+  }
+
   async perform(task: Task): Promise<Findings> {
     const findings = await this.writers.run(task);
     this.progress.retries += findings.retries;

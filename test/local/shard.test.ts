@@ -1,57 +1,136 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { generate } from "../../src/generate/generate.js";
+import { seededRandom } from "../../src/generate/random.js";
 import { fold } from "../../src/index.js";
+import { groupBy, range, sum } from "../../src/lists.js";
+import { arrange } from "../../src/shard/arrange.js";
 import { readEdges } from "../../src/staging/shards.js";
 import { DisjointSchedule } from "../../src/write/disjoint.js";
 import { shardsOf, single } from "../support/folded.js";
 import { countsOf, project } from "../support/project.js";
 
-test("running chunks never share a bucket, none waits needlessly, and each runs once", () => {
-  const bucket = fc.nat(6);
-  const chunks = fc.array(fc.record({ rows: fc.integer({ min: 1, max: 9 }), buckets: fc.tuple(bucket, bucket) }), {
-    maxLength: 60,
-  });
+test("a chunk starts once all before it have ended, except those that it may run beside", () => {
+  const chunks = fc.array(fc.tuple(fc.option(fc.nat(6), { nil: undefined }), fc.boolean()), { maxLength: 60 });
   fc.assert(
-    fc.property(chunks, fc.infiniteStream(fc.nat()), (all, choices) => {
-      const [schedule, waiting, running] = [new DisjointSchedule(all), new Set(all), []];
-      const isFree = ({ buckets }) => !running.some((other) => other.buckets.some((each) => buckets.includes(each)));
-      while (waiting.size > 0) {
-        const chunk = schedule.take();
-        if (chunk) {
-          expect([isFree(chunk), waiting.delete(chunk)]).toEqual([true, true]);
-          running.push(chunk);
-        } else {
-          expect([...waiting].some(isFree)).toBe(false);
-          schedule.release(running.splice(choices.next().value % running.length, 1)[0]);
-        }
+    fc.property(chunks, fc.infiniteStream(fc.nat()), (drawn, choices) => {
+      const waiting = drawn.flatMap(([beside, isCommitted], id) => (isCommitted ? [] : { id, beside }));
+      const [schedule, running] = [new DisjointSchedule([...waiting]), []];
+      while (waiting.length > 0) {
+        const mayStart = running.every(({ id }) => waiting[0].id - id <= (waiting[0].beside ?? 0));
+        expect(schedule.take()).toBe(mayStart ? waiting[0] : undefined);
+        if (mayStart) running.push(waiting.shift());
+        else schedule.release(running.splice(choices.next().value % running.length, 1)[0]);
       }
+      expect(schedule.take()).toBe(undefined);
     }),
     { seed: 4 },
   );
 });
 
-test("a generated graph has its expected counts, and each of its nodes lies in one bucket", async () => {
+const nodesOf = (rows) => new Set(rows.flatMap(({ source, target }) => [source, target]));
+const pairsAtOnce = (chunks) =>
+  chunks.flatMap(({ beside }, later) => range(beside).map((back) => [later - back - 1, later]));
+
+/** Arranges edges of the form [group, source, target], each with its number as its value. */
+async function arranged(edges, how) {
+  const { path } = project();
+  const sorted = edges.toSorted((a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2]);
+  const lines = sorted.map(([group, source, target], index) => {
+    return `[${group},${source},${target},${group},["${"é".repeat(index % 40)}",${index}]]\n`;
+  });
+  writeFileSync(path("edges"), lines.join(""));
+  const nodes = 1 + edges.reduce((most, edge) => Math.max(most, ...edge), 0);
+  const settings = { nodes, edges: edges.length, memoryBytes: 1e9, signal: new AbortController().signal, ...how };
+  const pieces = await arrange(path("edges"), settings);
+  expect(readFileSync(path("edges"), "utf8").split(/^/m).sort()).toEqual(lines.sort());
+  const chunks = pieces.map((piece) => ({ ...piece, edges: readEdges(path(), { ...piece, file: "edges" }) }));
+  expect(chunks.map(({ rows }) => rows)).toEqual(chunks.map(({ edges }) => edges.length));
+  expect(sum(chunks.map(({ rows }) => rows))).toBe(edges.length);
+  return chunks;
+}
+
+function randomEdges({ seed, count, nodes, skew, groups }) {
+  const random = seededRandom(seed);
+  const below = (limit, power = 1) => Math.floor(limit * random() ** power);
+  return range(count).map(() => [below(groups), below(nodes), below(nodes, skew)]);
+}
+
+const upTo = (max) => fc.integer({ min: 1, max });
+const arrangements = fc.record({ chunkSize: upTo(200), writers: upTo(8), memoryBytes: fc.constantFrom(2e4, 2e5, 1e9) });
+
+test("any graph is packed whole, parallel edges stay together, and chunks that run at once share no node", async () => {
+  const graphs = fc.record({
+    seed: fc.nat(),
+    count: upTo(3000),
+    nodes: fc.constantFrom(1, 3, 40, 700, 5000),
+    skew: fc.constantFrom(1, 3, 30),
+    groups: upTo(3),
+  });
+  await fc.assert(
+    fc.asyncProperty(graphs, arrangements, async (graph, how) => {
+      const chunks = await arranged(randomEdges(graph), how);
+      const pairs = chunks.map(({ edges }) =>
+        groupBy(edges, ({ source, target, group }) => `${source},${target},${group}`),
+      );
+      const names = pairs.flatMap((each) => [...each.keys()]);
+      expect(new Set(names).size).toBe(names.length);
+      const leastRows = (each) =>
+        sum(
+          [...each.values()]
+            .map(({ length }) => length)
+            .sort((a, b) => b - a)
+            .slice(1),
+        );
+      expect(pairs.filter((each) => leastRows(each) >= how.chunkSize)).toEqual([]);
+      const nodes = chunks.map(({ edges }) => nodesOf(edges));
+      expect(pairsAtOnce(chunks).filter(([a, b]) => [...nodes[a]].some((node) => nodes[b].has(node)))).toEqual([]);
+    }),
+    { seed: 5, numRuns: 150 },
+  );
+});
+
+test("without hubs, chunks that run at once never need the same newest edge", async () => {
+  let checked = 0;
+  await fc.assert(
+    fc.asyncProperty(fc.nat(), upTo(8), fc.constantFrom(1e6, 1e9), async (seed, writers, memoryBytes) => {
+      const edges = randomEdges({ seed, count: 4000, nodes: 900, skew: 1, groups: 1 });
+      const chunks = await arranged(edges, { chunkSize: 30, writers, memoryBytes });
+      // Any edge of the last chunk to touch a node may be its newest.
+      const newest = new Map();
+      const locks = chunks.map(({ edges }) => {
+        const nodes = [...nodesOf(edges)];
+        const needed = new Set(nodes.flatMap((node) => newest.get(node) ?? []));
+        for (const node of nodes)
+          newest.set(
+            node,
+            edges.filter(({ source, target }) => source === node || target === node),
+          );
+        return needed;
+      });
+      checked += pairsAtOnce(chunks).length;
+      expect(pairsAtOnce(chunks).filter(([a, b]) => [...locks[a]].some((edge) => locks[b].has(edge)))).toEqual([]);
+    }),
+    { seed: 6, numRuns: 20 },
+  );
+  expect(checked).toBeGreaterThan(5000);
+});
+
+test("a dense graph is packed into chunks of few nodes", async () => {
+  const edges = range(200_000).map((edge) => [0, edge % 1000, 1000 + Math.floor(edge / 1000)]);
+  const chunks = await arranged(edges, { chunkSize: 5000, writers: 2 });
+  expect(sum(chunks.map(({ edges }) => nodesOf(edges).size)) / edges.length).toBeLessThan(0.15);
+});
+
+test("a generated graph has its expected counts, and its chunks can keep the writers busy", async () => {
   const { path, stagingDir } = project();
-  const { manifest, nodes, relationships } = await generate({ out: path("g"), people: 5000, skew: 4 });
+  const { manifest, nodes, relationships } = await generate({ out: path("g"), people: 20_000, skew: 3 });
   expect(countsOf(await fold(manifest, { stagingDir }))).toEqual({ Person: nodes, KNOWS: relationships });
   const { edges, folder } = await shardsOf(stagingDir, { chunkSize: 300, writers: 3 });
-  const candidates = new Map();
-  for (const chunk of edges) {
-    for (const { source, target } of readEdges(folder, chunk)) {
-      for (const node of [source, target])
-        candidates.set(
-          node,
-          (candidates.get(node) ?? chunk.buckets).filter((each) => chunk.buckets.includes(each)),
-        );
-    }
-  }
-  expect([...candidates.values()].every((buckets) => buckets.length > 0)).toBe(true);
-  expect([
-    new Set(edges.flatMap(({ buckets }) => buckets)).size > 3,
-    Math.max(...edges.map(({ rows }) => rows)),
-  ]).toEqual([true, 300]);
+  expect(Math.max(...edges.map(({ rows }) => rows))).toBe(300);
+  expect(edges.filter(({ beside }) => beside >= 2).length / edges.length).toBeGreaterThan(0.95);
+  expect(sum(edges.map((chunk) => nodesOf(readEdges(folder, chunk)).size)) / relationships).toBeLessThan(1.05);
 });
 
 test("the same seed gives the same files", async () => {

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fold } from "../../src/index.js";
 import { columnsOf } from "../../src/plan/plan.js";
-import { shardEdges, shardNodes } from "../../src/shard/shard.js";
+import { cutEdges, shardNodes, sortEdges } from "../../src/shard/shard.js";
 import { listUnknownPhantoms } from "../../src/staging/accepted.js";
 import { Duck } from "../../src/staging/duck.js";
 import { FoldFiles } from "../../src/staging/folded.js";
@@ -22,11 +22,12 @@ export async function shardsOf(stagingDir, { chunkSize = 5000, writers = 1 } = {
     async (duck) => {
       await listUnknownPhantoms(duck, folded, []);
       const context = { duck, folded, files, folder, chunkSize };
+      await sortEdges(context, false);
       return {
         folded,
         folder,
         nodes: await shardNodes(context, "vertices"),
-        edges: await shardEdges(context, { writers, withKeys: false, firstId: 0 }),
+        edges: await cutEdges(context, writers),
       };
     },
   );

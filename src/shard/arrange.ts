@@ -1,0 +1,71 @@
+import { rename, writeFile } from "node:fs/promises";
+import { setImmediate } from "node:timers/promises";
+import type { Piece } from "./cut.js";
+import { type Links, readLinks } from "./links.js";
+import { Neighbours } from "./neighbours.js";
+import { type Pack, Packer } from "./pack.js";
+
+export interface Arrangement {
+  /** Ordinals are below this. */
+  nodes: number;
+  edges: number;
+  chunkSize: number;
+  writers: number;
+  memoryBytes: number;
+  signal: AbortSignal;
+}
+
+/** At worst, where no two links have a node in common. */
+const BYTES_PER_LINK = 100;
+const MOST_STRETCH_BYTES = 2 ** 30;
+/** `Buffer.copy` costs more than a loop does for a short line. */
+const SHORT_LINE = 64;
+
+/** Deals the lines out in one pass, which is several times faster than fetching each pack's. */
+function inPackOrder({ starts, rows, text }: Links, packOf: Int32Array, packs: Pack[]): Buffer {
+  const next = new Int32Array(packs.length + 2);
+  for (const [index, { bytes }] of packs.entries()) next[index + 2] = (next[index + 1] as number) + bytes;
+  const lines = Buffer.allocUnsafe(text.length);
+  for (let link = 0; link < rows.length; link++) {
+    const pack = packOf[link] as number;
+    const end = starts[link + 1] as number;
+    let start = starts[link] as number;
+    let place = next[pack] as number;
+    next[pack] = place + end - start;
+    if (end - start > SHORT_LINE) text.copy(lines, place, start, end);
+    else while (start < end) lines[place++] = text[start++] as number;
+  }
+  return lines;
+}
+
+/** Rewrites a sorted edge shard in packed order, a stretch at a time, and returns its pieces. */
+export async function arrange(path: string, how: Arrangement): Promise<Piece[]> {
+  const { chunkSize, memoryBytes, signal } = how;
+  // Wider than the pool, so that one slow chunk does not stop the others.
+  const window = 2 * how.writers - 1;
+  const limits = {
+    mostLinks: Math.max(1, Math.min(how.edges, Math.floor(Math.min(memoryBytes / 2, 2 ** 32) / BYTES_PER_LINK))),
+    mostBytes: Math.min(memoryBytes / 8, MOST_STRETCH_BYTES),
+    enoughLinks: 4 * window * chunkSize,
+  };
+  const pieces: Piece[] = [];
+  async function* packed(): AsyncGenerator<Buffer> {
+    const scratch = new Int32Array(how.nodes);
+    let [offset, packer]: [number, Packer?] = [0];
+    for await (const links of readLinks(path, limits, signal)) {
+      const earlier = packer?.newestShared(links.rows.length >> 1) ?? new Int32Array();
+      packer = new Packer(new Neighbours([links.ends, earlier], scratch), links, chunkSize, window);
+      const packs: Pack[] = [];
+      for (let pack = packer.next(); pack; pack = packer.next()) {
+        packs.push(pack);
+        pieces.push({ offset, ...pack });
+        offset += pack.bytes;
+        await setImmediate(undefined, { signal });
+      }
+      yield inPackOrder(links, packer.packOf, packs);
+    }
+  }
+  await writeFile(`${path}.packed`, packed(), { signal });
+  await rename(`${path}.packed`, path);
+  return pieces;
+}
