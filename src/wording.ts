@@ -1,7 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 
 export function figure(value: number): string {
-  return Math.round(value).toLocaleString("en-US");
+  return `${Math.round(value)}`.replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 export function counted(value: number, noun: string): string {

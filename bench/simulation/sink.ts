@@ -12,8 +12,8 @@ function rowFor(run: Buffer, statement: string): Record<string, unknown> | undef
   const rows = (): number => run.readDoubleBE(run.indexOf(ROW_COUNT) + ROW_COUNT.length);
   if (statement.includes("CREATE (n")) {
     const places = range(rows());
-    const ids = places.map(() => BigInt(totals.nodes++));
-    return { places: places.map(BigInt), ids };
+    const ids = places.map(() => totals.nodes++);
+    return { places, ids };
   }
   if (/CREATE \(a.* RETURN count/.test(statement)) {
     totals.edges += rows();

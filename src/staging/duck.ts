@@ -1,10 +1,12 @@
-import {
-  type DuckDBAppender,
-  type DuckDBConnection,
-  DuckDBInstance,
-  DuckDBScalarFunction,
-  VARCHAR,
-} from "@duckdb/node-api";
+import { createRequire } from "node:module";
+import type * as Binding from "@duckdb/node-api";
+import type { DuckDBAppender, DuckDBConnection } from "@duckdb/node-api";
+
+/** An import would parse each of the package's many files twice, which every command would wait for. */
+const binding: typeof Binding = createRequire(import.meta.url)("@duckdb/node-api");
+const { DuckDBScalarFunction, VARCHAR } = binding;
+export type DuckDBInstance = Binding.DuckDBInstance;
+export const DuckDBInstance: typeof Binding.DuckDBInstance = binding.DuckDBInstance;
 
 export interface DuckSettings {
   spillDirectory: string;

@@ -1,8 +1,7 @@
 import { rm } from "node:fs/promises";
 import { dirname } from "node:path";
-import { DuckDBInstance } from "@duckdb/node-api";
 import { GraphfoldError, messageOf, refuse } from "../errors.js";
-import { NO_DOWNLOADS } from "./duck.js";
+import { DuckDBInstance, NO_DOWNLOADS } from "./duck.js";
 
 /** The system's file locks do not keep a process from itself. */
 const heldHere = new Set<string>();

@@ -17,12 +17,13 @@ async function createNodes(batch: Batch, all: NodeRow[]): Promise<void> {
       group === undefined ? `:$(${columnar.column((row) => labelsOf(row.group))})` : labelled(labelsOf(group));
     const create = `CREATE (n${labels}${columnar.properties(columns, (row) => row.values)})`;
     const spread = columnar.spread("n", columns, (row) => row.values);
-    const [created] = await batch.run<{ places: bigint[]; ids: bigint[] }>(
-      columnar.statement(`${create}${spread} RETURN collect(i) AS places, collect(id(n)) AS ids`),
+    // The driver unpacks floats several times faster than integers.
+    const [created] = await batch.run<{ places: number[]; ids: number[] }>(
+      columnar.statement(`${create}${spread} RETURN collect(toFloat(i)) AS places, collect(toFloat(id(n))) AS ids`),
     );
     const { places = [], ids = [] } = created ?? {};
     expectRows(ids.length, rows.length);
-    for (const [index, id] of ids.entries()) batch.ids[at(rows, Number(places[index])).ordinal] = Number(id);
+    for (const [index, id] of ids.entries()) batch.ids[at(rows, at(places, index)).ordinal] = id;
   }
 }
 

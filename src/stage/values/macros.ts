@@ -17,7 +17,7 @@ CREATE MACRO stripped(x) AS trim(x, ' ' || chr(9) || chr(160));
 CREATE MACRO is_blank(x) AS CASE WHEN x IS NULL THEN true WHEN x >= '!' AND x < chr(160) THEN false
   ELSE stripped(x) = '' END;
 CREATE MACRO read_int(x) AS CASE
-  WHEN regexp_full_match(x, '-?\d{1,18}') THEN try_cast(x AS BIGINT)
+  WHEN try_cast(x AS BIGINT)::VARCHAR = x THEN try_cast(x AS BIGINT)
   ELSE try_cast(regexp_extract(stripped(x), '^([+-]?\d+)(\.0*)?$', 1) AS BIGINT) END;
 CREATE MACRO read_float(x) AS CASE
   WHEN regexp_full_match(x, '-?\d{1,20}(\.\d+)?') THEN try_cast(x AS DOUBLE)
