@@ -73,6 +73,8 @@ function onNeo4j(flags: Flags, people: number): Promise<Result> {
     };
     console.error("Warming up the JVM");
     await compete(arena, flags, Math.min(people, WARM_UP_PEOPLE), WARM_UP_ROUNDS);
+    // The compiler still takes seconds of CPU in the first load of full size.
+    await compete(arena, flags, Math.min(people, DEFAULT_PEOPLE), 1);
     return compete(arena, flags, people, flags.rounds);
   });
 }

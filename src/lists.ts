@@ -8,9 +8,13 @@ export function range(length: number): number[] {
 
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
+  let lastKey: K | undefined;
+  let group: T[] | undefined;
   for (const item of items) {
     const key = keyOf(item);
-    const group = groups.get(key);
+    // Rows mostly come in long runs of one key.
+    if (!group || key !== lastKey) group = groups.get(key);
+    lastKey = key;
     if (group) group.push(item);
     else groups.set(key, [item]);
   }

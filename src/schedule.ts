@@ -37,3 +37,8 @@ export async function runSchedule<C>(
   });
   if (failures.length > 0) throw failures[0];
 }
+
+/** One more than the workers, so that the server has work while they read and send. A single worker means one. */
+export function chunksAtOnce(workers: number): number {
+  return workers > 1 ? workers + 1 : 1;
+}

@@ -35,7 +35,7 @@ export async function concurrentLoadCsv(
   const loadFile = async (file: string, body: string): Promise<void> => {
     const text = `LOAD CSV WITH HEADERS FROM $url AS row CALL (row) { ${body} }
       IN ${connections} CONCURRENT TRANSACTIONS OF ${batch} ROWS ON ERROR CONTINUE REPORT STATUS AS status
-      WITH row, status WHERE status.errorMessage IS NOT NULL RETURN row`;
+      WITH row, status WHERE NOT toBoolean(status.committed) RETURN row`;
     const failed = (
       await connection.query<{ row: object }>({ text, parameters: { url: `${urlOfFolder}/${file}` } })
     ).map(({ row }) => row);

@@ -41,8 +41,8 @@ function inPackOrder({ starts, rows, text }: Links, packOf: Int32Array, packs: P
 /** Rewrites a sorted edge shard in packed order, a stretch at a time, and returns its pieces. */
 export async function arrange(path: string, how: Arrangement): Promise<Piece[]> {
   const { chunkSize, memoryBytes, signal } = how;
-  // Wider than the pool, so that one slow chunk does not stop the others.
-  const window = 2 * how.writers - 1;
+  // Wider than what runs at once, so that one slow chunk does not stop the others.
+  const window = how.writers > 1 ? 2 * how.writers : 1;
   const limits = {
     mostLinks: Math.max(1, Math.min(how.edges, Math.floor(Math.min(memoryBytes / 2, 2 ** 32) / BYTES_PER_LINK))),
     mostBytes: Math.min(memoryBytes / 8, MOST_STRETCH_BYTES),

@@ -65,30 +65,34 @@ function countEdges({ edgeGroups }: Folded): number {
   return sum(edgeGroups.map(({ folded }) => folded));
 }
 
-function edgeRows({ folded, files }: ShardContext, index: number, withKeys: boolean): string {
+/** Queries for a set's edges, and for what follows `grp` in each one's line. */
+function edgeRows({ folded, files }: ShardContext, index: number, withKeys: boolean): { from: string; rest: string } {
   const set = at(folded.edgeSets, index);
   const known = folded.phantomCount > 0 ? `NOT ${HAS_UNKNOWN_END}` : "true";
-  const keysOf = (end: number): string => {
-    const key = `concat(${jsonArray(at(folded.vertexSets, end).key)}) AS key`;
-    return unionAll(
-      [files.vertices(end), files.phantoms(end)].map((path) => `SELECT ordinal, ${key} FROM ${parquet(path)}`),
+  const keysOf = (end: number, name: string): string => {
+    const key = `concat(${jsonArray(at(folded.vertexSets, end).key)}) AS ${name}_key`;
+    const all = [files.vertices(end), files.phantoms(end)].map(
+      (path) => `SELECT ordinal AS ${name}, ${key} FROM ${parquet(path)}`,
     );
+    return `JOIN (${unionAll(all)}) USING (${name})`;
   };
-  const keys = withKeys ? ", ',[', a.key, ',', b.key, ']'" : "";
-  const joins = withKeys
-    ? `JOIN (${keysOf(set.source)}) AS a ON a.ordinal = s JOIN (${keysOf(set.target)}) AS b ON b.ordinal = t`
-    : "";
-  return `SELECT s, t, grp, concat(s, ',', t, ',', grp, ',', ${jsonArray(columnsOf(set))}${keys}, ']') AS rest
-    FROM ${parquet(files.edges(index))} ${joins} WHERE ${known}`;
+  const joins = withKeys ? `${keysOf(set.source, "s")} ${keysOf(set.target, "t")}` : "";
+  return {
+    from: `FROM ${parquet(files.edges(index))} ${joins} WHERE ${known}`,
+    rest: `${jsonArray(columnsOf(set))}${withKeys ? ", ',[', s_key, ',', t_key, ']'" : ""}`,
+  };
 }
 
 /** Writes the edges' lines, in order of their ends. Needs the table of unknown phantoms. */
 export async function sortEdges(context: ShardContext, withKeys: boolean): Promise<void> {
   const { folded, byGroup } = context;
   if (countEdges(folded) === 0) return;
-  const lines = `SELECT concat('[', ${byGroup ? "grp" : "0"}, ',', rest)
-    FROM (${unionAll(folded.edgeSets.map((_, set) => edgeRows(context, set, withKeys)))})
-    ORDER BY ${byGroup ? "grp," : ""} s, t`;
+  const sets = folded.edgeSets.map((_, set) => edgeRows(context, set, withKeys));
+  const spelled = sets.map(({ from, rest }) => `SELECT s, t, grp, concat(${rest}) AS rest ${from}`);
+  // Values sort faster than their text, but only one set's are alike.
+  const { from, rest } = sets.length === 1 ? at(sets, 0) : { from: unionAll(spelled), rest: "rest" };
+  const lines = `SELECT concat('[', ${byGroup ? "grp" : "0"}, ',', s, ',', t, ',', grp, ',', ${rest}, ']')
+    FROM (FROM (${from}) ORDER BY ${byGroup ? "grp," : ""} s, t)`;
   await writeLines(context, EDGES, lines);
 }
 

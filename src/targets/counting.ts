@@ -12,12 +12,11 @@ export async function countOne(connection: Connection, tally: Tally): Promise<nu
   return Number(row?.count ?? 0);
 }
 
-async function nodeCensus(connection: Connection): Promise<(tally: Tally & { of: "nodes" }) => number> {
-  const text = "MATCH (n) RETURN labels(n) AS labels, count(n) AS count";
-  const counts = new Map<string | undefined, number>();
-  for (const { labels, count } of await connection.query<{ labels: string[]; count: bigint }>(text, Infinity)) {
-    for (const label of [undefined, ...labels]) counts.set(label, (counts.get(label) ?? 0) + Number(count));
-  }
+async function nodeCensus(connection: Connection): Promise<(tally: { label?: string }) => number> {
+  const text = "MATCH (n) UNWIND labels(n) AS label RETURN label, count(n) AS count";
+  const rows = await connection.query<{ label: string; count: bigint }>(text, Infinity);
+  const counts = new Map<string | undefined, number>(rows.map(({ label, count }) => [label, Number(count)]));
+  counts.set(undefined, await countOne(connection, { of: "nodes" }));
   return ({ label }) => counts.get(label) ?? 0;
 }
 
@@ -25,15 +24,18 @@ async function edgeCensus(
   connection: Connection,
   tallies: Tally[],
 ): Promise<(tally: Tally & { of: "relationships" }) => number> {
-  const labels = [
-    ...new Set(
-      tallies.flatMap((tally) => (tally.of === "nodes" ? [] : [tally.source ?? [], tally.target ?? []].flat())),
-    ),
-  ];
-  const ends = (node: string): string => `[label IN labels(${node}) WHERE label IN $labels]`;
+  const named = new Set(
+    tallies.flatMap((tally) => (tally.of === "nodes" ? [] : [tally.source ?? [], tally.target ?? []].flat())),
+  );
+  // A label that every node has need not be read at each end, which is most of the work.
+  const [only] = named.size === 1 ? named : [];
+  const count = (label?: string): Promise<number> => countOne(connection, { of: "nodes", label });
+  const isEverywhere = only !== undefined && (await count(only)) === (await count());
+  const ends = (node: string): string =>
+    isEverywhere ? "$labels" : `[label IN labels(${node}) WHERE label IN $labels]`;
   const text = `MATCH (a)-[r]->(b) RETURN type(r) AS type, ${ends("a")} AS sources, ${ends("b")} AS targets, count(r) AS count`;
   type Row = { type: string; sources: string[]; targets: string[]; count: bigint };
-  const rows = await connection.query<Row>({ text, parameters: { labels } }, Infinity);
+  const rows = await connection.query<Row>({ text, parameters: { labels: [...named] } }, Infinity);
   const byType = groupBy(rows, ({ type }) => type);
   const has = (found: string[], label?: string): boolean => label === undefined || found.includes(label);
   return ({ type, source, target }) => {

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { threadId } from "node:worker_threads";
 import { Piscina, workerData } from "piscina";
 import { messageOf } from "../errors.js";
+import { at, range } from "../lists.js";
 import { type Address, Connection } from "./connection.js";
 import { corkSockets } from "./corking.js";
 import { Fault, type FaultKind } from "./faults.js";
@@ -22,16 +23,17 @@ export interface Request<Task> {
 
 /** Errors cross threads as plain data, which keeps their kind. */
 export type Reply<Result> =
-  { result: Result; thread: number; bookmarks: string[] } | { failure: string; kind?: FaultKind; code?: string };
+  { result: Result; lane: string; bookmarks: string[] } | { failure: string; kind?: FaultKind; code?: string };
 
 /** How long running chunks get to finish after an interrupt. */
 const DRAIN_MS = 2000;
 const ROWS_WORTH_A_THREAD = 20_000;
+const LANES_PER_THREAD = 2;
 
-/** Worker threads with a connection each, to the same database as `connection`. */
+/** Worker threads with connections of their own, to the same database as `connection`. */
 export class Pool<Mission, Task, Result> {
   private threads?: Piscina;
-  private readonly latestBookmarks = new Map<number, string[]>();
+  private readonly latestBookmarks = new Map<string, string[]>();
   private epoch = 0;
   private drainTimer?: NodeJS.Timeout;
 
@@ -53,6 +55,7 @@ export class Pool<Mission, Task, Result> {
       minThreads: Math.min(settings.workers, Math.floor(settings.rows / ROWS_WORTH_A_THREAD)),
       resourceLimits: { maxYoungGenerationSizeMb: 96 },
       maxThreads: settings.workers,
+      concurrentTasksPerWorker: LANES_PER_THREAD,
       idleTimeout: 3_600_000,
       // With atomics, an idle thread would not see that its socket has closed.
       atomics: "disabled",
@@ -74,7 +77,7 @@ export class Pool<Mission, Task, Result> {
       });
     if ("failure" in reply)
       throw reply.kind ? new Fault(reply.kind, reply.failure, reply.code) : new Error(reply.failure);
-    this.latestBookmarks.set(reply.thread, reply.bookmarks);
+    this.latestBookmarks.set(reply.lane, reply.bookmarks);
     return reply.result;
   }
 
@@ -99,12 +102,23 @@ export class Pool<Mission, Task, Result> {
   };
 }
 
-/** The worker's side of a `Pool`. */
+/** The worker's side of a `Pool`. Tasks that run at once have a lane each, with its own connection. */
 export function serve<Mission, Task, Result>(
   start: (mission: Mission, connection: Connection) => (task: Task) => Promise<Result>,
 ): (request: Request<Task>) => Promise<Reply<Result>> {
-  const { address, tag, mission } = workerData as Briefing<Mission>;
   corkSockets();
+  const free = range(LANES_PER_THREAD).map((lane) => openLane(`${threadId}.${lane}`, start));
+  return (request) => {
+    const lane = at(free.splice(-1), 0);
+    return lane(request).finally(() => free.push(lane));
+  };
+}
+
+function openLane<Mission, Task, Result>(
+  lane: string,
+  start: (mission: Mission, connection: Connection) => (task: Task) => Promise<Result>,
+): (request: Request<Task>) => Promise<Reply<Result>> {
+  const { address, tag, mission } = workerData as Briefing<Mission>;
   const connection = new Connection(address, tag);
   const perform = start(mission, connection);
   let lastEpoch = 0;
@@ -113,7 +127,7 @@ export function serve<Mission, Task, Result>(
     lastEpoch = epoch;
     Object.assign(connection, { bookmarks, patienceSeconds });
     try {
-      return { result: await perform(task), thread: threadId, bookmarks: connection.bookmarks };
+      return { result: await perform(task), lane, bookmarks: connection.bookmarks };
     } catch (error) {
       return { failure: messageOf(error), ...(error instanceof Fault && { kind: error.kind, code: error.code }) };
     }

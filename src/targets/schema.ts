@@ -14,6 +14,7 @@ function distinctIndexes(indexes: Index[]): Index[] {
 
 /** For each node group, a label under which its key is unique: one that no other identity space uses with that key. */
 export function keyLabels(shape: Shape): (string | undefined)[] {
+  if (shape.vertexSets.length === 1) return shape.nodeGroups.map(({ labels }) => labels[0]);
   const use = (label: string, group: number): string =>
     JSON.stringify([label, keyOf(shape, group).map(({ name }) => name)]);
   const uses = groupBy(

@@ -43,8 +43,8 @@ export function expectationsFor(shape: Shape, rows: GroupCounts): Expectation[] 
   for (const kind of ["nodes", "edges"] as const) {
     for (const [group, tallies] of all[kind].entries()) {
       for (const tally of tallies) {
-        const count = (expected.get(JSON.stringify(tally))?.count ?? 0) + (rows[kind][group] ?? 0);
-        expected.set(JSON.stringify(tally), { tally, count });
+        const key = JSON.stringify(tally);
+        expected.set(key, { tally, count: (expected.get(key)?.count ?? 0) + (rows[kind][group] ?? 0) });
       }
     }
   }

@@ -18,13 +18,19 @@ function toMoment(text: string): unknown {
   return new neo4j.DateTime(...date, ...time, offset);
 }
 
+/** With no prototype it is a plain dictionary. Otherwise V8 would make a class for each combination of names. */
+function toMap(entries: Record<string, Tagged>): object {
+  const map = Object.create(null);
+  for (const name of Object.keys(entries)) map[name] = toBolt(...(entries[name] as Tagged));
+  return map;
+}
+
 export function toBolt(type: ValueType, value: Json): unknown {
   if (value === null || type === "STRING" || type === "BOOL") return value;
   if (type === "INT") return BigInt(value as number | string);
   if (type === "FLOAT") return typeof value === "string" ? Number(value.replace("inf", "Infinity")) : value;
   if (type === "ANY") return toBolt(...(value as Tagged));
-  if (type === "MAP")
-    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, toBolt("ANY", item)]));
+  if (type === "MAP") return toMap(value as Record<string, Tagged>);
   const item = itemType(type);
   return item ? (value as Json[]).map((each) => toBolt(item, each)) : toMoment(value as string);
 }

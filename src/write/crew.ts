@@ -1,6 +1,6 @@
 import { sum } from "../lists.js";
 import type { Progress } from "../progress.js";
-import { runSchedule, type Schedule } from "../schedule.js";
+import { chunksAtOnce, runSchedule, type Schedule } from "../schedule.js";
 import type { Folded } from "../staging/folded.js";
 import type { Chunk } from "../staging/shards.js";
 import { persevere } from "../targets/persevere.js";
@@ -55,7 +55,7 @@ export class Crew {
 
   /** Works through a schedule, reporting each chunk's rows as done. */
   async each(schedule: Schedule<Chunk>, work: (chunk: Chunk) => Promise<void>): Promise<void> {
-    await runSchedule(schedule, this.settings.workers, async (chunk) => {
+    await runSchedule(schedule, chunksAtOnce(this.settings.workers), async (chunk) => {
       this.settings.signal.throwIfAborted();
       await work(chunk);
       if (performance.now() - this.polledAt > MEMORY_POLL_MS) await this.pollMemory();
