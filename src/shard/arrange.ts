@@ -51,10 +51,12 @@ export async function arrange(path: string, how: Arrangement): Promise<Piece[]> 
   const pieces: Piece[] = [];
   async function* packed(): AsyncGenerator<Buffer> {
     const scratch = new Int32Array(how.nodes);
-    let [offset, packer]: [number, Packer?] = [0];
+    let offset = 0;
+    let newestShared: Int32Array = new Int32Array();
     for await (const links of readLinks(path, limits, signal)) {
-      const earlier = packer?.newestShared(links.rows.length >> 1) ?? new Int32Array();
-      packer = new Packer(new Neighbours([links.ends, earlier], scratch), links, chunkSize, window);
+      // Bounded, so that many small stretches cost no more than one large one.
+      const earlier = newestShared.subarray(0, 2 * (links.rows.length >> 1));
+      const packer = new Packer(new Neighbours([links.ends, earlier], scratch), links, chunkSize, window);
       const packs: Pack[] = [];
       for (let pack = packer.next(); pack; pack = packer.next()) {
         packs.push(pack);
@@ -62,6 +64,7 @@ export async function arrange(path: string, how: Arrangement): Promise<Piece[]> 
         offset += pack.bytes;
         await setImmediate(undefined, { signal });
       }
+      if (!links.isLast) newestShared = packer.newestShared();
       yield inPackOrder(links, packer.packOf, packs);
     }
   }

@@ -11,6 +11,7 @@ export interface Links {
   /** Where each link starts in `text`, and where the last one ends. */
   starts: Int32Array;
   text: Buffer;
+  isLast: boolean;
 }
 
 export interface StretchLimits {
@@ -57,7 +58,7 @@ class Stretch {
     return true;
   }
 
-  close(): Links {
+  close(isLast: boolean): Links {
     const { count, offset, bytes } = this;
     [this.count, this.offset, this.bytes] = [0, offset + bytes, 0];
     return {
@@ -65,6 +66,7 @@ class Stretch {
       rows: this.rows.subarray(0, count),
       starts: this.starts.subarray(0, count + 1),
       text: readRange(this.path, offset, bytes),
+      isLast,
     };
   }
 }
@@ -87,6 +89,6 @@ export async function* readLinks(path: string, limits: StretchLimits, signal: Ab
     }
     return true;
   };
-  for await (block of readBlocks(path, signal)) for (start = 0; !addsAll(); ) yield stretch.close();
-  yield stretch.close();
+  for await (block of readBlocks(path, signal)) for (start = 0; !addsAll(); ) yield stretch.close(false);
+  yield stretch.close(true);
 }

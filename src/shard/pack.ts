@@ -92,17 +92,17 @@ export class Packer {
   }
 
   /** Once all is packed: the ends, as ordinals, of the links that may be the newest edge of both. */
-  newestShared(most: number): Int32Array {
+  newestShared(): Int32Array {
     const { ends, ordinals } = this.graph;
-    const shared = new Int32Array(Math.min(2 * most, ends.length));
+    const shared = new Int32Array(ends.length);
     let size = 0;
-    for (let link = 0; link < this.packOf.length && size < shared.length; link++) {
+    for (let link = 0; link < this.packOf.length; link++) {
       const [a, b, pack] = [ends[2 * link] as number, ends[2 * link + 1] as number, this.packOf[link]];
       if (this.touchedBy[a] !== pack || this.touchedBy[b] !== pack) continue;
       shared[size++] = ordinals[a] as number;
       shared[size++] = ordinals[b] as number;
     }
-    return shared.subarray(0, size);
+    return shared.slice(0, size);
   }
 
   private isHub(node: number): boolean {
