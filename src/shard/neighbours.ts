@@ -38,16 +38,6 @@ export class Neighbours {
     return ((this.first[node + 1] as number) - (this.first[node] as number)) >> 1;
   }
 
-  swap(a: number, b: number): void {
-    const { lists } = this;
-    const other = lists[a] as number;
-    const link = lists[a + 1] as number;
-    lists[a] = lists[b] as number;
-    lists[a + 1] = lists[b + 1] as number;
-    lists[b] = other;
-    lists[b + 1] = link;
-  }
-
   /** A counting sort. Each list fills from its end, which leaves `first` at its start. */
   private list(): void {
     const { ends, first, lists } = this;

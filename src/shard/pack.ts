@@ -1,4 +1,5 @@
 import { MOST_BYTES } from "./cut.js";
+import { Leads } from "./leads.js";
 import type { Links } from "./links.js";
 import type { Neighbours } from "./neighbours.js";
 import { Turns } from "./turns.js";
@@ -14,40 +15,42 @@ export interface Pack {
 const HUB_DEGREE = 50;
 const LEAST_NODE_QUOTA = 500;
 /** For each row that a pack may hold, so that no shape of graph makes packing quadratic. */
-const STEPS_PER_ROW = 64;
+const STEPS_PER_ROW = 32;
 const NONE = -1;
 
 /**
- * Packs links into chunks that touch few nodes, and that need none of the locks of the `window - 1` before them. Hubs
- * go first, and the rest breadth first. A commit locks its nodes and the newest edge of each, so a pack holds its
- * nodes, and those whose newest edge may be the same one.
+ * Packs links into chunks that touch few nodes, and that need none of the locks of the `window - 1` before them. A pack
+ * grows by a node that has several links into it if there is one, else by a hub, else breadth first. A commit locks its
+ * nodes and the newest edge of each, so a pack holds its nodes, and those whose newest edge may be the same one.
  */
 export class Packer {
   /** By link. Packs count from 1, and 0 stands for all earlier stretches. */
   readonly packOf: Int32Array;
-  /** By node: the last pack to touch it, and to hold it. Its list has only packed links before `open`. */
+  /** By node: the last pack to touch it, and to hold it. */
   private readonly touchedBy: Int32Array;
   private readonly heldBy: Int32Array;
+  /** By node: twice the number of the last pack that found a link to it, plus one if that pack touched it. */
+  private readonly seenBy: Int32Array;
+  /** By node: how many of its links are not packed, and where its list now starts. */
+  private readonly left: Int32Array;
   private readonly open: Int32Array;
   /** The largest hubs need many packs each, and would be left to end alone if they did not go first. */
   private readonly turns: [giants: Turns, hubs: Turns, others: Turns];
   /** A pack takes no more nodes than this, to leave some for the rest of its window. */
   private readonly quota: number;
-  /** In a dense graph, the links of half a star's leaves fill a pack with far fewer nodes than a whole star does. */
-  private readonly largestStar: number;
   private linksLeft: number;
   private number = 0;
   /** Packs up to this one have ended when the current one starts. */
   private ended = 0;
 
   private pack: Pack = { rows: 0, bytes: 0, beside: 0 };
-  private touched: number[] = [];
+  private nodes = 0;
   private partners: number[] = [];
-  private searched = 0;
-  /** The centre of a star that was cut short. From then on, the search goes on from its leaves. */
-  private centre = NONE;
+  /** A hub's share of its links, then links to nodes that have several into the pack, then all others. */
+  private readonly stars = new Leads();
+  private readonly bargains = new Leads();
+  private readonly frontier = new Leads();
   private stepsLeft = 0;
-  private hubStepsLeft = 0;
 
   /** `graph` has the links, and after them the `newestShared` of the stretch before. */
   constructor(
@@ -61,9 +64,12 @@ export class Packer {
     this.packOf = new Int32Array(graph.ends.length / 2).fill(NONE, 0, this.linksLeft);
     this.touchedBy = new Int32Array(count);
     this.heldBy = new Int32Array(count);
+    this.seenBy = new Int32Array(count);
     this.open = graph.first.slice();
+    this.left = new Int32Array(count);
+    for (let node = 0; node < count; node++) this.left[node] = graph.degree(node);
+    for (const node of graph.ends.subarray(2 * this.linksLeft)) (this.left[node] as number)--;
     this.quota = Math.max(LEAST_NODE_QUOTA, Math.floor(count / (4 * window)));
-    this.largestStar = graph.ends.length >= HUB_DEGREE * count ? this.quota >> 1 : this.quota;
     const nodes = new Int32Array(count);
     let hubCount = 0;
     for (let node = 0; node < count; node++) nodes[this.isHub(node) ? hubCount++ : count - 1 - node + hubCount] = node;
@@ -80,8 +86,8 @@ export class Packer {
     if (this.linksLeft === 0) return undefined;
     const number = ++this.number;
     this.pack = { rows: 0, bytes: 0, beside: 0 };
-    [this.touched, this.partners, this.searched, this.centre] = [[], [], 0, NONE];
-    this.hubStepsLeft = STEPS_PER_ROW * this.mostRows;
+    [this.nodes, this.partners] = [0, []];
+    for (const leads of [this.stars, this.bargains, this.frontier]) leads.clear();
     // Where too little is free, the pack waits for one more of those before it.
     for (this.ended = Math.max(this.ended, number - this.window); ; this.ended++) {
       this.fill();
@@ -109,13 +115,25 @@ export class Packer {
     return this.graph.degree(node) >= HUB_DEGREE;
   }
 
+  /** How many of its links a node takes at once. A hub must become dense in one commit, and end in half its turns. */
+  private starOf(node: number, isTurn: boolean): number {
+    if (!this.isHub(node)) return 0;
+    const degree = this.graph.degree(node);
+    if (!isTurn) return degree - (this.left[node] as number) < HUB_DEGREE ? HUB_DEGREE : 0;
+    const turns = this.links.rows.length / (this.window * Math.min(this.quota, this.mostRows));
+    return Math.max(HUB_DEGREE, Math.ceil((2 * degree) / turns));
+  }
+
   private runsAlone(): boolean {
     return this.ended === this.number - 1;
   }
 
+  private hasRoom(): boolean {
+    return this.pack.rows < this.mostRows && this.pack.bytes < MOST_BYTES;
+  }
+
   private isFull(): boolean {
-    const { rows, bytes } = this.pack;
-    return rows >= this.mostRows || bytes >= MOST_BYTES || this.touched.length >= this.quota || this.linksLeft === 0;
+    return !this.hasRoom() || this.nodes >= this.quota || this.linksLeft === 0;
   }
 
   private isFree(node: number): boolean {
@@ -123,77 +141,92 @@ export class Packer {
   }
 
   private fill(): void {
+    const { stars, bargains, frontier } = this;
     const [giants, hubs, others] = this.turns;
     const due = this.runsAlone() ? this.number : this.ended;
     this.stepsLeft = STEPS_PER_ROW * this.mostRows;
-    while (!this.isFull() && (this.stepsLeft > 0 || this.runsAlone())) {
+    let turnsLeft = this.runsAlone() ? Infinity : this.stepsLeft;
+    while (!this.isFull()) {
       const turns = giants.hasDue(due) ? giants : hubs.hasDue(due) ? hubs : others;
-      if (this.searched < this.touched.length && (this.centre !== NONE || turns === others)) {
-        const node = this.touched[this.searched++] as number;
-        if (this.centre === NONE ? !this.isHub(node) : node !== this.centre) this.expand(node);
-      } else if (turns.hasDue(due)) {
-        const node = turns.take();
-        if (this.isFree(node)) this.expand(node);
-        if (this.open[node] !== this.graph.first[node + 1]) turns.putBack(node, this.number);
-        this.stepsLeft--;
-      } else return;
+      if (stars.shift()) this.follow(stars);
+      else if (turns !== giants && bargains.shift()) this.follow(bargains);
+      else if ((turns === others || this.stepsLeft <= 0) && frontier.shift()) this.follow(frontier);
+      else if (turns.hasDue(due) && turnsLeft > 0) turnsLeft -= this.giveTurn(turns);
+      else return;
     }
   }
 
-  /** Takes the node's links to free nodes. */
-  private expand(node: number): void {
-    const { graph, packOf } = this;
-    const end = graph.first[node + 1] as number;
-    const most = this.touched.length + this.largestStar;
-    let open = this.open[node] as number;
-    let place = open;
-    for (; place < end && !this.isFull(); place += 2) {
-      const link = graph.lists[place + 1] as number;
-      if (packOf[link] === NONE) {
-        const other = graph.lists[place] as number;
-        if (!this.isFree(other)) continue;
-        if (this.touched.length >= most) {
-          this.centre = node;
-          break;
-        }
-        this.take(link);
-        this.touch(node);
-        this.touch(other);
-      }
-      graph.swap(place, open);
-      open += 2;
+  /** Starts from the next node, if it has a link to a free one. Returns the steps that this took. */
+  private giveTurn(turns: Turns): number {
+    const node = turns.take();
+    if (this.left[node] === 0) return 0;
+    turns.putBack(node, this.number);
+    if (!this.isFree(node)) return 1;
+    const { lists, first } = this.graph;
+    const start = this.open[node] as number;
+    const end = first[node + 1] as number;
+    let place = start;
+    while (place < end && !(this.packOf[lists[place + 1] as number] === NONE && this.isFree(lists[place] as number)))
+      place += 2;
+    if (place < end) {
+      this.stars.push(lists[place] as number, lists[place + 1] as number);
+      if (this.touchedBy[node] !== this.number) this.touch(node, true);
     }
-    this.open[node] = open;
-    this.stepsLeft -= (place - open) >> 1;
+    return 1 + ((place - start) >> 1);
   }
 
-  /** Also takes its links to the pack's other nodes, which cost no more locks. */
-  private touch(node: number): void {
-    const { graph, touchedBy, number } = this;
+  private follow({ node, link }: Leads): void {
+    if (!this.isFree(node)) return;
+    if (this.touchedBy[node] !== this.number) this.touch(node, false);
+    if (this.packOf[link] === NONE && this.hasRoom()) this.take(link);
+  }
+
+  /** Takes the node's links into the pack, and notes where the others lead. */
+  private touch(node: number, isTurn: boolean): void {
+    const { graph, packOf, touchedBy, seenBy, number } = this;
+    const { lists } = graph;
     const last = touchedBy[node];
-    if (last === number) return;
+    const seen = 2 * number;
+    const inside = seen + 1;
     touchedBy[node] = number;
     this.heldBy[node] = number;
-    this.touched.push(node);
-    if (this.isHub(node)) {
-      if (graph.degree(node) > this.hubStepsLeft) return;
-      this.hubStepsLeft -= graph.degree(node);
-    }
-    const { lists, first } = graph;
-    for (let place = first[node] as number, end = first[node + 1] as number; place < end; place += 2) {
+    seenBy[node] = inside;
+    this.nodes++;
+    const isHub = this.isHub(node);
+    let star = this.starOf(node, isTurn);
+    let open = this.open[node] as number;
+    for (let place = open, end = graph.first[node + 1] as number; place < end; place += 2) {
+      if (isHub && this.stepsLeft-- <= 0 && star === 0) break;
       const other = lists[place] as number;
       const link = lists[place + 1] as number;
-      const touchedIn = touchedBy[other];
-      if (touchedIn === number) {
-        if (this.packOf[link] === NONE && !this.isFull()) this.take(link);
-      } else if (touchedIn === last && (last !== 0 || link >= this.links.rows.length)) this.partners.push(other);
+      if (packOf[link] !== NONE) {
+        // It was packed when the node was last touched, and is dropped from the list.
+        if (touchedBy[other] === last) this.partners.push(other);
+        lists[place] = lists[open] as number;
+        lists[place + 1] = lists[open + 1] as number;
+        open += 2;
+        continue;
+      }
+      const sighting = seenBy[other];
+      if (sighting === inside) {
+        if (this.hasRoom()) this.take(link);
+        continue;
+      }
+      seenBy[other] = seen;
+      if (star > 0 && this.isFree(other)) {
+        star--;
+        this.stars.push(other, link);
+      } else (sighting === seen ? this.bargains : this.frontier).push(other, link);
     }
+    this.open[node] = open;
   }
 
   private take(link: number): void {
     const { pack, links } = this;
     this.packOf[link] = this.number;
     this.linksLeft--;
+    (this.left[this.graph.ends[2 * link] as number] as number)--;
+    (this.left[this.graph.ends[2 * link + 1] as number] as number)--;
     pack.rows += links.rows[link] as number;
     pack.bytes += (links.starts[link + 1] as number) - (links.starts[link] as number);
   }
