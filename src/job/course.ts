@@ -11,7 +11,7 @@ import type { Course, Terms } from "../write/terms.js";
 import { Write } from "../write/write.js";
 import { acceptFold } from "./folding.js";
 import type { Work } from "./server.js";
-import { shardAll, shardAndSurvey } from "./sharding.js";
+import { shardAndSurvey, shardVertices, withEdges } from "./sharding.js";
 
 const PLAN = "shards.json";
 
@@ -25,16 +25,24 @@ async function freshShardFolder({ staging }: Work): Promise<string> {
   return staging.emptyFolder("shards");
 }
 
-async function openLedger(
-  { staging, target }: Work,
-  crew: Crew,
-  shards: Shards,
-  terms: Omit<Terms, "identity">,
-): Promise<Course> {
+async function savePlan({ staging }: Work, shards: Shards): Promise<Shards> {
   await flushFolder(staging.path("shards"));
   await writeJson(staging.path("shards", PLAN), shards);
-  const identity = await crew.persevere(() => target.identity());
-  return { shards, ledger: await Ledger.begin(staging.path("ledger"), { identity, ...terms }) };
+  return shards;
+}
+
+function courseOf(work: Work, ledger: Ledger<Terms>, shards: Shards): Course {
+  const cutEdges: Course["cutEdges"] = async (manner, signal) => {
+    const stoppable = { ...work, settings: { ...work.settings, signal } };
+    return savePlan(work, await withEdges(stoppable, { folder: work.staging.path("shards"), manner }, shards));
+  };
+  return { ledger, shards, cutEdges };
+}
+
+async function openLedger(work: Work, crew: Crew, shards: Shards, terms: Omit<Terms, "identity">): Promise<Course> {
+  await savePlan(work, shards);
+  const identity = await crew.persevere(() => work.target.identity());
+  return courseOf(work, await Ledger.begin(work.staging.path("ledger"), { identity, ...terms }), shards);
 }
 
 /** Sets up a load into a database that is empty, or is emptied once the input is accepted. */
@@ -43,7 +51,7 @@ export async function beginFill(work: Work, crew: Crew, mustClear: boolean): Pro
   const accepted = await acceptFold(work, folded);
   const intent = intentOf(work, false);
   const manner = await crew.persevere(() => target.begin(intent));
-  const shards = await shardAll(work, { folder: await freshShardFolder(work), manner }, () => crew.muster());
+  const shards = await shardVertices(work, { folder: await freshShardFolder(work), manner });
   if (mustClear)
     await progress.during("clear", () =>
       crew.persevere(
@@ -89,5 +97,5 @@ export async function resume(work: Work, crew: Crew, ledger: Ledger<Terms>): Pro
   if (work.settings.edgeImportMode && !shards.hasKeys) {
     refuse("This load began without --edge-import-mode. Leave it out to resume, or add --restart.");
   }
-  return new Write(crew, { ledger, shards }, intentOf(work, ledger.terms.keepsData));
+  return new Write(crew, courseOf(work, ledger, shards), intentOf(work, ledger.terms.keepsData));
 }

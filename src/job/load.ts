@@ -1,3 +1,4 @@
+import type { Piscina } from "piscina";
 import type { Ledger } from "../staging/ledger.js";
 import { persevere } from "../targets/persevere.js";
 import { describeMiscount, mismatch } from "../targets/tallies.js";
@@ -12,7 +13,7 @@ import { type Input, type Request, requestFor } from "./input.js";
 import { type Job, runJob } from "./job.js";
 import type { LoadOptions } from "./options.js";
 import { reported } from "./report.js";
-import { type Work, withCrew, withTarget } from "./server.js";
+import { type Work, withCrew, withTarget, withWriterThreads } from "./server.js";
 import { chooseStart, type Start } from "./start.js";
 import { type Outcome, type Summary, summarize } from "./summary.js";
 import { compareValues } from "./verify.js";
@@ -26,9 +27,9 @@ async function recheck(work: Work, { terms }: Ledger<Terms>): Promise<Written> {
   return { terms };
 }
 
-function write(work: Work, start: Start): Promise<Written> {
+function write(work: Work, start: Start, threads: Piscina): Promise<Written> {
   const keepsData = "ledger" in start ? start.ledger.terms.keepsData : start.how === "merge";
-  return withCrew(work, { folder: work.staging.path("shards"), keepsData }, async (crew) => {
+  return withCrew(work, threads, { folder: work.staging.path("shards"), keepsData }, async (crew) => {
     const begin = (): Promise<Write> =>
       keepsData ? beginMerge(work, crew) : beginFill(work, crew, start.how === "replace");
     const writing = await ("ledger" in start ? resume(work, crew, start.ledger) : begin());
@@ -39,14 +40,14 @@ function write(work: Work, start: Start): Promise<Written> {
   });
 }
 
-async function loadServer(job: Job, target: Target): Promise<Summary> {
+async function loadServer(job: Job, target: Target, threads: Piscina): Promise<Summary> {
   const found = await findFold(job);
   const start = await chooseStart(job, target, found.folded !== undefined);
   const work = { ...job, target, folded: await ensureFold(job, found) };
   target.checkFit(work.folded);
   const { terms, written, storageMode } = await (start.how === "recheck"
     ? recheck(work, start.ledger)
-    : write(work, start));
+    : write(work, start, threads));
   if (job.settings.verify === "values") await compareValues(work, terms.keepsData);
   const resumed = "ledger" in start || start.wasUnfinished;
   const server = { name: target.name, version: target.version, storageMode };
@@ -63,7 +64,8 @@ export function loadRequest(request: Request, options: LoadOptions): Promise<Sum
     reported(job, () => {
       if (job.settings.offline) return loadOffline(job, job.settings.offline);
       const path = embeddedPath(job.settings);
-      return path ? loadEmbedded(job, path) : withTarget(job, (target) => loadServer(job, target));
+      if (path) return loadEmbedded(job, path);
+      return withWriterThreads(job, (threads) => withTarget(job, (target) => loadServer(job, target, threads)));
     }),
   );
 }

@@ -1,6 +1,6 @@
 import { cutEdges, type ShardContext, shardNodes, sortEdges } from "../shard/shard.js";
 import { listUnknownPhantoms } from "../staging/accepted.js";
-import type { Chunk, Shards } from "../staging/shards.js";
+import type { Shards } from "../staging/shards.js";
 import type { Manner } from "../targets/target.js";
 import type { Survey } from "../write/survey.js";
 import { withDuck } from "./job.js";
@@ -20,41 +20,31 @@ interface Order {
   manner: Manner;
 }
 
-function sharding<T>(
-  work: Work,
-  { folder, manner }: Order,
-  found: number[],
-  cut: (context: ShardContext) => Promise<T>,
-): Promise<T> {
-  const { folded, files, settings, progress } = work;
-  return progress.during("shard", () =>
-    withDuck(work, async (duck) => {
-      await listUnknownPhantoms(duck, folded, found);
-      return cut({ duck, folded, files, folder, chunkSize: settings.chunkSize, byGroup: !manner.namesFromData });
-    }),
+function sharding<T>(work: Work, { folder, manner }: Order, cut: (context: ShardContext) => Promise<T>): Promise<T> {
+  const { folded, files, settings } = work;
+  const byGroup = !manner.namesFromData;
+  return withDuck(work, (duck) => cut({ duck, folded, files, folder, chunkSize: settings.chunkSize, byGroup }));
+}
+
+/** For a database that holds nothing else. The edges are left to `withEdges`. */
+export async function shardVertices(work: Work, order: Order): Promise<Shards> {
+  const nodes = await work.progress.during("shard", () =>
+    sharding(work, order, (context) => shardNodes(context, "vertices")),
   );
+  return { nodes, phantoms: [], edges: [], hasKeys: order.manner.needsKeys, lacksEdges: true };
 }
 
-function writersOf({ settings }: Work, { conflicts }: Manner): number | undefined {
-  return conflicts ? settings.workers : undefined;
-}
-
-function numberedFrom(firstId: number, chunks: Chunk[]): Chunk[] {
-  return chunks.map((chunk) => ({ ...chunk, id: firstId + chunk.id }));
-}
-
-/** For a database that holds nothing else. `onSpareCores` is called when work of the caller's would cost least. */
-export function shardAll(work: Work, order: Order, onSpareCores?: () => void): Promise<Shards> {
-  const hasKeys = order.manner.needsKeys;
-  return sharding(work, order, [], async (context) => {
+/** `found` are the phantoms that the database has. It reports no progress, so it can run beside other work. */
+export async function withEdges(work: Work, order: Order, shards: Shards, found: number[] = []): Promise<Shards> {
+  const { folded, settings } = work;
+  const { nodes, phantoms, hasKeys } = shards;
+  await sharding(work, order, async (context) => {
+    await listUnknownPhantoms(context.duck, folded, found);
     await sortEdges(context, hasKeys);
-    onSpareCores?.();
-    const parts = [shardNodes(context, "vertices"), cutEdges(context, writersOf(work, order.manner))] as const;
-    // Neither may still be writing when the other's failure is reported.
-    await Promise.allSettled(parts);
-    const [nodes, edges] = await Promise.all(parts);
-    return { nodes, phantoms: [], edges: numberedFrom(nodes.length, edges), hasKeys };
   });
+  const writers = order.manner.conflicts ? settings.workers : undefined;
+  const edges = await cutEdges(order.folder, folded, { ...settings, writers }, nodes.length + phantoms.length);
+  return { nodes, phantoms, edges, hasKeys };
 }
 
 /**
@@ -67,17 +57,16 @@ export async function shardAndSurvey<T>(
   survey: Survey,
   settle: (found: number[]) => Promise<T>,
 ): Promise<[Shards, T]> {
-  const [nodes, phantoms] = await sharding(work, order, [], async (context): Promise<[Chunk[], Chunk[]]> => {
-    const vertices = await shardNodes(context, "vertices");
-    return [vertices, await shardNodes(context, "phantoms", vertices.length)];
-  });
-  await survey.compare("nodes", nodes);
-  const found = await survey.findStored(phantoms);
+  const { progress } = work;
+  const cutNodes = async (context: ShardContext): Promise<Shards> => {
+    const nodes = await shardNodes(context, "vertices");
+    return { nodes, phantoms: await shardNodes(context, "phantoms", nodes.length), edges: [], hasKeys: true };
+  };
+  const first = await progress.during("shard", () => sharding(work, order, cutNodes));
+  await survey.compare("nodes", first.nodes);
+  const found = await survey.findStored(first.phantoms);
   const settled = await settle(found);
-  const edges = await sharding(work, order, found, async (context) => {
-    await sortEdges(context, true);
-    return numberedFrom(nodes.length + phantoms.length, await cutEdges(context, writersOf(work, order.manner)));
-  });
-  await survey.compare("edges", edges);
-  return [{ nodes, phantoms, edges, hasKeys: true }, settled];
+  const shards = await progress.during("shard", () => withEdges(work, order, first, found));
+  await survey.compare("edges", shards.edges);
+  return [shards, settled];
 }

@@ -5,7 +5,7 @@ import { mismatch } from "../targets/tallies.js";
 import type { Target } from "../targets/target.js";
 import { type Differences, findDifferences } from "../verify/differences.js";
 import { readBack } from "../verify/readback.js";
-import { countRows } from "../write/crew.js";
+import { type Crew, countRows } from "../write/crew.js";
 import { addFindings } from "../write/mission.js";
 import { Survey } from "../write/survey.js";
 import { embeddedPath, verifyEmbedded } from "./embedded.js";
@@ -13,14 +13,16 @@ import { countFold, ensureFold, findFold } from "./folding.js";
 import { type Input, requestFor } from "./input.js";
 import { type Job, runJob, withDuck } from "./job.js";
 import type { VerifyOptions } from "./options.js";
-import { type Work, withCrew, withTarget } from "./server.js";
-import { READING, shardAll, shardAndSurvey } from "./sharding.js";
+import { type Work, withCrew, withTarget, withWriterThreads } from "./server.js";
+import { READING, shardAndSurvey, shardVertices, withEdges } from "./sharding.js";
 import { ledgerFor } from "./start.js";
 import { type Summary, summarize } from "./summary.js";
 
 /** The database must be the fold and nothing else. */
 async function compareWhole(work: Work, folder: string): Promise<[Differences, number[]]> {
-  const shards = await shardAll(work, { folder, manner: READING });
+  const order = { folder, manner: READING };
+  const vertices = await shardVertices(work, order);
+  const shards = await work.progress.during("shard", () => withEdges(work, order, vertices));
   const compare = async (): Promise<Differences> => {
     const { vertexSets, edgeSets, nodeGroups, edgeGroups } = work.folded;
     await readBack({ ...work, folder, shape: { vertexSets, edgeSets, nodeGroups, edgeGroups } }, shards);
@@ -31,13 +33,15 @@ async function compareWhole(work: Work, folder: string): Promise<[Differences, n
 
 /** Another merge must have nothing to do. */
 function compareWithin(work: Work, folder: string): Promise<[Differences, number[]]> {
-  return withCrew({ ...work, plan: { ...work.plan, addsTwins: false } }, { folder, keepsData: true }, async (crew) => {
+  const asMerge = { ...work, plan: { ...work.plan, addsTwins: false } };
+  const compare = async (crew: Crew): Promise<[Differences, number[]]> => {
     const manner = { ...READING, needsKeys: true };
     const survey = await Survey.begin(crew, manner);
     const [, found] = await shardAndSurvey(work, { folder, manner }, survey, async (ordinals) => ordinals);
     const { created, changed, differences } = addFindings(survey.findings.nodes, survey.findings.edges);
     return [{ total: sum([...created.values(), ...changed.values()]), first: differences }, found];
-  });
+  };
+  return withWriterThreads(work, (threads) => withCrew(asMerge, threads, { folder, keepsData: true }, compare));
 }
 
 /** Throws a mismatch that names the first differences. Returns the phantoms that the database has. */

@@ -1,18 +1,17 @@
 import { rename, writeFile } from "node:fs/promises";
-import { setImmediate } from "node:timers/promises";
 import type { Piece } from "./cut.js";
 import { type Links, readLinks } from "./links.js";
 import { Neighbours } from "./neighbours.js";
 import { type Pack, Packer } from "./pack.js";
 
 export interface Arrangement {
+  path: string;
   /** Ordinals are below this. */
   nodes: number;
   edges: number;
   chunkSize: number;
   writers: number;
   memoryBytes: number;
-  signal: AbortSignal;
 }
 
 /** At worst, where no two links have a node in common. */
@@ -38,9 +37,9 @@ function inPackOrder({ starts, rows, text }: Links, packOf: Int32Array, packs: P
   return lines;
 }
 
-/** Rewrites a sorted edge shard in packed order, a stretch at a time, and returns its pieces. */
-export async function arrange(path: string, how: Arrangement): Promise<Piece[]> {
-  const { chunkSize, memoryBytes, signal } = how;
+/** Rewrites a sorted edge shard in packed order, a stretch at a time, and returns its pieces. It needs a thread. */
+export async function arrange(how: Arrangement): Promise<Piece[]> {
+  const { path, chunkSize, memoryBytes } = how;
   // Wider than what runs at once, so that one slow chunk does not stop the others.
   const window = how.writers > 1 ? 2 * how.writers : 1;
   const limits = {
@@ -53,7 +52,7 @@ export async function arrange(path: string, how: Arrangement): Promise<Piece[]> 
     const scratch = new Int32Array(how.nodes);
     let offset = 0;
     let newestShared: Int32Array = new Int32Array();
-    for await (const links of readLinks(path, limits, signal)) {
+    for await (const links of readLinks(path, limits)) {
       // Bounded, so that many small stretches cost no more than one large one.
       const earlier = newestShared.subarray(0, 2 * (links.rows.length >> 1));
       const packer = new Packer(new Neighbours([links.ends, earlier], scratch), links, chunkSize, window);
@@ -62,13 +61,12 @@ export async function arrange(path: string, how: Arrangement): Promise<Piece[]> 
         packs.push(pack);
         pieces.push({ offset, ...pack });
         offset += pack.bytes;
-        await setImmediate(undefined, { signal });
       }
       if (!links.isLast) newestShared = packer.newestShared();
       yield inPackOrder(links, packer.packOf, packs);
     }
   }
-  await writeFile(`${path}.packed`, packed(), { signal });
+  await writeFile(`${path}.packed`, packed());
   await rename(`${path}.packed`, path);
   return pieces;
 }

@@ -7,7 +7,7 @@ export const MOST_BYTES: number = 4 * 1024 * 1024;
 export type Piece = Omit<Chunk, "id" | "file">;
 
 /** Blocks of whole lines. */
-export async function* readBlocks(path: string, signal: AbortSignal): AsyncGenerator<Buffer> {
+export async function* readBlocks(path: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
   let rest: Buffer[] = [];
   for await (const bytes of createReadStream(path, { highWaterMark: 1 << 20, signal }) as AsyncIterable<Buffer>) {
     const end = bytes.lastIndexOf(LF) + 1;

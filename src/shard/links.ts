@@ -72,7 +72,7 @@ class Stretch {
 }
 
 /** Reads sorted lines that start `[section,source,target,`. Each stretch's arrays are used again for the next. */
-export async function* readLinks(path: string, limits: StretchLimits, signal: AbortSignal): AsyncGenerator<Links> {
+export async function* readLinks(path: string, limits: StretchLimits): AsyncGenerator<Links> {
   const stretch = new Stretch(path, limits);
   let [block, start, place]: [Buffer, number, number] = [Buffer.alloc(0), 0, 0];
   const number = (): number => {
@@ -89,6 +89,6 @@ export async function* readLinks(path: string, limits: StretchLimits, signal: Ab
     }
     return true;
   };
-  for await (block of readBlocks(path, signal)) for (start = 0; !addsAll(); ) yield stretch.close(false);
+  for await (block of readBlocks(path)) for (start = 0; !addsAll(); ) yield stretch.close(false);
   yield stretch.close(true);
 }

@@ -1,7 +1,7 @@
 import { MOST_BYTES } from "./cut.js";
-import { Leads } from "./leads.js";
 import type { Links } from "./links.js";
 import type { Neighbours } from "./neighbours.js";
+import { NodeQueue } from "./queue.js";
 import { Turns } from "./turns.js";
 
 export interface Pack {
@@ -17,6 +17,11 @@ const LEAST_NODE_QUOTA = 500;
 /** For each row that a pack may hold, so that no shape of graph makes packing quadratic. */
 const STEPS_PER_ROW = 32;
 const NONE = -1;
+/**
+ * A node's state, side by side: the last pack to touch it and to hold it, how many of its links are not packed, where
+ * its list now starts and ends, and its degree.
+ */
+const [TOUCHED, HELD, LEFT, OPEN, END, DEGREE, STATE] = [0, 1, 2, 3, 4, 5, 6] as const;
 
 /**
  * Packs links into chunks that touch few nodes, and that need none of the locks of the `window - 1` before them. A pack
@@ -26,14 +31,12 @@ const NONE = -1;
 export class Packer {
   /** By link. Packs count from 1, and 0 stands for all earlier stretches. */
   readonly packOf: Int32Array;
-  /** By node: the last pack to touch it, and to hold it. */
-  private readonly touchedBy: Int32Array;
-  private readonly heldBy: Int32Array;
-  /** By node: twice the number of the last pack that found a link to it, plus one if that pack touched it. */
-  private readonly seenBy: Int32Array;
-  /** By node: how many of its links are not packed, and where its list now starts. */
-  private readonly left: Int32Array;
-  private readonly open: Int32Array;
+  /** The packer waits mostly on memory, so what it reads at each step is small: a bit by link, and a byte by node. */
+  private readonly packedBits: Int32Array;
+  /** `stamp` if this pack has a link to the node, and one more if it has touched it. */
+  private readonly sightings: Uint8Array;
+  private stamp = 0;
+  private readonly states: Int32Array;
   /** The largest hubs need many packs each, and would be left to end alone if they did not go first. */
   private readonly turns: [giants: Turns, hubs: Turns, others: Turns];
   /** A pack takes no more nodes than this, to leave some for the rest of its window. */
@@ -45,11 +48,12 @@ export class Packer {
 
   private pack: Pack = { rows: 0, bytes: 0, beside: 0 };
   private nodes = 0;
-  private partners: number[] = [];
-  /** A hub's share of its links, then links to nodes that have several into the pack, then all others. */
-  private readonly stars = new Leads();
-  private readonly bargains = new Leads();
-  private readonly frontier = new Leads();
+  /** The other ends of its nodes' newest edges, each with the pack that had the edge. */
+  private readonly partners = new NodeQueue();
+  /** Nodes by a link from the pack: those of a hub's share, those with several such links, and all others. */
+  private readonly stars = new NodeQueue();
+  private readonly bargains = new NodeQueue();
+  private readonly frontier = new NodeQueue();
   private stepsLeft = 0;
 
   /** `graph` has the links, and after them the `newestShared` of the stretch before. */
@@ -62,13 +66,16 @@ export class Packer {
     const count = graph.ordinals.length;
     this.linksLeft = links.rows.length;
     this.packOf = new Int32Array(graph.ends.length / 2).fill(NONE, 0, this.linksLeft);
-    this.touchedBy = new Int32Array(count);
-    this.heldBy = new Int32Array(count);
-    this.seenBy = new Int32Array(count);
-    this.open = graph.first.slice();
-    this.left = new Int32Array(count);
-    for (let node = 0; node < count; node++) this.left[node] = graph.degree(node);
-    for (const node of graph.ends.subarray(2 * this.linksLeft)) (this.left[node] as number)--;
+    this.packedBits = new Int32Array((this.packOf.length >> 5) + 1);
+    this.sightings = new Uint8Array(count);
+    this.states = new Int32Array(STATE * count);
+    for (let node = 0, state = 0; node < count; node++, state += STATE) {
+      this.states[state + LEFT] = this.states[state + DEGREE] = graph.degree(node);
+      this.states[state + OPEN] = graph.first[node] as number;
+      this.states[state + END] = graph.first[node + 1] as number;
+    }
+    for (let link = this.linksLeft; link < this.packOf.length; link++)
+      this.close(link, graph.ends[2 * link] as number, graph.ends[2 * link + 1] as number);
     this.quota = Math.max(LEAST_NODE_QUOTA, Math.floor(count / (4 * window)));
     const nodes = new Int32Array(count);
     let hubCount = 0;
@@ -86,14 +93,16 @@ export class Packer {
     if (this.linksLeft === 0) return undefined;
     const number = ++this.number;
     this.pack = { rows: 0, bytes: 0, beside: 0 };
-    [this.nodes, this.partners] = [0, []];
-    for (const leads of [this.stars, this.bargains, this.frontier]) leads.clear();
+    [this.nodes, this.stamp] = [0, 2 * (1 + (number % 127))];
+    if (this.stamp === 2) this.sightings.fill(0);
+    for (const queue of [this.stars, this.bargains, this.frontier, this.partners]) queue.clear();
     // Where too little is free, the pack waits for one more of those before it.
     for (this.ended = Math.max(this.ended, number - this.window); ; this.ended++) {
       this.fill();
       if (this.isFull() || this.pack.rows > this.mostRows / 4 || this.runsAlone()) break;
     }
-    for (const node of this.partners) this.heldBy[node] = number;
+    for (const { partners, states } = this; partners.shift(); )
+      if (states[STATE * partners.node + TOUCHED] === partners.via) states[STATE * partners.node + HELD] = number;
     return { ...this.pack, beside: number - 1 - this.ended };
   }
 
@@ -104,7 +113,7 @@ export class Packer {
     let size = 0;
     for (let link = 0; link < this.packOf.length; link++) {
       const [a, b, pack] = [ends[2 * link] as number, ends[2 * link + 1] as number, this.packOf[link]];
-      if (this.touchedBy[a] !== pack || this.touchedBy[b] !== pack) continue;
+      if (this.states[STATE * a + TOUCHED] !== pack || this.states[STATE * b + TOUCHED] !== pack) continue;
       shared[size++] = ordinals[a] as number;
       shared[size++] = ordinals[b] as number;
     }
@@ -112,14 +121,14 @@ export class Packer {
   }
 
   private isHub(node: number): boolean {
-    return this.graph.degree(node) >= HUB_DEGREE;
+    return (this.states[STATE * node + DEGREE] as number) >= HUB_DEGREE;
   }
 
   /** How many of its links a node takes at once. A hub must become dense in one commit, and end in half its turns. */
   private starOf(node: number, isTurn: boolean): number {
     if (!this.isHub(node)) return 0;
     const degree = this.graph.degree(node);
-    if (!isTurn) return degree - (this.left[node] as number) < HUB_DEGREE ? HUB_DEGREE : 0;
+    if (!isTurn) return degree - (this.states[STATE * node + LEFT] as number) < HUB_DEGREE ? HUB_DEGREE : 0;
     const turns = this.links.rows.length / (this.window * Math.min(this.quota, this.mostRows));
     return Math.max(HUB_DEGREE, Math.ceil((2 * degree) / turns));
   }
@@ -137,7 +146,9 @@ export class Packer {
   }
 
   private isFree(node: number): boolean {
-    return (this.heldBy[node] as number) <= this.ended || this.touchedBy[node] === this.number;
+    return (
+      (this.states[STATE * node + HELD] as number) <= this.ended || this.states[STATE * node + TOUCHED] === this.number
+    );
   }
 
   private fill(): void {
@@ -159,74 +170,82 @@ export class Packer {
   /** Starts from the next node, if it has a link to a free one. Returns the steps that this took. */
   private giveTurn(turns: Turns): number {
     const node = turns.take();
-    if (this.left[node] === 0) return 0;
+    if (this.states[STATE * node + LEFT] === 0) return 0;
     turns.putBack(node, this.number);
     if (!this.isFree(node)) return 1;
-    const { lists, first } = this.graph;
-    const start = this.open[node] as number;
-    const end = first[node + 1] as number;
+    const { lists } = this.graph;
+    const start = this.states[STATE * node + OPEN] as number;
+    const end = this.states[STATE * node + END] as number;
     let place = start;
-    while (place < end && !(this.packOf[lists[place + 1] as number] === NONE && this.isFree(lists[place] as number)))
+    while (place < end && (this.isPacked(lists[place + 1] as number) || !this.isFree(lists[place] as number)))
       place += 2;
     if (place < end) {
       this.stars.push(lists[place] as number, lists[place + 1] as number);
-      if (this.touchedBy[node] !== this.number) this.touch(node, true);
+      if (this.states[STATE * node + TOUCHED] !== this.number) this.touch(node, true);
     }
     return 1 + ((place - start) >> 1);
   }
 
-  private follow({ node, link }: Leads): void {
+  private follow({ node, via: link }: NodeQueue): void {
     if (!this.isFree(node)) return;
-    if (this.touchedBy[node] !== this.number) this.touch(node, false);
-    if (this.packOf[link] === NONE && this.hasRoom()) this.take(link);
+    if (this.states[STATE * node + TOUCHED] !== this.number) this.touch(node, false);
+    if (!this.isPacked(link) && this.hasRoom())
+      this.take(link, this.graph.ends[2 * link] as number, this.graph.ends[2 * link + 1] as number);
   }
 
   /** Takes the node's links into the pack, and notes where the others lead. */
   private touch(node: number, isTurn: boolean): void {
-    const { graph, packOf, touchedBy, seenBy, number } = this;
-    const { lists } = graph;
-    const last = touchedBy[node];
-    const seen = 2 * number;
-    const inside = seen + 1;
-    touchedBy[node] = number;
-    this.heldBy[node] = number;
-    seenBy[node] = inside;
+    const { states, sightings, stamp, number } = this;
+    const { lists } = this.graph;
+    const state = STATE * node;
+    const last = states[state + TOUCHED] as number;
+    states[state + TOUCHED] = states[state + HELD] = number;
+    sightings[node] = stamp + 1;
     this.nodes++;
     const isHub = this.isHub(node);
     let star = this.starOf(node, isTurn);
-    let open = this.open[node] as number;
-    for (let place = open, end = graph.first[node + 1] as number; place < end; place += 2) {
+    let open = this.states[STATE * node + OPEN] as number;
+    for (let place = open, end = states[state + END] as number; place < end; place += 2) {
       if (isHub && this.stepsLeft-- <= 0 && star === 0) break;
       const other = lists[place] as number;
       const link = lists[place + 1] as number;
-      if (packOf[link] !== NONE) {
+      if (this.isPacked(link)) {
         // It was packed when the node was last touched, and is dropped from the list.
-        if (touchedBy[other] === last) this.partners.push(other);
+        this.partners.push(other, last);
         lists[place] = lists[open] as number;
         lists[place + 1] = lists[open + 1] as number;
         open += 2;
         continue;
       }
-      const sighting = seenBy[other];
-      if (sighting === inside) {
-        if (this.hasRoom()) this.take(link);
+      const sighting = sightings[other];
+      if (sighting === stamp + 1) {
+        if (this.hasRoom()) this.take(link, node, other);
         continue;
       }
-      seenBy[other] = seen;
+      sightings[other] = stamp;
       if (star > 0 && this.isFree(other)) {
         star--;
         this.stars.push(other, link);
-      } else (sighting === seen ? this.bargains : this.frontier).push(other, link);
+      } else (sighting === stamp ? this.bargains : this.frontier).push(other, link);
     }
-    this.open[node] = open;
+    this.states[STATE * node + OPEN] = open;
   }
 
-  private take(link: number): void {
+  private isPacked(link: number): boolean {
+    return ((this.packedBits[link >> 5] as number) & (1 << link)) !== 0;
+  }
+
+  private close(link: number, a: number, b: number): void {
+    (this.packedBits[link >> 5] as number) |= 1 << link;
+    (this.states[STATE * a + LEFT] as number)--;
+    (this.states[STATE * b + LEFT] as number)--;
+  }
+
+  private take(link: number, a: number, b: number): void {
     const { pack, links } = this;
     this.packOf[link] = this.number;
     this.linksLeft--;
-    (this.left[this.graph.ends[2 * link] as number] as number)--;
-    (this.left[this.graph.ends[2 * link + 1] as number] as number)--;
+    this.close(link, a, b);
     pack.rows += links.rows[link] as number;
     pack.bytes += (links.starts[link + 1] as number) - (links.starts[link] as number);
   }

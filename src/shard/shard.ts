@@ -9,7 +9,8 @@ import { type Folded, type FoldFiles, longTextsOf } from "../staging/folded.js";
 import type { LongTexts } from "../staging/longtexts.js";
 import type { Chunk } from "../staging/shards.js";
 import { literal, parquet, unionAll } from "../staging/sql.js";
-import { arrange } from "./arrange.js";
+import { inThread } from "../threads.js";
+import type { Arrangement } from "./arrange.js";
 import { cut, type Piece, readBlocks } from "./cut.js";
 
 export interface ShardContext {
@@ -20,6 +21,14 @@ export interface ShardContext {
   chunkSize: number;
   /** Rows of a group stay together, for a server that needs a statement for each group. */
   byGroup?: boolean;
+}
+
+export interface Cutting {
+  chunkSize: number;
+  /** This many chunks will be able to run at once without sharing a node. */
+  writers?: number;
+  memoryLimit: number;
+  signal: AbortSignal;
 }
 
 const EDGES = "edges.jsonl";
@@ -96,13 +105,17 @@ export async function sortEdges(context: ShardContext, withKeys: boolean): Promi
   await writeLines(context, EDGES, lines);
 }
 
-/** Cuts the sorted edges, on one core. `writers` chunks will be able to run at once without sharing a node. */
-export async function cutEdges({ duck, folded, folder, chunkSize }: ShardContext, writers?: number): Promise<Chunk[]> {
-  const { signal, memoryBytes } = duck.settings;
+/** Cuts the sorted edges, on one core. */
+export async function cutEdges(folder: string, folded: Folded, cutting: Cutting, firstId = 0): Promise<Chunk[]> {
+  const { chunkSize, writers, memoryLimit: memoryBytes, signal } = cutting;
   const [path, nodes, edges] = [join(folder, EDGES), folded.vertexCount + folded.phantomCount, countEdges(folded)];
   if (edges === 0) return [];
   const pieces = await (writers === undefined
     ? cut(path, "edges", chunkSize, signal)
-    : arrange(path, { nodes, edges, chunkSize, writers, memoryBytes, signal }));
-  return toChunks(pieces, EDGES, 0);
+    : inThread<Piece[]>(
+        "arrange",
+        { path, nodes, edges, chunkSize, writers, memoryBytes } satisfies Arrangement,
+        signal,
+      ));
+  return toChunks(pieces, EDGES, firstId);
 }

@@ -23,6 +23,8 @@ export interface Shards {
   edges: Chunk[];
   /** Edges carry their ends' keys. */
   hasKeys: boolean;
+  /** The edges are cut while the nodes are written, and that has not ended. */
+  lacksEdges?: boolean;
 }
 
 export interface Row {

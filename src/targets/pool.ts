@@ -1,8 +1,8 @@
-import { createRequire } from "node:module";
 import { threadId } from "node:worker_threads";
-import { Piscina, workerData } from "piscina";
+import { Piscina } from "piscina";
 import { messageOf } from "../errors.js";
 import { at, range } from "../lists.js";
+import { workerPath } from "../threads.js";
 import { type Address, Connection } from "./connection.js";
 import { corkSockets } from "./corking.js";
 import { Fault, type FaultKind } from "./faults.js";
@@ -13,8 +13,10 @@ interface Briefing<Mission> {
   mission: Mission;
 }
 
-export interface Request<Task> {
+export interface Request<Mission, Task> {
   task: Task;
+  /** Only for a thread that has asked. */
+  briefing?: Briefing<Mission>;
   bookmarks: string[];
   patienceSeconds: number;
   /** Changes when every connection should be made anew. */
@@ -27,54 +29,46 @@ export type Reply<Result> =
 
 /** How long running chunks get to finish after an interrupt. */
 const DRAIN_MS = 2000;
-const ROWS_WORTH_A_THREAD = 20_000;
+const UNBRIEFED = "unbriefed";
 const LANES_PER_THREAD = 2;
+
+/** They take a third of a second to start, which they can do before anything else about the work is known. */
+export function startThreads(worker: "write" | "dump", most: number, atOnce: number): Piscina {
+  const threads = new Piscina({
+    filename: workerPath(worker),
+    minThreads: Math.min(most, atOnce),
+    maxThreads: most,
+    resourceLimits: { maxYoungGenerationSizeMb: 96 },
+    concurrentTasksPerWorker: LANES_PER_THREAD,
+    idleTimeout: 3_600_000,
+    // With atomics, an idle thread would not see that its socket has closed.
+    atomics: "disabled",
+  });
+  // A thread that dies while idle is replaced, and one that dies at work fails its task.
+  return threads.on("error", () => {});
+}
 
 /** Worker threads with connections of their own, to the same database as `connection`. */
 export class Pool<Mission, Task, Result> {
-  private threads?: Piscina;
   private readonly latestBookmarks = new Map<string, string[]>();
   private epoch = 0;
   private drainTimer?: NodeJS.Timeout;
 
   constructor(
-    private readonly worker: "write" | "dump",
+    private readonly threads: Piscina,
     private readonly mission: Mission,
     private readonly connection: Connection,
-    private readonly settings: { workers: number; rows: number; signal: AbortSignal },
+    private readonly signal: AbortSignal,
   ) {
-    settings.signal.addEventListener("abort", this.drain);
-  }
-
-  start(): Piscina {
-    if (this.threads) return this.threads;
-    const { worker, mission, connection, settings } = this;
-    this.threads = new Piscina({
-      filename: createRequire(import.meta.url).resolve(`#workers/${worker}`),
-      workerData: { address: connection.address, tag: connection.tag, mission } satisfies Briefing<Mission>,
-      minThreads: Math.min(settings.workers, Math.floor(settings.rows / ROWS_WORTH_A_THREAD)),
-      resourceLimits: { maxYoungGenerationSizeMb: 96 },
-      maxThreads: settings.workers,
-      concurrentTasksPerWorker: LANES_PER_THREAD,
-      idleTimeout: 3_600_000,
-      // With atomics, an idle thread would not see that its socket has closed.
-      atomics: "disabled",
-    });
-    // A thread that dies while idle is replaced, and one that dies at work fails its task.
-    return this.threads.on("error", () => {});
+    signal.addEventListener("abort", this.drain);
   }
 
   async run(task: Task): Promise<Result> {
-    const { signal } = this.settings;
-    signal.throwIfAborted();
-    const { bookmarks, patienceSeconds } = this.connection;
-    const request: Request<Task> = { task, bookmarks, patienceSeconds, epoch: this.epoch };
-    const reply: Reply<Result> = await this.start()
-      .run(request)
-      .catch((error: unknown) => {
-        signal.throwIfAborted();
-        throw new Fault("lost", `A worker thread crashed (${messageOf(error)})`);
-      });
+    const { address, tag, bookmarks, patienceSeconds } = this.connection;
+    const request = { task, bookmarks, patienceSeconds, epoch: this.epoch };
+    const first = await this.send<Reply<Result> | typeof UNBRIEFED>(request);
+    const briefing = { address, tag, mission: this.mission };
+    const reply = first === UNBRIEFED ? await this.send<Reply<Result>>({ ...request, briefing }) : first;
     if ("failure" in reply)
       throw reply.kind ? new Fault(reply.kind, reply.failure, reply.code) : new Error(reply.failure);
     this.latestBookmarks.set(reply.lane, reply.bookmarks);
@@ -92,33 +86,47 @@ export class Pool<Mission, Task, Result> {
   }
 
   async close(): Promise<void> {
-    this.settings.signal.removeEventListener("abort", this.drain);
+    this.signal.removeEventListener("abort", this.drain);
     clearTimeout(this.drainTimer);
-    await this.threads?.destroy();
+    await this.threads.destroy();
+  }
+
+  private send<Answer>(request: Request<Mission, Task>): Promise<Answer> {
+    this.signal.throwIfAborted();
+    return this.threads.run(request).catch((error: unknown) => {
+      this.signal.throwIfAborted();
+      throw new Fault("lost", `A worker thread crashed (${messageOf(error)})`);
+    });
   }
 
   private readonly drain = (): void => {
-    this.drainTimer = setTimeout(() => this.threads?.destroy(), DRAIN_MS);
+    this.drainTimer = setTimeout(() => this.threads.destroy(), DRAIN_MS);
   };
 }
 
+type Start<Mission, Task, Result> = (mission: Mission, connection: Connection) => (task: Task) => Promise<Result>;
+type Lane<Mission, Task, Result> = (request: Request<Mission, Task>) => Promise<Reply<Result>>;
+
 /** The worker's side of a `Pool`. Tasks that run at once have a lane each, with its own connection. */
 export function serve<Mission, Task, Result>(
-  start: (mission: Mission, connection: Connection) => (task: Task) => Promise<Result>,
-): (request: Request<Task>) => Promise<Reply<Result>> {
+  start: Start<Mission, Task, Result>,
+): (request: Request<Mission, Task>) => Promise<Reply<Result>> | typeof UNBRIEFED {
   corkSockets();
-  const free = range(LANES_PER_THREAD).map((lane) => openLane(`${threadId}.${lane}`, start));
+  let lanes: Lane<Mission, Task, Result>[] | undefined;
   return (request) => {
-    const lane = at(free.splice(-1), 0);
-    return lane(request).finally(() => free.push(lane));
+    const { briefing } = request;
+    lanes ??= briefing && range(LANES_PER_THREAD).map((lane) => openLane(`${threadId}.${lane}`, briefing, start));
+    if (!lanes) return UNBRIEFED;
+    const lane = at(lanes.splice(-1), 0);
+    return lane(request).finally(() => lanes?.push(lane));
   };
 }
 
 function openLane<Mission, Task, Result>(
   lane: string,
-  start: (mission: Mission, connection: Connection) => (task: Task) => Promise<Result>,
-): (request: Request<Task>) => Promise<Reply<Result>> {
-  const { address, tag, mission } = workerData as Briefing<Mission>;
+  { address, tag, mission }: Briefing<Mission>,
+  start: Start<Mission, Task, Result>,
+): Lane<Mission, Task, Result> {
   const connection = new Connection(address, tag);
   const perform = start(mission, connection);
   let lastEpoch = 0;

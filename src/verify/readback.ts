@@ -3,7 +3,7 @@ import { inOrder, runSchedule } from "../schedule.js";
 import type { Shards } from "../staging/shards.js";
 import type { Connection } from "../targets/connection.js";
 import { persevere } from "../targets/persevere.js";
-import { Pool } from "../targets/pool.js";
+import { Pool, startThreads } from "../targets/pool.js";
 import type { Target } from "../targets/target.js";
 import type { DumpMission, DumpTask } from "./dump.js";
 
@@ -25,10 +25,8 @@ async function idRanges(connection: Connection, width: number): Promise<DumpTask
 
 /** Dumps the fold as `folded-*.dump` and the database as `stored-*.dump`, in parallel and a slice at a time. */
 export async function readBack({ target, progress, settings, shape, folder }: ReadBack, shards: Shards): Promise<void> {
-  const pool = new Pool<DumpMission, DumpTask, number>("dump", { shape, folder }, target.connection, {
-    ...settings,
-    rows: 0,
-  });
+  const threads = startThreads("dump", settings.workers, 0);
+  const pool = new Pool<DumpMission, DumpTask, number>(threads, { shape, folder }, target.connection, settings.signal);
   const folded = (["nodes", "edges"] as const).flatMap((kind) =>
     shards[kind].map((chunk): DumpTask => ({ kind, chunk, file: `folded-${chunk.id}.dump` })),
   );

@@ -1,3 +1,4 @@
+import type { Piscina } from "piscina";
 import { sum } from "../lists.js";
 import type { Progress } from "../progress.js";
 import { chunksAtOnce, runSchedule, type Schedule } from "../schedule.js";
@@ -33,17 +34,13 @@ export class Crew {
     readonly progress: Progress,
     readonly settings: CrewSettings,
     terms: Pick<Mission, "folder" | "policy" | "addsTwins">,
+    threads: Piscina,
   ) {
     const { vertexSets, edgeSets, nodeGroups, edgeGroups, vertexCount, phantomCount } = folded;
     this.ids = new Float64Array(new SharedArrayBuffer(8 * (vertexCount + phantomCount))).fill(-1);
     const shape = { vertexSets, edgeSets, nodeGroups, edgeGroups };
     const mission = { ...terms, shape, ids: this.ids, chunkSize: settings.chunkSize, maxWait: settings.maxWait };
-    this.writers = new Pool("write", mission, target.connection, { ...settings, rows: folded.records.read });
-  }
-
-  /** Starts the threads before their first task. */
-  muster(): void {
-    this.writers.start();
+    this.writers = new Pool(threads, mission, target.connection, settings.signal);
   }
 
   async perform(task: Task): Promise<Findings> {

@@ -2,7 +2,7 @@ import type { Accepted } from "../staging/accepted.js";
 import type { Ledger } from "../staging/ledger.js";
 import type { Shards } from "../staging/shards.js";
 import { type Expectation, findMiscounts, type Miscount } from "../targets/tallies.js";
-import type { Target } from "../targets/target.js";
+import type { Manner, Target } from "../targets/target.js";
 
 /** What a load settles before its first write. They open its ledger. */
 export interface Terms {
@@ -18,6 +18,8 @@ export interface Terms {
 export interface Course {
   ledger: Ledger<Terms>;
   shards: Shards;
+  /** For shards that lack their edges: gives the whole plan, once it is on the disk. */
+  cutEdges(manner: Manner, signal: AbortSignal): Promise<Shards>;
 }
 
 export async function brokenTerms(target: Target, { expected, keepsData }: Terms): Promise<Miscount[]> {

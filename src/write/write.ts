@@ -1,7 +1,7 @@
 import { range } from "../lists.js";
 import { inOrder } from "../schedule.js";
 import type { GroupCounts } from "../staging/folded.js";
-import type { Chunk } from "../staging/shards.js";
+import type { Chunk, Shards } from "../staging/shards.js";
 import { allIndexes, identityIndexes } from "../targets/schema.js";
 import { describeMiscount, findMiscounts, type Miscount, mismatch } from "../targets/tallies.js";
 import type { Intent, Manner } from "../targets/target.js";
@@ -14,6 +14,8 @@ import { brokenTerms, type Course } from "./terms.js";
 /** Takes a load from wherever its ledger stands to verified counts: nodes, then indexes, then relationships. */
 export class Write {
   private readonly done = { nodes: new Map<number, Findings>(), edges: new Map<number, Findings>() };
+  private readonly ending = new AbortController();
+  private cutting?: Promise<Shards>;
 
   constructor(
     private readonly crew: Crew,
@@ -41,7 +43,8 @@ export class Write {
       doubt(course, [...course.shards.nodes, ...course.shards.edges]);
       return this.pass(await this.begin());
     };
-    const miscounts = await crew.persevere(attempt, () => this.done.nodes.size + this.done.edges.size);
+    const headway = (): number => this.done.nodes.size + this.done.edges.size;
+    const miscounts = await crew.persevere(attempt, headway).finally(() => this.stopCutting());
     if (miscounts.length > 0) throw mismatch(miscounts.map(describeMiscount));
   }
 
@@ -65,7 +68,20 @@ export class Write {
   }
 
   private hasWorkLeft(): boolean {
-    return this.pending("nodes").length + this.pending("edges").length > 0;
+    return this.course.shards.lacksEdges || this.pending("nodes").length + this.pending("edges").length > 0;
+  }
+
+  /** Packing edges takes one core, so it runs while the server has the nodes to write. */
+  private startCutting(manner: Manner): void {
+    if (this.cutting || !this.course.shards.lacksEdges) return;
+    this.cutting = this.course.cutEdges(manner, AbortSignal.any([this.crew.settings.signal, this.ending.signal]));
+    // Its failure is reported when the edges are needed.
+    this.cutting.catch(() => {});
+  }
+
+  private async stopCutting(): Promise<void> {
+    this.ending.abort();
+    await Promise.allSettled([this.cutting]);
   }
 
   private mustCompare({ id, overlaps = false }: Chunk): boolean {
@@ -76,12 +92,15 @@ export class Write {
     const { target, progress, folded } = this.crew;
     const { terms } = this.course.ledger;
     const indexKeys = (): Promise<void> => progress.during("indexes", () => target.indexKeys(identityIndexes(folded)));
+    this.startCutting(manner);
     if (this.pending("nodes").some((chunk) => this.mustCompare(chunk))) await indexKeys();
     await this.send("nodes", manner);
     // A server that restarted unnoticed has given the ids of lost nodes to others, so no edge may use them.
     const [lost] = manner.keepsIds ? [] : await findMiscounts(target, terms.expected.slice(0, 1));
     if (lost && lost.found < lost.count) return [lost];
     await indexKeys();
+    const { cutting } = this;
+    if (cutting && this.course.shards.lacksEdges) this.course.shards = await progress.during("shard", () => cutting);
     await target.beginEdges();
     await this.send("edges", manner);
     await this.crew.pollMemory();

@@ -42,8 +42,7 @@ async function arranged(edges, how) {
   });
   writeFileSync(path("edges"), lines.join(""));
   const nodes = 1 + edges.reduce((most, edge) => Math.max(most, ...edge), 0);
-  const settings = { nodes, edges: edges.length, memoryBytes: 1e9, signal: new AbortController().signal, ...how };
-  const pieces = await arrange(path("edges"), settings);
+  const pieces = await arrange({ path: path("edges"), nodes, edges: edges.length, memoryBytes: 1e9, ...how });
   expect(readFileSync(path("edges"), "utf8").split(/^/m).sort()).toEqual(lines.sort());
   const chunks = pieces.map((piece) => ({ ...piece, edges: readEdges(path(), { ...piece, file: "edges" }) }));
   expect(chunks.map(({ rows }) => rows)).toEqual(chunks.map(({ edges }) => edges.length));

@@ -27,7 +27,7 @@ export async function shardsOf(stagingDir, { chunkSize = 5000, writers = 1 } = {
         folded,
         folder,
         nodes: await shardNodes(context, "vertices"),
-        edges: await cutEdges(context, writers),
+        edges: await cutEdges(folder, folded, { chunkSize, writers, memoryLimit: 1e9, signal: duck.settings.signal }),
       };
     },
   );

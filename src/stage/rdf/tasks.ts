@@ -1,10 +1,10 @@
 import { createWriteStream } from "node:fs";
-import { createRequire } from "node:module";
 import { pipeline } from "node:stream/promises";
 import { Piscina } from "piscina";
 import { type FailureStatus, GraphfoldError } from "../../errors.js";
 import { readBytes } from "../../sources/bytes.js";
 import type { FoundFile } from "../../sources/found.js";
+import { workerPath } from "../../threads.js";
 import { gather } from "./gather.js";
 import { parse } from "./parse.js";
 
@@ -42,9 +42,8 @@ export class RdfThreads {
     threads: number,
     private readonly signal: AbortSignal,
   ) {
-    const filename = createRequire(import.meta.url).resolve("#workers/rdf");
     this.pool = new Piscina({
-      filename,
+      filename: workerPath("rdf"),
       minThreads: 0,
       maxThreads: threads,
       idleTimeout: 60_000,

@@ -1,7 +1,7 @@
-/** A queue of links that lead out of a pack, each with the node that it leads to. */
-export class Leads {
+/** Nodes, first in and first out, each with a number that says how it was reached. */
+export class NodeQueue {
   node = 0;
-  link = 0;
+  via = 0;
   private pairs = new Int32Array(1024);
   private front = 0;
   private back = 0;
@@ -10,17 +10,17 @@ export class Leads {
     [this.front, this.back] = [0, 0];
   }
 
-  push(node: number, link: number): void {
+  push(node: number, via: number): void {
     if (this.back === this.pairs.length) this.grow();
     this.pairs[this.back++] = node;
-    this.pairs[this.back++] = link;
+    this.pairs[this.back++] = via;
   }
 
-  /** Moves the oldest to `node` and `link`, unless there is none. */
+  /** Moves the oldest to `node` and `via`, unless there is none. */
   shift(): boolean {
     if (this.front === this.back) return false;
     this.node = this.pairs[this.front++] as number;
-    this.link = this.pairs[this.front++] as number;
+    this.via = this.pairs[this.front++] as number;
     return true;
   }
 
