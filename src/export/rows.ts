@@ -1,7 +1,7 @@
 import { refuse } from "../errors.js";
 import { at } from "../lists.js";
 import { type Column, columnsOf, type Scalar } from "../plan/plan.js";
-import { hasZone, type Json, jsonArray, type Tagged } from "../staging/columns.js";
+import { forEachEntry, hasZone, type Json, jsonArray, type Tagged } from "../staging/columns.js";
 import type { Duck } from "../staging/duck.js";
 import { type Folded, type FoldFiles, keyOf, longTextsOf } from "../staging/folded.js";
 import { parquet } from "../staging/sql.js";
@@ -59,8 +59,10 @@ function entriesOf(columns: Column[], values: Json[]): Entry[] {
   return columns.flatMap(({ name, type, hidden }, index) => {
     const value = values[index] ?? null;
     if (value === null || hidden) return [];
-    if (type === "MAP") return Object.entries(value).map(([each, tagged]) => toEntry(each, tagged as Tagged));
-    return toEntry(name, type === "ANY" ? (value as Tagged) : [type, value]);
+    if (type !== "MAP") return toEntry(name, type === "ANY" ? (value as Tagged) : [type, value]);
+    const entries: Entry[] = [];
+    forEachEntry(value, (each, tagged) => entries.push(toEntry(each, tagged)));
+    return entries;
   });
 }
 

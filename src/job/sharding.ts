@@ -43,7 +43,12 @@ export async function withEdges(work: Work, order: Order, shards: Shards, found:
     await sortEdges(context, hasKeys);
   });
   const writers = order.manner.conflicts ? settings.workers : undefined;
-  const edges = await cutEdges(order.folder, folded, { ...settings, writers }, nodes.length + phantoms.length);
+  const edges = await cutEdges(
+    order.folder,
+    folded,
+    { ...settings, writers, byGroup: !order.manner.namesFromData },
+    nodes.length + phantoms.length,
+  );
   return { nodes, phantoms, edges, hasKeys };
 }
 

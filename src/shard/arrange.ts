@@ -11,6 +11,8 @@ export interface Arrangement {
   edges: number;
   chunkSize: number;
   writers: number;
+  /** The lines are sorted by group first. */
+  byGroup: boolean;
   memoryBytes: number;
 }
 
@@ -52,7 +54,7 @@ export async function arrange(how: Arrangement): Promise<Piece[]> {
     const scratch = new Int32Array(how.nodes);
     let offset = 0;
     let newestShared: Int32Array = new Int32Array();
-    for await (const links of readLinks(path, limits)) {
+    for await (const links of readLinks(path, limits, how.byGroup)) {
       // Bounded, so that many small stretches cost no more than one large one.
       const earlier = newestShared.subarray(0, 2 * (links.rows.length >> 1));
       const packer = new Packer(new Neighbours([links.ends, earlier], scratch), links, chunkSize, window);

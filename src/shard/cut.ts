@@ -16,34 +16,27 @@ export async function* readBlocks(path: string, signal?: AbortSignal): AsyncGene
   }
 }
 
-function pairAt(block: Buffer, start: number): string {
-  return block
-    .toString("latin1", start, start + 64)
-    .split(",", 3)
-    .join();
-}
-
-/** Cuts a shard file into pieces bounded in rows and bytes. Edge lines start `[section,source,target,`. */
-export async function cut(
-  path: string,
-  kind: "nodes" | "edges",
-  mostRows: number,
-  signal: AbortSignal,
-): Promise<Piece[]> {
+/** Cuts a shard file into pieces bounded in rows and bytes. Lines that start with the same `keyCells` stay together. */
+export async function cut(path: string, mostRows: number, signal: AbortSignal, keyCells = 1): Promise<Piece[]> {
+  const keyAt = (block: Buffer, start: number): string =>
+    block
+      .toString("latin1", start, start + 64)
+      .split(",", keyCells)
+      .join();
   const pieces: Piece[] = [];
   let piece: Piece = { offset: 0, bytes: 0, rows: 0 };
-  let lastPair: string | undefined;
+  let lastKey: string | undefined;
   for await (const block of readBlocks(path, signal)) {
     for (let start = 0, end = 0; start < block.length; start = end) {
       end = block.indexOf(LF, start) + 1;
-      if (lastPair !== undefined && (kind === "nodes" || pairAt(block, start) !== lastPair)) {
+      if (lastKey !== undefined && keyAt(block, start) !== lastKey) {
         piece = { offset: piece.offset + piece.bytes, bytes: 0, rows: 0 };
-        lastPair = undefined;
+        lastKey = undefined;
       }
       if (piece.rows === 0) pieces.push(piece);
       piece.rows++;
       piece.bytes += end - start;
-      if (piece.rows >= mostRows || piece.bytes >= MOST_BYTES) lastPair ??= pairAt(block, start);
+      if (piece.rows >= mostRows || piece.bytes >= MOST_BYTES) lastKey ??= keyAt(block, start);
     }
   }
   return pieces;

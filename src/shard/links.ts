@@ -33,14 +33,30 @@ class Stretch {
   constructor(
     private readonly path: string,
     private readonly limits: StretchLimits,
+    /** Each group is a section. */
+    private readonly byGroup: boolean,
   ) {
     this.ends = new Int32Array(2 * limits.mostLinks);
     this.rows = new Int32Array(limits.mostLinks);
     this.starts = new Int32Array(limits.mostLinks + 1);
   }
 
-  /** False if the line belongs in the next stretch. */
-  add(section: number, source: number, target: number, bytes: number): boolean {
+  /** Adds the lines from `start` on. Returns where the first one starts that belongs in the next stretch. */
+  read(block: Buffer, start: number): number {
+    for (let place = start; start < block.length; start = place) {
+      let source = 0;
+      let target = 0;
+      let group = 0;
+      for (; block[place] !== COMMA; place++) source = source * 10 + (block[place] as number) - ZERO;
+      while (block[++place] !== COMMA) target = target * 10 + (block[place] as number) - ZERO;
+      while (block[++place] !== COMMA) group = group * 10 + (block[place] as number) - ZERO;
+      while (block[place++] !== LF);
+      if (!this.add(this.byGroup ? group : 0, source, target, place - start)) break;
+    }
+    return start;
+  }
+
+  private add(section: number, source: number, target: number, bytes: number): boolean {
     const { ends, rows, count, limits } = this;
     if (count > 0 && section === this.section && ends[2 * count - 2] === source && ends[2 * count - 1] === target)
       (rows[count - 1] as number)++;
@@ -71,24 +87,11 @@ class Stretch {
   }
 }
 
-/** Reads sorted lines that start `[section,source,target,`. Each stretch's arrays are used again for the next. */
-export async function* readLinks(path: string, limits: StretchLimits): AsyncGenerator<Links> {
-  const stretch = new Stretch(path, limits);
-  let [block, start, place]: [Buffer, number, number] = [Buffer.alloc(0), 0, 0];
-  const number = (): number => {
-    let value = 0;
-    while (block[++place] !== COMMA) value = value * 10 + (block[place] as number) - ZERO;
-    return value;
-  };
-  const addsAll = (): boolean => {
-    for (let end = 0; start < block.length; start = end) {
-      place = start;
-      const [section, source, target] = [number(), number(), number()];
-      end = block.indexOf(LF, place) + 1;
-      if (!stretch.add(section, source, target, end - start)) return false;
-    }
-    return true;
-  };
-  for await (block of readBlocks(path)) for (start = 0; !addsAll(); ) yield stretch.close(false);
+/** Reads sorted lines that start `source,target,group,`. Each stretch's arrays are used again for the next. */
+export async function* readLinks(path: string, limits: StretchLimits, byGroup: boolean): AsyncGenerator<Links> {
+  const stretch = new Stretch(path, limits, byGroup);
+  for await (const block of readBlocks(path))
+    for (let start = stretch.read(block, 0); start < block.length; start = stretch.read(block, start))
+      yield stretch.close(false);
   yield stretch.close(true);
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { at, sum } from "../lists.js";
 import { columnsOf } from "../plan/plan.js";
 import { HAS_UNKNOWN_END } from "../staging/accepted.js";
-import { jsonArray } from "../staging/columns.js";
+import { jsonArray, jsonCells } from "../staging/columns.js";
 import type { Duck } from "../staging/duck.js";
 import { type Folded, type FoldFiles, longTextsOf } from "../staging/folded.js";
 import type { LongTexts } from "../staging/longtexts.js";
@@ -27,6 +27,7 @@ export interface Cutting {
   chunkSize: number;
   /** This many chunks will be able to run at once without sharing a node. */
   writers?: number;
+  byGroup: boolean;
   memoryLimit: number;
   signal: AbortSignal;
 }
@@ -59,12 +60,12 @@ function toChunks(pieces: Piece[], file: string, firstId: number): Chunk[] {
 export async function shardNodes(context: ShardContext, kind: "vertices" | "phantoms", firstId = 0): Promise<Chunk[]> {
   let chunks: Chunk[] = [];
   for (const [index, set] of context.folded.vertexSets.entries()) {
-    const values = jsonArray(kind === "vertices" ? columnsOf(set) : set.key);
-    const lines = `SELECT concat('[', ordinal, ',', grp, ',', ${values}, ']') FROM ${parquet(context.files[kind](index))}
+    const values = jsonCells(kind === "vertices" ? columnsOf(set) : set.key);
+    const lines = `SELECT concat(ordinal, ',', grp, ${values}) FROM ${parquet(context.files[kind](index))}
       ${context.byGroup && context.folded.nodeGroups.length > context.folded.vertexSets.length ? "ORDER BY grp, ordinal" : ""}`;
     const file = `${kind}-${index}.jsonl`;
     const path = await writeLines(context, file, lines);
-    const pieces = await cut(path, "nodes", context.chunkSize, context.duck.settings.signal);
+    const pieces = await cut(path, context.chunkSize, context.duck.settings.signal);
     chunks = chunks.concat(toChunks(pieces, file, firstId + chunks.length));
   }
   return chunks;
@@ -88,7 +89,7 @@ function edgeRows({ folded, files }: ShardContext, index: number, withKeys: bool
   const joins = withKeys ? `${keysOf(set.source, "s")} ${keysOf(set.target, "t")}` : "";
   return {
     from: `FROM ${parquet(files.edges(index))} ${joins} WHERE ${known}`,
-    rest: `${jsonArray(columnsOf(set))}${withKeys ? ", ',[', s_key, ',', t_key, ']'" : ""}`,
+    rest: `${jsonCells(columnsOf(set))}${withKeys ? ", '[', s_key, ',', t_key, '],'" : ""}`,
   };
 }
 
@@ -100,21 +101,21 @@ export async function sortEdges(context: ShardContext, withKeys: boolean): Promi
   const spelled = sets.map(({ from, rest }) => `SELECT s, t, grp, concat(${rest}) AS rest ${from}`);
   // Values sort faster than their text, but only one set's are alike.
   const { from, rest } = sets.length === 1 ? at(sets, 0) : { from: unionAll(spelled), rest: "rest" };
-  const lines = `SELECT concat('[', ${byGroup ? "grp" : "0"}, ',', s, ',', t, ',', grp, ',', ${rest}, ']')
+  const lines = `SELECT concat(s, ',', t, ',', grp, ${rest})
     FROM (FROM (${from}) ORDER BY ${byGroup ? "grp," : ""} s, t)`;
   await writeLines(context, EDGES, lines);
 }
 
 /** Cuts the sorted edges, on one core. */
 export async function cutEdges(folder: string, folded: Folded, cutting: Cutting, firstId = 0): Promise<Chunk[]> {
-  const { chunkSize, writers, memoryLimit: memoryBytes, signal } = cutting;
+  const { chunkSize, writers, byGroup, memoryLimit: memoryBytes, signal } = cutting;
   const [path, nodes, edges] = [join(folder, EDGES), folded.vertexCount + folded.phantomCount, countEdges(folded)];
   if (edges === 0) return [];
   const pieces = await (writers === undefined
-    ? cut(path, "edges", chunkSize, signal)
+    ? cut(path, chunkSize, signal, byGroup ? 3 : 2)
     : inThread<Piece[]>(
         "arrange",
-        { path, nodes, edges, chunkSize, writers, memoryBytes } satisfies Arrangement,
+        { path, nodes, edges, chunkSize, writers, byGroup, memoryBytes } satisfies Arrangement,
         signal,
       ));
   return toChunks(pieces, EDGES, firstId);

@@ -24,9 +24,9 @@ export function sqlType(type: ValueType): string {
 
 /**
  * A value as JSON, which needs its column's type to be read. Integers past 2^53, and floats that are not finite, are
- * strings. An ANY column holds a `Tagged` as JSON text, and a MAP column an object of them.
+ * strings. An ANY column holds a `Tagged` as JSON text, and a MAP column a list of names, each followed by one.
  */
-export type Json = null | string | number | boolean | Json[] | { [name: string]: Json };
+export type Json = null | string | number | boolean | Json[];
 export type Tagged = [type: FixedType, value: Json];
 
 /** SQL for the JSON text of a value, or NULL. */
@@ -55,8 +55,22 @@ export function untagged(sql: string, type: FixedType): string {
 /** A row's `pos` is its record's number times this, plus its place among that record's rows. */
 export const ROWS_PER_RECORD = 2 ** 28;
 
+function jsonValues(columns: Column[]): string[] {
+  return columns.map(({ type }, index) => `coalesce(${jsonOf(`p${index}`, type)}, 'null')`);
+}
+
 /** Arguments of `concat` that spell the columns as a JSON array. */
 export function jsonArray(columns: Column[]): string {
-  const values = columns.map(({ type }, index) => `coalesce(${jsonOf(`p${index}`, type)}, 'null')`);
-  return ["'['", values.join(", ',', "), "']'"].filter(Boolean).join();
+  return ["'['", jsonValues(columns).join(", ',', "), "']'"].filter(Boolean).join();
+}
+
+/** Arguments of `concat` that spell the columns as a shard's line has them. */
+export function jsonCells(columns: Column[]): string {
+  return [`',${columns.length},'`, ...jsonValues(columns).map((value) => `${value}, ','`)].join();
+}
+
+/** Of a MAP. It is no JSON object, as it is in format 1, since V8 would make a class for each combination of names. */
+export function forEachEntry(map: Json, visit: (name: string, value: Tagged) => void): void {
+  const items: Json[] = Array.isArray(map) ? map : Object.entries(Object(map) as Record<string, Json>).flat();
+  for (let index = 0; index < items.length; index += 2) visit(items[index] as string, items[index + 1] as Tagged);
 }

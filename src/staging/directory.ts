@@ -6,7 +6,7 @@ import { listed } from "../wording.js";
 import { PARTIAL_SUFFIX, readJson, writeJson } from "./files.js";
 import { lock } from "./lock.js";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const MARKER = "graphfold.json";
 const LOCK = "graphfold.lock";
 
@@ -42,8 +42,9 @@ async function refuseForeignFolder(root: string): Promise<void> {
 async function readMarker(root: string): Promise<Marker> {
   const path = join(root, MARKER);
   const marker = await readJson<Partial<Marker>>(path);
-  if (marker === undefined) {
-    const fresh = { formatVersion: FORMAT_VERSION, id: randomUUID() };
+  // Format 1 is read as it is. The new number keeps an older graphfold from what this one adds.
+  if (marker === undefined || marker?.formatVersion === 1) {
+    const fresh = { formatVersion: FORMAT_VERSION, id: marker?.id ?? randomUUID() };
     await writeJson(path, fresh);
     return fresh;
   }

@@ -2,7 +2,11 @@ import { join } from "node:path";
 import type { Json } from "./columns.js";
 import { readRange } from "./files.js";
 
-/** Whole lines of a shard file, each a JSON array. All edges of a type between two nodes, one way, are in the same chunk. */
+/**
+ * Whole lines of a shard file. A line is JSON values, each followed by a comma: a node's ordinal or an edge's two, its
+ * group, the number of its values, those, and perhaps an edge's keys as a list.
+ * All edges of a type between two nodes, one way, are in the same chunk.
+ */
 export interface Chunk {
   /** Names it in the ledger. */
   id: number;
@@ -44,17 +48,46 @@ export interface EdgeRow extends Row {
   keys?: [source: Json[], target: Json[]];
 }
 
-function readLines<Line>(folder: string, { file, offset, bytes }: Chunk): Line[] {
-  const buffer = readRange(join(folder, file), offset, bytes);
-  return JSON.parse(`[${buffer.toString("utf8", 0, bytes - 1).replaceAll("\n", ",")}]`);
+/** Format 1 has a list for each line: `[ordinal, group, values]` or `[_, source, target, group, values, keys]`. */
+function cellsOfFormat1(text: string): Json[] {
+  return text.split("\n").flatMap((line) => {
+    const items: Json[] = JSON.parse(line);
+    const place = items.length === 3 ? 2 : 4;
+    const values = items[place] as Json[];
+    return [...items.slice(place === 2 ? 0 : 1, place), values.length, ...values, ...items.slice(place + 1)];
+  });
+}
+
+/** One flat list parses several times faster than a list for each line. */
+function readCells(folder: string, { file, offset, bytes }: Chunk): Json[] {
+  const text = readRange(join(folder, file), offset, bytes).toString("utf8", 0, bytes - 1);
+  return text.startsWith("[") ? cellsOfFormat1(text) : JSON.parse(`[${text.slice(0, -1)}]`);
 }
 
 export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
-  const lines = readLines<[number, number, Json[]]>(folder, chunk);
-  return lines.map(([ordinal, group, values]) => ({ ordinal, group, values }));
+  const [cells, rows] = [readCells(folder, chunk), [] as NodeRow[]];
+  for (let start = 0, end = 0; start < cells.length; start = end) {
+    end = start + 3 + (cells[start + 2] as number);
+    rows.push({
+      ordinal: cells[start] as number,
+      group: cells[start + 1] as number,
+      values: cells.slice(start + 3, end),
+    });
+  }
+  return rows;
 }
 
 export function readEdges(folder: string, chunk: Chunk): EdgeRow[] {
-  const lines = readLines<[section: number, number, number, number, Json[], EdgeRow["keys"]]>(folder, chunk);
-  return lines.map(([, source, target, group, values, keys]) => ({ source, target, group, values, keys }));
+  const [cells, rows] = [readCells(folder, chunk), [] as EdgeRow[]];
+  for (let start = 0, end = 0; start < cells.length; start = end) {
+    end = start + 4 + (cells[start + 3] as number);
+    rows.push({
+      source: cells[start] as number,
+      target: cells[start + 1] as number,
+      group: cells[start + 2] as number,
+      values: cells.slice(start + 4, end),
+      keys: Array.isArray(cells[end]) ? (cells[end++] as EdgeRow["keys"]) : undefined,
+    });
+  }
+  return rows;
 }

@@ -45,7 +45,7 @@ export class Columnar<Row> {
 
   spread(variable: string, columns: Column[], valuesOf: (row: Row) => Json[]): string {
     const clauses = columns.map(({ type }, index) =>
-      type === "MAP" ? ` SET ${variable} += ${this.typed(type, (row) => valuesOf(row)[index] ?? {})}` : "",
+      type === "MAP" ? ` SET ${variable} += ${this.typed(type, (row) => valuesOf(row)[index] ?? [])}` : "",
     );
     return clauses.join("");
   }

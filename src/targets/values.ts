@@ -1,6 +1,6 @@
 import neo4j from "neo4j-driver";
 import { type Column, itemType, type ValueType } from "../plan/plan.js";
-import type { Json, Tagged } from "../staging/columns.js";
+import { forEachEntry, type Json, type Tagged } from "../staging/columns.js";
 
 /** By name, as the driver sends and returns them. A missing property has no entry. */
 export type Properties = Map<string, unknown>;
@@ -19,9 +19,11 @@ function toMoment(text: string): unknown {
 }
 
 /** With no prototype it is a plain dictionary. Otherwise V8 would make a class for each combination of names. */
-function toMap(entries: Record<string, Tagged>): object {
+function toMap(entries: Json): object {
   const map = Object.create(null);
-  for (const name of Object.keys(entries)) map[name] = toBolt(...(entries[name] as Tagged));
+  forEachEntry(entries, (name, tagged) => {
+    map[name] = toBolt(tagged[0], tagged[1]);
+  });
   return map;
 }
 
@@ -30,7 +32,7 @@ export function toBolt(type: ValueType, value: Json): unknown {
   if (type === "INT") return BigInt(value as number | string);
   if (type === "FLOAT") return typeof value === "string" ? Number(value.replace("inf", "Infinity")) : value;
   if (type === "ANY") return toBolt(...(value as Tagged));
-  if (type === "MAP") return toMap(value as Record<string, Tagged>);
+  if (type === "MAP") return toMap(value);
   const item = itemType(type);
   return item ? (value as Json[]).map((each) => toBolt(item, each)) : toMoment(value as string);
 }

@@ -38,11 +38,18 @@ async function arranged(edges, how) {
   const { path } = project();
   const sorted = edges.toSorted((a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2]);
   const lines = sorted.map(([group, source, target], index) => {
-    return `[${group},${source},${target},${group},["${"é".repeat(index % 40)}",${index}]]\n`;
+    return `${source},${target},${group},2,"${"é".repeat(index % 40)}",${index},\n`;
   });
   writeFileSync(path("edges"), lines.join(""));
   const nodes = 1 + edges.reduce((most, edge) => Math.max(most, ...edge), 0);
-  const pieces = await arrange({ path: path("edges"), nodes, edges: edges.length, memoryBytes: 1e9, ...how });
+  const pieces = await arrange({
+    path: path("edges"),
+    nodes,
+    edges: edges.length,
+    byGroup: true,
+    memoryBytes: 1e9,
+    ...how,
+  });
   expect(readFileSync(path("edges"), "utf8").split(/^/m).sort()).toEqual(lines.sort());
   const chunks = pieces.map((piece) => ({ ...piece, edges: readEdges(path(), { ...piece, file: "edges" }) }));
   expect(chunks.map(({ rows }) => rows)).toEqual(chunks.map(({ edges }) => edges.length));

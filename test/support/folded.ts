@@ -27,7 +27,13 @@ export async function shardsOf(stagingDir, { chunkSize = 5000, writers = 1 } = {
         folded,
         folder,
         nodes: await shardNodes(context, "vertices"),
-        edges: await cutEdges(folder, folded, { chunkSize, writers, memoryLimit: 1e9, signal: duck.settings.signal }),
+        edges: await cutEdges(folder, folded, {
+          chunkSize,
+          writers,
+          byGroup: false,
+          memoryLimit: 1e9,
+          signal: duck.settings.signal,
+        }),
       };
     },
   );

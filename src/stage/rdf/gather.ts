@@ -44,8 +44,8 @@ function describe(runs: Run[], table: string[]): string {
     }
   }
   let properties = "";
-  for (const [name, values] of literals) properties += `${properties && ","}${at(table, name)}:${combine(values)}`;
-  return `[${[...labels]}]\t{${properties}}`;
+  for (const [name, values] of literals) properties += `${properties && ","}${at(table, name)},${combine(values)}`;
+  return `[${[...labels]}]\t[${properties}]`;
 }
 
 /** Folds one partition to a line for each subject, in `stem.subjects` and `stem.uris`. Returns the longest's bytes. */
