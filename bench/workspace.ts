@@ -11,7 +11,7 @@ import { range, sum } from "../src/lists.js";
 import { Connection } from "../src/targets/connection.js";
 import { countOne } from "../src/targets/counting.js";
 
-export const EXECUTABLE: string = join(PROJECT_ROOT, "dist/src/cli/main.js");
+export const EXECUTABLE: string = join(PROJECT_ROOT, "dist/bin/graphfold.js");
 export const MEMORY_LIMIT = ["--memory-limit", "2GB"];
 export const [WARM_UP_PEOPLE, WARM_UP_ROUNDS] = [40_000, 3];
 

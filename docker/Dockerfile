@@ -16,4 +16,4 @@ COPY --from=pruned /graphfold /graphfold
 RUN install -d -o node /data
 USER node
 WORKDIR /data
-ENTRYPOINT ["node", "/graphfold/dist/src/cli/main.js"]
+ENTRYPOINT ["node", "/graphfold/dist/bin/graphfold.js"]

@@ -75,7 +75,7 @@ class Saboteur {
 async function loadThroughFaults(saboteur: Saboteur, args: string[]): Promise<void> {
   for (;;) {
     const faultsBefore = saboteur.total;
-    const loader = spawn(process.execPath, [join(PROJECT_ROOT, "dist/src/cli/main.js"), "load", ...args], {
+    const loader = spawn(process.execPath, [join(PROJECT_ROOT, "dist/bin/graphfold.js"), "load", ...args], {
       stdio: ["ignore", "ignore", "pipe"],
     });
     saboteur.watch(loader);

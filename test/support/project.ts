@@ -8,7 +8,7 @@ import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
-export const EXECUTABLE = join(ROOT, "dist/src/cli/main.js");
+export const EXECUTABLE = join(ROOT, "dist/bin/graphfold.js");
 /** A folder of public data and recorded replies, which the project does not hold. */
 export const TEST_DATA = process.env.GRAPHFOLD_TEST_DATA;
 

@@ -32,7 +32,7 @@ export async function firstRecords(file: InputFile, delimiter: string): Promise<
   const records: CsvRecord[] = [];
   try {
     for await (const batch of readRecords(file, delimiter)) {
-      records.push(...batch.slice(0, RECORDS_SEARCHED));
+      records.push(...batch.slice(0, RECORDS_SEARCHED - records.length));
       if (records.length >= RECORDS_SEARCHED) break;
     }
   } catch (error) {

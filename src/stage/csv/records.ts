@@ -10,6 +10,7 @@ export interface CsvRecord extends Place {
 
 export const UNCLOSED_QUOTE =
   "a quote opens in this record and is not closed. Close it, or double a quote that is text.";
+const SLICE_BYTES = 4096;
 const TOO_LARGE = "this record is over 16 MB, the limit. Is a quote left unclosed?";
 
 /** Every record, blank ones too, with the line that an editor shows. */
@@ -37,8 +38,11 @@ export async function* readRecords(file: InputFile, delimiter: string): AsyncGen
   for await (const text of readText(file)) {
     const bytes = Buffer.from(text);
     unparsed = Buffer.concat([unparsed, bytes]);
-    await new Promise((written) => parser.write(bytes, written));
-    yield ready.splice(0);
+    // In slices, so that a caller who wants only the first records does not wait for thousands.
+    for (let start = 0; start < bytes.length; start += SLICE_BYTES) {
+      await new Promise((written) => parser.write(bytes.subarray(start, start + SLICE_BYTES), written));
+      yield ready.splice(0);
+    }
     if (unparsed.length > LARGEST_RECORD_BYTES) stopAt(file, line, TOO_LARGE);
   }
   parser.end();

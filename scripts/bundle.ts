@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+
+// Node takes longer to find and load 700 small files than to fold a million rows, and does so again in each thread.
+const OUT = "dist/bin";
+/** These find files of their own at run time, or are seldom loaded. */
+const LEFT_OUT = ["@aws-sdk/*", "@duckdb/*", "@ladybugdb/*", "ohm-js", "piscina"];
+const REQUIRE_SHIM = 'import { createRequire as shim } from "node:module"; const require = shim(import.meta.url);';
+
+function licenceOf(folder: string): string {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), "utf8"))].join(
+    "\n\n",
+  );
+}
+
+rmSync(OUT, { recursive: true, force: true });
+const workers = readdirSync("workers").map((file) => ({ in: `workers/${file}`, out: file.replace(/\.ts$/, "") }));
+const { metafile } = await build({
+  entryPoints: [{ in: "src/cli/main.ts", out: "graphfold" }, ...workers],
+  outdir: OUT,
+  bundle: true,
+  splitting: true,
+  platform: "node",
+  format: "esm",
+  target: "node20",
+  minifyWhitespace: true,
+  lineLimit: 200,
+  external: LEFT_OUT,
+  banner: { js: REQUIRE_SHIM },
+  metafile: true,
+});
+const packages = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
+);
+writeFileSync(
+  join(OUT, "LICENCES.txt"),
+  [...packages]
+    .sort()
+    .map(licenceOf)
+    .join(`\n${"-".repeat(80)}\n`),
+);
