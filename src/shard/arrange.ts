@@ -13,6 +13,7 @@ export interface Arrangement {
   writers: number;
   /** The lines are sorted by group first. */
   byGroup: boolean;
+  hasTypes: boolean;
   memoryBytes: number;
 }
 
@@ -49,6 +50,7 @@ export async function arrange(how: Arrangement): Promise<Piece[]> {
     mostBytes: Math.min(memoryBytes / 8, MOST_STRETCH_BYTES),
     enoughLinks: 4 * window * chunkSize,
   };
+  const packing = { mostRows: chunkSize, window, hasTypes: how.hasTypes };
   const pieces: Piece[] = [];
   async function* packed(): AsyncGenerator<Buffer> {
     const scratch = new Int32Array(how.nodes);
@@ -57,7 +59,7 @@ export async function arrange(how: Arrangement): Promise<Piece[]> {
     for await (const links of readLinks(path, limits, how.byGroup)) {
       // Bounded, so that many small stretches cost no more than one large one.
       const earlier = newestShared.subarray(0, 2 * (links.rows.length >> 1));
-      const packer = new Packer(new Neighbours([links.ends, earlier], scratch), links, chunkSize, window);
+      const packer = new Packer(new Neighbours([links.ends, earlier], scratch), links, packing);
       const packs: Pack[] = [];
       for (let pack = packer.next(); pack; pack = packer.next()) {
         packs.push(pack);

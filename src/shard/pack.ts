@@ -11,6 +11,13 @@ export interface Pack {
   beside: number;
 }
 
+export interface Packing {
+  mostRows: number;
+  window: number;
+  /** The edges are of more than one type. */
+  hasTypes: boolean;
+}
+
 /** Neo4j's default `db.relationship_grouping_threshold`. The commit that takes a node past it locks all its edges. */
 const HUB_DEGREE = 50;
 const LEAST_NODE_QUOTA = 500;
@@ -41,6 +48,9 @@ export class Packer {
   private readonly turns: [giants: Turns, hubs: Turns, others: Turns];
   /** A pack takes no more nodes than this, to leave some for the rest of its window. */
   private readonly quota: number;
+  private readonly mostRows: number;
+  private readonly window: number;
+  private readonly hasTypes: boolean;
   private linksLeft: number;
   private number = 0;
   /** Packs up to this one have ended when the current one starts. */
@@ -60,9 +70,9 @@ export class Packer {
   constructor(
     private readonly graph: Neighbours,
     private readonly links: Pick<Links, "rows" | "starts">,
-    private readonly mostRows: number,
-    private readonly window: number,
+    { mostRows, window, hasTypes }: Packing,
   ) {
+    [this.mostRows, this.window, this.hasTypes] = [mostRows, window, hasTypes];
     const count = graph.ordinals.length;
     this.linksLeft = links.rows.length;
     this.packOf = new Int32Array(graph.ends.length / 2).fill(NONE, 0, this.linksLeft);
@@ -127,6 +137,8 @@ export class Packer {
   /** How many of its links a node takes at once. A hub must become dense in one commit, and end in half its turns. */
   private starOf(node: number, isTurn: boolean): number {
     if (!this.isHub(node)) return 0;
+    // Each return to a hub would lock an older edge for each type, which running packs may need.
+    if (this.hasTypes) return this.mostRows;
     const degree = this.graph.degree(node);
     if (!isTurn) return degree - (this.states[STATE * node + LEFT] as number) < HUB_DEGREE ? HUB_DEGREE : 0;
     const turns = this.links.rows.length / (this.window * Math.min(this.quota, this.mostRows));

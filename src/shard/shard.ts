@@ -111,12 +111,9 @@ export async function cutEdges(folder: string, folded: Folded, cutting: Cutting,
   const { chunkSize, writers, byGroup, memoryLimit: memoryBytes, signal } = cutting;
   const [path, nodes, edges] = [join(folder, EDGES), folded.vertexCount + folded.phantomCount, countEdges(folded)];
   if (edges === 0) return [];
-  const pieces = await (writers === undefined
-    ? cut(path, chunkSize, signal, byGroup ? 3 : 2)
-    : inThread<Piece[]>(
-        "arrange",
-        { path, nodes, edges, chunkSize, writers, byGroup, memoryBytes } satisfies Arrangement,
-        signal,
-      ));
+  if (writers === undefined) return toChunks(await cut(path, chunkSize, signal, byGroup ? 3 : 2), EDGES, firstId);
+  const hasTypes = new Set(folded.edgeGroups.flatMap((group) => (group.folded > 0 ? group.type : []))).size > 1;
+  const arrangement: Arrangement = { path, nodes, edges, chunkSize, writers, byGroup, hasTypes, memoryBytes };
+  const pieces = await inThread<Piece[]>("arrange", arrangement, signal);
   return toChunks(pieces, EDGES, firstId);
 }

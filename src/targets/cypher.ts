@@ -1,6 +1,7 @@
 import type { Column, ValueType } from "../plan/plan.js";
 import type { Json } from "../staging/columns.js";
 import type { Statement } from "./connection.js";
+import type { Manner } from "./target.js";
 import { toBolt } from "./values.js";
 
 /** Users' names reach Cypher only through this. The plan has refused those that quoting cannot protect. */
@@ -17,20 +18,30 @@ export function labelled(labels: (string | undefined)[]): string {
  * column and returns the expression for its value in row `i`.
  */
 export class Columnar<Row> {
-  private readonly columns: unknown[][] = [];
+  /** A text holds whole numbers, with commas between. */
+  private readonly columns: (unknown[] | string)[] = [];
 
-  constructor(private readonly rows: Row[]) {}
+  constructor(
+    private readonly rows: Row[],
+    private readonly manner: Pick<Manner, "splitsText">,
+  ) {}
 
   column(read: (row: Row) => unknown): string {
-    return `c${this.columns.push(this.rows.map(read)) - 1}[i]`;
+    return this.add(this.rows.map(read));
+  }
+
+  /** The driver packs a number far faster than an integer, and one text faster still. */
+  integers(read: (row: Row) => Json | undefined): string {
+    const values = this.rows.map(read);
+    const areNumbers = values.every((value) => typeof value === "number");
+    if (areNumbers && this.manner.splitsText) return `toInteger(${this.add(JSON.stringify(values).slice(1, -1))})`;
+    // A JSON number here is always exact.
+    const cheap = (value: Json = null): unknown => (typeof value === "number" ? value : toBolt("INT", value));
+    return `toInteger(${this.add(areNumbers ? values : values.map((value) => cheap(value)))})`;
   }
 
   typed(type: ValueType, read: (row: Row) => Json | undefined): string {
-    const exact = (value: Json = null): unknown => toBolt(type, value);
-    if (type !== "INT") return this.column((row) => exact(read(row)));
-    // The driver packs a number far faster than an integer, and a JSON number here is always exact.
-    const cheap = (value: Json | undefined): unknown => (typeof value === "number" ? value : exact(value));
-    return `toInteger(${this.column((row) => cheap(read(row)))})`;
+    return type === "INT" ? this.integers(read) : this.column((row) => toBolt(type, read(row) ?? null));
   }
 
   /** A property map for a pattern. It leaves out columns that no row fills, and MAP columns, which `spread` sets. */
@@ -52,7 +63,11 @@ export class Columnar<Row> {
 
   /** Memgraph copies a parameter each time it is read, so each is bound to a variable first. */
   statement(body: string): Statement {
-    const bindings = this.columns.map((_, index) => `$c${index} AS c${index}`).join(", ");
+    const bindings = this.columns
+      .map((values, index) =>
+        typeof values === "string" ? `split($c${index}, ',') AS c${index}` : `$c${index} AS c${index}`,
+      )
+      .join(", ");
     return {
       text: `WITH ${bindings} UNWIND range(0, toInteger($n) - 1) AS i ${body}`,
       parameters: {
@@ -60,5 +75,9 @@ export class Columnar<Row> {
         ...Object.fromEntries(this.columns.map((values, index) => [`c${index}`, values])),
       },
     };
+  }
+
+  private add(values: unknown[] | string): string {
+    return `c${this.columns.push(values) - 1}[i]`;
   }
 }

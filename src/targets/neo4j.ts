@@ -65,7 +65,7 @@ export class Neo4jTarget implements Target {
   async begin(): Promise<Manner> {
     const [major = 0, minor = 0] = this.version.split(/\D/).map(Number);
     const namesFromData = major > 5 || (major === 5 && minor >= 26);
-    return { rollsBack: true, conflicts: true, keepsIds: true, namesFromData, needsKeys: false };
+    return { rollsBack: true, conflicts: true, keepsIds: true, namesFromData, needsKeys: false, splitsText: true };
   }
 
   clear(): Promise<void> {

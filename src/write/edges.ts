@@ -32,7 +32,7 @@ async function createEdges(batch: Batch, set: EdgeSet<Column>, all: EdgeRow[]): 
   const typeOf = (group: number): string => at(batch.shape.edgeGroups, group).type;
   const columns = columnsOf(set);
   for (const { rows, group } of byStatement(batch, all)) {
-    const columnar = new Columnar(rows);
+    const columnar = new Columnar(rows, batch.manner);
     const match = matchEnds(batch, columnar, at(rows, 0));
     const type = group === undefined ? `:$(${columnar.column((row) => typeOf(row.group))})` : labelled([typeOf(group)]);
     const create = `CREATE (a)-[r${type}${columnar.properties(columns, (row) => row.values)}]->(b)`;
@@ -54,7 +54,7 @@ async function findEdges(batch: Batch, rows: EdgeRow[]): Promise<Map<string, Sto
   if (pairs.length === 0) return new Map();
   const groups = [...new Set(sought.map(({ group }) => group))];
   const type = groups.length === 1 ? labelled([at(batch.shape.edgeGroups, at(groups, 0)).type]) : "";
-  const columnar = new Columnar(pairs);
+  const columnar = new Columnar(pairs, batch.manner);
   const found = await batch.run<StoredEdge & { i: bigint }>(
     columnar.statement(
       `${matchEnds(batch, columnar, at(pairs, 0))} WITH i, a, b MATCH (a)-[r${type}]->(b) ` +

@@ -14,9 +14,7 @@ export function matchEnds({ shape, ids }: Batch, columnar: Columnar<EdgeRow>, sa
   const patterns = endsOf(shape, at(shape.edgeGroups, sample.group).set).map(({ label, key }, end) => {
     const variable = end === 0 ? "a" : "b";
     if (!sample.keys || label === undefined)
-      conditions.push(
-        `id(${variable}) = toInteger(${columnar.column((row) => ids[end === 0 ? row.source : row.target])})`,
-      );
+      conditions.push(`id(${variable}) = ${columnar.integers((row) => ids[end === 0 ? row.source : row.target])}`);
     if (!sample.keys) return `(${variable})`;
     return `(${variable}${labelled([label])}${columnar.properties(key, (row) => row.keys?.[end] ?? [])})`;
   });

@@ -20,7 +20,7 @@ export function setOf({ shape }: Batch, row: NodeRow): VertexSet<Column> {
 }
 
 async function seek(batch: Batch, label: string, rows: NodeRow[], matches: Matches): Promise<void> {
-  const columnar = new Columnar(rows);
+  const columnar = new Columnar(rows, batch.manner);
   const key = columnar.properties(keyOf(batch.shape, at(rows, 0).group), ({ values }) => values);
   const contents =
     batch.action === "locate" ? "" : ", collect(labels(n)) AS labels, collect(properties(n)) AS properties";

@@ -12,7 +12,7 @@ async function createNodes(batch: Batch, all: NodeRow[]): Promise<void> {
   const labelsOf = (group: number): string[] => at(batch.shape.nodeGroups, group).labels;
   for (const { rows, group } of byStatement(batch, all)) {
     const columns = columnsOf(setOf(batch, at(rows, 0)));
-    const columnar = new Columnar(rows);
+    const columnar = new Columnar(rows, batch.manner);
     const labels =
       group === undefined ? `:$(${columnar.column((row) => labelsOf(row.group))})` : labelled(labelsOf(group));
     const create = `CREATE (n${labels}${columnar.properties(columns, (row) => row.values)})`;

@@ -64,7 +64,12 @@ function randomEdges({ seed, count, nodes, skew, groups }) {
 }
 
 const upTo = (max) => fc.integer({ min: 1, max });
-const arrangements = fc.record({ chunkSize: upTo(200), writers: upTo(8), memoryBytes: fc.constantFrom(2e4, 2e5, 1e9) });
+const arrangements = fc.record({
+  chunkSize: upTo(200),
+  writers: upTo(8),
+  hasTypes: fc.boolean(),
+  memoryBytes: fc.constantFrom(2e4, 2e5, 1e9),
+});
 
 test("any graph is packed whole, parallel edges stay together, and chunks that run at once share no node", async () => {
   const graphs = fc.record({
@@ -123,10 +128,16 @@ test("without hubs, chunks that run at once never need the same newest edge", as
   expect(checked).toBeGreaterThan(5000);
 });
 
-test("a dense graph is packed into chunks of few nodes", async () => {
+test.each([false, true])("a dense graph is packed into chunks of few nodes (several types: %s)", async (hasTypes) => {
   const edges = range(200_000).map((edge) => [0, edge % 1000, 1000 + Math.floor(edge / 1000)]);
-  const chunks = await arranged(edges, { chunkSize: 5000, writers: 2 });
+  const chunks = await arranged(edges, { chunkSize: 5000, writers: 2, hasTypes });
   expect(sum(chunks.map(({ edges }) => nodesOf(edges).size)) / edges.length).toBeLessThan(0.15);
+});
+
+test("a sparse graph is packed into chunks with fewer nodes than edges, which no tree has", async () => {
+  const edges = randomEdges({ seed: 1, count: 100_000, nodes: 20_000, skew: 3, groups: 1 });
+  const chunks = await arranged(edges, { chunkSize: 1000, writers: 2 });
+  expect(sum(chunks.map(({ edges }) => nodesOf(edges).size)) / edges.length).toBeLessThan(0.85);
 });
 
 test("a generated graph has its expected counts, and its chunks can keep the writers busy", async () => {
