@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 
-// Node takes longer to find and load 700 small files than to fold a million rows, and does so again in each thread.
+// Node is slow to find and load hundreds of small files, and does so again in each thread.
 const OUT = "dist/bin";
 /** These find files of their own at run time, or are seldom loaded. */
 const LEFT_OUT = ["@aws-sdk/*", "@duckdb/*", "@ladybugdb/*", "ohm-js", "piscina"];

@@ -18,7 +18,7 @@ export interface Arrangement {
 }
 
 /** At worst, where no two links have a node in common. */
-const BYTES_PER_LINK = 100;
+const BYTES_PER_LINK = 130;
 const MOST_STRETCH_BYTES = 2 ** 30;
 /** `Buffer.copy` costs more than a loop does for a short line. */
 const SHORT_LINE = 64;

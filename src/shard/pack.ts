@@ -23,7 +23,6 @@ const HUB_DEGREE = 50;
 const LEAST_NODE_QUOTA = 500;
 /** For each row that a pack may hold, so that no shape of graph makes packing quadratic. */
 const STEPS_PER_ROW = 32;
-const NONE = -1;
 /**
  * A node's state, side by side: the last pack to touch it and to hold it, how many of its links are not packed, where
  * its list now starts and ends, and its degree.
@@ -75,7 +74,7 @@ export class Packer {
     [this.mostRows, this.window, this.hasTypes] = [mostRows, window, hasTypes];
     const count = graph.ordinals.length;
     this.linksLeft = links.rows.length;
-    this.packOf = new Int32Array(graph.ends.length / 2).fill(NONE, 0, this.linksLeft);
+    this.packOf = new Int32Array(graph.ends.length / 2);
     this.packedBits = new Int32Array((this.packOf.length >> 5) + 1);
     this.sightings = new Uint8Array(count);
     this.states = new Int32Array(STATE * count);
@@ -193,7 +192,9 @@ export class Packer {
       place += 2;
     if (place < end) {
       this.stars.push(lists[place] as number, lists[place + 1] as number);
-      if (this.states[STATE * node + TOUCHED] !== this.number) this.touch(node, true);
+      // A hub that comes round again finds one link a turn, so the frontier soon takes over.
+      if (this.states[STATE * node + TOUCHED] === this.number) this.stepsLeft -= (place - start) >> 1;
+      else this.touch(node, true);
     }
     return 1 + ((place - start) >> 1);
   }

@@ -48,7 +48,7 @@ export interface EdgeRow extends Row {
   keys?: [source: Json[], target: Json[]];
 }
 
-/** Format 1 has a list for each line: `[ordinal, group, values]` or `[_, source, target, group, values, keys]`. */
+/** Staging format 1 has a list for each line: `[ordinal, group, values]` or `[_, source, target, group, values, keys]`. */
 function cellsOfFormat1(text: string): Json[] {
   return text.split("\n").flatMap((line) => {
     const items: Json[] = JSON.parse(line);

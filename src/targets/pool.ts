@@ -32,7 +32,7 @@ const DRAIN_MS = 2000;
 const UNBRIEFED = "unbriefed";
 const LANES_PER_THREAD = 2;
 
-/** They take a third of a second to start, which they can do before anything else about the work is known. */
+/** They can load their code before anything else about the work is known. */
 export function startThreads(worker: "write" | "dump", most: number, atOnce: number): Piscina {
   const threads = new Piscina({
     filename: workerPath(worker),

@@ -1,6 +1,8 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fold } from "../../src/index.js";
+import { readEdges } from "../../src/staging/shards.js";
+import { toBolt } from "../../src/targets/values.js";
 import { single } from "../support/folded.js";
 import { cli, countsOf, failureOf, project } from "../support/project.js";
 
@@ -29,6 +31,21 @@ test("--restart keeps a file that the user added", async () => {
   write(".staging/notes.txt", "mine");
   await fold(manifest, { stagingDir, maxRejects: 1, restart: true });
   expect(staged("notes.txt")).toBe("mine");
+});
+
+test("format 1's maps and keyed edges read as format 2's do", () => {
+  const files = {
+    1: '[0,1,2,3,[{"a":["INT",4]}],[["x"],["y"]]]\n[0,5,6,3,[null]]\n',
+    2: '1,2,3,1,["a",["INT",4]],[["x"],["y"]],\n5,6,3,1,null,\n',
+  };
+  const { folder } = project(files);
+  for (const [file, text] of Object.entries(files)) {
+    const rows = readEdges(folder, { file, offset: 0, bytes: text.length });
+    expect(rows.map(({ values, ...row }) => ({ ...row, map: toBolt("MAP", values[0]) }))).toEqual([
+      { source: 1, target: 2, group: 3, map: { a: 4n }, keys: [["x"], ["y"]] },
+      { source: 5, target: 6, group: 3, map: null },
+    ]);
+  }
 });
 
 test("a later format is refused", async () => {

@@ -4,8 +4,19 @@ import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { resetNeo4j } from "../../scripts/neo4j/server.js";
 import { load } from "../../src/index.js";
+import { readEdges, readNodes } from "../../src/staging/shards.js";
 import { cypher, emptyNeo4j, readGraph } from "../support/graph.js";
-import { at, commits, EDGE_WRITE, proxyTo, runs, server, startEachTestEmpty, to } from "../support/neo4j.js";
+import {
+  at,
+  commits,
+  EDGE_WRITE,
+  NODE_WRITE,
+  proxyTo,
+  runs,
+  server,
+  startEachTestEmpty,
+  to,
+} from "../support/neo4j.js";
 import { cli, countsOf, failureOf, start } from "../support/project.js";
 import { social } from "../support/social.js";
 
@@ -112,6 +123,39 @@ test("an AbortSignal stops the library's load", async () => {
     "interrupted",
   );
   await expectResumes(input);
+});
+
+test("a kill while nodes are written and edges are half cut", async () => {
+  const input = social();
+  await killAt(input, commits(NODE_WRITE), 2);
+  const plan = JSON.parse(input.staged("shards/shards.json"));
+  input.write(".staging/shards/shards.json", JSON.stringify({ ...plan, edges: [], lacksEdges: true }));
+  input.write(".staging/shards/edges.jsonl", "0,1,0,2,");
+  expect((await expectResumes(input)).resumed).toBe(true);
+});
+
+test("a load that was begun in staging format 1 resumes", async () => {
+  const input = await halfLoaded();
+  const [folder, plan] = [join(input.stagingDir, "shards"), JSON.parse(input.staged("shards/shards.json"))];
+  const respell = (chunks, linesOf) =>
+    chunks.map(({ beside: _, ...chunk }) => {
+      const text = linesOf(chunk)
+        .map((line) => `${JSON.stringify(line)}\n`)
+        .join("");
+      input.write(`.staging/shards/old-${chunk.id}`, text);
+      return { ...chunk, file: `old-${chunk.id}`, offset: 0, bytes: text.length };
+    });
+  const nodes = respell(plan.nodes, (chunk) =>
+    readNodes(folder, chunk).map((row) => [row.ordinal, row.group, row.values]),
+  );
+  const edges = respell(plan.edges, (chunk) =>
+    readEdges(folder, chunk).map((row) => [7, row.source, row.target, row.group, row.values]),
+  );
+  input.write(".staging/shards/shards.json", JSON.stringify({ ...plan, nodes, edges }));
+  const marker = JSON.parse(input.staged("graphfold.json"));
+  input.write(".staging/graphfold.json", JSON.stringify({ ...marker, formatVersion: 1 }));
+  expect((await expectResumes(input)).resumed).toBe(true);
+  expect(JSON.parse(input.staged("graphfold.json"))).toEqual(marker);
 });
 
 async function halfLoaded() {
