@@ -13,7 +13,7 @@ import * as memgraph from "./baselines/memgraph.js";
 import * as neo4j from "./baselines/neo4j.js";
 import { type Contender, race } from "./race.js";
 import { DEFAULT_PEOPLE, type Flags, isChosen, type Result } from "./suite.js";
-import { emptyServer, expectGraph, graphfold, WARM_UP_PEOPLE, WARM_UP_ROUNDS, withNeo4j } from "./workspace.js";
+import { emptyServer, expectGraph, graphfold, WARM_UP_ROUNDS, withNeo4j } from "./workspace.js";
 
 /** A server, and the recipes that its makers give. */
 interface Arena {
@@ -72,9 +72,8 @@ function onNeo4j(flags: Flags, people: number): Promise<Result> {
       reset: () => emptyServer(server, connection),
     };
     console.error("Warming up the JVM");
-    await compete(arena, flags, Math.min(people, WARM_UP_PEOPLE), WARM_UP_ROUNDS);
-    // The compiler still takes seconds of CPU in the first load of full size.
-    await compete(arena, flags, Math.min(people, DEFAULT_PEOPLE), 1);
+    // The compiler still takes seconds of CPU in each of the first loads of full size, so small ones would not do.
+    await compete(arena, flags, Math.min(people, DEFAULT_PEOPLE), WARM_UP_ROUNDS);
     return compete(arena, flags, people, flags.rounds);
   });
 }

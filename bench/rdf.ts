@@ -5,7 +5,7 @@ import { at } from "../src/lists.js";
 import { figure, size } from "../src/wording.js";
 import { mergeTriples, parseOnly } from "./baselines/rdf.js";
 import { race } from "./race.js";
-import type { Flags, Result } from "./suite.js";
+import { type Flags, isChosen, type Result } from "./suite.js";
 import { writeTriples } from "./triples.js";
 import {
   emptyServer,
@@ -14,11 +14,12 @@ import {
   graphOf,
   MEMORY_LIMIT,
   type Usage,
+  WARM_UP_ROUNDS,
   withFolder,
   withNeo4j,
 } from "./workspace.js";
 
-const WARM_UP_TRIPLES = 100_000;
+const WARM_UP_TRIPLES = 1_000_000;
 
 /** The whole fold, beside n3 doing nothing but parse. */
 export function rdfFoldSuite({ triples = 10_000_000, rounds }: Flags): Promise<Result> {
@@ -46,19 +47,21 @@ export function rdfFoldSuite({ triples = 10_000_000, rounds }: Flags): Promise<R
   });
 }
 
-export function rdfLoadSuite({ triples = 1_000_000, rounds, release, batch = 10_000 }: Flags): Promise<Result> {
+export function rdfLoadSuite(flags: Flags): Promise<Result> {
+  const { triples = 10_000_000, rounds, release, batch = 10_000 } = flags;
   return withNeo4j(release, async (server, connection) => {
     const [file, staging] = [join(server.home, "dump.ttl"), join(server.home, "staging")];
     const compete = async (count: number, times: number): Promise<Result> => {
       await writeTriples(file, count);
-      const runs: Summary[] = [];
-      const contenders = [
-        {
-          name: "graphfold",
-          run: async () => runs.push(await graphfold(["load", file, "--to", server.uri, "--staging-dir", staging])),
-        },
+      const runs: (Summary & Usage)[] = [];
+      const args = ["load", file, "--to", server.uri, "--staging-dir", staging, ...MEMORY_LIMIT];
+      const baselines = [
         { name: "batched MERGE by triple", run: () => mergeTriples(connection, file, batch, false) },
         { name: "batched MERGE by subject", run: () => mergeTriples(connection, file, batch, true) },
+      ];
+      const contenders = [
+        { name: "graphfold", run: async () => runs.push(await graphfold(args)) },
+        ...baselines.filter(({ name }) => isChosen(flags, name)),
       ];
       const before = async (): Promise<void> => {
         await rm(staging, { recursive: true, force: true });
@@ -70,9 +73,14 @@ export function rdfLoadSuite({ triples = 1_000_000, rounds, release, batch = 10_
         after: () => expectGraph(connection, graphOf(at(runs, 0))),
       });
       const title = `${figure(count)} triples into Neo4j ${server.installation.version}`;
-      return { title, standings, figures: { ...graphOf(at(runs, 0)), phases: runs.map(({ seconds }) => seconds) } };
+      const peak = size(Math.max(...runs.map(({ peakBytes }) => peakBytes)));
+      return {
+        title,
+        standings,
+        figures: { ...graphOf(at(runs, 0)), peak, phases: runs.map(({ seconds }) => seconds) },
+      };
     };
-    await compete(Math.min(triples, WARM_UP_TRIPLES), 2);
+    await compete(Math.min(triples, WARM_UP_TRIPLES), WARM_UP_ROUNDS);
     return compete(triples, rounds);
   });
 }

@@ -13,7 +13,8 @@ import { countOne } from "../src/targets/counting.js";
 
 export const EXECUTABLE: string = join(PROJECT_ROOT, "dist/bin/graphfold.js");
 export const MEMORY_LIMIT = ["--memory-limit", "2GB"];
-export const [WARM_UP_PEOPLE, WARM_UP_ROUNDS] = [40_000, 3];
+export const WARM_UP_ROUNDS = 3;
+const WARM_UP_PEOPLE = 40_000;
 
 export async function withFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "graphfold-bench-"));
