@@ -26,7 +26,7 @@ export class Columnar<Row> {
     private readonly manner: Pick<Manner, "splitsText">,
   ) {}
 
-  column(read: (row: Row) => unknown): string {
+  private column(read: (row: Row) => unknown): string {
     return this.add(this.rows.map(read));
   }
 
@@ -38,6 +38,17 @@ export class Columnar<Row> {
     // A JSON number here is always exact.
     const cheap = (value: Json = null): unknown => (typeof value === "number" ? value : toBolt("INT", value));
     return `toInteger(${this.add(areNumbers ? values : values.map((value) => cheap(value)))})`;
+  }
+
+  /** For a value that many rows share. Each key's value is sent once. */
+  shared(keyOf: (row: Row) => number, read: (key: number) => unknown): string {
+    const places = new Map<number, number>();
+    const place = this.integers((row) => {
+      const key = keyOf(row);
+      if (!places.has(key)) places.set(key, places.size);
+      return places.get(key);
+    });
+    return this.add([...places.keys()].map(read), place);
   }
 
   typed(type: ValueType, read: (row: Row) => Json | undefined): string {
@@ -77,7 +88,7 @@ export class Columnar<Row> {
     };
   }
 
-  private add(values: unknown[] | string): string {
-    return `c${this.columns.push(values) - 1}[i]`;
+  private add(values: unknown[] | string, place = "i"): string {
+    return `c${this.columns.push(values) - 1}[${place}]`;
   }
 }

@@ -13,9 +13,12 @@ const MOST_NAMED_GROUPS = 4;
 /** Rows of one set, in parts that one statement can create. */
 export function byStatement<R extends Row>({ manner }: Batch, rows: R[]): { rows: R[]; group?: number }[] {
   const groups = groupBy(rows, ({ group }) => group);
+  if (!manner.namesFromData || groups.size <= MOST_NAMED_GROUPS)
+    return [...groups].map(([group, rows]) => ({ rows, group }));
   // Neighbouring ids of one label or type share an entry of Neo4j's lookup index.
-  if (manner.namesFromData && groups.size > MOST_NAMED_GROUPS) return [{ rows: [...groups.values()].flat() }];
-  return [...groups].map(([group, rows]) => ({ rows, group }));
+  const grouped: R[] = [];
+  for (const group of groups.values()) for (const row of group) grouped.push(row);
+  return [{ rows: grouped }];
 }
 
 export function expectRows(reported: number | bigint | undefined, sent: number): void {

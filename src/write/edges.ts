@@ -34,7 +34,7 @@ async function createEdges(batch: Batch, set: EdgeSet<Column>, all: EdgeRow[]): 
   for (const { rows, group } of byStatement(batch, all)) {
     const columnar = new Columnar(rows, batch.manner);
     const match = matchEnds(batch, columnar, at(rows, 0));
-    const type = group === undefined ? `:$(${columnar.column((row) => typeOf(row.group))})` : labelled([typeOf(group)]);
+    const type = group === undefined ? `:$(${columnar.shared((row) => row.group, typeOf)})` : labelled([typeOf(group)]);
     const create = `CREATE (a)-[r${type}${columnar.properties(columns, (row) => row.values)}]->(b)`;
     const spread = columnar.spread("r", columns, (row) => row.values);
     const [created] = await batch.run<{ count: bigint }>(

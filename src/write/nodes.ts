@@ -14,7 +14,7 @@ async function createNodes(batch: Batch, all: NodeRow[]): Promise<void> {
     const columns = columnsOf(setOf(batch, at(rows, 0)));
     const columnar = new Columnar(rows, batch.manner);
     const labels =
-      group === undefined ? `:$(${columnar.column((row) => labelsOf(row.group))})` : labelled(labelsOf(group));
+      group === undefined ? `:$(${columnar.shared((row) => row.group, labelsOf)})` : labelled(labelsOf(group));
     const create = `CREATE (n${labels}${columnar.properties(columns, (row) => row.values)})`;
     const spread = columnar.spread("n", columns, (row) => row.values);
     // The driver unpacks floats several times faster than integers.

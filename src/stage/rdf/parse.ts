@@ -48,7 +48,8 @@ function attempt(text: string, format: string): Triple[] | string {
   input.emit("data", text);
   input.emit("end");
   // Both kinds of unfit triple need one of these, and looking for them costs less than looking at each triple.
-  if (text.includes("<<") || /\\[uU]0*[dD]/.test(text)) problem ??= triples.map(unfitness).find(Boolean);
+  if (text.includes("<<") || (text.includes("\\") && /\\[uU]0*[dD]/.test(text)))
+    problem ??= triples.map(unfitness).find(Boolean);
   return problem ?? triples;
 }
 
