@@ -13,28 +13,46 @@ export function labelled(labels: (string | undefined)[]): string {
   return labels.map((label) => (label === undefined ? "" : `:${name(label)}`)).join("");
 }
 
+/** A column as one text, which the driver packs many times faster than a list. */
+interface Joined {
+  text: string;
+  separator: typeof COMMA | typeof UNIT_SEPARATOR;
+}
+
+const [COMMA, UNIT_SEPARATOR] = [",", "\x1f"] as const;
+/** Longer texts gain little, and the server would hold them twice. */
+const LONGEST_JOINED = 200;
+
+function joinNumbers(numbers: unknown[]): Joined {
+  return { text: JSON.stringify(numbers).slice(1, -1), separator: COMMA };
+}
+
+function isPlainText(value: Json): boolean {
+  return typeof value === "string" && value.length <= LONGEST_JOINED && !value.includes(UNIT_SEPARATOR);
+}
+
+/** JSON spells every other finite number so that it reads back the same. */
+function isPlainNumber(value: Json): boolean {
+  return typeof value === "number" && !Object.is(value, -0);
+}
+
 /**
  * A statement over rows that travel as columns, which the driver packs ten times faster than maps. Each method adds a
  * column and returns the expression for its value in row `i`.
  */
 export class Columnar<Row> {
-  /** A text holds whole numbers, with commas between. */
-  private readonly columns: (unknown[] | string)[] = [];
+  private readonly columns: (unknown[] | Joined)[] = [];
 
   constructor(
     private readonly rows: Row[],
     private readonly manner: Pick<Manner, "splitsText">,
   ) {}
 
-  private column(read: (row: Row) => unknown): string {
-    return this.add(this.rows.map(read));
-  }
-
   /** The driver packs a number far faster than an integer, and one text faster still. */
   integers(read: (row: Row) => Json | undefined): string {
     const values = this.rows.map(read);
     const areNumbers = values.every((value) => typeof value === "number");
-    if (areNumbers && this.manner.splitsText) return `toInteger(${this.add(JSON.stringify(values).slice(1, -1))})`;
+    if (areNumbers && this.manner.splitsText) return `toInteger(${this.add(joinNumbers(values))})`;
     // A JSON number here is always exact.
     const cheap = (value: Json = null): unknown => (typeof value === "number" ? value : toBolt("INT", value));
     return `toInteger(${this.add(areNumbers ? values : values.map((value) => cheap(value)))})`;
@@ -52,7 +70,13 @@ export class Columnar<Row> {
   }
 
   typed(type: ValueType, read: (row: Row) => Json | undefined): string {
-    return type === "INT" ? this.integers(read) : this.column((row) => toBolt(type, read(row) ?? null));
+    if (type === "INT") return this.integers(read);
+    const values = this.rows.map((row) => read(row) ?? null);
+    if (this.manner.splitsText && type === "STRING" && values.every(isPlainText))
+      return this.add({ text: values.join(UNIT_SEPARATOR), separator: UNIT_SEPARATOR });
+    if (this.manner.splitsText && type === "FLOAT" && values.every(isPlainNumber))
+      return `toFloat(${this.add(joinNumbers(values))})`;
+    return this.add(values.map((value) => toBolt(type, value)));
   }
 
   /** A property map for a pattern. It leaves out columns that no row fills, and MAP columns, which `spread` sets. */
@@ -76,19 +100,23 @@ export class Columnar<Row> {
   statement(body: string): Statement {
     const bindings = this.columns
       .map((values, index) =>
-        typeof values === "string" ? `split($c${index}, ',') AS c${index}` : `$c${index} AS c${index}`,
+        Array.isArray(values)
+          ? `$c${index} AS c${index}`
+          : `split($c${index}, ${JSON.stringify(values.separator)}) AS c${index}`,
       )
       .join(", ");
     return {
       text: `WITH ${bindings} UNWIND range(0, toInteger($n) - 1) AS i ${body}`,
       parameters: {
         n: this.rows.length,
-        ...Object.fromEntries(this.columns.map((values, index) => [`c${index}`, values])),
+        ...Object.fromEntries(
+          this.columns.map((values, index) => [`c${index}`, Array.isArray(values) ? values : values.text]),
+        ),
       },
     };
   }
 
-  private add(values: unknown[] | string, place = "i"): string {
+  private add(values: unknown[] | Joined, place = "i"): string {
     return `c${this.columns.push(values) - 1}[${place}]`;
   }
 }

@@ -19,7 +19,7 @@ export interface Manner {
   namesFromData: boolean;
   /** Relationships must find their ends by key. */
   needsKeys: boolean;
-  /** It takes whole numbers from one text as fast as from a list. */
+  /** It takes a column from one text as fast as from a list. */
   splitsText?: boolean;
   mostRows?: number;
   storageMode?: string;

@@ -218,3 +218,23 @@ test("through a router, edge writers wait for the node phase's bookmarks", async
   expect(waitedFor.length).toBeGreaterThan(2);
   expect(await readGraph(to)).toEqual(graph);
 });
+
+test.each([1, 3, 100])(
+  "texts and floats that travel as one text arrive unchanged, in chunks of %i",
+  async (chunkSize) => {
+    const texts = ["", "a,b", "", "😀 é", "\\u001f", " ", "null", "\x1e", "a\x1fb", "\x1f"];
+    const floats = [0.1, 2, 5e-324, Number.MAX_VALUE, 1e21, 1e-7, 0.1 + 0.2, -(2 ** 53), -0, 0];
+    const rows = texts.map((s, index) => ({ id: `${index}${s}.`, s, x: floats[index] }));
+    const line = (row) => JSON.stringify({ ...row, x: Object.is(row.x, -0) ? "-0.0" : `${row.x}` });
+    for (const count of [8, 10]) {
+      const wanted = rows.slice(0, count);
+      const { manifest, stagingDir } = project(
+        { "rows.jsonl": wanted.map(line).join("\n") },
+        { vertices: [vertex("Row", "id", "s:STRING", "x:FLOAT")], resources: { rows: [{ vertex: "Row" }] } },
+      );
+      await load(manifest, { to, stagingDir, chunkSize, replace: true, verify: "values" });
+      const stored = await cypher(to, "MATCH (n:Row) RETURN n.id AS id, n.s AS s, n.x AS x ORDER BY id");
+      expect(stored).toEqual(wanted);
+    }
+  },
+);
