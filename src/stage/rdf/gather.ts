@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { at } from "../../lists.js";
 import { Appender } from "./appender.js";
-import { combine, type Literal } from "./literals.js";
+import { combine } from "./literals.js";
 
 export interface GatherTask {
   /** In the order of the input. `names` turns the numbers in a file into indexes of the table below. */
@@ -17,6 +17,8 @@ interface Run {
   lines: string;
   names: Int32Array;
 }
+
+const [TAB, ZERO] = [0x09, 0x30];
 
 function* readTexts({ path, blocks }: GatherTask["pieces"][0]): Generator<string> {
   const file = openSync(path, "r");
@@ -34,13 +36,21 @@ function* readTexts({ path, blocks }: GatherTask["pieces"][0]): Generator<string
 /** Its labels and its properties, each as JSON. */
 function describe(runs: Run[], table: string[]): string {
   const labels = new Set<string>();
-  const literals = new Map<number, Literal[]>();
+  const literals = new Map<number, string[]>();
   for (const { lines, names } of runs) {
-    for (const line of lines ? lines.split("\n") : []) {
-      const [number, text, type = "STRING", json = text] = line.split("\t");
-      const name = names[Number(number)] as number;
-      if (text === undefined || json === undefined) labels.add(at(table, name));
-      else if (!literals.get(name)?.push({ type, json, text })) literals.set(name, [{ type, json, text }]);
+    // Splitting would cost more than all the rest.
+    for (let start = 0, end = 0; start < lines.length; start = end + 1) {
+      end = lines.indexOf("\n", start);
+      if (end < 0) end = lines.length;
+      let number = 0;
+      for (; start < end && lines.charCodeAt(start) !== TAB; start++)
+        number = 10 * number + lines.charCodeAt(start) - ZERO;
+      const name = names[number] as number;
+      if (start === end) labels.add(at(table, name));
+      else {
+        const literal = lines.slice(start + 1, end);
+        if (!literals.get(name)?.push(literal)) literals.set(name, [literal]);
+      }
     }
   }
   let properties = "";

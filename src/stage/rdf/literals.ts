@@ -1,3 +1,4 @@
+import { at } from "../../lists.js";
 import type { Scalar } from "../../plan/plan.js";
 import { hasZone } from "../../staging/columns.js";
 
@@ -8,6 +9,7 @@ const MOMENT = /^(\d{4}-\d\d-\d\d)T((?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)(\.\d{1,9}
 type Reader = [type: Scalar, read: (text: string) => string | undefined];
 
 function readInteger(text: string): string | undefined {
+  if (/^[1-9]\d{0,14}$/.test(text)) return text;
   if (!/^[+-]?\d{1,40}$/.test(text)) return undefined;
   const value = BigInt(text);
   if (BigInt.asIntN(64, value) !== value) return undefined;
@@ -51,15 +53,32 @@ const BY_LOCAL_NAME: Record<string, Reader> = {
 };
 
 /** By datatype. A literal of any other is text. */
-export const READERS: Map<string, Reader> = new Map(
-  Object.entries(BY_LOCAL_NAME).map(([name, reader]) => [XSD + name, reader]),
+export const READERS: Map<string, { type: Scalar; read: Reader[1] }> = new Map(
+  Object.entries(BY_LOCAL_NAME).map(([name, [type, read]]) => [XSD + name, { type, read }]),
 );
 
 /** `json` is the typed value, and `text` the literal as written, also as JSON. */
-export interface Literal {
+interface Literal {
   type: string;
   json: string;
   text: string;
+}
+
+/** Testing for what JSON escapes is faster than escaping. */
+function asJson(text: string): string {
+  return /[^ !#-[\]-\ud7ff]/.test(text) ? JSON.stringify(text) : `"${text}"`;
+}
+
+/** A literal on one line: its tagged value, and after a tab its text if the value is not that. */
+export function spell(text: string, type?: Scalar, json?: string): string {
+  return json ? `["${type}",${json}]\t${asJson(text)}` : `["STRING",${asJson(text)}]`;
+}
+
+function unspell(line: string): Literal {
+  const [tagged = "", text] = line.split("\t");
+  const comma = tagged.indexOf(",");
+  const json = tagged.slice(comma + 1, -1);
+  return { type: tagged.slice(2, comma - 1), json, text: text ?? json };
 }
 
 /** Neo4j stores no list that mixes times with and without a zone. */
@@ -67,10 +86,12 @@ function isZoned({ type, json }: Literal): boolean {
   return type === "DATETIME" && hasZone(json);
 }
 
-/** One subject's values for one predicate, as a tagged value. Values that share no type all become text. */
-export function combine(literals: Literal[]): string {
-  const [first] = literals as [Literal];
-  if (literals.length === 1) return `["${first.type}",${first.json}]`;
+/** One subject's spelled values for one predicate, as a tagged value. Values that share no type all become text. */
+export function combine(lines: string[]): string {
+  const line = at(lines, 0);
+  if (lines.length === 1) return line.includes("\t") ? line.slice(0, line.indexOf("\t")) : line;
+  const literals = lines.map(unspell);
+  const first = at(literals, 0);
   const areAlike = literals.every((literal) => literal.type === first.type && isZoned(literal) === isZoned(first));
   const areNumbers = literals.every(({ type, json }) => type === "FLOAT" || (type === "INT" && !json.startsWith('"')));
   const type = areAlike ? first.type : areNumbers ? "FLOAT" : "STRING";

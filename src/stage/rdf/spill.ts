@@ -1,6 +1,6 @@
 import type { RdfMapping } from "../../plan/plan.js";
 import { Appender, type Block, PartitionedAppender } from "./appender.js";
-import { READERS } from "./literals.js";
+import { READERS, spell } from "./literals.js";
 import type { Term, Triple } from "./terms.js";
 
 export type Use = "label" | "property" | "type";
@@ -81,11 +81,11 @@ export class Spill {
       this.result.otherLanguages++;
       return;
     }
-    const [type, read] = (datatype && READERS.get(datatype)) || [];
-    const typed = read?.(value.trim());
-    if (read && !typed) this.result.mistyped++;
-    const text = JSON.stringify(language && keepsTags ? `${value}@${language}` : value);
-    this.about += `\n${this.numberOf("property", predicate)}\t${text}${typed ? `\t${type}\t${typed}` : ""}`;
+    const reader = datatype ? READERS.get(datatype) : undefined;
+    const typed = reader?.read(value.trim());
+    if (reader && !typed) this.result.mistyped++;
+    const text = language && keepsTags ? `${value}@${language}` : value;
+    this.about += `\n${this.numberOf("property", predicate)}\t${spell(text, reader?.type, typed)}`;
   }
 
   private uriOf({ termType, value }: Term): string {
