@@ -12,7 +12,7 @@ import type { Shards } from "../src/staging/shards.js";
 import { figure } from "../src/wording.js";
 import { race, timed } from "./race.js";
 import { DEFAULT_PEOPLE, type Flags, type Result } from "./suite.js";
-import { EXECUTABLE, emptyServer, expectGraph, graphfold, warmUp, withNeo4j } from "./workspace.js";
+import { type Counts, EXECUTABLE, emptyServer, expectGraph, graphfold, warmUp, withNeo4j } from "./workspace.js";
 
 const KILL_AT = 0.9;
 
@@ -25,17 +25,19 @@ async function ledgerEntries(staging: string): Promise<{ event: "start" | "commi
     .map((line) => JSON.parse(line));
 }
 
-async function committedShare(staging: string): Promise<number> {
+async function committedRows(staging: string): Promise<number> {
   const commits = (await ledgerEntries(staging)).filter(({ event }) => event === "commit");
   const shards = commits.length > 0 && (await readJson<Shards>(join(entryPath(staging, "shards"), "shards.json")));
   if (!shards) return 0;
   const chunks = [...shards.nodes, ...shards.edges];
-  return sum(commits.map(({ chunk }) => at(chunks, chunk).rows)) / sum(chunks.map(({ rows }) => rows));
+  return sum(commits.map(({ chunk }) => at(chunks, chunk).rows));
 }
 
-async function loadAndKill(args: string[], staging: string): Promise<void> {
+/** The whole comes from the input, since the shard plan lists no edges until they are packed. */
+async function loadAndKill(args: string[], staging: string, { nodes, relationships }: Counts): Promise<void> {
+  const killAtRows = KILL_AT * (nodes + relationships);
   const loader = spawn(process.execPath, [EXECUTABLE, ...args], { stdio: "ignore" });
-  while (loader.exitCode === null && (await committedShare(staging)) < KILL_AT) await sleep(20);
+  while (loader.exitCode === null && (await committedRows(staging)) < killAtRows) await sleep(20);
   if (!loader.kill("SIGKILL")) throw new Error("The load ended before it could be killed. Give more --people.");
   await once(loader, "exit");
 }
@@ -60,7 +62,7 @@ export function resumeSuite({ people = DEFAULT_PEOPLE, rounds, release }: Flags)
     const standings = await race(
       [
         { name: "whole load", run: () => graphfold(args) },
-        { name: "resumed at 90%", prepare: () => loadAndKill(args, staging), run: () => graphfold(args) },
+        { name: "resumed at 90%", prepare: () => loadAndKill(args, staging, input), run: () => graphfold(args) },
       ],
       {
         rounds,
