@@ -98,7 +98,7 @@ export class MemoryStaging {
           0,
         );
         const phantoms = cut(withPhantoms ? fold.phantoms.map((row) => [row]) : [], nodes.length);
-        return { nodes, phantoms, edges: [], hasKeys: false, lacksEdges: true };
+        return { nodes, phantoms, edges: [], lacksEdges: true };
       },
       async shardEdges(_, shards) {
         for (let trips = world.below(40); trips >= 0; trips--) await step();

@@ -43,7 +43,6 @@ export class MemoryTarget implements Target {
       blocksSchema: isAnalytical,
       namesFromData: true,
       mixesLists: isAnalytical,
-      needsKeys: false,
     };
   }
 
@@ -180,7 +179,6 @@ export class MemoryTarget implements Target {
 
   checkFit(): void {}
   async reconnect(): Promise<void> {}
-  async beginEdges(): Promise<void> {}
   async memory(): Promise<undefined> {}
   async close(): Promise<void> {}
 

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import type { ServerContext } from "../destinations/server.js";
 import { findRepeat } from "../fold/repeats.js";
 import { filesOf } from "../plan/plan.js";
-import { type CommandContext, type RunContext, withDuck } from "../run/context.js";
+import { type CommandContext, type RunContext, readerOf } from "../run/context.js";
 import { FileSharder } from "../shard/sharder.js";
 import { ledgerFile } from "../staging/ledger.js";
 import { startThreads, ThreadPool } from "../targets/bolt/threads.js";
@@ -27,7 +27,7 @@ export async function withTarget<T>(
 
 /** Joins a load to the real server, threads and files. */
 export function withServer<T>(run: RunContext, work: (context: ServerContext) => Promise<T>): Promise<T> {
-  const { plan, settings, staging, files } = run;
+  const { plan, settings, staging } = run;
   // A file that is not there is yet to be downloaded.
   const bytes = sum(filesOf(plan).map(({ path }) => statSync(path, { throwIfNoEntry: false })?.size ?? Infinity));
   // As many as the input is worth start now, and load their code while the server is checked.
@@ -40,7 +40,7 @@ export function withServer<T>(run: RunContext, work: (context: ServerContext) =>
       ledgerFile: ledgerFile(staging.path("ledger")),
       startWriters: (config) => new ThreadPool(threads, config, target, settings.signal),
       sharder: (folded, purpose) => new FileSharder(run, folded, folders[purpose]),
-      findRepeat: (folded, index) => withDuck(run, (duck) => findRepeat(duck, folded, files, index)),
+      findRepeat: (folded, index) => readerOf(run, folded)((reader) => findRepeat(reader, index)),
     }),
   ).finally(() => threads.destroy());
 }

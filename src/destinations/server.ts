@@ -123,8 +123,6 @@ export class ServerDestination extends ServerReader implements Destination {
   async checkFit(folded: Folded): Promise<void> {
     const { session, settings, findRepeat } = this.context;
     if (this.mode.state === "finished") return;
-    if (settings.edgeImportMode && this.shards?.hasKeys === false)
-      refuse("This load began without --edge-import-mode. Leave it out to resume, or add --restart.");
     const check = {
       target: session.context.target,
       folded,

@@ -2,6 +2,8 @@ import { createRequire } from "node:module";
 import type * as Binding from "@duckdb/node-api";
 import type { DuckDBAppender, DuckDBConnection } from "@duckdb/node-api";
 import { mapAtOnce } from "../util/schedule.js";
+import { readBatch } from "./readbatch.js";
+import type { Batch } from "./vectors.js";
 
 /** An import would parse each of the package's many files twice, which every command would wait for. */
 const binding: typeof Binding = createRequire(import.meta.url)("@duckdb/node-api");
@@ -81,6 +83,25 @@ export class Duck {
       }
     }
     // An interrupted stream ends as if it were complete.
+    this.settings.signal.throwIfAborted();
+  }
+
+  /** The same as vectors. DuckDB makes the next batch while the caller works on the last. */
+  async *batches(sql: string): AsyncGenerator<Batch> {
+    this.settings.signal.throwIfAborted();
+    const result = await this.connection.stream(sql);
+    let next = result.fetchChunk();
+    try {
+      for (let chunk = await next; chunk?.rowCount; chunk = await next) {
+        next = result.fetchChunk();
+        next.catch(() => {});
+        yield readBatch(chunk.chunk);
+        // Its memory would otherwise wait for a garbage collection.
+        chunk.reset();
+      }
+    } finally {
+      await next.catch(() => {});
+    }
     this.settings.signal.throwIfAborted();
   }
 

@@ -3,7 +3,8 @@ import { Duck, type DuckSettings } from "../duckdb/duck.js";
 import type { LoadPlan } from "../plan/plan.js";
 import type { Store } from "../sources/store.js";
 import type { StagingDirectory } from "../staging/directory.js";
-import type { FoldFiles } from "../staging/folded.js";
+import type { Folded, FoldFiles } from "../staging/folded.js";
+import { FoldReader, type WithReader } from "../staging/foldreader.js";
 import type { Progress } from "../util/progress.js";
 import type { Settings } from "./options.js";
 
@@ -31,4 +32,8 @@ export function duckSettings({ memoryLimit: memoryBytes, signal }: Settings, spi
 
 export function withDuck<T>({ settings, staging }: RunContext, work: (duck: Duck) => Promise<T>): Promise<T> {
   return Duck.use(duckSettings(settings, staging.path("scratch", "spill")), work);
+}
+
+export function readerOf(run: RunContext, folded: Folded): WithReader {
+  return (work) => withDuck(run, (duck) => work(new FoldReader(duck, folded, run.files)));
 }

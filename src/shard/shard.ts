@@ -6,12 +6,13 @@ import type { Checksums } from "../staging/files.js";
 import type { Folded, FoldFiles } from "../staging/folded.js";
 import { FoldReader } from "../staging/foldreader.js";
 import { mayOverflow } from "../staging/overflow.js";
-import { type Chunk, OVERFLOW } from "../staging/shards.js";
+import { type Chunk, OVERFLOW, VECTORS } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
 import { at, sum } from "../util/lists.js";
 import { mapAtOnce } from "../util/schedule.js";
 import { inThread } from "../util/threads.js";
 import { jsonCells } from "../values/encoding.js";
+import { cutNodes } from "./nodeshards.js";
 import type { PackRequest } from "./packedges.js";
 import { type ChunkSpan, cut, readBlocks, rewrite, split } from "./spans.js";
 
@@ -40,12 +41,6 @@ const LEAST_EDGES_PER_PACKER = 1_000_000;
 
 const readerOf = ({ duck, folded, files }: ShardContext): FoldReader => new FoldReader(duck, folded, files, true);
 
-async function writeLines(duck: Duck, path: string, lines: string): Promise<void> {
-  await duck.run(
-    `COPY (${lines}) TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\x01', NEW_LINE '\\n')`,
-  );
-}
-
 function toChunks(spans: ChunkSpan[], file: string, firstId: number): Chunk[] {
   return spans.map((span, index) => ({ id: firstId + index, file, ...span }));
 }
@@ -63,16 +58,14 @@ export async function linkOverflow(folded: StoredFold, files: FoldFiles, folder:
 
 /** Each chunk holds rows of one set. */
 export async function shardNodes(context: ShardContext, kind: "vertices" | "phantoms", firstId = 0): Promise<Chunk[]> {
-  const { duck, folded, folder, chunkSize, byGroup } = context;
+  const { folded, folder, chunkSize, byGroup } = context;
   const reader = readerOf(context);
-  const order = byGroup && folded.nodeGroups.length > folded.vertexSets.length ? "ORDER BY grp, ordinal" : "";
+  const order = byGroup && folded.nodeGroups.length > folded.vertexSets.length ? "grp, ordinal" : undefined;
   let chunks: Chunk[] = [];
   for (const set of folded.vertexSets.keys()) {
-    const { from, columns } = reader[kind](set);
-    const file = `${kind}-${set}.jsonl`;
-    const lines = `SELECT concat(ordinal, ',', grp, ${jsonCells(columns)}) FROM ${from} ${order}`;
-    await writeLines(duck, join(folder, file), lines);
-    const spans = await cut(join(folder, file), chunkSize, duck.settings.signal, { overflow: reader.overflow });
+    const file = `${kind}-${set}${VECTORS}`;
+    const batches = reader.batches(reader[kind](set), ["ordinal", "grp"], order);
+    const spans = await cutNodes(batches, join(folder, file), chunkSize, folded.longTextMarker);
     chunks = chunks.concat(toChunks(spans, file, firstId + chunks.length));
   }
   return chunks;
@@ -83,14 +76,14 @@ function countEdges({ edgeGroups }: Folded): number {
 }
 
 /** Writes the edges' lines, in order of their ends. Needs the table of unknown phantoms. */
-export async function sortEdges(context: ShardContext, withKeys: boolean): Promise<void> {
+export async function sortEdges(context: ShardContext): Promise<void> {
   const { folded, folder, byGroup } = context;
   if (countEdges(folded) === 0) return;
   const reader = readerOf(context);
   const filled = new Set(folded.edgeGroups.flatMap((group) => (group.folded > 0 ? group.set : [])));
   const sets = [...filled].map((set) => {
-    const { from, columns } = withKeys ? reader.edgesWithEnds(set) : reader.edges(set);
-    return { from: `FROM ${from}`, rest: jsonCells(columns) + (withKeys ? ", '[', s_key, ',', t_key, '],'" : "") };
+    const { from, columns } = reader.edges(set);
+    return { from: `FROM ${from}`, rest: jsonCells(columns) };
   });
   const asText = sets.map(({ from, rest }) => `SELECT s, t, grp, concat(${rest}) AS rest ${from}`);
   // Values sort faster than their text, but only one set's are alike.
@@ -98,7 +91,9 @@ export async function sortEdges(context: ShardContext, withKeys: boolean): Promi
   const lines = `SELECT concat(s, ',', t, ',', grp, ${rest})
     FROM (FROM (${from}) ORDER BY ${byGroup ? "grp," : ""} s, t)`;
   const [path, { overflow, duck }] = [join(folder, EDGES), reader];
-  await writeLines(duck, path, lines);
+  await duck.run(
+    `COPY (${lines}) TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\x01', NEW_LINE '\\n')`,
+  );
   // Packing goes by the lines' own bytes, so edges get their long values back.
   if (!overflow || !folded.edgeSets.some(({ properties }) => properties.some(({ type }) => mayOverflow(type)))) return;
   await rewrite(path, async function* () {
@@ -117,7 +112,7 @@ export async function cutEdges(folder: string, folded: Folded, cutting: Cutting,
   const [path, nodes, edges] = [join(folder, EDGES), folded.vertexCount + folded.phantomCount, countEdges(folded)];
   if (edges === 0) return [];
   const keyCells = byGroup ? 3 : 2;
-  if (writers === undefined) return toChunks(await cut(path, chunkSize, signal, { keyCells }), EDGES, firstId);
+  if (writers === undefined) return toChunks(await cut(path, chunkSize, keyCells, signal), EDGES, firstId);
   const hasTypes = new Set(folded.edgeGroups.flatMap((group) => (group.folded > 0 ? group.type : []))).size > 1;
   const parts = await split(path, packingThreads(writers, edges), keyCells);
   const request = {

@@ -25,7 +25,7 @@ export class FileSharder implements Sharder {
     return this.withContext(packing, this.run.settings.signal, async (context) => {
       const nodes = await shardNodes(context, "vertices");
       const phantoms = withPhantoms ? await shardNodes(context, "phantoms", nodes.length) : [];
-      return { nodes, phantoms, edges: [], hasKeys: this.run.settings.edgeImportMode, lacksEdges: true, checksums };
+      return { nodes, phantoms, edges: [], lacksEdges: true, checksums };
     });
   }
 
@@ -33,7 +33,7 @@ export class FileSharder implements Sharder {
     const { folded, folder, run } = this;
     await this.withContext(packing, signal, async (context) => {
       await listUnknownPhantoms(context.duck, folded, stored);
-      await sortEdges(context, shards.hasKeys);
+      await sortEdges(context);
     });
     const writers = packing.conflicts ? run.settings.workers : undefined;
     const cutting = { ...run.settings, signal, writers, byGroup: !packing.namesFromData };

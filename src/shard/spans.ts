@@ -1,13 +1,10 @@
 import { createReadStream } from "node:fs";
 import { rename, stat, writeFile } from "node:fs/promises";
-import type { Overflow } from "../staging/overflow.js";
 import type { Chunk } from "../staging/shards.js";
 
 export const LF = 0x0a;
 /** Neo4j spends a third more on wide rows in transactions of four times this. */
 export const MOST_CHUNK_BYTES: number = 1024 * 1024;
-/** A long value costs the server far less than as many bytes of short ones. */
-const OVERFLOW_WEIGHT = 1 / 4;
 
 /** A chunk's place in its file. */
 export type ChunkSpan = Omit<Chunk, "id" | "file">;
@@ -79,30 +76,21 @@ export async function split(path: string, count: number, keyCells: number): Prom
 }
 
 /** Cuts a shard file into chunks bounded in rows and bytes. Lines that start with the same `keyCells` stay together. */
-export async function cut(
-  path: string,
-  mostRows: number,
-  signal: AbortSignal,
-  { keyCells = 1, overflow }: { keyCells?: number; overflow?: Overflow },
-): Promise<ChunkSpan[]> {
+export async function cut(path: string, mostRows: number, keyCells: number, signal: AbortSignal): Promise<ChunkSpan[]> {
   const spans: ChunkSpan[] = [];
   let span: ChunkSpan = { offset: 0, bytes: 0, rows: 0 };
-  let behind = 0;
   let lastKey: string | undefined;
   for await (const block of readBlocks(path, signal)) {
     for (let start = 0, end = 0; start < block.length; start = end) {
       end = block.indexOf(LF, start) + 1;
       if (lastKey !== undefined && keyAt(block, start, keyCells) !== lastKey) {
         span = { offset: span.offset + span.bytes, bytes: 0, rows: 0 };
-        [behind, lastKey] = [0, undefined];
+        lastKey = undefined;
       }
       if (span.rows === 0) spans.push(span);
       span.rows++;
       span.bytes += end - start;
-      behind += overflow?.bytesBehind(block.toString("latin1", start, end)) ?? 0;
-      if (behind > 0) span.marker = overflow?.marker;
-      if (span.rows >= mostRows || span.bytes + OVERFLOW_WEIGHT * behind >= MOST_CHUNK_BYTES)
-        lastKey ??= keyAt(block, start, keyCells);
+      if (span.rows >= mostRows || span.bytes >= MOST_CHUNK_BYTES) lastKey ??= keyAt(block, start, keyCells);
     }
   }
   return spans;

@@ -1,9 +1,11 @@
 import type { Duck } from "../duckdb/duck.js";
-import { parquet, unionAll } from "../duckdb/sql.js";
+import { numbered, parquet, unionAll } from "../duckdb/sql.js";
+import { type Batch, numbersOf } from "../duckdb/vectors.js";
 import { type Column, columnsOf } from "../plan/plan.js";
 import { at } from "../util/lists.js";
 import { type Json, jsonArray } from "../values/encoding.js";
 import { HAS_UNKNOWN_END } from "./accepted.js";
+import { Cells } from "./cells.js";
 import { type Folded, type FoldFiles, overflowOf } from "./folded.js";
 import type { Overflow } from "./overflow.js";
 
@@ -16,7 +18,16 @@ export interface FoldTable {
 /** A row's group and values, and then a node itself or an edge's source and target. */
 export type FoldRow = [group: number, values: Json[], ...ends: [ordinal: number, group: number, key: Json[]][]];
 
-/** The fold as tables or as rows, for all that is made from it. */
+/** Rows as vectors: first the `numbers` that were asked for, and then the `cells` of each column. */
+export interface FoldBatch extends Batch {
+  numbers: Float64Array[];
+  cells: Cells[];
+}
+
+/** Lends a reader, with a DuckDB that is started only for it. */
+export type WithReader = <T>(work: (reader: FoldReader) => Promise<T>) => Promise<T>;
+
+/** The fold as tables, rows or vectors, for all that is made from it. */
 export class FoldReader {
   /** Where the tables have stand-ins for long values. */
   readonly overflow?: Overflow;
@@ -41,12 +52,17 @@ export class FoldReader {
     return { from: parquet(this.files.phantoms(set)), columns: at(this.folded.vertexSets, set).key };
   }
 
-  /** With the ordinals `s` and `t`. Edges with an end that the database will not have are left out. */
+  /** With the ordinals `s` and `t`. */
+  allEdges(set: number): FoldTable {
+    return { from: parquet(this.files.edges(set)), columns: columnsOf(at(this.folded.edgeSets, set)) };
+  }
+
+  /** Edges with an end that the database will not have are left out. */
   edges(set: number): FoldTable {
-    const { edgeSets, phantomCount, vertexCount } = this.folded;
+    const { phantomCount, vertexCount } = this.folded;
     const isKnown = this.hasStoredEnds ? `NOT ${HAS_UNKNOWN_END}` : `greatest(s, t) < ${vertexCount}`;
-    const all = parquet(this.files.edges(set));
-    return { from: phantomCount > 0 ? `(FROM ${all} WHERE ${isKnown})` : all, columns: columnsOf(at(edgeSets, set)) };
+    const all = this.allEdges(set);
+    return phantomCount > 0 ? { ...all, from: `(FROM ${all.from} WHERE ${isKnown})` } : all;
   }
 
   /** Also with the ends' groups `s_grp` and `t_grp`, and their keys as the JSON lists `s_key` and `t_key`. */
@@ -60,6 +76,19 @@ export class FoldReader {
     const { from, columns } = this.edges(set);
     const { source, target } = at(this.folded.edgeSets, set);
     return { from: `(FROM ${from} ${join(source, "s")} ${join(target, "t")})`, columns };
+  }
+
+  /** `numbers` are SQL for counts or ordinals. Without an `order`, the rows come as they are stored. */
+  async *batches({ from, columns }: FoldTable, numbers: string[], order?: string): AsyncGenerator<FoldBatch> {
+    const select = [...numbers.map((sql) => `(${sql})::DOUBLE`), ...numbered("p", columns.length)];
+    for await (const batch of this.duck.batches(`SELECT ${select} FROM ${from} ${order ? `ORDER BY ${order}` : ""}`)) {
+      const values = batch.vectors.slice(numbers.length);
+      yield {
+        ...batch,
+        numbers: batch.vectors.slice(0, numbers.length).map(numbersOf),
+        cells: columns.map(({ type }, index) => new Cells(type, at(values, index), this.overflow)),
+      };
+    }
   }
 
   /** By ordinal. */

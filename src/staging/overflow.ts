@@ -77,11 +77,32 @@ export class Overflow {
     return this.hasCollected ? `CASE WHEN ${this.isStandIn(sql, type)} THEN ${noted}::BIGINT ELSE ${own} END` : own;
   }
 
-  /** How many bytes the stand-ins in this JSON text stand for. */
-  bytesBehind(json: string): number {
-    let total = 0;
-    for (const match of json.matchAll(this.standIns)) total += Number(match[2] ?? match[5]);
-    return total;
+  /** Whether these bytes of a text, or of a tagged value, are a stand-in. */
+  marksText(utf8: Uint8Array, start: number, end: number, type: "STRING" | "ANY"): boolean {
+    const { marker } = this;
+    const first = start + (type === "ANY" ? TAGGED_TEXT.length + 1 : 0);
+    for (let index = 0; index < marker.length; index++)
+      if (first + index >= end || utf8[first + index] !== marker.charCodeAt(index)) return false;
+    return true;
+  }
+
+  /** Whether a list of floats that starts so may be a stand-in. */
+  marksList(first: number | undefined): boolean {
+    return first === this.numbers[0];
+  }
+
+  /** How many bytes a parsed stand-in stands for. */
+  sizeOf(standIn: Json): number {
+    if (typeof standIn === "string") return Number(standIn.split(":")[2]);
+    const items = standIn as Json[];
+    return typeof items[0] === "string" ? this.sizeOf(items[1] as Json) : Number(items[3] ?? 0);
+  }
+
+  /** The text that this stands for. */
+  utf8(standIn: string): Buffer {
+    const [, offset, bytes, isRaw] = standIn.split(":");
+    const stored = this.read(Number(offset), Number(bytes));
+    return isRaw ? stored : Buffer.from(JSON.parse(stored.toString()));
   }
 
   /** JSON text with its stand-ins replaced, in pieces that are no larger than it or than one long value. */
@@ -105,11 +126,7 @@ export class Overflow {
 
   /** The value that a parsed one stands for. A list of floats is never turned into text. */
   resolve(value: Json): Json {
-    if (typeof value === "string" && value.startsWith(this.marker)) {
-      const [, offset, bytes, isRaw] = value.split(":");
-      const stored = this.read(Number(offset), Number(bytes)).toString();
-      return isRaw ? stored : JSON.parse(stored);
-    }
+    if (typeof value === "string" && value.startsWith(this.marker)) return this.utf8(value).toString();
     if (!Array.isArray(value)) return value;
     if (value[0] === this.numbers[0] && value[1] === this.numbers[1])
       return this.floats(value[2] as number, value[3] as number);
@@ -117,11 +134,17 @@ export class Overflow {
     return value.length === 2 ? [value[0] as Json, this.resolve(value[1] as Json)] : value;
   }
 
+  /** Returns the SQL for a JSON text without its stand-ins. */
+  restoreJsonIn(duck: Duck): (json: string) => string {
+    duck.defineTextFunction("take_back", (standIns) => standIns.map((json) => [...this.restored(json)].join("")));
+    return (json) => `take_back(${json})`;
+  }
+
   /** Returns the SQL for the own values of a column of texts or of lists of floats. */
   restoreIn(duck: Duck): Restore {
-    duck.defineTextFunction("take_back", (standIns) => standIns.map((json) => [...this.restored(json)].join("")));
+    const restore = this.restoreJsonIn(duck);
     return (sql, type) => {
-      const own = `json_extract_string(take_back(to_json(${sql})::VARCHAR), ${type === "STRING" ? "'$')" : "'$[*]')::DOUBLE[]"}`;
+      const own = `json_extract_string(${restore(`to_json(${sql})::VARCHAR`)}, ${type === "STRING" ? "'$')" : "'$[*]')::DOUBLE[]"}`;
       return `CASE WHEN ${this.isStandIn(sql, type)} THEN ${own} ELSE ${sql} END`;
     };
   }

@@ -1,13 +1,26 @@
 import { join } from "node:path";
+import { deserialize } from "node:v8";
+import { numbersOf, type Vector } from "../duckdb/vectors.js";
+import { at } from "../util/lists.js";
 import type { Json } from "../values/encoding.js";
+import type { ValueType } from "../values/types.js";
+import { Cells } from "./cells.js";
 import { type Checksums, readJson, readRange, writeJson } from "./files.js";
 import { Overflow } from "./overflow.js";
 
 export const OVERFLOW = "overflow";
+export const VECTORS = ".vectors";
+
+/** Some of a chunk's nodes: their ordinals, their groups, and then a vector for each of these types. */
+export interface NodeBlock {
+  types: ValueType[];
+  vectors: Vector[];
+}
 
 /**
- * Whole lines of a shard file. A line is JSON values, each followed by a comma: a node's ordinal or an edge's two, its
- * group, the number of its values, those, and perhaps an edge's keys as a list.
+ * A part of a shard file. For nodes, that is a list of `NodeBlock`s, as V8 serializes it. For edges it is whole lines of
+ * JSON values, each followed by a comma: the two ordinals, the group, the number of values, and those. In formats 1
+ * and 2, nodes are such lines too, and an edge's may end in a list of its ends' keys.
  * All edges of a type between two nodes, one way, are in the same chunk.
  */
 export interface Chunk {
@@ -30,8 +43,6 @@ export interface Shards {
   nodes: Chunk[];
   phantoms: Chunk[];
   edges: Chunk[];
-  /** Edges carry their ends' keys. */
-  hasKeys: boolean;
   /** The edges are cut while the nodes are written, and that has not ended. */
   lacksEdges?: boolean;
   checksums?: Checksums;
@@ -73,7 +84,10 @@ export interface ShardFiles {
 export interface Row {
   group: number;
   /** By the columns of the group's set. */
-  values: Json[];
+  readonly values: Json[];
+  /** Where the row is at this `place` of some vectors, they give its values much faster. */
+  cells?: Cells[];
+  place?: number;
 }
 
 export interface NodeRow extends Row {
@@ -83,8 +97,22 @@ export interface NodeRow extends Row {
 export interface EdgeRow extends Row {
   source: number;
   target: number;
-  /** Only where edges were sharded with their ends' keys. */
-  keys?: [source: Json[], target: Json[]];
+}
+
+class VectorRow implements NodeRow {
+  private parsed?: Json[];
+
+  constructor(
+    readonly ordinal: number,
+    readonly group: number,
+    readonly cells: Cells[],
+    readonly place: number,
+  ) {}
+
+  get values(): Json[] {
+    this.parsed ??= this.cells.map((column) => column.json(this.place));
+    return this.parsed;
+  }
 }
 
 /** Staging format 1 has a list for each line: `[ordinal, group, values]` or `[_, source, target, group, values, keys]`. */
@@ -97,16 +125,33 @@ function cellsOfFormat1(text: string): Json[] {
   });
 }
 
+function overflowOf(folder: string, { marker }: Chunk): Overflow | undefined {
+  return marker === undefined ? undefined : new Overflow(join(folder, OVERFLOW), marker);
+}
+
 /** One flat list parses several times faster than a list for each line. */
-function readCells(folder: string, { file, offset, bytes, marker }: Chunk): Json[] {
-  const text = readRange(join(folder, file), offset, bytes).toString("utf8", 0, bytes - 1);
+function readCells(folder: string, chunk: Chunk): Json[] {
+  const text = readRange(join(folder, chunk.file), chunk.offset, chunk.bytes).toString("utf8", 0, chunk.bytes - 1);
   const cells: Json[] = text.startsWith("[") ? cellsOfFormat1(text) : JSON.parse(`[${text.slice(0, -1)}]`);
-  if (marker === undefined) return cells;
-  const overflow = new Overflow(join(folder, OVERFLOW), marker);
-  return cells.map((cell) => overflow.resolve(cell));
+  const overflow = overflowOf(folder, chunk);
+  return overflow ? cells.map((cell) => overflow.resolve(cell)) : cells;
+}
+
+function readVectors(folder: string, chunk: Chunk): NodeRow[] {
+  const blocks: NodeBlock[] = deserialize(readRange(join(folder, chunk.file), chunk.offset, chunk.bytes));
+  const overflow = overflowOf(folder, chunk);
+  const rows: NodeRow[] = [];
+  for (const { types, vectors } of blocks) {
+    const [ordinals, groups] = [numbersOf(at(vectors, 0)), numbersOf(at(vectors, 1))];
+    const cells = types.map((type, index) => new Cells(type, at(vectors, 2 + index), overflow));
+    for (let place = 0; place < ordinals.length; place++)
+      rows.push(new VectorRow(ordinals[place] as number, (groups[place] as number) | 0, cells, place));
+  }
+  return rows;
 }
 
 export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
+  if (chunk.file.endsWith(VECTORS)) return readVectors(folder, chunk);
   const [cells, rows] = [readCells(folder, chunk), [] as NodeRow[]];
   for (let start = 0, end = 0; start < cells.length; start = end) {
     end = start + 3 + (cells[start + 2] as number);
@@ -128,8 +173,8 @@ export function readEdges(folder: string, chunk: Chunk): EdgeRow[] {
       target: cells[start + 1] as number,
       group: cells[start + 2] as number,
       values: cells.slice(start + 4, end),
-      keys: Array.isArray(cells[end]) ? (cells[end++] as EdgeRow["keys"]) : undefined,
     });
+    if (Array.isArray(cells[end])) end++;
   }
   return rows;
 }

@@ -21,8 +21,6 @@ export interface Capabilities {
   namesFromData: boolean;
   /** The items of a stored list may differ in type. */
   mixesLists: boolean;
-  /** Relationships must find their ends by key. */
-  needsKeys: boolean;
   mostRows?: number;
   storageMode?: string;
 }
@@ -70,7 +68,7 @@ export interface HeldTransaction {
 
 /**
  * A database server, as the coordinator sees it. Rows go through its `GraphStore`. Every method is safe to repeat after
- * a fault or a kill. Whatever `begin` and `beginEdges` change on the server, `close` changes back.
+ * a fault or a kill. Whatever `begin` changes on the server, `close` changes back.
  */
 export interface Target {
   readonly name: string;
@@ -106,8 +104,6 @@ export interface Target {
   dropIndex(index: StoredIndex): Promise<void>;
   /** Afterwards, nodes are found quickly by these keys. */
   createIndexes(indexes: Index[]): Promise<void>;
-  /** Only where the capabilities need keys. */
-  beginEdges(): Promise<void>;
   /** Afterwards, the data is durable, and these indexes and constraints exist or a notice has said why not. */
   finish(indexes: Index[]): Promise<void>;
   /** The first id of each range of `width` ids that holds a node with this label. Deletions can leave wide gaps. */

@@ -1,6 +1,7 @@
 import neo4j from "neo4j-driver";
 import type { Column } from "../plan/plan.js";
 import { forEachEntry, type Json, type Tagged } from "../values/encoding.js";
+import { parseFloatJson } from "../values/sink.js";
 import { itemType, type ValueType } from "../values/types.js";
 
 /** By name, as the driver sends and returns them. A missing property has no entry. */
@@ -31,7 +32,7 @@ function toMap(entries: Json): object {
 export function toBolt(type: ValueType, value: Json): unknown {
   if (value === null || type === "STRING" || type === "BOOL") return value;
   if (type === "INT") return BigInt(value as number | string);
-  if (type === "FLOAT") return typeof value === "string" ? Number(value.replace("inf", "Infinity")) : value;
+  if (type === "FLOAT") return parseFloatJson(value);
   if (type === "ANY") return toBolt(...(value as Tagged));
   if (type === "MAP") return toMap(value);
   const item = itemType(type);

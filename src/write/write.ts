@@ -175,7 +175,6 @@ export class Write {
     await this.createIndexes(identityIndexes(folded));
     const { sharding } = this;
     if (sharding && this.shards.lacksEdges) this.shards = await progress.during("shard", () => sharding);
-    if (pool.capabilities.needsKeys) await session.lease.aside(() => target.beginEdges());
     // While the lease was set aside, a crash would have gone unnoticed, and other nodes may get the lost ones' ids.
     if (pool.capabilities.blocksSchema && !header.keepsData && (await countAll("nodes")) < folded.vertexCount)
       throw new ServerError("stale", "The server has lost nodes");

@@ -4,10 +4,12 @@ import { Structure, unpack } from "../../scripts/bolt/packstream.js";
 import { countFold } from "../../src/commands/accepting.js";
 import { Duck } from "../../src/duckdb/duck.js";
 import { literal } from "../../src/duckdb/sql.js";
+import { fold } from "../../src/index.js";
+import { readNodes } from "../../src/staging/shards.js";
 import { PackStream } from "../../src/targets/bolt/packstream.js";
 import { range } from "../../src/util/lists.js";
 import { MACROS } from "../../src/values/macros.js";
-import { folding, single } from "../support/folded.js";
+import { folding, shardsOf, single } from "../support/folded.js";
 import { project } from "../support/project.js";
 
 const oneOf = (...values) => fc.constantFrom(...values);
@@ -106,6 +108,33 @@ test.each(Object.keys(VALUES))("%s is packed as Bolt has it: alone, in a list, t
     }),
     { seed: 3, numRuns: 60 },
   );
+});
+
+test.each([1, 7, 5000])("nodes are packed from vectors as from their values, in chunks of %i", async (chunkSize) => {
+  const types = Object.keys(VALUES).flatMap((type) => [type, `${type}[]`]);
+  const cell = (type) => {
+    const item = VALUES[type.replace("[]", "")].map(([given]) => (Object.is(given, -0) ? "-0.0" : given));
+    const short = item.filter((given) => `${given}`.length < 3000);
+    // A list of times must not mix those with a zone and those without.
+    const list =
+      type === "DATETIME[]" ? fc.array(item, { maxLength: 1 }) : fc.array(short, { maxLength: 40, size: "max" });
+    return fc.option(type.endsWith("[]") ? list : item, { freq: 3 });
+  };
+  const rows = fc.sample(fc.tuple(...types.map(cell)), { seed: 4, numRuns: chunkSize > 7 ? 2300 : 40 });
+  const lines = rows.map((row, id) => JSON.stringify({ id, ...row }));
+  const spec = single(["id:INT", ...types.map((type, index) => `${index}:${type}`)]);
+  const { manifest, stagingDir } = project({ "rows.jsonl": lines.join("\n") }, spec);
+  await fold(manifest, { stagingDir });
+  const { folder, nodes } = await shardsOf(stagingDir, { chunkSize });
+  const read = nodes.flatMap((chunk) => readNodes(folder, chunk));
+  const stream = new PackStream();
+  for (const [index, type] of types.entries()) {
+    const column = rows.map((row) => row[index]);
+    const wanted = stream.column(type, column).toString("base64");
+    const parsed = read.map(({ values }) => values[index + 1]);
+    expect(stream.rowColumn(type, read, index + 1).toString("base64") === wanted, type).toBe(true);
+    expect(stream.column(type, parsed).toString("base64") === wanted, type).toBe(true);
+  }
 });
 
 test.each([false, true])("many files keep their order and their lines (some are untidy: %s)", async (isUntidy) => {

@@ -1,4 +1,5 @@
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { toFailure } from "../../src/commands/failure.js";
 import { countFold, ensureFold, findFold } from "../../src/commands/folding.js";
@@ -146,4 +147,18 @@ describe("a failure names its cause", () => {
   ])("for a database whose own disk is full: %s", (message, expected) => {
     expect(toFailure(new Error(message), new AbortController().signal).message).toMatch(expected);
   });
+});
+
+test("a fingerprint that is taken beside the fold is the one that is taken before it", async () => {
+  const { manifest, stagingDir, staged, write } = project({ "rows.csv": "id\n1\n" }, single(["id"]));
+  const fingerprint = async (options) => {
+    await fold(manifest, { stagingDir, ...options });
+    return JSON.parse(staged("fold/fold.json")).fingerprint;
+  };
+  const before = await fingerprint();
+  // Only a file that has been still for two seconds is digested beside the fold.
+  await sleep(2100);
+  expect(await fingerprint({ restart: true })).toEqual(before);
+  write("rows.csv", "id\n2\n");
+  expect(await fingerprint()).not.toEqual(before);
 });

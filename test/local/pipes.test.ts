@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { foldedGraph, single } from "../support/folded.js";
@@ -67,4 +68,15 @@ test.each(["no writer", "a silent writer", "silent stdin"])("a wait on %s yields
   child.kill("SIGTERM");
   expect((await done).code).toBe(130);
   await writer?.close();
+});
+
+test("the planning of a statement over 2,000 typed columns yields to SIGTERM", async () => {
+  const names = Array.from({ length: 1990 }, (_, index) => `c${index}:datetime`);
+  const { path, stagingDir } = project({ "wide.csv": `:ID,${names}\n1${",".repeat(names.length)}\n` });
+  const { child, done } = start(["fold", "--nodes", path("wide.csv"), "--staging-dir", stagingDir, "--json"]);
+  while (!existsSync(join(stagingDir, "fold"))) await sleep(20);
+  await sleep(1500);
+  child.kill("SIGTERM");
+  const { code, signal, stdout } = await done;
+  expect([code ?? signal, JSON.parse(stdout).status]).toEqual([expect.toBeOneOf([130, "SIGINT"]), "interrupted"]);
 });

@@ -6,38 +6,38 @@ import { columnsOf } from "../../src/plan/plan.js";
 import { cutEdges, linkOverflow, shardNodes, sortEdges } from "../../src/shard/shard.js";
 import { listUnknownPhantoms } from "../../src/staging/accepted.js";
 import { FoldFiles } from "../../src/staging/folded.js";
+import { FoldReader } from "../../src/staging/foldreader.js";
 import { readEdges, readNodes } from "../../src/staging/shards.js";
 import { propertiesOf } from "../../src/targets/values.js";
 import { edgeText, nodeText } from "./graph.js";
 import { failureOf, project, vertex } from "./project.js";
 
-/** Shards a staging directory's fold, as a load would. */
-export async function shardsOf(stagingDir, { chunkSize = 5000, writers = 1 } = {}) {
+export function withReader(stagingDir, work) {
   const folder = join(stagingDir, "scratch");
   mkdirSync(folder, { recursive: true });
   const files = new FoldFiles({ path: (...names) => join(stagingDir, ...names) });
   const folded = JSON.parse(readFileSync(files.description(), "utf8"));
   return Duck.use(
     { spillDirectory: join(folder, "spill"), memoryBytes: 1e9, threads: 2, signal: new AbortController().signal },
-    async (duck) => {
-      await listUnknownPhantoms(duck, folded, []);
-      const context = { duck, folded, files, folder, chunkSize };
-      await sortEdges(context, false);
-      await linkOverflow(folded, context.files, folder);
-      return {
-        folded,
-        folder,
-        nodes: await shardNodes(context, "vertices"),
-        edges: await cutEdges(folder, folded, {
-          chunkSize,
-          writers,
-          byGroup: false,
-          memoryLimit: 1e9,
-          signal: duck.settings.signal,
-        }),
-      };
-    },
+    (duck) => work(new FoldReader(duck, folded, files), { duck, folded, files, folder }),
   );
+}
+
+/** Shards a staging directory's fold, as a load would. */
+export function shardsOf(stagingDir, { chunkSize = 5000, writers = 1 } = {}) {
+  return withReader(stagingDir, async (_, parts) => {
+    const [context, { duck, folded, files, folder }] = [{ ...parts, chunkSize }, parts];
+    await listUnknownPhantoms(duck, folded, []);
+    await sortEdges(context);
+    await linkOverflow(folded, files, folder);
+    const cutting = { chunkSize, writers, byGroup: false, memoryLimit: 1e9, signal: duck.settings.signal };
+    return {
+      folded,
+      folder,
+      nodes: await shardNodes(context, "vertices"),
+      edges: await cutEdges(folder, folded, cutting),
+    };
+  });
 }
 
 /** The graph that a staging directory's fold would write, in the form of `readGraph`. */

@@ -1,6 +1,6 @@
 import type { Column } from "../../plan/plan.js";
+import type { Row } from "../../staging/shards.js";
 import type { Json } from "../../values/encoding.js";
-import type { ValueType } from "../../values/types.js";
 import type { Statement } from "./connection.js";
 import { PackStream } from "./packstream.js";
 import { Prepacked } from "./prepacked.js";
@@ -14,23 +14,28 @@ export function labelled(labels: (string | undefined)[]): string {
   return labels.map((label) => (label === undefined ? "" : `:${name(label)}`)).join("");
 }
 
+function lacks(row: Row, column: number): boolean {
+  return row.cells ? !row.cells[column]?.has(row.place as number) : row.values[column] === null;
+}
+
 const STREAM = new PackStream();
 
 /**
  * A statement over rows that travel as columns, so that no name is sent twice and a missing value takes one byte. Each
  * method adds a column and returns the expression for its value in row `i`.
  */
-export class Columnar<Row> {
+export class Columnar<R> {
   private readonly columns: (Prepacked | unknown[])[] = [];
 
-  constructor(private readonly rows: Row[]) {}
+  constructor(private readonly rows: R[]) {}
 
-  integers(read: (row: Row) => Json | undefined): string {
-    return this.typed("INT", read);
+  integers(read: (row: R) => Json | undefined): string {
+    const values = this.rows.map((row) => read(row) ?? null);
+    return this.add(new Prepacked(STREAM.column("INT", values)));
   }
 
   /** For a value that many rows share. Each key's value is sent once. */
-  shared(keyOf: (row: Row) => number, read: (key: number) => unknown): string {
+  shared(keyOf: (row: R) => number, read: (key: number) => unknown): string {
     const places = new Map<number, number>();
     const place = this.integers((row) => {
       const key = keyOf(row);
@@ -40,30 +45,19 @@ export class Columnar<Row> {
     return this.add([...places.keys()].map(read), place);
   }
 
-  typed(type: ValueType, read: (row: Row) => Json | undefined): string {
-    return this.add(
-      new Prepacked(
-        STREAM.column(
-          type,
-          this.rows.map((row) => read(row) ?? null),
-        ),
-      ),
-    );
-  }
-
   /** A property map for a pattern. It leaves out columns that no row fills, and MAP columns, which `spread` sets. */
-  properties(columns: Column[], valuesOf: (row: Row) => Json[]): string {
-    const entries = columns.flatMap(({ name: property, type, hidden }, index) =>
-      type === "MAP" || hidden || this.rows.every((row) => valuesOf(row)[index] === null)
+  properties(this: Columnar<Row>, columns: Column[]): string {
+    const entries = columns.flatMap((column, index) =>
+      column.type === "MAP" || column.hidden || this.rows.every((row) => lacks(row, index))
         ? []
-        : `${name(property)}: ${this.typed(type, (row) => valuesOf(row)[index])}`,
+        : `${name(column.name)}: ${this.own(column, index)}`,
     );
     return entries.length > 0 ? ` {${entries.join(", ")}}` : "";
   }
 
-  spread(variable: string, columns: Column[], valuesOf: (row: Row) => Json[]): string {
-    const clauses = columns.map(({ type }, index) =>
-      type === "MAP" ? ` SET ${variable} += ${this.typed(type, (row) => valuesOf(row)[index] ?? [])}` : "",
+  spread(this: Columnar<Row>, variable: string, columns: Column[]): string {
+    const clauses = columns.map((column, index) =>
+      column.type === "MAP" ? ` SET ${variable} += ${this.own(column, index)}` : "",
     );
     return clauses.join("");
   }
@@ -78,6 +72,10 @@ export class Columnar<Row> {
         ...Object.fromEntries(this.columns.map((values, index) => [`c${index}`, values])),
       },
     };
+  }
+
+  private own(this: Columnar<Row>, { type }: Column, index: number): string {
+    return this.add(new Prepacked(STREAM.rowColumn(type, this.rows, index)));
   }
 
   private add(values: Prepacked | unknown[], place = "i"): string {

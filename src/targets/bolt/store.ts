@@ -1,5 +1,5 @@
 import { columnsOf } from "../../plan/plan.js";
-import { endsOf, keyOf, type Shape } from "../../staging/folded.js";
+import { keyOf, type Shape } from "../../staging/folded.js";
 import type { EdgeRow, NodeRow, Row } from "../../staging/shards.js";
 import { at, groupBy } from "../../util/lists.js";
 import type { GraphStore, GraphTransaction, StoredEdge, StoredNode, Update } from "../store.js";
@@ -34,8 +34,8 @@ class BoltTransaction implements GraphTransaction {
       const columnar = new Columnar(rows);
       const labels =
         group === undefined ? `:$(${columnar.shared((row) => row.group, labelsOf)})` : labelled(labelsOf(group));
-      const create = `CREATE (n${labels}${columnar.properties(columns, (row) => row.values)})`;
-      const spread = columnar.spread("n", columns, (row) => row.values);
+      const create = `CREATE (n${labels}${columnar.properties(columns)})`;
+      const spread = columnar.spread("n", columns);
       const created = await this.idsOf(columnar, create + spread);
       for (const [place, id] of created) onCreated(at(rows, place), id);
       count += created.length;
@@ -47,18 +47,20 @@ class BoltTransaction implements GraphTransaction {
     const { edgeGroups, edgeSets } = this.shape;
     const typeOf = (group: number): string => at(edgeGroups, group).type;
     let count = 0;
-    const parts = [
-      ...groupBy(all, ({ group }) => (this.capabilities.needsKeys ? group : this.layouts[group])).values(),
-    ];
+    const parts = [...groupBy(all, ({ group }) => this.layouts[group]).values()];
     for (const { rows, group } of parts.flatMap((part) => this.byStatement(part))) {
       const { set } = at(edgeGroups, at(rows, 0).group);
       const columns = columnsOf(at(edgeSets, set));
       const columnar = new Columnar(rows);
-      const match = this.matchEnds(columnar, set, idOf);
+      const [source, target] = [
+        columnar.integers((row) => idOf(row.source)),
+        columnar.integers((row) => idOf(row.target)),
+      ];
+      const match = `MATCH (a), (b) WHERE id(a) = ${source} AND id(b) = ${target}`;
       const type =
         group === undefined ? `:$(${columnar.shared((row) => row.group, typeOf)})` : labelled([typeOf(group)]);
-      const create = `CREATE (a)-[r${type}${columnar.properties(columns, (row) => row.values)}]->(b)`;
-      const spread = columnar.spread("r", columns, (row) => row.values);
+      const create = `CREATE (a)-[r${type}${columnar.properties(columns)}]->(b)`;
+      const spread = columnar.spread("r", columns);
       const [created] = await this.run<{ count: bigint }>(
         columnar.statement(`${match} ${create}${spread} RETURN count(*) AS count`),
       );
@@ -86,7 +88,7 @@ class BoltTransaction implements GraphTransaction {
 
   async seekNodes(label: string, rows: NodeRow[], idsOnly: boolean): Promise<StoredNode[][]> {
     const columnar = new Columnar(rows);
-    const key = columnar.properties(keyOf(this.shape, at(rows, 0).group), ({ values }) => values);
+    const key = columnar.properties(keyOf(this.shape, at(rows, 0).group));
     const matches = rows.map((): StoredNode[] => []);
     const match = `MATCH (n${labelled([label])}${key})`;
     if (idsOnly) for (const [place, id] of await this.idsOf(columnar, match)) at(matches, place).push({ ...BARE, id });
@@ -129,20 +131,6 @@ class BoltTransaction implements GraphTransaction {
       return [...groups].map(([group, rows]) => ({ rows, group }));
     // Neighbouring ids of one label or type share an entry of Neo4j's lookup index.
     return [{ rows: [...groups.values()].flat() }];
-  }
-
-  /** A MATCH of each row's ends as `a` and `b`, by id. Where the server needs keys, by those if a label has an index. */
-  private matchEnds(columnar: Columnar<EdgeRow>, set: number, idOf: (ordinal: number) => number | undefined): string {
-    const { needsKeys } = this.capabilities;
-    const conditions: string[] = [];
-    const patterns = endsOf(this.shape, set).map(({ label, key }, end) => {
-      const variable = end === 0 ? "a" : "b";
-      if (!needsKeys || label === undefined)
-        conditions.push(`id(${variable}) = ${columnar.integers((row) => idOf(end === 0 ? row.source : row.target))}`);
-      if (!needsKeys) return `(${variable})`;
-      return `(${variable}${labelled([label])}${columnar.properties(key, (row) => row.keys?.[end] ?? [])})`;
-    });
-    return `MATCH ${patterns.join(", ")}${conditions.length > 0 ? ` WHERE ${conditions.join(" AND ")}` : ""}`;
   }
 
   /** The id of each `n`, with its row's place. The places travel only if they are not simply 0, 1, 2…. */

@@ -26,7 +26,6 @@ export class MemgraphTarget extends BoltServer implements Target {
     blocksSchema: true,
     namesFromData: false,
     mixesLists: true,
-    needsKeys: false,
   };
   private peak = 0;
 
@@ -83,7 +82,6 @@ export class MemgraphTarget extends BoltServer implements Target {
       ...this.capabilities,
       rollsBack: storageMode !== undefined && storageMode !== ANALYTICAL,
       conflicts: storageMode !== ANALYTICAL,
-      needsKeys: this.context.settings.edgeImportMode,
       mostRows: storageMode === ON_DISK ? MOST_ROWS_ON_DISK : undefined,
       storageMode,
     };
@@ -122,10 +120,6 @@ export class MemgraphTarget extends BoltServer implements Target {
     const hasComposites = isAtLeast(this.version, 3, 2) && (await this.modes.current(this.context)) !== ON_DISK;
     const statements = new Set(indexes.flatMap((index) => indexStatements(index, hasComposites)));
     for (const statement of statements) await ask(this.context, statement);
-  }
-
-  async beginEdges(): Promise<void> {
-    await this.modes.enterEdgeImport(this.context);
   }
 
   async finish(indexes: Index[]): Promise<void> {

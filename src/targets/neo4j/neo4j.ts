@@ -23,7 +23,6 @@ export class Neo4jTarget extends BoltServer implements Target {
 
   constructor(context: BoltContext, version: string) {
     super(context, version);
-    if (context.settings.edgeImportMode) refuse("--edge-import-mode is for Memgraph, and this server is Neo4j.");
     // The first release with unique relationships.
     if (/^\d/.test(version) && !isAtLeast(version, 5, 7))
       refuse(`This is Neo4j ${version}, and graphfold needs 5.7 or later.`);
@@ -35,7 +34,6 @@ export class Neo4jTarget extends BoltServer implements Target {
       blocksSchema: false,
       namesFromData: isAtLeast(version, 5, 26),
       mixesLists: false,
-      needsKeys: false,
     };
   }
 
@@ -149,8 +147,6 @@ export class Neo4jTarget extends BoltServer implements Target {
       await ask(this.context, { text, parameters: { title: stored.title } });
     }
   }
-
-  async beginEdges(): Promise<void> {}
 
   finish(indexes: Index[]): Promise<void> {
     return this.createIndexes(indexes);
