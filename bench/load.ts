@@ -1,14 +1,9 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { generate } from "../src/generate/generate.js";
 import type { Summary } from "../src/index.js";
-import { Connection } from "../src/targets/bolt/connection.js";
-import { addressOf } from "../src/targets/connect.js";
-import { ANALYTICAL, TRANSACTIONAL } from "../src/targets/memgraph/info.js";
-import { storedConstraints } from "../src/targets/memgraph/schema.js";
+import type { Connection } from "../src/targets/bolt/connection.js";
 import { figure } from "../src/util/wording.js";
-import * as memgraph from "./baselines/memgraph.js";
 import * as neo4j from "./baselines/neo4j.js";
 import { type Contender, race } from "./race.js";
 import { DEFAULT_PEOPLE, type Flags, isChosen, type Result } from "./suite.js";
@@ -55,7 +50,9 @@ async function compete(arena: Arena, flags: Flags, people: number, rounds: numbe
   };
 }
 
-function onNeo4j(flags: Flags, people: number): Promise<Result> {
+/** graphfold, from raw CSV to verified counts, beside the usual recipes. */
+export function loadSuite(flags: Flags): Promise<Result> {
+  const people = flags.people ?? DEFAULT_PEOPLE;
   const tuning = { batch: flags.batch ?? 5000, connections: flags.connections };
   return withNeo4j(flags.release, async (server, connection) => {
     const arena: Arena = {
@@ -76,45 +73,4 @@ function onNeo4j(flags: Flags, people: number): Promise<Result> {
     await compete(arena, flags, Math.min(people, DEFAULT_PEOPLE), WARM_UP_ROUNDS);
     return compete(arena, flags, people, flags.rounds);
   });
-}
-
-async function onMemgraph(flags: Flags, people: number): Promise<Result> {
-  const connection = new Connection(addressOf({ to: flags.memgraph }));
-  connection.timeoutSeconds = Infinity;
-  const hasSchema =
-    (await connection.query("SHOW INDEX INFO")).length + ((await storedConstraints(connection))?.length ?? 0) > 0;
-  if (hasSchema || (await connection.query("MATCH (n) RETURN 1 LIMIT 1")).length > 0)
-    throw new Error("The benchmark runs DROP GRAPH, so it needs a Memgraph with no data or schema.");
-  const tuning = { batch: flags.batch ?? 10_000, connections: flags.connections };
-  const folder = flags.importDir ?? (await mkdtemp(join(tmpdir(), "graphfold-bench-")));
-  const reset = async (): Promise<void> => {
-    if ((await storedConstraints(connection))?.length)
-      await connection.query("DROP CONSTRAINT ON (n:Person) ASSERT n.id IS UNIQUE");
-    for (const statement of [
-      `STORAGE MODE ${ANALYTICAL}`,
-      "DROP GRAPH",
-      "FREE MEMORY",
-      `STORAGE MODE ${TRANSACTIONAL}`,
-    ])
-      await connection.query(statement);
-  };
-  const baselines = async (_: string, clean: string): Promise<Contender[]> => {
-    await memgraph.splitFiles(clean, tuning.connections);
-    const onServer = `${flags.serverImportDir ?? folder}/${basename(clean)}`;
-    return [
-      { name: "parallel UNWIND", run: () => memgraph.parallelUnwind(connection, clean, tuning) },
-      { name: "parallel LOAD CSV", run: () => memgraph.parallelLoadCsv(connection, onServer, tuning) },
-    ];
-  };
-  try {
-    return await compete({ connection, folder, baselines, reset }, flags, people, flags.rounds);
-  } finally {
-    await reset().finally(() => connection.close());
-    if (!flags.importDir) await rm(folder, { recursive: true });
-  }
-}
-
-/** graphfold, from raw CSV to verified counts, beside the usual recipes. */
-export function loadSuite(flags: Flags): Promise<Result> {
-  return (flags.memgraph ? onMemgraph : onNeo4j)(flags, flags.people ?? DEFAULT_PEOPLE);
 }

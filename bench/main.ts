@@ -1,11 +1,12 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { Argument, Command, Option } from "commander";
+import { Argument, Command } from "commander";
 import { aligned } from "../src/cli/table.js";
 import { writeJson } from "../src/staging/files.js";
 import { chartPage, HEAD, rowsOf } from "./chart.js";
 import { loadSuite } from "./load.js";
+import { memgraphSuite } from "./memgraph.js";
 import { offlineSuite } from "./offline.js";
 import { rdfFoldSuite, rdfLoadSuite } from "./rdf.js";
 import { resumeSuite } from "./resume.js";
@@ -16,6 +17,7 @@ import type { Flags, Result, Suite } from "./suite.js";
 
 const SUITES: Record<string, Suite> = {
   load: loadSuite,
+  memgraph: memgraphSuite,
   resume: resumeSuite,
   offline: offlineSuite,
   "rdf-fold": rdfFoldSuite,
@@ -57,12 +59,9 @@ const program = new Command("bench")
   .option("--rounds <n>", "timed rounds", Number, 3)
   .option("--release <name>", "Neo4j: lts, current or a version", "lts")
   .option("--only <words...>", "the baselines or shapes to run, by a word of their names in lower case")
-  .option("--beside <executable>", "load, shapes: also time another build's dist/bin/graphfold.js")
+  .option("--beside <executable>", "load, shapes, memgraph: also time another build's dist/bin/graphfold.js")
   .option("--batch <n>", "the baselines' rows per transaction", Number)
   .option("--connections <n>", "the baselines' concurrency", Number, availableParallelism())
-  .addOption(new Option("--memgraph <uri>", "an empty Memgraph to use in place of Neo4j"))
-  .option("--import-dir <dir>", "a folder that Memgraph can read")
-  .option("--server-import-dir <dir>", "that folder's path on the server, if it differs")
   .option("--out <dir>", "for the JSON and the chart", ".cache/bench")
   .option("--against <file>", "fail if a lead over a baseline is below that in this saved JSON")
   .option("--tolerance <share>", "how far below it may be", Number, 0.25)

@@ -13,9 +13,6 @@ export interface Flags {
   beside?: string;
   batch?: number;
   connections: number;
-  memgraph?: string;
-  importDir?: string;
-  serverImportDir?: string;
 }
 
 export interface Result {

@@ -1,7 +1,7 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Connection } from "../../src/targets/bolt/connection.js";
-import { ANALYTICAL } from "../../src/targets/memgraph/info.js";
+import { ANALYTICAL, TRANSACTIONAL } from "../../src/targets/memgraph/info.js";
 import { range } from "../../src/util/lists.js";
 import { CREATE_EDGE, CREATE_PERSON, sendFile, type Tuning } from "./batches.js";
 
@@ -10,15 +10,22 @@ const STEPS = [
   ["knows", CREATE_EDGE],
 ] as const;
 
-/** The import guide's preparation. The recipes are not charged for leaving analytical mode or for a snapshot. */
+/** The import guide's preparation. */
 async function prepare(connection: Connection): Promise<void> {
   await connection.query(`STORAGE MODE ${ANALYTICAL}`);
   await connection.query("CREATE INDEX ON :Person(id)");
 }
 
+/** The switch back takes the snapshot that makes the graph durable. */
+async function finish(connection: Connection): Promise<void> {
+  await connection.query(`STORAGE MODE ${TRANSACTIONAL}`);
+  await connection.query("CREATE CONSTRAINT ON (n:Person) ASSERT n.id IS UNIQUE");
+}
+
 export async function parallelUnwind(connection: Connection, folder: string, tuning: Tuning): Promise<void> {
   await prepare(connection);
   for (const [name, body] of STEPS) await sendFile(connection, join(folder, `${name}.csv`), body, tuning);
+  await finish(connection);
 }
 
 /** Done before the clock starts. */
@@ -35,17 +42,12 @@ export async function splitFiles(folder: string, parts: number): Promise<void> {
   }
 }
 
-export async function parallelLoadCsv(
-  connection: Connection,
-  folderOnServer: string,
-  { connections }: Tuning,
-): Promise<void> {
+export async function parallelLoadCsv(connection: Connection, folder: string, { connections }: Tuning): Promise<void> {
   await prepare(connection);
   for (const [name, body] of STEPS) {
     const loadPart = (part: number): Promise<unknown> =>
-      connection.query(
-        `LOAD CSV FROM ${JSON.stringify(`${folderOnServer}/${name}-${part}.csv`)} WITH HEADER AS row ${body}`,
-      );
+      connection.query(`LOAD CSV FROM ${JSON.stringify(`${folder}/${name}-${part}.csv`)} WITH HEADER AS row ${body}`);
     await Promise.all(range(connections).map(loadPart));
   }
+  await finish(connection);
 }

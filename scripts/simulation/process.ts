@@ -35,8 +35,6 @@ export interface Surroundings {
 
 /** One run of `graphfold load`: the real conductor, coordinator, ledger and writers, on simulated parts. */
 export class LoadProcess implements Wire {
-  /** Its next statement meets a socket that the server has closed. */
-  isCutOff = false;
   private isKilled = false;
   private lateUntil = 0;
   private end?: (ending: Ending) => void;
@@ -71,10 +69,8 @@ export class LoadProcess implements Wire {
   async call<T>(statement: (isUnstoppable: boolean) => T, kind?: "count" | "rows" | "commit"): Promise<T> {
     const { world } = this.around;
     const fault = await this.step(WIRE_FAULTS.slice(0, { count: 2, commit: 3, rows: 4, other: 2 }[kind ?? "other"]));
-    const isCutOff = this.isCutOff || !this.around.isServerUp();
-    this.isCutOff = false;
     const lost = new ServerError("lost", "The connection broke");
-    if (isCutOff || fault === "lost request") throw lost;
+    if (!this.around.isServerUp() || fault === "lost request") throw lost;
     if (fault === "conflict") throw new ServerError("conflict", "Deadlock");
     if (fault === "late statement") {
       const [delay, isUnstoppable] = [world.below(3000), world.chance(0.5)];
@@ -130,7 +126,7 @@ export class LoadProcess implements Wire {
       session: new Session({ target, tag: staging.id, clock, progress, settings }),
       ledgerFile: staging.ledgerFile(step),
       sharder: (_, purpose) => staging.sharder(fold, purpose, chunkSize, step),
-      findRepeat: async () => undefined,
+      reader: () => () => Promise.reject(new Error("A simulation has no files to read.")),
       startWriters: (config) => {
         const writer = new Writer(
           config,

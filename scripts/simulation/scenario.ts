@@ -119,7 +119,6 @@ export function foldOf({ nodes, edges }: Graph, { mode, onDuplicate }: Pick<Scen
     phantomCount: phantoms.length,
     onDuplicate,
     fingerprint: {},
-    hasNanoseconds: false,
     bytes: 0,
     spans: [],
     records: { read: nodes.length + edges.length, blank: 0, rejected: 0 },

@@ -46,7 +46,6 @@ class Simulation implements Surroundings {
   /** Each seed has only some kinds, so that rare ones meet. */
   private readonly kinds: Fault[];
   private readonly backups: Data[];
-  private readonly processes = new Set<LoadProcess>();
   /** The database as each process last counted it, which is what its exit code speaks of. */
   private readonly counted = new Map<LoadProcess, Data>();
   private input: Graph;
@@ -146,9 +145,6 @@ class Simulation implements Surroundings {
       database.restart(fault === "restore" ? world.pick(this.backups) : undefined);
       // A process that is paused meanwhile notices nothing but that its transactions are gone.
       this.downUntil = world.now + world.pick([0, 0, 5000, 90_000]);
-      // This engine shows a restore only through a broken connection, while the lease is set aside.
-      if (fault === "restore" && scenario.engine === "analytical")
-        for (const each of this.processes) each.isCutOff = true;
     }
     if (fault === "rival load") {
       if (scenario.mode !== "merge" || this.verdict.faults.includes(fault)) return false;
@@ -169,9 +165,7 @@ class Simulation implements Surroundings {
         hasFold = false;
       }
       const process = new LoadProcess(this, staging, foldOf(this.input, scenario));
-      this.processes.add(process);
       const ending = await process.run(hasFold);
-      this.processes.delete(process);
       const error = ending !== "killed" && "error" in ending ? ending.error : undefined;
       this.log(`${name} ends: ${error ? messageOf(error) : JSON.stringify(ending)}`);
       const isStop =

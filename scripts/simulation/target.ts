@@ -40,7 +40,7 @@ export class MemoryTarget implements Target {
       rollsBack: true,
       tearsRows: isAnalytical,
       conflicts: !isAnalytical,
-      blocksSchema: isAnalytical,
+      dropsEarlyTimes: false,
       namesFromData: true,
       mixesLists: isAnalytical,
     };
@@ -60,7 +60,13 @@ export class MemoryTarget implements Target {
       held = database.begin(tags);
     };
     await wire.call(renew).catch((error: unknown) => close().then(() => Promise.reject(error)));
-    return { check: () => wire.call(() => held && database.check(held)), renew: () => wire.call(renew), close };
+    const check = (): Promise<void> => wire.call(() => held && database.check(held));
+    const aside = async <T>(work: () => Promise<T>): Promise<T> => {
+      if (database.engine === "transactional") return work();
+      const result = await check().then(work);
+      return check().then(() => result);
+    };
+    return { check, renew: () => wire.call(renew), aside, close };
   }
 
   transactions(): Promise<OpenTransaction[]> {
@@ -177,7 +183,7 @@ export class MemoryTarget implements Target {
     return this.wire.call(() => queries.map(count), "count");
   }
 
-  checkFit(): void {}
+  async checkFit(): Promise<void> {}
   async reconnect(): Promise<void> {}
   async memory(): Promise<undefined> {}
   async close(): Promise<void> {}

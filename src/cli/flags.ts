@@ -91,7 +91,11 @@ export function withLoadFlags(command: Command): Command {
     .option("--offline <NEO4J_HOME>", "fill a stopped, empty Neo4j through neo4j-admin")
     .option("--verify <depth>", "counts (default) or values")
     .option(...STORAGE_MODE)
-    .option("--edge-import-mode", "Memgraph on disk: write relationships under EDGE IMPORT MODE");
+    .option("--via <way>", "Memgraph: bolt (default), or snapshot, which writes a file for the server to recover")
+    .option(
+      "--server-dir <dir[:path]>",
+      "for the snapshot: a folder that the server can read, and its path there (default: the staging directory)",
+    );
 }
 
 export function withExecFlags(command: Command): Command {
@@ -106,10 +110,10 @@ export function withExecFlags(command: Command): Command {
 
 export function withExportFlags(command: Command): Command {
   return withFoldFlags(command)
-    .requiredOption("--format <name>", "neo4j-admin or load-csv")
+    .requiredOption("--format <name>", "neo4j-admin, load-csv or memgraph-snapshot")
     .requiredOption("--out <dir>", "an empty folder")
     .option("--dialect <name>", "for load-csv: neo4j (default) or memgraph")
-    .option("--server-dir <dir>", "for load-csv: where the server will find the files")
+    .option("--server-dir <dir>", "for load-csv and memgraph-snapshot: where the server will find the files")
     .option("--database <name>", "for the printed command (default neo4j)")
     .option("--no-schema", "leave out the statements that create constraints and indexes")
     .option(...CHUNK_SIZE);

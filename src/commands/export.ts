@@ -9,11 +9,11 @@ import { runWithInput } from "./run.js";
 import type { Summary } from "./summary.js";
 
 export interface ExportOptions extends FoldOptions {
-  format: "neo4j-admin" | "load-csv";
+  format: "neo4j-admin" | "load-csv" | "memgraph-snapshot";
   /** A folder that is empty or not there. */
   out: string;
   dialect?: "neo4j" | "memgraph";
-  /** For load-csv: where the server will find the files. Default: Neo4j's import folder, or `out` for Memgraph. */
+  /** Where the server will find the files. Default: Neo4j's import folder, or `out` for Memgraph. */
   serverDir?: string;
   database?: string;
   chunkSize?: number;
@@ -24,7 +24,7 @@ export interface ExportOptions extends FoldOptions {
 export interface ExportSummary extends Summary, Instructions {}
 
 const schema = z.strictObject({
-  format: oneOf(["neo4j-admin", "load-csv"]),
+  format: oneOf(["neo4j-admin", "load-csv", "memgraph-snapshot"]),
   out: z.string("a folder").min(1, "a folder"),
   dialect: oneOf(["neo4j", "memgraph"]).default("neo4j"),
   serverDir: z.string("a folder").optional(),

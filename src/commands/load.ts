@@ -1,13 +1,18 @@
 import { EmbeddedDestination, embeddedPath } from "../destinations/embedded.js";
 import { OfflineDestination } from "../destinations/offline.js";
 import { ServerDestination } from "../destinations/server.js";
+import { SnapshotDestination } from "../destinations/snapshot.js";
 import type { LoadOptions } from "../run/options.js";
+import { MemgraphTarget } from "../targets/memgraph/memgraph.js";
+import { refuse } from "../util/errors.js";
 import { type Input, type Request, requestFor } from "./input.js";
 import { runPipeline } from "./pipeline.js";
 import { reported } from "./report.js";
 import { runWithInput } from "./run.js";
 import { withServer } from "./server.js";
 import type { Summary } from "./summary.js";
+
+const NEEDS_MEMGRAPH = "--via snapshot is for Memgraph, and --to does not name one.";
 
 /** Folds the input, writes each row once, and checks the result. Called again, it resumes. */
 export async function load(input: Input, options: LoadOptions = {}): Promise<Summary> {
@@ -19,8 +24,13 @@ export function loadRequest(request: Request, options: LoadOptions): Promise<Sum
     reported(run, () => {
       if (run.settings.offline) return runPipeline(run, new OfflineDestination(run, run.settings.offline));
       const path = embeddedPath(run.settings);
-      if (path) return runPipeline(run, new EmbeddedDestination(run, path));
-      return withServer(run, (context) => runPipeline(run, new ServerDestination(context)));
+      const isViaSnapshot = run.settings.via === "snapshot";
+      if (path) return isViaSnapshot ? refuse(NEEDS_MEMGRAPH) : runPipeline(run, new EmbeddedDestination(run, path));
+      return withServer(run, (context, target) => {
+        if (!isViaSnapshot) return runPipeline(run, new ServerDestination(context));
+        if (!(target instanceof MemgraphTarget)) refuse(NEEDS_MEMGRAPH);
+        return runPipeline(run, new SnapshotDestination(context, run, target));
+      });
     }),
   );
 }

@@ -33,7 +33,9 @@ function rowsOf(run: CommandContext, cypher: string): Promise<object[]> {
   const path = embeddedPath(run.settings);
   const warn = (text: string): void => run.progress.notice(text);
   if (path) return withEmbedded(run, path, (database) => queryExactly(database, cypher, warn).catch(failed));
-  return withTarget(run, ({ connection }) => {
+  return withTarget(run, async (target) => {
+    const { connection } = target;
+    await target.putBack();
     // The server's limit on a transaction's time holds for the user's own statement.
     connection.timeoutOverride = undefined;
     return connection

@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
 import type { ServerContext } from "../destinations/server.js";
-import { findRepeat } from "../fold/repeats.js";
 import { filesOf } from "../plan/plan.js";
 import { type CommandContext, type RunContext, readerOf } from "../run/context.js";
 import { FileSharder } from "../shard/sharder.js";
@@ -26,21 +25,30 @@ export async function withTarget<T>(
 }
 
 /** Joins a load to the real server, threads and files. */
-export function withServer<T>(run: RunContext, work: (context: ServerContext) => Promise<T>): Promise<T> {
+export function withServer<T>(
+  run: RunContext,
+  work: (context: ServerContext, target: BoltTarget) => Promise<T>,
+): Promise<T> {
   const { plan, settings, staging } = run;
   // A file that is not there is yet to be downloaded.
   const bytes = sum(filesOf(plan).map(({ path }) => statSync(path, { throwIfNoEntry: false })?.size ?? Infinity));
   // As many as the input is worth start now, and load their code while the server is checked.
-  const threads = startThreads(settings.workers, Math.ceil(bytes / BYTES_WORTH_A_THREAD));
+  const threads = startThreads(
+    settings.workers,
+    settings.via === "snapshot" ? 0 : Math.ceil(bytes / BYTES_WORTH_A_THREAD),
+  );
   const folders = { load: staging.path("shards"), verify: staging.path("scratch", "verify") };
   return withTarget(run, (target, session) =>
-    work({
-      ...run,
-      session,
-      ledgerFile: ledgerFile(staging.path("ledger")),
-      startWriters: (config) => new ThreadPool(threads, config, target, settings.signal),
-      sharder: (folded, purpose) => new FileSharder(run, folded, folders[purpose]),
-      findRepeat: (folded, index) => readerOf(run, folded)((reader) => findRepeat(reader, index)),
-    }),
+    work(
+      {
+        ...run,
+        session,
+        ledgerFile: ledgerFile(staging.path("ledger")),
+        startWriters: (config) => new ThreadPool(threads, config, target, settings.signal),
+        sharder: (folded, purpose) => new FileSharder(run, folded, folders[purpose]),
+        reader: (folded) => readerOf(run, folded),
+      },
+      target,
+    ),
   ).finally(() => threads.destroy());
 }

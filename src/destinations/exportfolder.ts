@@ -1,24 +1,31 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { type RunContext, withDuck } from "../run/context.js";
+import { type RunContext, readerOf, withDuck } from "../run/context.js";
 import type { LoadMode } from "../run/mode.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
 import { FoldReader } from "../staging/foldreader.js";
+import { cypherText } from "../targets/bolt/cypher.js";
 import { AdminExport, AFTER_IMPORT_FILE, ARGUMENTS_FILE } from "../targets/export/adminexport.js";
 import { memgraphDialect, neo4jDialect } from "../targets/export/dialects.js";
 import { LoadCsvExport, SCRIPT_FILE, STATEMENTS_FILE } from "../targets/export/loadcsv.js";
 import { databaseName, importArguments } from "../targets/export/neo4jadmin.js";
 import type { ExportContext } from "../targets/export/rows.js";
+import { refuseEqualInstants } from "../targets/memgraph/constraints.js";
+import { IS_LOCAL, refuseDamagedValues, timesOf } from "../targets/memgraph/damage.js";
+import { schemaFor } from "../targets/memgraph/schema.js";
 import { checkKeySizes } from "../targets/neo4j/limits.js";
 import { allIndexes, type Index } from "../targets/schema.js";
 import { atPath, refuse } from "../util/errors.js";
 import { shellWord } from "../util/wording.js";
 import { Build } from "./build.js";
 import type { AcceptedFold, Destination } from "./destination.js";
+import { buildSnapshot } from "./snapshot.js";
+
+const SNAPSHOT_FILE = "graph.snapshot";
 
 export interface ExportRequest {
-  format: "neo4j-admin" | "load-csv";
+  format: "neo4j-admin" | "load-csv" | "memgraph-snapshot";
   out: string;
   dialect: "neo4j" | "memgraph";
   serverDir?: string;
@@ -28,7 +35,7 @@ export interface Instructions {
   out: string;
   /** The shell command that loads the export. */
   command: string;
-  /** For load-csv, the statements. Those of one step may run at the same time. */
+  /** Unless it is for neo4j-admin, the statements. Those of one step may run at the same time. */
   steps?: string[][];
 }
 
@@ -76,8 +83,21 @@ export class ExportDestination implements Destination {
     return { mode: "fill", state: "fresh" };
   }
 
-  checkFit(folded: Folded): void {
-    if (this.request.dialect === "neo4j") checkKeySizes(folded, indexesToMake(this.run, folded));
+  async checkFit(folded: Folded): Promise<void> {
+    const { run, request } = this;
+    const isSnapshot = request.format === "memgraph-snapshot";
+    if (request.dialect === "neo4j" && !isSnapshot) return checkKeySizes(folded, indexesToMake(run, folded));
+    await readerOf(
+      run,
+      folded,
+    )(async (reader) => {
+      await refuseDamagedValues(reader);
+      await refuseEqualInstants(reader, indexesToMake(run, folded));
+      if (isSnapshot && (await timesOf(reader).find(IS_LOCAL)))
+        run.progress.notice(
+          "The snapshot's times without a zone are for a Memgraph whose --timezone is UTC, the default.",
+        );
+    });
   }
 
   async prepare(): Promise<void> {
@@ -87,8 +107,11 @@ export class ExportDestination implements Destination {
   }
 
   /** No database has the rows yet, so none counts as written. */
-  async write({ folded }: AcceptedFold): Promise<GroupCounts> {
-    await exportFold(this.run, folded, this.build.folder, this.out, (context) => this.writeFiles(context));
+  async write(graph: AcceptedFold): Promise<GroupCounts> {
+    const { run, build } = this;
+    if (this.request.format === "memgraph-snapshot")
+      await buildSnapshot(run, graph, join(build.folder, SNAPSHOT_FILE), schemaFor(indexesToMake(run, graph.folded)));
+    else await exportFold(run, graph.folded, build.folder, this.out, (context) => this.writeFiles(context));
     return { nodes: [], edges: [] };
   }
 
@@ -101,6 +124,10 @@ export class ExportDestination implements Destination {
   }
 
   instructions(): Instructions {
+    if (this.request.format === "memgraph-snapshot") {
+      const statement = `RECOVER SNAPSHOT ${cypherText(join(this.request.serverDir ?? this.out, SNAPSHOT_FILE))}`;
+      return { out: this.out, command: `printf '%s;\\n' ${shellWord(statement)} | mgconsole`, steps: [[statement]] };
+    }
     return { out: this.out, command: this.commandWords().map(shellWord).join(" "), steps: this.steps };
   }
 

@@ -3,6 +3,7 @@ import type { CommandContext } from "../run/context.js";
 import { chooseMode, keepsData, type LoadMode } from "../run/mode.js";
 import type { Accepted } from "../staging/accepted.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
+import type { WithReader } from "../staging/foldreader.js";
 import { Ledger, type LedgerFile } from "../staging/ledger.js";
 import type { Sharder, Shards } from "../staging/shards.js";
 import {
@@ -16,7 +17,6 @@ import {
 } from "../targets/counts.js";
 import { isServerError } from "../targets/errors.js";
 import { scopeOf, WRITES_ANYTHING } from "../targets/lease.js";
-import type { Index } from "../targets/schema.js";
 import type { Session } from "../targets/session.js";
 import type { StoredIndex } from "../targets/target.js";
 import { GraphfoldError, refuse } from "../util/errors.js";
@@ -34,7 +34,7 @@ export interface ServerContext extends CommandContext {
   ledgerFile: LedgerFile;
   startWriters: StartWriters;
   sharder(folded: Folded, purpose: "load" | "verify"): Sharder;
-  findRepeat(folded: Folded, index: Index): Promise<string | undefined>;
+  reader(folded: Folded): WithReader;
 }
 
 /** The steps of `verify`, for a Neo4j or a Memgraph. */
@@ -68,6 +68,17 @@ export class ServerReader {
     const { session, settings, startWriters } = this.context;
     this.writers ??= new WriterPool(session, folded, settings, startWriters);
     return this.writers;
+  }
+
+  /** Returns the indexes to drop. */
+  protected checkSchema(folded: Folded, keepsData: boolean): Promise<StoredIndex[]> {
+    const { session, settings, reader } = this.context;
+    const { target } = session.context;
+    return this.pool(folded)
+      .retry(() => checkSchema({ target, folded, keepsData, noSchema: settings.noSchema, withReader: reader(folded) }))
+      .catch((error: unknown) =>
+        isServerError(error, "denied") ? refuse(`${error.message}. Nothing was changed.`) : Promise.reject(error),
+      );
   }
 
   /** With `mayHoldMore`, the database is right if a merge would have nothing to write. */
@@ -121,19 +132,7 @@ export class ServerDestination extends ServerReader implements Destination {
   }
 
   async checkFit(folded: Folded): Promise<void> {
-    const { session, settings, findRepeat } = this.context;
-    if (this.mode.state === "finished") return;
-    const check = {
-      target: session.context.target,
-      folded,
-      keepsData: keepsData(this.mode.mode),
-      noSchema: settings.noSchema,
-    };
-    this.outdated = await this.pool(folded)
-      .retry(() => checkSchema({ ...check, findRepeat: (index) => findRepeat(folded, index) }))
-      .catch((error: unknown) =>
-        isServerError(error, "denied") ? refuse(`${error.message}. Nothing was changed.`) : Promise.reject(error),
-      );
+    if (this.mode.state !== "finished") this.outdated = await this.checkSchema(folded, keepsData(this.mode.mode));
   }
 
   override async findStored(folded: Folded): Promise<number[] | Accepted> {

@@ -2,7 +2,6 @@ import { literal } from "../duckdb/sql.js";
 import type { Folded } from "../staging/folded.js";
 import type { FoldContext } from "./context.js";
 import { foldEdges } from "./edges.js";
-import { hasNanoseconds } from "./extremes.js";
 import { withoutRoles } from "./groups.js";
 import { foldVertices, saveOrigins } from "./vertices.js";
 
@@ -23,7 +22,6 @@ export async function foldStaged(
     ...layout,
     ...vertices,
     edgeGroups,
-    hasNanoseconds: await hasNanoseconds(context, layout),
     spans: staged.spans,
     records: staged.records,
   };

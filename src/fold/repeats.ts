@@ -1,5 +1,6 @@
 import { literal, unionAll } from "../duckdb/sql.js";
 import type { Column } from "../plan/plan.js";
+import { tablesOf } from "../staging/folded.js";
 import type { FoldReader } from "../staging/foldreader.js";
 import { jsonOf } from "../values/encoding.js";
 
@@ -20,11 +21,12 @@ function propertyJson(columns: Column[], property: string): string | undefined {
     if (name !== property || hidden) return [];
     return type === "ANY" ? `regexp_extract(${sql}, '(?s)^[^,]*,(.*).$', 1)` : jsonOf(sql, type);
   });
-  return places.length > 0 ? `coalesce(${places})` : undefined;
+  // To a constraint, 1.0 is 1.
+  return places.length > 0 ? String.raw`regexp_replace(coalesce(${places}), '\.0$', '')` : undefined;
 }
 
-/** A query for the `text`, as JSON, of what each row with this label or type has for these properties. */
-export function valuesUnder(reader: FoldReader, rule: UniqueRule): string | undefined {
+/** A query for what each row with this label or type has for these properties: as JSON `text`, and by `instants`. */
+function valuesUnder(reader: FoldReader, rule: UniqueRule): string | undefined {
   const { nodeGroups, edgeGroups } = reader.folded;
   const isNodes = rule.on === "label";
   const all = isNodes ? nodeGroups : edgeGroups.map(({ set, type }) => ({ set, labels: [type] }));
@@ -33,9 +35,15 @@ export function valuesUnder(reader: FoldReader, rule: UniqueRule): string | unde
     const { from, columns } = isNodes ? reader.vertices(set) : reader.allEdges(set);
     const values = rule.properties.map((property) => propertyJson(columns, property));
     if (values.includes(undefined)) return [];
-    return `SELECT ${values.join(" || ', ' || ")} AS text FROM ${from} WHERE grp IN (${groups.map(([group]) => group)})`;
+    const instants = rule.properties.map((property, index) => {
+      const place = columns.findIndex(({ name, type }) => name === property && type === "DATETIME");
+      const instant = `CASE WHEN regexp_matches(p${place}, 'T.*[+-]') THEN epoch_us(p${place}::TIMESTAMPTZ)::VARCHAR END`;
+      return place < 0 ? values[index] : `coalesce(${instant}, ${values[index]})`;
+    });
+    const [text, byInstant] = [values, instants].map((parts) => parts.join(" || ', ' || "));
+    return `SELECT ${text} AS text, ${byInstant} AS instants FROM ${from} WHERE grp IN (${groups.map(([group]) => group)})`;
   });
-  return queries.length > 0 ? `SELECT text FROM (${unionAll(queries)}) WHERE text IS NOT NULL` : undefined;
+  return queries.length > 0 ? `FROM (${unionAll(queries)}) WHERE text IS NOT NULL` : undefined;
 }
 
 /** The start of such a text that more than one row has. */
@@ -46,4 +54,14 @@ export async function findRepeat(reader: FoldReader, rule: UniqueRule): Promise<
   const repeats = `SELECT min(left(whole, 200)) AS text FROM (SELECT ${whole} AS whole FROM (${values}))
     GROUP BY md5_number(whole) HAVING count(*) > 1 LIMIT 1`;
   return (await reader.duck.rows<{ text: string }>(repeats))[0]?.text;
+}
+
+/** Two such texts that differ only in the offsets of their times. */
+export async function findEqualInstants(reader: FoldReader, rule: UniqueRule): Promise<string[] | undefined> {
+  const columns = tablesOf(reader.folded).flatMap((table) => table.columns);
+  const hasTimes = columns.some(({ name, type }) => type === "DATETIME" && rule.properties.includes(name));
+  const values = hasTimes ? valuesUnder(reader, rule) : undefined;
+  if (values === undefined) return undefined;
+  const pairs = `SELECT [min(text), max(text)] AS pair FROM (${values}) GROUP BY instants HAVING min(text) < max(text) LIMIT 1`;
+  return (await reader.duck.rows<{ pair: string[] }>(pairs))[0]?.pair;
 }

@@ -56,7 +56,10 @@ export interface LoadOptions extends VerifyOptions {
   offline?: string;
   verify?: "counts" | "values";
   storageMode?: "auto" | "keep";
-  edgeImportMode?: boolean;
+  /** Memgraph: has the server recover a snapshot, in place of writing over Bolt. */
+  via?: "bolt" | "snapshot";
+  /** For a snapshot: a folder that the server can read, and after a colon its path there, if that differs. */
+  serverDir?: string;
   /** Creates no constraint or index, for an account that may not. */
   noSchema?: boolean;
 }
@@ -111,7 +114,8 @@ const schema = z.strictObject({
   offline: text,
   verify: oneOf(["counts", "values"]).default("counts"),
   storageMode: oneOf(["auto", "keep"]).default("auto"),
-  edgeImportMode: flag,
+  via: oneOf(["bolt", "snapshot"]).default("bolt"),
+  serverDir: text,
   noSchema: flag,
   signal: z.instanceof(AbortSignal, { error: "an AbortSignal" }).default(() => new AbortController().signal),
   onProgress: z.custom<RunOptions["onProgress"]>((value) => typeof value === "function", "a function").optional(),
@@ -125,5 +129,8 @@ export async function parseOptions(options: LoadOptions): Promise<Settings> {
   const fromFile = typeof options.dbConfigPath === "string" ? await readDbConfig(options.dbConfigPath) : {};
   const settings = checkOptions(schema, { ...fromFile, ...Object.fromEntries(given) });
   if (settings.merge && settings.replace) refuse("--replace empties the database and --merge keeps it. Give one.");
+  if (settings.via === "snapshot" && (settings.merge || settings.offline))
+    refuse("--via snapshot fills or replaces a running Memgraph, so it takes no --merge or --offline.");
+  if (settings.serverDir !== undefined && settings.via !== "snapshot") refuse("--server-dir is for --via snapshot.");
   return settings;
 }

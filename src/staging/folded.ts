@@ -60,7 +60,6 @@ export interface Folded extends Layout {
   numbering?: string;
   /** What formats 1 and 2 have in place of `longValues`. */
   longestKey?: { set: number; bytes: number };
-  hasNanoseconds: boolean;
   /** Only if some values have stand-ins. */
   longTextMarker?: string;
   /** Of the input files. */

@@ -47,6 +47,13 @@ export class FoldReader {
     return { from: parquet(this.files.vertices(set)), columns: columnsOf(at(this.folded.vertexSets, set)) };
   }
 
+  /** The same by ordinal, as most are stored anyway. */
+  async verticesInOrder(set: number): Promise<FoldTable> {
+    const table = this.vertices(set);
+    const shifts = await this.duck.number(`SELECT count(DISTINCT ordinal - file_row_number) FROM ${table.from}`);
+    return shifts > 1 ? { ...table, from: `(FROM ${table.from} ORDER BY ordinal)` } : table;
+  }
+
   /** With `ordinal`. The columns are those of the key. */
   phantoms(set: number): FoldTable {
     return { from: parquet(this.files.phantoms(set)), columns: at(this.folded.vertexSets, set).key };

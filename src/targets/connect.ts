@@ -31,9 +31,15 @@ export function addressOf(given: Partial<Omit<Address, "uri">> & { to?: string }
 async function detect(context: BoltContext): Promise<BoltTarget> {
   const { connection } = context;
   const [, agentVersion] = /^Neo4j\/(\d\S*)$/.exec(await connection.agent()) ?? [];
-  // Memgraph can be told to give any agent, and only it answers this.
-  const [memgraph] = (await connection.queryIfAllowed<{ version: string }>("SHOW VERSION")) ?? [];
-  if (memgraph) return MemgraphTarget.open(context, memgraph.version);
+  // Memgraph can be told to give any agent. Only it answers this, or turns it down under its own name.
+  const version = await connection.query<{ version: string }>("SHOW VERSION").then(
+    ([row]) => row?.version,
+    (error: unknown) => {
+      if (!isServerError(error, "denied", "fatal")) throw error;
+      return error.code.startsWith("Memgraph.") && /not authorized/i.test(error.message) ? "unknown" : undefined;
+    },
+  );
+  if (version) return MemgraphTarget.open(context, version);
   await connection.query("RETURN 1");
   return new Neo4jTarget(context, agentVersion ?? "unknown");
 }

@@ -47,7 +47,7 @@ export class Lease {
     await this.held?.check().catch(() => this.release());
     if (this.held && this.tags) return this.tags;
     await this.endOwnTransactions();
-    return this.open(randomUUID());
+    return this.open();
   }
 
   async isHeld(lease: string): Promise<boolean> {
@@ -59,13 +59,8 @@ export class Lease {
   }
 
   /** For a statement that the lease's own transaction would keep waiting. */
-  async aside<T>(work: () => Promise<T>): Promise<T> {
-    const { held, tags } = this;
-    if (!held || !tags || !this.context.target.capabilities.blocksSchema) return work();
-    await held.check().finally(() => this.release());
-    const result = await work();
-    await this.open(tags.lease);
-    return result;
+  aside<T>(work: () => Promise<T>): Promise<T> {
+    return this.held ? this.held.aside(work) : work();
   }
 
   /** Lets the server use the ids of all nodes that were deleted so far. */
@@ -98,14 +93,14 @@ export class Lease {
     }
   }
 
-  /** Each load shows itself before it looks, so two cannot miss each other. After a wait, the lease is a new one. */
-  private async open(lease: string): Promise<Required<Tags>> {
+  /** Each load shows itself before it looks, so two cannot miss each other. */
+  private async open(): Promise<Required<Tags>> {
     const { target, tag, clock, settings, progress } = this.context;
     const isRival = ({ tags: { graphfold, scope }, isTerminated }: OpenTransaction): boolean =>
       graphfold !== tag && !isTerminated && (this.scope & (scope ? BigInt(`0x${scope}`) : WRITES_ANYTHING)) !== 0n;
     const deadline = clock.now() + settings.maxWait * 1000;
-    for (; ; lease = randomUUID()) {
-      const tags = { graphfold: tag, scope: this.scope.toString(16), lease };
+    for (;;) {
+      const tags = { graphfold: tag, scope: this.scope.toString(16), lease: randomUUID() };
       const held = await target.hold(tags);
       try {
         if (!(await target.transactions()).some(isRival)) [this.held, this.tags] = [held, tags];

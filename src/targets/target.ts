@@ -1,4 +1,5 @@
 import type { Folded, Shape } from "../staging/folded.js";
+import type { WithReader } from "../staging/foldreader.js";
 import type { ServerMemory } from "../util/progress.js";
 import type { ServerError } from "./errors.js";
 import type { Index } from "./schema.js";
@@ -15,8 +16,8 @@ export interface Capabilities {
   tearsRows: boolean;
   /** Writers that share a node wait for each other, or fail. */
   conflicts: boolean;
-  /** While any transaction is open, statements that change the schema or the server wait. */
-  blocksSchema: boolean;
+  /** It cannot take a time before 1970 without a zone as a parameter. */
+  dropsEarlyTimes: boolean;
   /** One statement can take labels and types from its rows. */
   namesFromData: boolean;
   /** The items of a stored list may differ in type. */
@@ -28,8 +29,14 @@ export interface Capabilities {
 export interface BeginOptions {
   /** What the database held before the load stays. */
   keepsData: boolean;
-  /** Constraints that the load will make again, so that they may be dropped until then. */
-  remakes: Index[];
+}
+
+/** A load that is about to begin. */
+export interface Fit extends BeginOptions {
+  folded: Folded;
+  /** Those that the database will have. */
+  indexes: Index[];
+  withReader: WithReader;
 }
 
 export interface StoredIndex extends Index {
@@ -63,6 +70,8 @@ export interface HeldTransaction {
   check(): Promise<void>;
   /** Swaps it for a new one, with no moment between them. */
   renew(): Promise<void>;
+  /** For statements that an open transaction would keep waiting. Other loads go on seeing it. */
+  aside<T>(work: () => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -84,8 +93,8 @@ export interface Target {
   /** Those of any graphfold on this database. */
   transactions(): Promise<OpenTransaction[]>;
   terminate(ids: string[]): Promise<void>;
-  /** Refuses a fold that this server would not hold exactly under these indexes. */
-  checkFit(folded: Folded, indexes: Index[]): void;
+  /** Refuses a fold that this server would not hold exactly. */
+  checkFit(fit: Fit): Promise<void>;
   /** Throws if the account may not write these rows or make these indexes. It changes nothing. */
   checkAccount(shape: Shape, indexes: Index[]): Promise<void>;
   begin(options: BeginOptions): Promise<Capabilities>;

@@ -59,7 +59,6 @@ export function recoverNodes(recovery: Recovery): Promise<void> {
     if (ledger.header.keepsData) return void (await locate(recovery, sent, shards.phantoms));
     if (refusesStrangers && (await countNodes()) > countRows(sent)) refuseStrangers();
     const found = await locate(recovery, sent, []);
-    // Counted again, since a crash goes unnoticed while the lease is set aside for the lookup's indexes.
     let stored = await countNodes();
     // A statement that fails without rollback can leave one bare node.
     const mayBeBare = pool.capabilities.tearsRows

@@ -1,32 +1,23 @@
-import type { Folded } from "../staging/folded.js";
-import { allIndexes, describeIndex, type Index, isSameIndex } from "../targets/schema.js";
-import type { StoredIndex, Target } from "../targets/target.js";
+import { findRepeat } from "../fold/repeats.js";
+import { allIndexes, describeIndex, type Index, identityIndexes, isSameIndex } from "../targets/schema.js";
+import type { Fit, StoredIndex, Target } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
 import { figure, shortened } from "../util/wording.js";
 
 /** Each takes a server longer to make than the one before. */
 const MOST_INDEXES = 1000;
 
-export interface SchemaCheck {
+export interface SchemaCheck extends Omit<Fit, "indexes"> {
   target: Target;
-  folded: Folded;
-  keepsData: boolean;
   noSchema: boolean;
-  /** A value that the fold holds twice under this index. */
-  findRepeat(index: Index): Promise<string | undefined>;
 }
 
 /**
  * Refuses a load that the account or the stored schema would stop half way, and changes nothing. Returns the indexes to
  * drop: those that graphfold made for a graph that goes, on labels and types that now have other keys.
  */
-export async function checkSchema({
-  target,
-  folded,
-  keepsData,
-  noSchema,
-  findRepeat,
-}: SchemaCheck): Promise<StoredIndex[]> {
+export async function checkSchema({ target, noSchema, ...fit }: SchemaCheck): Promise<StoredIndex[]> {
+  const { folded, keepsData, withReader } = fit;
   const asked = allIndexes(folded);
   const isAsked = (index: Index): boolean =>
     asked.some((other) => isSameIndex(other, index) && (other.unique || !index.unique));
@@ -44,13 +35,20 @@ export async function checkSchema({
       `This graph needs ${figure(made.length)} constraints and indexes. The limit is ${figure(MOST_INDEXES)}. ${advice}`,
     );
   }
-  target.checkFit(folded, [...made, ...kept]);
-  for (const index of kept.filter((each) => each.unique && !isAsked(each))) {
-    const repeat = await findRepeat(index);
+  await target.checkFit({ ...fit, indexes: [...made, ...kept] });
+  const keys = identityIndexes(folded);
+  const isUnproven = (index: Index): boolean => index.unique && !keys.some((key) => isSameIndex(key, index));
+  const toMake = made.filter((index) => !kept.some((other) => other.unique && isSameIndex(other, index)));
+  for (const index of [...kept, ...toMake].filter(isUnproven)) {
+    const repeat = await withReader((reader) => findRepeat(reader, index));
     if (repeat === undefined) continue;
+    const [who, advice] =
+      "dropStatement" in index
+        ? ["A constraint in the database", `If the constraint is out of date, run: ${index.dropStatement}`]
+        : ["The manifest", "Correct the input, or give that index unique: false."];
     refuse(
-      `A constraint in the database wants ${describeIndex(index)} to be unique, and the input has ${shortened(repeat)} more ` +
-        `than once. Nothing was changed. If the constraint is out of date, run: ${index.dropStatement}`,
+      `${who} wants ${describeIndex(index)} to be unique, and the input has ${shortened(repeat)} more than once. ` +
+        `Nothing was changed. ${advice}`,
     );
   }
   await target.checkAccount(folded, made);

@@ -5,7 +5,6 @@ import { askCounts, type CountAnswer } from "../targets/counts.js";
 import { ServerError } from "../targets/errors.js";
 import { allIndexes, type Index, identityIndexes } from "../targets/schema.js";
 import { GraphfoldError } from "../util/errors.js";
-import { at } from "../util/lists.js";
 import { inOrder } from "../util/schedule.js";
 import { counted } from "../util/wording.js";
 import { DisjointSchedule } from "./disjoint.js";
@@ -23,12 +22,8 @@ export interface WriteContext {
 }
 
 /** Sets the server up for writing. A merge needs to know how it will write before it compares. */
-export async function beginWriting(
-  { session, target, settings, folded }: WriterPool,
-  keepsData: boolean,
-): Promise<WriterPool["capabilities"]> {
-  const remakes = settings.replace && !settings.noSchema ? allIndexes(folded).filter(({ unique }) => unique) : [];
-  return session.lease.aside(() => target.begin({ keepsData, remakes }));
+export function beginWriting({ session, target }: WriterPool, keepsData: boolean): Promise<WriterPool["capabilities"]> {
+  return session.lease.aside(() => target.begin({ keepsData }));
 }
 
 /** Takes a load from wherever its ledger stands to the server's counts: nodes, then indexes, then relationships. */
@@ -167,7 +162,6 @@ export class Write {
   private async pass(ledger: LoadLedger): Promise<CountAnswer[]> {
     const { pool, header } = this.context;
     const { target, progress, folded, session, settings } = pool;
-    const countAll = async (of: "nodes" | "relationships"): Promise<number> => at(await target.count([{ of }]), 0);
     this.startSharding();
     const nodes = this.pending(ledger, "nodes");
     const mustLook = nodes.some((chunk) => this.mustCompare(ledger, "nodes", chunk));
@@ -175,9 +169,6 @@ export class Write {
     await this.createIndexes(identityIndexes(folded));
     const { sharding } = this;
     if (sharding && this.shards.lacksEdges) this.shards = await progress.during("shard", () => sharding);
-    // While the lease was set aside, a crash would have gone unnoticed, and other nodes may get the lost ones' ids.
-    if (pool.capabilities.blocksSchema && !header.keepsData && (await countAll("nodes")) < folded.vertexCount)
-      throw new ServerError("stale", "The server has lost nodes");
     if (this.hasLapsed && !header.keepsData) {
       await this.send(
         ledger,
@@ -185,7 +176,8 @@ export class Write {
         this.shards.edges.filter(({ id }) => ledger.stateOf(id) === "in doubt"),
       );
       const committed = countRows(this.shards.edges) - countRows(this.pending(ledger, "edges"));
-      if ((await countAll("relationships")) !== committed) await ledger.record({ event: "doubt", chunks: "all" });
+      const [stored] = await target.count([{ of: "relationships" }]);
+      if (stored !== committed) await ledger.record({ event: "doubt", chunks: "all" });
       this.hasLapsed = false;
       return this.pass(ledger);
     }

@@ -39,7 +39,7 @@ export function storeContract(open) {
       return { target, store, lease };
     };
     const { target, store, lease } = await join("first");
-    const capabilities = await target.begin({ keepsData, remakes: [] });
+    const capabilities = await target.begin({ keepsData });
     const { lease: id, ...tags } = await lease.claim();
     const run = (work) => underLease(store, { capabilities, tags }, () => lease.isHeld(id), work);
     const ids = [];

@@ -35,12 +35,22 @@ const MEMGRAPH_RULES: Rule[] = [
   [/unknown database/, "denied", "Leave --database and NEO4J_DATABASE unset for Memgraph's default"],
   [/not authorized/i, "denied", "Grant that privilege to the user"],
   [/Cannot resolve conflicting transactions|due to serialization error/, "conflict"],
-  [/Cannot get \S+( only)? access to the storage|async index creation/, "conflict"],
+  [/Cannot get \S+( only)? access (to the )?storage|async index creation/, "conflict"],
+  [
+    /Write queries currently forbidden on the main|not main anymore|snapshot creation is already in progress/i,
+    "conflict",
+  ],
+  // The main instance may have committed.
+  [/Replication Exception/, "lost"],
   [/memory limit exceeded/i, "size", "Raise Memgraph's --memory-limit, or give its machine more memory"],
   [/because of transaction timeout/, "size", "Lower --chunk-size, or raise Memgraph's --query-execution-timeout-sec"],
   [/because of database shutdown/, "lost"],
   [/properties on edges are disabled/, "fatal", "Start Memgraph with --storage-properties-on-edges=true"],
-  [/unique constraint violation|existence constraint/, "fatal", "Drop that constraint, or correct the data"],
+  [
+    /unique constraint violation|existence constraint|IS TYPED .* violation/,
+    "fatal",
+    "Drop that constraint, or correct the data",
+  ],
   [/forbidden on the replica/i, "fatal", "Point --to at the main instance"],
   [/routing table/, "fatal", "Use bolt:// for a Memgraph that is not a cluster's coordinator"],
 ];

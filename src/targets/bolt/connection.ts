@@ -3,6 +3,7 @@ import neo4j, { type Driver, type Result, type Session } from "neo4j-driver";
 import { isServerError, ServerError } from "../errors.js";
 import type { Tags } from "../target.js";
 import { classify } from "./classify.js";
+import "./fractions.js";
 
 export interface Address {
   uri: string;
@@ -93,6 +94,16 @@ export class Connection {
       if (commits) await viaDriver(() => transaction.commit());
       return result;
     });
+  }
+
+  /** Starts a statement and does not ask for its rows, so that the server lists it until the returned call does. */
+  async leaveRunning(text: string, tags: Tags): Promise<() => Promise<void>> {
+    const session = this.open().rxSession({ database: this.address.database });
+    const result = session.run(text, {}, { metadata: tags });
+    const end = (stream: { forEach(next: () => void): Promise<void> }): Promise<void> =>
+      viaDriver(() => stream.forEach(() => {}));
+    await end(result.keys());
+    return () => end(result.records()).finally(() => end(session.close()).catch(() => {}));
   }
 
   /** Drops every socket. The next statement connects again. */

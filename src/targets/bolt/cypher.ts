@@ -1,10 +1,3 @@
-import type { Column } from "../../plan/plan.js";
-import type { Row } from "../../staging/shards.js";
-import type { Json } from "../../values/encoding.js";
-import type { Statement } from "./connection.js";
-import { PackStream } from "./packstream.js";
-import { Prepacked } from "./prepacked.js";
-
 /** Users' names reach Cypher only through this. The plan has refused those that quoting cannot protect. */
 export function name(text: string): string {
   return `\`${text.replaceAll("`", "``")}\``;
@@ -14,71 +7,6 @@ export function labelled(labels: (string | undefined)[]): string {
   return labels.map((label) => (label === undefined ? "" : `:${name(label)}`)).join("");
 }
 
-function lacks(row: Row, column: number): boolean {
-  return row.cells ? !row.cells[column]?.has(row.place as number) : row.values[column] === null;
-}
-
-const STREAM = new PackStream();
-
-/**
- * A statement over rows that travel as columns, so that no name is sent twice and a missing value takes one byte. Each
- * method adds a column and returns the expression for its value in row `i`.
- */
-export class Columnar<R> {
-  private readonly columns: (Prepacked | unknown[])[] = [];
-
-  constructor(private readonly rows: R[]) {}
-
-  integers(read: (row: R) => Json | undefined): string {
-    const values = this.rows.map((row) => read(row) ?? null);
-    return this.add(new Prepacked(STREAM.column("INT", values)));
-  }
-
-  /** For a value that many rows share. Each key's value is sent once. */
-  shared(keyOf: (row: R) => number, read: (key: number) => unknown): string {
-    const places = new Map<number, number>();
-    const place = this.integers((row) => {
-      const key = keyOf(row);
-      if (!places.has(key)) places.set(key, places.size);
-      return places.get(key);
-    });
-    return this.add([...places.keys()].map(read), place);
-  }
-
-  /** A property map for a pattern. It leaves out columns that no row fills, and MAP columns, which `spread` sets. */
-  properties(this: Columnar<Row>, columns: Column[]): string {
-    const entries = columns.flatMap((column, index) =>
-      column.type === "MAP" || column.hidden || this.rows.every((row) => lacks(row, index))
-        ? []
-        : `${name(column.name)}: ${this.own(column, index)}`,
-    );
-    return entries.length > 0 ? ` {${entries.join(", ")}}` : "";
-  }
-
-  spread(this: Columnar<Row>, variable: string, columns: Column[]): string {
-    const clauses = columns.map((column, index) =>
-      column.type === "MAP" ? ` SET ${variable} += ${this.own(column, index)}` : "",
-    );
-    return clauses.join("");
-  }
-
-  /** Memgraph copies a parameter each time it is read, so each is bound to a variable first. */
-  statement(body: string): Statement {
-    const bindings = this.columns.map((_, index) => `$c${index} AS c${index}`).join(", ");
-    return {
-      text: `WITH ${bindings} UNWIND range(0, toInteger($n) - 1) AS i ${body}`,
-      parameters: {
-        n: this.rows.length,
-        ...Object.fromEntries(this.columns.map((values, index) => [`c${index}`, values])),
-      },
-    };
-  }
-
-  private own(this: Columnar<Row>, { type }: Column, index: number): string {
-    return this.add(new Prepacked(STREAM.rowColumn(type, this.rows, index)));
-  }
-
-  private add(values: Prepacked | unknown[], place = "i"): string {
-    return `c${this.columns.push(values) - 1}[${place}]`;
-  }
+export function cypherText(text: string): string {
+  return JSON.stringify(text);
 }

@@ -6,13 +6,15 @@ import type { Connection, Run } from "./connection.js";
 const HEARTBEAT_MS = 10_000;
 
 interface Open {
-  run: Run;
+  /** Throws unless it has been open all the time. Nothing, for one that can tell only as it ends. */
+  ping?(): Promise<unknown>;
   end(): Promise<void>;
 }
 
 /** An idle transaction on a connection of its own, so that it outlasts faults on the others. */
 export class HeldBoltTransaction implements HeldTransaction {
   private current?: Open;
+  private isAside = false;
   private heartbeat?: NodeJS.Timeout;
   /** Checks and renewals take turns. Once one has failed, all later ones do. */
   private turn: Promise<unknown> = Promise.resolve();
@@ -21,44 +23,70 @@ export class HeldBoltTransaction implements HeldTransaction {
   constructor(
     private readonly connection: Connection,
     private readonly tags: Tags,
+    private readonly blocksSchema: boolean,
   ) {}
 
-  /** `onHeartbeat` is what keeps it from being idle. */
-  async open(onHeartbeat: "check" | "renew"): Promise<this> {
+  async open(): Promise<this> {
     await this.renew().catch((error: unknown) => this.close().then(() => Promise.reject(error)));
-    this.heartbeat = setInterval(() => this[onHeartbeat]().catch(() => {}), HEARTBEAT_MS).unref();
+    // Where an open transaction holds back schema changes, it also keeps garbage from being collected.
+    const beat = (): Promise<void> => (this.blocksSchema ? this.renew() : this.check());
+    this.heartbeat = setInterval(() => beat().catch(() => {}), HEARTBEAT_MS).unref();
     return this;
   }
 
   /** Many writers ask at once, and one ping answers all who asked before it was sent. */
   check(): Promise<void> {
-    this.nextCheck ??= this.inTurn(() => {
+    this.nextCheck ??= this.inTurn(async () => {
       this.nextCheck = undefined;
-      return ping(this.current);
+      await (this.current?.ping?.().catch(asLost) ?? this.swap());
     });
     return this.nextCheck;
   }
 
   renew(): Promise<void> {
-    return this.inTurn(async () => {
-      const last = this.current;
-      this.current = await this.begin();
-      await ping(last).finally(() => last?.end());
+    return this.inTurn(() => this.swap());
+  }
+
+  /** Meanwhile a statement that touches no data stands in for the transaction. Memgraph lists it with the same tags. */
+  async aside<T>(work: () => Promise<T>): Promise<T> {
+    if (!this.blocksSchema) return work();
+    const become = (isAside: boolean): Promise<void> => {
+      this.isAside = isAside;
+      return this.renew().catch(asLost);
+    };
+    await become(true);
+    const result = await work().catch(async (error: unknown) => {
+      await become(false).catch(() => {});
+      throw error;
     });
+    await become(false);
+    return result;
   }
 
   /** It waits a moment for the rollback, so that the next load does not find this one still there. */
   async close(): Promise<void> {
     clearInterval(this.heartbeat);
-    const ending = this.current?.end();
+    const ending = this.current?.end().catch(() => {});
     await this.connection.within(1, async () => ending).catch(() => {});
     await this.connection.close();
+  }
+
+  private async swap(): Promise<void> {
+    const last = this.current;
+    this.current = this.isAside
+      ? { end: await this.connection.leaveRunning("SHOW TRANSACTIONS", this.tags) }
+      : await this.begin();
+    await Promise.resolve(last?.ping?.())
+      .finally(() => last?.end())
+      .catch(asLost);
   }
 
   private begin(): Promise<Open> {
     return new Promise((resolve, reject) => {
       const stayOpen = (run: Run): Promise<void> =>
-        new Promise((leave) => resolve({ run, end: () => Promise.all([leave(), ended]).then(() => {}) }));
+        new Promise((leave) =>
+          resolve({ ping: () => run("RETURN 1"), end: () => Promise.all([leave(), ended]).then(() => {}) }),
+        );
       const options = { tags: this.tags, seconds: Infinity, commits: false };
       const ended = this.connection.transaction(stayOpen, options).catch(reject);
     });
@@ -71,8 +99,6 @@ export class HeldBoltTransaction implements HeldTransaction {
   }
 }
 
-async function ping(open?: Open): Promise<void> {
-  await open?.run("RETURN 1").catch((error: Error) => {
-    throw new ServerError("lost", error.message);
-  });
+function asLost(error: unknown): never {
+  throw error instanceof ServerError ? new ServerError("lost", error.message) : error;
 }

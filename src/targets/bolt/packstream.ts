@@ -18,6 +18,9 @@ const [DATE, LOCAL_DATETIME, DATETIME] = [0xb144, 0xb264, 0xb349];
 
 /** Values in Bolt's encoding. The driver would make a closure for each value, and objects for each integer or date. */
 export class PackStream extends ByteWriter implements ValueSink {
+  /** The last of the rows' columns had a time before 1970 without a zone. */
+  hasEarlyTime = false;
+
   /** The values as a list. The next call overwrites these bytes. */
   column(type: ValueType, values: Json[]): Buffer {
     this.header(LIST, values.length);
@@ -27,6 +30,7 @@ export class PackStream extends ByteWriter implements ValueSink {
 
   /** The same for one of the rows' own columns. */
   rowColumn(type: ValueType, rows: Row[], column: number): Buffer {
+    this.hasEarlyTime = false;
     this.header(LIST, rows.length);
     for (const row of rows) {
       const [cells, place] = [row.cells?.[column], row.place as number];
@@ -70,6 +74,7 @@ export class PackStream extends ByteWriter implements ValueSink {
   }
 
   dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined): void {
+    this.hasEarlyTime ||= epochSecond < 0 && offsetSeconds === undefined;
     this.structure(offsetSeconds === undefined ? LOCAL_DATETIME : DATETIME);
     writeInteger(epochSecond, this);
     writeInteger(nanosecond, this);

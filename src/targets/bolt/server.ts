@@ -9,10 +9,10 @@ import { HeldBoltTransaction } from "./held.js";
 export interface BoltContext {
   connection: Connection;
   progress: Progress;
-  settings: { maxWait: number; storageMode: "auto" | "keep"; edgeImportMode: boolean; signal: AbortSignal };
+  settings: { maxWait: number; storageMode: "auto" | "keep"; signal: AbortSignal };
   /** The staging directory's id. */
   tag: string;
-  /** A file for what must be put back on the server, even by a later run. */
+  /** Where a staging directory of format 2 says what must be put back on the server. */
   statePath?: string;
 }
 
@@ -50,6 +50,8 @@ export abstract class BoltServer {
   abstract readonly capabilities: Capabilities;
   readonly connection: Connection;
   readonly uri: string;
+  /** While any transaction is open, statements that change the schema or the server wait. */
+  protected readonly blocksSchema: boolean = false;
 
   constructor(
     readonly context: BoltContext,
@@ -73,11 +75,13 @@ export abstract class BoltServer {
         timeoutSeconds,
         timeoutOverride,
       });
-      // Where an open transaction holds back schema changes, it also keeps garbage from being collected.
-      return new HeldBoltTransaction(own, tags).open(this.capabilities.blocksSchema ? "renew" : "check");
+      return new HeldBoltTransaction(own, tags, this.blocksSchema).open();
     };
     return retried(this.context, open);
   }
+
+  /** Undoes what a load that was stopped has changed in how the server works. */
+  async putBack(): Promise<void> {}
 
   async isEmpty(): Promise<boolean> {
     return (await ask(this.context, "MATCH (n) RETURN 1 AS found LIMIT 1")).length === 0;

@@ -5,8 +5,10 @@ import { at, groupBy } from "../../util/lists.js";
 import type { GraphStore, GraphTransaction, StoredEdge, StoredNode, Update } from "../store.js";
 import type { Capabilities } from "../target.js";
 import { storedProperties } from "../values.js";
+import { Columnar } from "./columnar.js";
 import type { Connection, Run } from "./connection.js";
-import { Columnar, labelled } from "./cypher.js";
+import { labelled } from "./cypher.js";
+import { takeEarly } from "./earlytimes.js";
 
 /** Up to this many groups get a statement each, which plans better than names that come from the rows. */
 const MOST_NAMED_GROUPS = 4;
@@ -31,7 +33,7 @@ class BoltTransaction implements GraphTransaction {
     let count = 0;
     for (const { rows, group } of this.byStatement(all)) {
       const columns = columnsOf(at(vertexSets, at(nodeGroups, at(rows, 0).group).set));
-      const columnar = new Columnar(rows);
+      const columnar = new Columnar(rows, this.capabilities.dropsEarlyTimes);
       const labels =
         group === undefined ? `:$(${columnar.shared((row) => row.group, labelsOf)})` : labelled(labelsOf(group));
       const create = `CREATE (n${labels}${columnar.properties(columns)})`;
@@ -51,7 +53,7 @@ class BoltTransaction implements GraphTransaction {
     for (const { rows, group } of parts.flatMap((part) => this.byStatement(part))) {
       const { set } = at(edgeGroups, at(rows, 0).group);
       const columns = columnsOf(at(edgeSets, set));
-      const columnar = new Columnar(rows);
+      const columnar = new Columnar(rows, this.capabilities.dropsEarlyTimes);
       const [source, target] = [
         columnar.integers((row) => idOf(row.source)),
         columnar.integers((row) => idOf(row.target)),
@@ -73,21 +75,18 @@ class BoltTransaction implements GraphTransaction {
     let count = 0;
     for (const alike of groupBy(updates, ({ labels }) => labelled(labels)).values()) {
       const labels = labelled(at(alike, 0).labels);
-      count += await this.update(
-        alike,
-        `MATCH (n) WHERE id(n) = row.id SET n += row.changes${labels && `, n${labels}`}`,
-      );
+      count += await this.update(alike, "n", `MATCH (n) WHERE id(n) = row.id${labels && ` SET n${labels}`}`);
     }
     return count;
   }
 
   updateEdges(updates: Update<StoredEdge>[]): Promise<number> {
     const ends = `MATCH (a), (b) WHERE id(a) = row.a AND id(b) = row.b WITH row, a, b ${FROM_THE_SMALLER_END}`;
-    return this.update(updates, `${ends} MATCH (a)-[r]->(b) WHERE id(r) = row.id SET r += row.changes`);
+    return this.update(updates, "r", `${ends} MATCH (a)-[r]->(b) WHERE id(r) = row.id`);
   }
 
   async seekNodes(label: string, rows: NodeRow[], idsOnly: boolean): Promise<StoredNode[][]> {
-    const columnar = new Columnar(rows);
+    const columnar = new Columnar(rows, this.capabilities.dropsEarlyTimes);
     const key = columnar.properties(keyOf(this.shape, at(rows, 0).group));
     const matches = rows.map((): StoredNode[] => []);
     const match = `MATCH (n${labelled([label])}${key})`;
@@ -164,12 +163,16 @@ class BoltTransaction implements GraphTransaction {
     return (columns[0] ?? []).map((_, row) => columns.map((column) => column[row]) as Values);
   }
 
-  private async update(updates: Update<StoredNode | StoredEdge>[], body: string): Promise<number> {
-    const rows = updates.map(({ stored, changes }) => ({
+  private async update(updates: Update<StoredNode | StoredEdge>[], variable: string, match: string): Promise<number> {
+    const changes = updates.map((update) => Object.fromEntries(update.changes));
+    const { early, set } = takeEarly(this.capabilities.dropsEarlyTimes ? changes : []);
+    const rows = updates.map(({ stored }, index) => ({
       id: BigInt(stored.id),
       ...("type" in stored && { a: BigInt(stored.source), b: BigInt(stored.target) }),
-      changes: Object.fromEntries(changes),
+      changes: changes[index],
+      early: early[index],
     }));
+    const body = `${match} SET ${variable} += row.changes${set(variable, "row.early")}`;
     const text = `UNWIND $rows AS row ${body} RETURN count(*) AS count`;
     const [result] = await this.run<{ count: bigint }>({ text, parameters: { rows } });
     return Number(result?.count ?? 0);

@@ -1,6 +1,7 @@
 import { pathToFileURL } from "node:url";
+import { cypherText } from "../bolt/cypher.js";
 import { ANALYTICAL, TRANSACTIONAL } from "../memgraph/info.js";
-import { constraintStatement, indexStatements } from "../memgraph/schema.js";
+import { constraintStatement, indexStatement, schemaFor } from "../memgraph/schema.js";
 import { schemaStatement } from "../neo4j/schema.js";
 import type { Index } from "../schema.js";
 import { type Entry, type ItemKind, itemKind } from "./rows.js";
@@ -24,10 +25,6 @@ export interface DialectSettings {
   serverDir: string;
   workers: number;
   chunkSize: number;
-}
-
-export function cypherText(text: string): string {
-  return JSON.stringify(text);
 }
 
 /** Neo4j 5.26 cannot retry a deadlocked batch, so the statement runs those rows again, one batch at a time. */
@@ -57,6 +54,8 @@ export function neo4jDialect({ serverDir, workers, chunkSize }: DialectSettings)
   };
 }
 
+/** Memgraph turns it down while the database has other constraints. The load is then only slower. */
+export const TO_ANALYTICAL: string = `STORAGE MODE ${ANALYTICAL}`;
 const MISSING = "<missing>";
 
 export function memgraphDialect({ serverDir }: DialectSettings): Dialect {
@@ -64,14 +63,13 @@ export function memgraphDialect({ serverDir }: DialectSettings): Dialect {
     missing: MISSING,
     usesConnections: true,
     before: (indexes) => [
-      `STORAGE MODE ${ANALYTICAL}`,
-      ...new Set(indexes.flatMap((index) => indexStatements(index, true))),
+      ...schemaFor(indexes).constraints.map((constraint) => constraintStatement("DROP", constraint)),
+      TO_ANALYTICAL,
+      ...schemaFor(indexes).indexes.map((index) => indexStatement("CREATE", index)),
     ],
     after: (indexes) => [
       `STORAGE MODE ${TRANSACTIONAL}`,
-      ...indexes
-        .filter(({ unique, on }) => unique && on === "label")
-        .map((index) => constraintStatement("CREATE", index)),
+      ...schemaFor(indexes).constraints.map((constraint) => constraintStatement("CREATE", constraint)),
       "CREATE SNAPSHOT",
     ],
     load: (file, body) =>
@@ -85,10 +83,8 @@ export function memgraphDialect({ serverDir }: DialectSettings): Dialect {
       if (has((text) => text === MISSING, "STRING")) return `is ${MISSING}, which marks a missing value in these files`;
       if (has((text) => !Number.isSafeInteger(Number(text)), "INT"))
         return "is an integer past 2^53, which Memgraph's toInteger rounds";
-      if (has((text) => !Number.isFinite(Number(text)), "FLOAT"))
-        return "is not a finite number, which Memgraph may not read";
-      return has((text) => /\.\d{7}/.test(text), "LOCAL", "DATETIME")
-        ? "is finer than Memgraph's microseconds"
+      return has((text) => !Number.isFinite(Number(text)), "FLOAT")
+        ? "is not a finite number, which Memgraph may not read"
         : undefined;
     },
   };

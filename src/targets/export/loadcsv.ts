@@ -4,10 +4,10 @@ import { numbered } from "../../duckdb/sql.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { shellWord } from "../../util/wording.js";
-import { labelled, name } from "../bolt/cypher.js";
+import { cypherText, labelled, name } from "../bolt/cypher.js";
 import { keyLabels } from "../schema.js";
 import { CsvFiles, type CsvLayout, CsvLayouts, ListDelimiter } from "./csvfiles.js";
-import { cypherText, type Dialect } from "./dialects.js";
+import { type Dialect, TO_ANALYTICAL } from "./dialects.js";
 import {
   type Entry,
   type ExportContext,
@@ -164,7 +164,7 @@ function scriptFor(steps: string[][]): string {
   const lines = steps.flatMap((step) => [
     "jobs=",
     ...step.map((statement) => `printf '%s;\\n' ${shellWord(statement)} | mgconsole "$@" & jobs="$jobs $!"`),
-    'for job in $jobs; do wait "$job"; done',
+    `for job in $jobs; do wait "$job"${step.includes(TO_ANALYTICAL) ? " || :" : ""}; done`,
   ]);
   return [
     "#!/bin/sh",

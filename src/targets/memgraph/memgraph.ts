@@ -1,21 +1,43 @@
-import type { Folded, Shape } from "../../staging/folded.js";
+import type { Shape } from "../../staging/folded.js";
 import { SYSTEM_CLOCK } from "../../util/clock.js";
-import { messageOf, refuse } from "../../util/errors.js";
+import { GraphfoldError, messageOf } from "../../util/errors.js";
 import type { ServerMemory } from "../../util/progress.js";
 import { Connection } from "../bolt/connection.js";
-import { countAll } from "../bolt/counting.js";
-import { ask, type BoltContext, BoltServer, countOne, isAtLeast } from "../bolt/server.js";
+import { ask, type BoltContext, BoltServer, isAtLeast, retried } from "../bolt/server.js";
 import { memgraphTransactions } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
-import { Lease } from "../lease.js";
+import { Lease, WRITES_ANYTHING } from "../lease.js";
 import { describeIndex, type Index } from "../schema.js";
-import type { BeginOptions, Capabilities, CountQuery, OpenTransaction, StoredIndex, Target } from "../target.js";
-import { ANALYTICAL, databaseInfo, ON_DISK, readMemory } from "./info.js";
-import { Modes } from "./modes.js";
-import { constraintStatement, indexStatements, schemaToRestore, storedIndexes } from "./schema.js";
+import type { BeginOptions, Capabilities, CountQuery, Fit, OpenTransaction, StoredIndex, Target } from "../target.js";
+import { refuseBreaches, refuseEqualInstants } from "./constraints.js";
+import { countInMemgraph } from "./counts.js";
+import { refuseDamagedValues, refuseDamagingDisk, refuseSkippedTimes } from "./damage.js";
+import { ANALYTICAL, checkFlags, databaseInfo, keepsLog, ON_DISK, readMemory, storageMode } from "./info.js";
+import {
+  adoptStateFile,
+  constraintsSetAside,
+  createConstraints,
+  enterLoadMode,
+  isNote,
+  putBack,
+  readNotes,
+  refuseReplica,
+} from "./modes.js";
+import {
+  type Constraint,
+  indexStatement,
+  joinSchemas,
+  type ListedIndex,
+  listConstraints,
+  listIndexes,
+  type MemgraphSchema,
+  schemaFor,
+  storedIndexes,
+} from "./schema.js";
 
 /** On disk, a transaction holds all that it touches in memory. */
 const MOST_ROWS_ON_DISK = 500;
+const PUT_BACK_TIMEOUT_SECONDS = 5;
 
 export class MemgraphTarget extends BoltServer implements Target {
   readonly name = "Memgraph";
@@ -23,32 +45,29 @@ export class MemgraphTarget extends BoltServer implements Target {
     rollsBack: true,
     tearsRows: true,
     conflicts: false,
-    blocksSchema: true,
+    dropsEarlyTimes: true,
     namesFromData: false,
     mixesLists: true,
   };
+  protected override readonly blocksSchema = true;
   private peak = 0;
+  private hasSwitchedMode = false;
 
   private constructor(
     context: BoltContext,
     version: string,
     private readonly ids: string[],
-    private readonly modes: Modes,
   ) {
     super(context, version);
   }
 
   static async open(context: BoltContext, version: string): Promise<MemgraphTarget> {
-    const info = await databaseInfo(context.connection);
-    if (context.settings.edgeImportMode && info.get("storage_mode") !== ON_DISK) {
-      refuse(`--edge-import-mode is for Memgraph's ${ON_DISK} storage, which this server does not use.`);
-    }
+    const info = await databaseInfo(context);
     // A crash can cost a database its id, so its address identifies it too.
     const { uri, database = "" } = context.connection.address;
     const ids = [info.get("database_uuid") ?? [], `${new URL(uri).host}/${database}`].flat() as string[];
-    const modes = new Modes(version, ids);
-    await modes.recall(context);
-    return new MemgraphTarget(context, version, ids, modes);
+    await adoptStateFile(context, ids);
+    return new MemgraphTarget(context, version, ids);
   }
 
   async identity(): Promise<string[]> {
@@ -63,41 +82,51 @@ export class MemgraphTarget extends BoltServer implements Target {
     await this.connection.query(`TERMINATE TRANSACTIONS ${ids.map((id) => `"${BigInt(id)}"`).join(", ")}`);
   }
 
-  checkFit({ hasNanoseconds }: Folded): void {
-    if (hasNanoseconds)
-      refuse("A DATETIME has more than six decimals, and Memgraph would cut it. Round it, or load it as STRING.");
+  async checkFit({ folded, indexes, keepsData, withReader }: Fit): Promise<void> {
+    const { context } = this;
+    await refuseReplica(context);
+    await checkFlags(context, folded);
+    // In a merge, the stored node may have the property that must exist.
+    const rules = (await this.schema()).constraints.filter(
+      ({ rule }) => rule !== "unique" && !(keepsData && rule === "exists"),
+    );
+    await withReader(async (reader) => {
+      await refuseDamagedValues(reader, context);
+      await refuseSkippedTimes(reader, context);
+      await refuseEqualInstants(reader, indexes);
+      await refuseBreaches(reader, rules);
+    });
+    if ((await storageMode(context)) === ON_DISK) await refuseDamagingDisk(context);
   }
 
   /** Listing indexes and constraints takes the same privileges as making them. */
   async checkAccount(_: Shape, indexes: Index[]): Promise<void> {
     for (const kind of indexes.length > 0 ? ["INDEX", "CONSTRAINT"] : []) {
-      if (await this.connection.queryIfAllowed(`SHOW ${kind} INFO`)) continue;
+      if (await retried(this.context, () => this.connection.queryIfAllowed(`SHOW ${kind} INFO`))) continue;
       throw new ServerError("denied", `This user lacks the ${kind} privilege. Grant it, or add --no-schema`);
     }
   }
 
-  async begin(options: BeginOptions): Promise<Capabilities> {
-    const storageMode = await this.modes.enter(this.context, options);
+  async begin({ keepsData }: BeginOptions): Promise<Capabilities> {
+    this.hasSwitchedMode = !keepsData;
+    const mode = await enterLoadMode(this.context, this.version, keepsData);
     return {
       ...this.capabilities,
-      rollsBack: storageMode !== undefined && storageMode !== ANALYTICAL,
-      conflicts: storageMode !== ANALYTICAL,
-      mostRows: storageMode === ON_DISK ? MOST_ROWS_ON_DISK : undefined,
-      storageMode,
+      rollsBack: mode !== undefined && mode !== ANALYTICAL,
+      conflicts: mode !== ANALYTICAL,
+      mostRows: mode === ON_DISK ? MOST_ROWS_ON_DISK : undefined,
+      storageMode: mode,
     };
   }
 
+  /** Never `DROP GRAPH`, which also takes the schema, triggers, streams and descriptions. */
   override async clear(): Promise<void> {
-    const mode = await this.modes.current(this.context);
-    const schema = mode === ANALYTICAL ? await schemaToRestore(this.connection) : undefined;
-    if (schema) for (const statement of ["DROP GRAPH", ...schema]) await ask(this.context, statement);
-    else await super.clear();
+    const mode = await storageMode(this.context);
+    await this.deleteAll(mode);
     if (mode === ON_DISK) return;
-    await ask(this.context, "FREE MEMORY").catch((error: unknown) => {
-      if (!isServerError(error, "denied")) throw error;
-    });
-    // Until a snapshot is taken, a crash would bring the old graph back.
-    if (mode === ANALYTICAL) await ask(this.context, "CREATE SNAPSHOT");
+    await this.askIfAllowed("FREE MEMORY");
+    // Until then, a crash would bring the old graph back.
+    await this.makeDurable();
   }
 
   /** Memgraph does not tell. */
@@ -112,69 +141,108 @@ export class MemgraphTarget extends BoltServer implements Target {
     return false;
   }
 
-  indexes(): Promise<StoredIndex[]> {
-    return storedIndexes(this.connection);
+  /** As the user has it: with the constraints that a load has set aside, and without its note. */
+  async schema(): Promise<{ indexes: ListedIndex[]; constraints: Constraint[] }> {
+    const indexes = (await retried(this.context, () => listIndexes(this.connection))) ?? [];
+    const stored = (await retried(this.context, () => listConstraints(this.connection))) ?? [];
+    const { constraints } = joinSchemas({ indexes: [], constraints: [...stored, ...constraintsSetAside(indexes)] });
+    return { indexes: indexes.filter((index) => !isNote(index)), constraints };
   }
 
-  async createIndexes(indexes: Index[]): Promise<void> {
-    const hasComposites = isAtLeast(this.version, 3, 2) && (await this.modes.current(this.context)) !== ON_DISK;
-    const statements = new Set(indexes.flatMap((index) => indexStatements(index, hasComposites)));
-    for (const statement of statements) await ask(this.context, statement);
+  /** What this server can have of these. A notice names each that will not be unique. */
+  async schemaFor(asked: Index[]): Promise<MemgraphSchema> {
+    const mode = await storageMode(this.context);
+    const schema = schemaFor(asked, this.hasComposites(mode));
+    for (const index of asked.filter(({ unique }) => unique)) {
+      const obstacle = mode === ANALYTICAL ? "in analytical mode" : index.on === "type" && "on relationships";
+      if (obstacle)
+        this.context.progress.notice(
+          `${describeIndex(index)} is indexed but not unique: Memgraph has no constraints ${obstacle}.`,
+        );
+    }
+    return mode === ANALYTICAL ? { ...schema, constraints: [] } : schema;
+  }
+
+  async indexes(): Promise<StoredIndex[]> {
+    const { indexes, constraints } = await this.schema();
+    return storedIndexes(indexes, constraints);
+  }
+
+  async createIndexes(asked: Index[]): Promise<void> {
+    const { indexes } = schemaFor(asked, this.hasComposites(await storageMode(this.context)));
+    for (const index of indexes) await ask(this.context, indexStatement("CREATE", index));
   }
 
   async finish(indexes: Index[]): Promise<void> {
-    const { context } = this;
-    await this.modes.restore(context);
     await this.createIndexes(indexes);
-    const staysAnalytical = (await this.modes.current(context)) === ANALYTICAL;
-    for (const index of indexes.filter(({ unique }) => unique)) {
-      const obstacle = staysAnalytical ? "in analytical mode" : index.on === "type" && "on relationships";
-      if (obstacle)
-        context.progress.notice(
-          `${describeIndex(index)} is indexed but not unique: Memgraph has no constraints ${obstacle}.`,
-        );
-      else await ask(context, constraintStatement("CREATE", index));
-    }
-    if (staysAnalytical) await ask(context, "CREATE SNAPSHOT");
+    await putBack(this.context, this.version);
+    this.hasSwitchedMode = false;
+    await createConstraints(this.context, (await this.schemaFor(indexes)).constraints);
+    await this.makeDurable();
   }
 
-  async count(queries: CountQuery[]): Promise<number[]> {
-    const isAllEdges = (query: CountQuery): boolean => query.of === "relationships" && query.type === undefined;
-    const typed = queries.filter((query) => !isAllEdges(query));
-    const counts = await countAll(this.context, typed, {
-      mostSingly: 6,
-      singly: (query) => countOne(this.context, query),
-    });
-    if (typed.length === queries.length) return counts;
-    // The server's own figure may include edges that are gone, so it stands only if the types account for all of it.
-    const accounted = counts.reduce((total, count, index) => total + (typed[index]?.of === "nodes" ? 0 : count), 0);
-    const info = await databaseInfo(this.connection);
-    const isSettled = info.get("storage_mode") !== ON_DISK && info.get("edge_count") === BigInt(accounted);
-    const all = isSettled ? accounted : await countOne(this.context, { of: "relationships" });
-    return queries.map((query) => (isAllEdges(query) ? all : (counts.shift() ?? 0)));
+  count(queries: CountQuery[]): Promise<number[]> {
+    return countInMemgraph(this.context, queries);
   }
 
   async memory(): Promise<ServerMemory | undefined> {
-    const memory = await readMemory(this.connection, this.peak);
+    const memory = await readMemory(this.context, this.peak);
     this.peak = memory?.peak ?? this.peak;
     return memory;
   }
 
+  /** It leaves that to another load that is at work. It has a connection of its own, which an interrupt does not stop. */
+  override async putBack(): Promise<void> {
+    const connection = new Connection(this.connection.address);
+    connection.timeoutSeconds = PUT_BACK_TIMEOUT_SECONDS;
+    const settings = { ...this.context.settings, maxWait: 0, signal: new AbortController().signal };
+    const context = { ...this.context, connection, settings };
+    const target = new MemgraphTarget(context, this.version, this.ids);
+    const lease = Object.assign(new Lease({ ...context, target, clock: SYSTEM_CLOCK }), { scope: WRITES_ANYTHING });
+    let isOwed = this.hasSwitchedMode;
+    try {
+      isOwed = (await readNotes(context)).length > 0;
+      if (!isOwed) return;
+      await lease.claim();
+      await lease.aside(() => putBack(context, this.version).then(() => target.makeDurable()));
+    } catch (error) {
+      if (!isOwed || error instanceof GraphfoldError) return;
+      const cause = messageOf(error).replace(/\.$/, "");
+      context.progress.notice(`Memgraph is not yet as it was: ${cause}. The next graphfold command puts it back.`);
+    } finally {
+      await lease.release().finally(() => connection.close());
+    }
+  }
+
   async close(): Promise<void> {
     await this.connection.close();
-    if (!this.modes.owesRestore) return;
-    // A connection of its own, since the run's has stopped if the run was interrupted.
-    const context = { ...this.context, connection: new Connection(this.connection.address) };
-    const target = new MemgraphTarget(context, this.version, this.ids, this.modes);
-    const settings = { ...context.settings, signal: new AbortController().signal };
-    try {
-      await new Lease({ ...context, settings, target, clock: SYSTEM_CLOCK }).endOwnTransactions();
-      await this.modes.restore(context);
-    } catch (error) {
-      const advice = `The next run does it. ${this.modes.howToRestore()}`;
-      context.progress.notice(`Memgraph's mode could not be put back: ${messageOf(error)}. ${advice}`);
-    } finally {
-      await context.connection.close();
+    await this.putBack();
+  }
+
+  private hasComposites(mode: string | undefined): boolean {
+    return isAtLeast(this.version, 3, 2) && mode !== ON_DISK;
+  }
+
+  private async deleteAll(mode: string | undefined): Promise<void> {
+    if (mode !== ANALYTICAL) return super.clear();
+    // With nothing to undo, one statement takes no memory. A time limit leaves less for the next.
+    const options = { tags: { graphfold: this.context.tag }, seconds: Infinity };
+    while (!(await this.isEmpty())) {
+      await retried(this.context, () =>
+        this.connection.transaction((run) => run("MATCH (n) DETACH DELETE n"), options),
+      ).catch((error: unknown) => (isServerError(error, "size") ? super.clear() : Promise.reject(error)));
     }
+  }
+
+  private async makeDurable(): Promise<void> {
+    const mode = await storageMode(this.context);
+    if (mode === ANALYTICAL) await ask(this.context, "CREATE SNAPSHOT");
+    else if (mode !== ON_DISK && !(await keepsLog(this.context))) await this.askIfAllowed("CREATE SNAPSHOT");
+  }
+
+  private async askIfAllowed(statement: string): Promise<void> {
+    await ask(this.context, statement).catch((error: unknown) => {
+      if (!isServerError(error, "denied")) throw error;
+    });
   }
 }

@@ -1,125 +1,138 @@
+/**
+ * Analytical mode is much faster, and takes no constraints. Before a load changes either, it leaves a note on the server:
+ * an index on a label that no node has, whose name lists the constraints. So any later command, from any machine, can put
+ * them and the mode back, and a crash keeps or loses the note together with the changes that it records.
+ */
 import { rm } from "node:fs/promises";
-import { readJson, writeJson } from "../../staging/files.js";
+import { z } from "zod";
+import { readJson } from "../../staging/files.js";
 import { refuse } from "../../util/errors.js";
-import { ask, type BoltContext, isAtLeast } from "../bolt/server.js";
-import { isServerError } from "../errors.js";
-import type { BeginOptions } from "../target.js";
-import { ANALYTICAL, databaseInfo, TRANSACTIONAL } from "./info.js";
-import { constraintStatement, isSameConstraint, storedConstraints } from "./schema.js";
+import { ask, type BoltContext, isAtLeast, retried } from "../bolt/server.js";
+import { isServerError, ServerError } from "../errors.js";
+import { ANALYTICAL, storageMode, TRANSACTIONAL } from "./info.js";
+import {
+  type Constraint,
+  constraintKey,
+  constraintSchema,
+  constraintStatement,
+  indexStatement,
+  listConstraints,
+  listIndexes,
+  type MemgraphIndex,
+} from "./schema.js";
 
-/** `server-state.json`: what graphfold has changed on a server. It is on the disk before the change is made. */
-interface Changes {
-  identity: string[];
-  originalMode?: string;
-  edgeImportMode?: boolean;
+const NOTE = "graphfold will put back transactional mode and ";
+const SLOW_SWITCH_MS = 3000;
+
+export function isNote({ name }: MemgraphIndex): boolean {
+  return name.startsWith(NOTE);
 }
 
-/** Switches Memgraph's modes, and switches them back, also after a run that was killed. */
-export class Modes {
-  private changes?: Changes;
+function noteOf(constraints: Constraint[]): MemgraphIndex {
+  return { on: "label", name: NOTE + JSON.stringify(constraints), properties: [] };
+}
 
-  constructor(
-    private readonly version: string,
-    private readonly identity: string[],
-  ) {}
-
-  get owesRestore(): boolean {
-    return this.changes !== undefined;
-  }
-
-  /** Takes over what a killed run left to put back. */
-  async recall({ statePath, progress }: BoltContext): Promise<void> {
-    const changes = statePath === undefined ? undefined : await readJson<Changes>(statePath);
-    if (changes?.identity.some((entry) => this.identity.includes(entry))) this.changes = changes;
-    else if (changes)
-      progress.notice(`An earlier run may have left ${changes.identity.at(-1)} in another mode. ${remedy(changes)}`);
-  }
-
-  async current({ connection }: BoltContext): Promise<string | undefined> {
-    return (await databaseInfo(connection)).get("storage_mode") as string | undefined;
-  }
-
-  /** Returns the mode that the load will run in, if the server tells. */
-  async enter(context: BoltContext, options: BeginOptions): Promise<string | undefined> {
-    if (this.changes?.edgeImportMode || options.keepsData || context.settings.storageMode === "keep")
-      await this.restore(context);
-    const [role] = (await context.connection.queryIfAllowed<Record<string, string>>("SHOW REPLICATION ROLE")) ?? [];
-    if (role?.["replication role"] === "replica")
-      refuse("This Memgraph is a replica. Point --to at the main instance.");
-    const mode = await this.current(context);
-    if (mode !== undefined && mode !== TRANSACTIONAL) return mode;
-    const obstacle = mode ? await this.switchToAnalytical(context, options) : "this user may not read the storage mode";
-    if (obstacle === undefined) return ANALYTICAL;
-    context.progress.notice(`Loading transactionally, which is slower, because ${obstacle}.`);
-    return mode;
-  }
-
-  async enterEdgeImport(context: BoltContext): Promise<void> {
-    await this.record(context, { edgeImportMode: true });
-    await ask(context, "EDGE IMPORT MODE ACTIVE");
-  }
-
-  /** Leaving analytical mode also makes its writes durable. */
-  async restore(context: BoltContext): Promise<void> {
-    if (!this.changes) return;
-    const { originalMode, edgeImportMode } = this.changes;
-    if (edgeImportMode) await ask(context, "EDGE IMPORT MODE INACTIVE");
-    if (originalMode && (await this.current(context)) === ANALYTICAL) {
-      // The mode goes back even if the snapshot fails. The failure still stops the load.
-      const snapshot = isAtLeast(this.version, 3, 8) ? Promise.resolve() : ask(context, "CREATE SNAPSHOT");
-      await snapshot.finally(() => ask(context, `STORAGE MODE ${TRANSACTIONAL}`));
-    }
-    await this.forget(context);
-  }
-
-  howToRestore(): string {
-    return this.changes ? remedy(this.changes) : "";
-  }
-
-  /** Returns why not, where it is unsafe or refused. */
-  private async switchToAnalytical(
-    context: BoltContext,
-    { keepsData, remakes }: BeginOptions,
-  ): Promise<string | undefined> {
-    const { connection, settings, progress } = context;
-    if (settings.storageMode === "keep") return "--storage-mode is keep";
-    if (keepsData) return "the database holds data, and analytical mode cannot undo a failed write";
-    const [replicas, constraints] = [
-      await connection.queryIfAllowed("SHOW REPLICAS"),
-      await storedConstraints(connection),
-    ];
-    if (!replicas || !constraints) return "this user may not check for replicas and constraints";
-    if (replicas.length > 0) return "replicas would miss writes made in analytical mode";
-    const own = remakes.filter((index) => constraints.some((stored) => isSameConstraint(stored, index)));
-    if (own.length < constraints.length) return "the database has constraints, which analytical mode does not enforce";
+/** Anyone who may make an index could have written a note, so it is data and never a statement. */
+export function constraintsSetAside(indexes: MemgraphIndex[]): Constraint[] {
+  const parse = ({ name }: MemgraphIndex): Constraint[] => {
     try {
-      for (const index of own) await ask(context, constraintStatement("DROP", index));
-      await this.record(context, { originalMode: TRANSACTIONAL });
-      const slow = setTimeout(
-        () => progress.notice("Memgraph switches mode only once other transactions have ended."),
-        3000,
-      );
-      await ask(context, `STORAGE MODE ${ANALYTICAL}`).finally(() => clearTimeout(slow));
-      return undefined;
-    } catch (error) {
-      if (!isServerError(error, "denied", "fatal", "conflict")) throw error;
-      await this.forget(context);
-      return `analytical mode was refused. ${error.message}`;
+      return z.array(constraintSchema).parse(JSON.parse(name.slice(NOTE.length)));
+    } catch {
+      return [];
     }
-  }
+  };
+  return indexes.filter(isNote).flatMap(parse);
+}
 
-  private async record({ statePath }: BoltContext, change: Omit<Changes, "identity">): Promise<void> {
-    const changes = { identity: this.identity, ...change };
-    if (statePath !== undefined) await writeJson(statePath, changes);
-    this.changes = changes;
-  }
+export async function readNotes(context: BoltContext): Promise<MemgraphIndex[]> {
+  return (await retried(context, () => listIndexes(context.connection)))?.filter(isNote) ?? [];
+}
 
-  private async forget({ statePath }: BoltContext): Promise<void> {
-    if (statePath !== undefined) await rm(statePath, { force: true });
-    this.changes = undefined;
+/** Staging format 2 has `server-state.json` in place of a note. */
+export async function adoptStateFile(context: BoltContext, identity: string[]): Promise<void> {
+  const { statePath, progress } = context;
+  type State = { identity: string[]; originalMode?: string; edgeImportMode?: boolean };
+  const state = statePath === undefined ? undefined : await readJson<State>(statePath);
+  if (!state || statePath === undefined) return;
+  const remedy = state.edgeImportMode ? "EDGE IMPORT MODE INACTIVE" : `CREATE SNAPSHOT; STORAGE MODE ${TRANSACTIONAL}`;
+  if (!state.identity.some((entry) => identity.includes(entry)))
+    return progress.notice(`An earlier run may have left ${state.identity.at(-1)} in another mode. Run: ${remedy};`);
+  await ask(context, state.edgeImportMode ? remedy : indexStatement("CREATE", noteOf([])));
+  await rm(statePath);
+}
+
+async function switchTo(context: BoltContext, mode: string): Promise<void> {
+  const notice = (): void => context.progress.notice("Memgraph switches mode only once other transactions have ended.");
+  // The way back takes a snapshot, so it is slow anyway.
+  const slow = mode === ANALYTICAL ? setTimeout(notice, SLOW_SWITCH_MS) : undefined;
+  await ask(context, `STORAGE MODE ${mode}`).finally(() => clearTimeout(slow));
+}
+
+export async function createConstraints(context: BoltContext, constraints: Constraint[]): Promise<void> {
+  const stored = new Set((await retried(context, () => listConstraints(context.connection)))?.map(constraintKey));
+  for (const constraint of constraints) {
+    if (stored.has(constraintKey(constraint))) continue;
+    stored.add(constraintKey(constraint));
+    await ask(context, constraintStatement("CREATE", constraint));
   }
 }
 
-function remedy({ edgeImportMode }: Changes): string {
-  return `To put it back by hand, run: ${edgeImportMode ? "EDGE IMPORT MODE INACTIVE" : `CREATE SNAPSHOT; STORAGE MODE ${TRANSACTIONAL}`};`;
+/** Does what the notes say. Leaving analytical mode also makes its writes durable. Returns whether there was a note. */
+export async function putBack(context: BoltContext, version: string): Promise<boolean> {
+  const notes = await readNotes(context);
+  if (notes.length === 0) return false;
+  if ((await storageMode(context)) === ANALYTICAL) {
+    // Before 3.8 the switch takes no snapshot. The mode goes back even if this one fails.
+    const snapshot = isAtLeast(version, 3, 8) ? Promise.resolve() : ask(context, "CREATE SNAPSHOT");
+    await snapshot.finally(() => switchTo(context, TRANSACTIONAL));
+  }
+  await createConstraints(context, constraintsSetAside(notes)).catch((error: unknown) => {
+    if (!isServerError(error, "fatal")) throw error;
+    throw new ServerError("fatal", `A constraint that was set aside cannot be made again yet. ${error.message}`);
+  });
+  for (const note of notes) await ask(context, indexStatement("DROP", note));
+  return true;
+}
+
+/** Returns why not, where it is unsafe or refused. */
+async function switchToAnalytical(context: BoltContext, version: string): Promise<string | undefined> {
+  const { connection } = context;
+  const replicas = await connection.queryIfAllowed("SHOW REPLICAS");
+  const constraints = await retried(context, () => listConstraints(connection));
+  if (!replicas || !constraints) return "this user may not check for replicas and constraints";
+  if (replicas.length > 0) return "replicas would miss writes made in analytical mode";
+  try {
+    await ask(context, indexStatement("CREATE", noteOf(constraints)));
+    for (const constraint of constraints) await ask(context, constraintStatement("DROP", constraint));
+    await switchTo(context, ANALYTICAL);
+    return undefined;
+  } catch (error) {
+    if (!isServerError(error, "denied", "fatal", "conflict")) throw error;
+    await putBack(context, version);
+    return `analytical mode was refused. ${error.message}`;
+  }
+}
+
+export async function refuseReplica({ connection }: BoltContext): Promise<void> {
+  const [role] = (await connection.queryIfAllowed<Record<string, string>>("SHOW REPLICATION ROLE")) ?? [];
+  if (role?.["replication role"] === "replica") refuse("This Memgraph is a replica. Point --to at the main instance.");
+}
+
+/** Returns the mode that the load will run in, if the server tells. */
+export async function enterLoadMode(
+  context: BoltContext,
+  version: string,
+  keepsData: boolean,
+): Promise<string | undefined> {
+  const ruledOut =
+    (context.settings.storageMode === "keep" && "--storage-mode is keep") ||
+    (keepsData && "the database holds data, and analytical mode cannot undo a failed write");
+  if (ruledOut) await putBack(context, version);
+  const mode = await storageMode(context);
+  if (mode !== undefined && mode !== TRANSACTIONAL) return mode;
+  const obstacle =
+    ruledOut || (mode ? await switchToAnalytical(context, version) : "this user may not read the storage mode");
+  if (obstacle === undefined) return ANALYTICAL;
+  context.progress.notice(`Loading transactionally, which is slower, because ${obstacle}.`);
+  return mode;
 }

@@ -1,82 +1,123 @@
+import { z } from "zod";
 import type { Connection } from "../bolt/connection.js";
 import { name } from "../bolt/cypher.js";
 import type { Index } from "../schema.js";
 import type { StoredIndex } from "../target.js";
 
-function indexStatement({ on, name: owner, properties }: Omit<Index, "unique">): string {
+/** With no properties, it is on the label or the type alone. */
+export type MemgraphIndex = Omit<Index, "unique">;
+
+/** As `SHOW CONSTRAINT INFO` spells them, in the order of their numbers in a snapshot. */
+export const CONSTRAINT_TYPES = [
+  "STRING",
+  "BOOL",
+  "INTEGER",
+  "FLOAT",
+  "LIST",
+  "MAP",
+  "DURATION",
+  "DATE",
+  "LOCAL TIME",
+  "LOCAL DATE TIME",
+  "ZONED DATE TIME",
+  "ENUM",
+  "POINT",
+] as const;
+
+export const constraintSchema = z.object({
+  rule: z.enum(["unique", "exists", ...CONSTRAINT_TYPES]),
+  label: z.string(),
+  properties: z.array(z.string()).min(1),
+});
+export type Constraint = z.infer<typeof constraintSchema>;
+
+export interface MemgraphSchema {
+  indexes: MemgraphIndex[];
+  constraints: Constraint[];
+}
+
+export function indexStatement(verb: "CREATE" | "DROP", { on, name: owner, properties }: MemgraphIndex): string {
   const list = properties.length > 0 ? `(${properties.map(name).join(", ")})` : "";
-  return `CREATE ${on === "type" ? "EDGE " : ""}INDEX ON :${name(owner)}${list}`;
+  return `${verb} ${on === "type" ? "EDGE " : ""}INDEX ON :${name(owner)}${list}`;
 }
 
-/** Memgraph's label-property index does not serve a scan of the label, and only nodes have composite ones. */
-export function indexStatements({ on, name: owner, properties }: Index, hasComposites: boolean): string[] {
-  const lists = hasComposites && on === "label" ? [properties] : properties.map((property) => [property]);
-  return [...(on === "label" ? [[]] : []), ...lists].map((list) =>
-    indexStatement({ on, name: owner, properties: list }),
-  );
+export function constraintStatement(verb: "CREATE" | "DROP", { rule, label, properties }: Constraint): string {
+  const list = properties.map((property) => `n.${name(property)}`).join(", ");
+  const type = rule === "BOOL" ? "BOOLEAN" : rule.replaceAll(" ", "");
+  const assertion =
+    rule === "exists" ? `EXISTS (${list})` : `${list} IS ${rule === "unique" ? "UNIQUE" : `TYPED ${type}`}`;
+  return `${verb} CONSTRAINT ON (n:${name(label)}) ASSERT ${assertion}`;
 }
 
-export function constraintStatement(verb: "CREATE" | "DROP", { name: label, properties }: Index): string {
-  return `${verb} CONSTRAINT ON (n:${name(label)}) ASSERT ${properties.map((property) => `n.${name(property)}`).join(", ")} IS UNIQUE`;
+export function constraintKey({ rule, label, properties }: Constraint): string {
+  return JSON.stringify([rule, label, properties.toSorted()]);
 }
 
-export interface StoredConstraint {
-  "constraint type": string;
-  label: string;
-  properties: string | string[];
-}
-
-export function storedConstraints(connection: Connection): Promise<StoredConstraint[] | undefined> {
-  return connection.queryIfAllowed("SHOW CONSTRAINT INFO");
-}
-
-export function isSameConstraint(stored: StoredConstraint, index: Index): boolean {
-  const sorted = (properties: string | string[]): string => JSON.stringify([properties].flat().sort());
-  return (
-    stored["constraint type"] === "unique" &&
-    stored.label === index.name &&
-    sorted(stored.properties) === sorted(index.properties)
-  );
-}
-
-async function listIndexes(
-  connection: Connection,
-): Promise<{ kind: string; name: string; properties: string[] }[] | undefined> {
-  type Row = { "index type": string; label: string; property: string | string[] | null };
-  const rows = await connection.queryIfAllowed<Row>("SHOW INDEX INFO");
-  return rows?.map((row) => ({ kind: row["index type"], name: row.label, properties: [row.property ?? []].flat() }));
-}
-
-/** Those on labels. A constraint brings no index, and neither has a name that would tell who made it. */
-export async function storedIndexes(connection: Connection): Promise<StoredIndex[]> {
-  const indexes = (await listIndexes(connection))?.filter(({ kind }) => kind === "label+property") ?? [];
-  const constraints = (await storedConstraints(connection))?.filter((row) => row["constraint type"] === "unique") ?? [];
-  return [
-    ...indexes.map(({ name, properties }): Index => ({ on: "label", name, properties, unique: false })),
-    ...constraints.map(
-      (row): Index => ({ on: "label", name: row.label, properties: [row.properties].flat(), unique: true }),
-    ),
-  ].map((index) => ({
-    ...index,
-    isSeekable: !index.unique,
-    isOwn: false,
-    dropStatement: index.unique ? constraintStatement("DROP", index) : indexStatement(index).replace("CREATE", "DROP"),
-  }));
+/** Each index and each constraint once. */
+export function joinSchemas(...schemas: MemgraphSchema[]): MemgraphSchema {
+  const distinct = <T>(items: T[], keyOf: (item: T) => string): T[] => [
+    ...new Map(items.map((item) => [keyOf(item), item])).values(),
+  ];
+  const [indexes, constraints] = [schemas.flatMap((each) => each.indexes), schemas.flatMap((each) => each.constraints)];
+  return {
+    indexes: distinct(indexes, (index) => indexStatement("CREATE", index)),
+    constraints: distinct(constraints, constraintKey),
+  };
 }
 
 /**
- * DROP GRAPH also takes indexes, constraints, triggers, streams and TTL. Returns the statements that put everything
- * back, or nothing if the database has more than plain indexes.
+ * What Memgraph needs for these. Its label-property index does not serve a scan of the label, its constraint brings no
+ * index, and only nodes have composite indexes or constraints.
  */
-export async function schemaToRestore(connection: Connection): Promise<string[] | undefined> {
-  for (const statement of ["SHOW CONSTRAINT INFO", "SHOW TRIGGERS", "SHOW STREAMS"]) {
-    if ((await connection.queryIfAllowed(statement))?.length !== 0) return undefined;
-  }
-  const indexes = await listIndexes(connection);
-  // A dot may be a path into a map, which the listing does not tell from a name.
-  const isPlain = indexes?.every(
-    ({ kind, name, properties }) =>
-      /^label(\+property)?$/.test(kind) && name !== "TTL" && !properties.join().includes("."),
-  );
-  return isPlain ? indexes?.map((index) => indexStatement({ on: "label", ...index })) : undefined;
+export function schemaFor(asked: Index[], hasComposites = true): MemgraphSchema {
+  const indexes = asked.flatMap(({ on, name, properties }) => {
+    const lists = hasComposites && on === "label" ? [properties] : properties.map((property) => [property]);
+    return [...(on === "label" ? [[]] : []), ...lists].map((list) => ({ on, name, properties: list }));
+  });
+  const constraints = asked
+    .filter(({ unique, on }) => unique && on === "label")
+    .map(({ name: label, properties }): Constraint => ({ rule: "unique", label, properties }));
+  return joinSchemas({ indexes, constraints });
+}
+
+/** Nothing, for an account that may not ask. */
+export async function listConstraints(connection: Connection): Promise<Constraint[] | undefined> {
+  type Row = { "constraint type": string; label: string; properties: string | string[]; data_type?: string };
+  return (await connection.queryIfAllowed<Row>("SHOW CONSTRAINT INFO"))?.map((row) => ({
+    rule: (row.data_type || row["constraint type"]) as Constraint["rule"],
+    label: row.label,
+    properties: [row.properties].flat(),
+  }));
+}
+
+export interface ListedIndex extends MemgraphIndex {
+  /** Such as "label+property" or "point". */
+  kind: string;
+}
+
+export async function listIndexes(connection: Connection): Promise<ListedIndex[] | undefined> {
+  type Row = { "index type": string; label: string | null; property: string | string[] | null };
+  return (await connection.queryIfAllowed<Row>("SHOW INDEX INFO"))?.map((row) => ({
+    kind: row["index type"],
+    on: row["index type"].startsWith("edge") ? "type" : "label",
+    name: row.label ?? "",
+    properties: [row.property ?? []].flat(),
+  }));
+}
+
+/** Those on labels. Neither an index nor a constraint has a name that would tell who made it. */
+export function storedIndexes(indexes: ListedIndex[], constraints: Constraint[]): StoredIndex[] {
+  const seekable = indexes
+    .filter(({ kind }) => kind === "label+property")
+    .map(({ kind: _, ...index }) => ({ ...index, unique: false, dropStatement: indexStatement("DROP", index) }));
+  const unique = constraints
+    .filter(({ rule }) => rule === "unique")
+    .map((each) => ({
+      on: "label" as const,
+      name: each.label,
+      properties: each.properties,
+      unique: true,
+      dropStatement: constraintStatement("DROP", each),
+    }));
+  return [...seekable, ...unique].map((index) => ({ ...index, isSeekable: !index.unique, isOwn: false }));
 }

@@ -1,5 +1,5 @@
 import { columnsOf } from "../../plan/plan.js";
-import type { Folded, Shape } from "../../staging/folded.js";
+import type { Shape } from "../../staging/folded.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { labelled, name } from "../bolt/cypher.js";
@@ -7,7 +7,7 @@ import { ask, type BoltContext, BoltServer, isAtLeast, retried } from "../bolt/s
 import { neo4jTransactions } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
 import { describeIndex, type Index, isSameIndex } from "../schema.js";
-import type { Capabilities, CountQuery, OpenTransaction, Target } from "../target.js";
+import type { Capabilities, CountQuery, Fit, OpenTransaction, Target } from "../target.js";
 import { countInNeo4j } from "./counts.js";
 import { checkKeySizes } from "./limits.js";
 import { type Neo4jIndex, schemaStatement, storedIndexes } from "./schema.js";
@@ -31,7 +31,7 @@ export class Neo4jTarget extends BoltServer implements Target {
       rollsBack: true,
       tearsRows: false,
       conflicts: true,
-      blocksSchema: false,
+      dropsEarlyTimes: false,
       namesFromData: isAtLeast(version, 5, 26),
       mixesLists: false,
     };
@@ -52,7 +52,7 @@ export class Neo4jTarget extends BoltServer implements Target {
     );
   }
 
-  checkFit(folded: Folded, indexes: Index[]): void {
+  async checkFit({ folded, indexes }: Fit): Promise<void> {
     checkKeySizes(folded, indexes);
   }
 

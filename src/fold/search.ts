@@ -1,0 +1,79 @@
+import { unionAll } from "../duckdb/sql.js";
+import type { FoldReader, FoldTable } from "../staging/foldreader.js";
+import { quoted } from "../util/wording.js";
+import { forEachEntry } from "../values/encoding.js";
+import type { FixedType } from "../values/types.js";
+
+/** A value, or an item of a list, and where it is: such as `"born" of "Person"`. */
+export interface FoundValue {
+  text: string;
+  place: string;
+}
+
+interface Source {
+  owner: string;
+  /** Nothing, for a MAP. */
+  property?: string;
+  /** For `text`, and for `map`, which holds it. */
+  query: string;
+}
+
+function sourcesIn({ from, columns }: FoldTable, owner: string, types: FixedType[]): Source[] {
+  const tags = types.map((type) => type.replace("[]", String.raw`\[\]`)).join("|");
+  const word = types[0]?.replace("[]", "");
+  return columns.flatMap(({ name: property, type }, index): Source | [] => {
+    const sql = `p${index}`;
+    if (types.includes(type as FixedType)) {
+      const text = type.endsWith("[]") ? `unnest(${sql})` : sql;
+      return { owner, property, query: `SELECT ${text}::VARCHAR AS text, '' AS map FROM ${from}` };
+    }
+    if (type !== "ANY" && type !== "MAP") return [];
+    // A quote inside a text is escaped, so a tag cannot be mistaken. Looking for a word first spares most values the rest.
+    const values = String.raw`array_to_string(regexp_extract_all(${sql}, '\["(?:${tags})",([^\]]*)', 1), ',')`;
+    const select = String.raw`unnest(regexp_extract_all(${values}, '[^",\[]+')) AS text, ${type === "MAP" ? sql : "''"} AS map`;
+    const query = `SELECT ${select} FROM ${from} WHERE contains(${sql}, '["${word}')`;
+    return { owner, property: type === "MAP" ? undefined : property, query };
+  });
+}
+
+/** The fold's values of one scalar type, wherever they are. The types are that one, its list, or both. */
+export class ValueSearch {
+  private readonly sources: Source[];
+
+  constructor(
+    private readonly reader: FoldReader,
+    private readonly types: FixedType[],
+  ) {
+    const { vertexSets, edgeSets } = reader.folded;
+    this.sources = [
+      ...vertexSets.flatMap(({ name }, set) => sourcesIn(reader.vertices(set), name, types)),
+      ...edgeSets.flatMap(({ relation }, set) => sourcesIn(reader.allEdges(set), relation, types)),
+    ];
+  }
+
+  /** `condition` is SQL over `text`. */
+  async find(condition: string): Promise<FoundValue | undefined> {
+    for (const { owner, property, query } of this.sources) {
+      const sql = `SELECT text, map FROM (${query}) WHERE ${condition} LIMIT 1`;
+      const [found] = await this.reader.duck.rows<{ text: string; map: string }>(sql);
+      if (found) return { text: found.text, place: `${quoted(property ?? this.nameIn(found))} of ${quoted(owner)}` };
+    }
+    return undefined;
+  }
+
+  /** Each result of this SQL over `text` once, where the condition is true. */
+  async *distinct(result: string, condition: string): AsyncGenerator<string> {
+    if (this.sources.length === 0) return;
+    const all = unionAll(this.sources.map(({ query }) => query));
+    const sql = `SELECT DISTINCT ${result} AS result FROM (${all}) WHERE ${condition}`;
+    for await (const row of this.reader.duck.stream<{ result: string }>(sql)) yield row.result;
+  }
+
+  private nameIn({ map, text }: { map: string; text: string }): string {
+    let found = "";
+    forEachEntry(JSON.parse(map), (name, [type, value]) => {
+      if (this.types.includes(type) && [value].flat().map(String).includes(text)) found ||= name;
+    });
+    return found;
+  }
+}

@@ -1,0 +1,48 @@
+import type { Column } from "../plan/plan.js";
+import { forEachEntry } from "../values/encoding.js";
+import { type ValueSink, writeValue } from "../values/sink.js";
+import type { Cells } from "./cells.js";
+
+/** For a store that knows each property's name by a number. */
+export interface PropertySink extends ValueSink {
+  /** Its value follows. */
+  key(id: number): void;
+}
+
+/** The stored properties of rows that have these columns. */
+export class RowProperties {
+  /** By column. */
+  private readonly ids: number[];
+
+  constructor(
+    private readonly columns: Column[],
+    private readonly idOf: (name: string) => number,
+  ) {
+    this.ids = columns.map(({ name, type, hidden }) => (hidden || type === "MAP" ? -1 : idOf(name)));
+  }
+
+  /** Returns how many the row has. */
+  write(cells: Cells[], row: number, sink: PropertySink): number {
+    let count = 0;
+    for (let index = 0; index < cells.length; index++) {
+      const [column, id] = [cells[index] as Cells, this.ids[index] as number];
+      if (!column.has(row)) continue;
+      if (id >= 0) {
+        sink.key(id);
+        column.write(row, sink);
+        count++;
+      } else if (!this.columns[index]?.hidden) count += this.writeMap(column, row, sink);
+    }
+    return count;
+  }
+
+  private writeMap(column: Cells, row: number, sink: PropertySink): number {
+    let count = 0;
+    forEachEntry(column.json(row), (name, [type, value]) => {
+      sink.key(this.idOf(name));
+      writeValue(type, value, sink);
+      count++;
+    });
+    return count;
+  }
+}

@@ -1,0 +1,93 @@
+import type { Column } from "../../plan/plan.js";
+import type { Row } from "../../staging/shards.js";
+import type { Json } from "../../values/encoding.js";
+import { toBolt } from "../values.js";
+import type { Statement } from "./connection.js";
+import { name } from "./cypher.js";
+import { asText, fromText, takeEarly } from "./earlytimes.js";
+import { PackStream } from "./packstream.js";
+import { Prepacked } from "./prepacked.js";
+
+function lacks(row: Row, column: number): boolean {
+  return row.cells ? !row.cells[column]?.has(row.place as number) : row.values[column] === null;
+}
+
+const STREAM = new PackStream();
+
+/**
+ * A statement over rows that travel as columns, so that no name is sent twice and a missing value takes one byte. Each
+ * method adds a column and returns the expression for its value in row `i`.
+ */
+export class Columnar<R> {
+  private readonly columns: (Prepacked | unknown[])[] = [];
+
+  constructor(
+    private readonly rows: R[],
+    private readonly dropsEarlyTimes = false,
+  ) {}
+
+  integers(read: (row: R) => Json | undefined): string {
+    const values = this.rows.map((row) => read(row) ?? null);
+    return this.add(new Prepacked(STREAM.column("INT", values)));
+  }
+
+  /** For a value that many rows share. Each key's value is sent once. */
+  shared(keyOf: (row: R) => number, read: (key: number) => unknown): string {
+    const places = new Map<number, number>();
+    const place = this.integers((row) => {
+      const key = keyOf(row);
+      if (!places.has(key)) places.set(key, places.size);
+      return places.get(key);
+    });
+    return this.add([...places.keys()].map(read), place);
+  }
+
+  /** A property map for a pattern. It leaves out columns that no row fills, and MAP columns, which `spread` sets. */
+  properties(this: Columnar<Row>, columns: Column[]): string {
+    const entries = columns.flatMap((column, index) =>
+      column.type === "MAP" || column.hidden || this.rows.every((row) => lacks(row, index))
+        ? []
+        : `${name(column.name)}: ${this.own(column, index)}`,
+    );
+    return entries.length > 0 ? ` {${entries.join(", ")}}` : "";
+  }
+
+  spread(this: Columnar<Row>, variable: string, columns: Column[]): string {
+    const clauses = columns.map((column, index) => {
+      if (column.type !== "MAP") return "";
+      const packed = this.packed(column, index);
+      if (packed) return ` SET ${variable} += ${packed}`;
+      const maps = this.rows.map(({ values }) => toBolt("MAP", values[index] ?? []) as Record<string, unknown>);
+      const { early, set } = takeEarly(maps);
+      return ` SET ${variable} += ${this.add(maps)}${set(variable, this.add(early))}`;
+    });
+    return clauses.join("");
+  }
+
+  /** Memgraph copies a parameter each time it is read, so each is bound to a variable first. */
+  statement(body: string): Statement {
+    const bindings = this.columns.map((_, index) => `$c${index} AS c${index}`).join(", ");
+    return {
+      text: `WITH ${bindings} UNWIND range(0, toInteger($n) - 1) AS i ${body}`,
+      parameters: {
+        n: this.rows.length,
+        ...Object.fromEntries(this.columns.map((values, index) => [`c${index}`, values])),
+      },
+    };
+  }
+
+  private own(this: Columnar<Row>, column: Column, index: number): string {
+    const asTexts = (): unknown[] => this.rows.map(({ values }) => asText(toBolt(column.type, values[index] ?? null)));
+    return this.packed(column, index) ?? fromText(this.add(asTexts()));
+  }
+
+  /** Nothing, if the server would drop one of the values. */
+  private packed(this: Columnar<Row>, { type }: Column, index: number): string | undefined {
+    const bytes = STREAM.rowColumn(type, this.rows, index);
+    return this.dropsEarlyTimes && STREAM.hasEarlyTime ? undefined : this.add(new Prepacked(bytes));
+  }
+
+  private add(values: Prepacked | unknown[], place = "i"): string {
+    return `c${this.columns.push(values) - 1}[${place}]`;
+  }
+}
