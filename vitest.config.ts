@@ -21,6 +21,14 @@ export default defineConfig({
       {
         test: {
           ...common,
+          name: "memgraph",
+          hookTimeout: 20_000,
+          include: [`test/memgraph/${process.env.GRAPHFOLD_TEST_MEMGRAPH ? "*" : "recorded"}.test.ts`],
+        },
+      },
+      {
+        test: {
+          ...common,
           name: "server",
           include: ["test/server/**/*.test.ts"],
           globalSetup: "test/support/setup.ts",

@@ -21,10 +21,11 @@ export interface Transaction extends OpenTransaction {
 }
 
 /**
- * transactional: like Neo4j. analytical: like Memgraph, which fills an empty database with no rollback and no log, and
- * gives ids out again only after a crash.
+ * transactional: like Neo4j. analytical: like Memgraph, which fills an empty database with no rollback and no log, stops
+ * listing a terminated transaction that can still write, and gives ids out again only after a crash. unlogged: the same,
+ * and a crash also loses each commit since the last snapshot.
  */
-export type Engine = "transactional" | "analytical";
+export type Engine = "transactional" | "analytical" | "unlogged";
 
 export function copyOf({ nodes, edges, indexes, commits }: Data): Data {
   return { nodes: new Map(nodes), edges: new Map(edges), indexes, commits };
@@ -46,6 +47,8 @@ export class MemoryDatabase {
   readonly open = new Set<Transaction>();
   /** What a crash would bring back, while there is no rollback. */
   durable?: Data;
+  /** What it would bring back at other times, where there is no log. */
+  snapshot?: Data;
   /** The next statement that creates rows fails after this share of them. */
   failsAt?: number;
   private serial = 0;
@@ -88,7 +91,7 @@ export class MemoryDatabase {
 
   createNode(transaction: Transaction, node: Omit<StoredNode, "id">): number {
     const taken = [...this.open].flatMap(({ reserved, pinned }) => [...reserved, ...pinned]);
-    let id = this.engine === "analytical" ? this.nextNodeId++ : 0;
+    let id = this.engine === "transactional" ? 0 : this.nextNodeId++;
     while (this.data.nodes.has(id) || taken.includes(id)) id++;
     transaction.reserved.push(id);
     this.write(transaction, ({ nodes }) => nodes.set(id, { ...node, id }));
@@ -112,10 +115,20 @@ export class MemoryDatabase {
     });
   }
 
+  afterCrash(): Data {
+    return copyOf(this.durable ?? this.snapshot ?? this.data);
+  }
+
+  takeSnapshot(): void {
+    this.durable &&= copyOf(this.data);
+    if (this.engine === "unlogged") this.snapshot = copyOf(this.data);
+  }
+
   /** Comes back with what was durable, or with a backup. */
-  restart(backup: Data = this.durable ?? this.data): void {
+  restart(backup: Data = this.afterCrash()): void {
     this.data = copyOf(backup);
     this.durable = undefined;
+    this.takeSnapshot();
     this.nextNodeId = Math.max(-1, ...backup.nodes.keys()) + 1;
     this.open.clear();
     this.starts++;

@@ -62,7 +62,7 @@ export function drawScenario(world: World): Scenario {
   const stored = mode === "replace" && world.chance(0.5) ? yesterday : drawGraph(world, "old", { mode });
   const refusal = world.chance(0.04) ? world.pick(["input", "account"] as const) : undefined;
   return {
-    engine: world.pick(["transactional", "transactional", "analytical"] as const),
+    engine: world.pick(["transactional", "transactional", "transactional", "analytical", "unlogged"] as const),
     mode,
     onDuplicate: world.pick(["merge", "overwrite", "ignore"] as const),
     noSchema: refusal !== "account" && world.chance(0.25),

@@ -47,7 +47,7 @@ class Simulation implements Surroundings {
   private readonly kinds: Fault[];
   private readonly backups: Data[];
   /** The database as each process last counted it, which is what its exit code speaks of. */
-  private readonly counted = new Map<LoadProcess, Data>();
+  private readonly counted = new Map<LoadProcess, { data: Data; durable: Data }>();
   private input: Graph;
   private budget: number;
   private downUntil = 0;
@@ -61,6 +61,7 @@ class Simulation implements Surroundings {
     this.database = new MemoryDatabase(this.scenario.engine);
     this.other = new OtherClient(world, this.database);
     this.other.store(this.scenario.stored);
+    this.database.takeSnapshot();
     this.backups = [copyOf(this.database.data)];
     this.budget = this.scenario.refusal ? 0 : 2 + world.below(9);
     this.kinds = [...FAULTS.filter(() => world.chance(0.45)), ...OTHER_CLIENT_FAULTS.filter(() => world.chance(0.2))];
@@ -79,7 +80,7 @@ class Simulation implements Surroundings {
   }
 
   onCount(process: LoadProcess): void {
-    this.counted.set(process, copyOf(this.database.data));
+    this.counted.set(process, { data: copyOf(this.database.data), durable: this.database.afterCrash() });
   }
 
   onAccept(): void {
@@ -114,7 +115,7 @@ class Simulation implements Surroundings {
 
   beforeStep(process: LoadProcess, possible: readonly WireFault[]): WireFault | undefined {
     const { world } = this;
-    if (world.chance(0.02)) this.backups.push(copyOf(this.database.durable ?? this.database.data));
+    if (world.chance(0.02)) this.backups.push(this.database.afterCrash());
     if (this.budget === 0 || !world.chance(possible.length > 2 ? 0.07 : 0.012)) return undefined;
     const kinds = [...this.kinds, ...possible];
     const fault = kinds.length > 0 ? world.pick(kinds) : undefined;
@@ -207,7 +208,10 @@ class Simulation implements Surroundings {
       if (code !== 4 || met("restore", "delete")) return;
     }
     const wanted = naiveResult(scenario, this.input);
-    const stored = storedTexts(this.counted.get(process) ?? this.database.data, wanted);
+    const { data = this.database.data, durable = data } = this.counted.get(process) ?? {};
+    const stored = storedTexts(data, wanted);
+    if (code === 0 && !met("rival load", "delete") && without(stored, storedTexts(durable, wanted)).length > 0)
+      this.fail("1: a crash straight after exit 0 would lose rows.");
     let [missing, surplus] = [without(textsOf(wanted), stored), without(stored, textsOf(wanted))];
     // What a merge was not asked to write stays deleted, and counts cannot see a deletion that an addition makes up for.
     if (keepsData || other.hasAdded) missing = missing.filter((text) => !other.deleted.has(text));

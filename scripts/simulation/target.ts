@@ -11,7 +11,7 @@ import type {
   Tags,
   Target,
 } from "../../src/targets/target.js";
-import { checkUnique, copyOf, type MemoryDatabase, type Transaction } from "./database.js";
+import { checkUnique, type MemoryDatabase, type Transaction } from "./database.js";
 import { inTransaction } from "./store.js";
 import type { Wire } from "./wire.js";
 
@@ -35,7 +35,7 @@ export class MemoryTarget implements Target {
     private readonly wire: Wire,
     private readonly tag: string,
   ) {
-    const isAnalytical = database.engine === "analytical";
+    const isAnalytical = database.engine !== "transactional";
     this.capabilities = {
       rollsBack: true,
       tearsRows: isAnalytical,
@@ -71,13 +71,24 @@ export class MemoryTarget implements Target {
 
   transactions(): Promise<OpenTransaction[]> {
     return this.wire.call(() =>
-      [...this.database.open].map(({ id, tags, isTerminated }) => ({ id, tags, isTerminated })),
+      [...this.database.open]
+        .filter(({ isTerminated }) => !(isTerminated && this.database.durable))
+        .map(({ id, tags, isTerminated }) => ({ id, tags, isTerminated })),
     );
   }
 
   terminate(ids: string[]): Promise<void> {
     return this.wire.call(() => {
       for (const open of this.database.open) open.isTerminated ||= ids.includes(open.id);
+    });
+  }
+
+  async awaitTerminated(aside: HeldTransaction["aside"]): Promise<void> {
+    const { database, wire } = this;
+    const mayWrite = (): boolean => [...database.open].some(({ isTerminated, tags }) => isTerminated && !tags.lease);
+    if (!database.durable) return;
+    await aside(async () => {
+      while (await wire.call(mayWrite));
     });
   }
 
@@ -90,7 +101,8 @@ export class MemoryTarget implements Target {
     const { database, capabilities } = this;
     return this.wire.call(() => {
       if (database.engine === "transactional") return capabilities;
-      database.durable = keepsData ? undefined : (database.durable ?? copyOf(database.data));
+      if (keepsData && database.durable) database.takeSnapshot();
+      database.durable = keepsData ? undefined : database.afterCrash();
       return { ...capabilities, rollsBack: keepsData };
     });
   }
@@ -109,17 +121,15 @@ export class MemoryTarget implements Target {
         return ids.length;
       });
     while ((await inTransaction(database, wire, { graphfold: this.tag }, deleteSome)) > 0);
-    await wire.call(() => {
-      database.durable &&= copyOf(database.data);
-    });
+    await wire.call(() => database.takeSnapshot());
   }
 
   startedAt(): Promise<string | undefined> {
-    return this.wire.call(() => (this.database.engine === "analytical" ? undefined : `${this.database.starts}`));
+    return this.wire.call(() => (this.database.engine !== "transactional" ? undefined : `${this.database.starts}`));
   }
 
   bookmarks(): Promise<string[]> {
-    return this.wire.call(() => (this.database.engine === "analytical" ? [] : [`${this.database.data.commits}`]));
+    return this.wire.call(() => (this.database.engine !== "transactional" ? [] : [`${this.database.data.commits}`]));
   }
 
   isBehind(bookmarks: string[]): Promise<boolean> {
@@ -160,6 +170,7 @@ export class MemoryTarget implements Target {
       this.database.durable = undefined;
     });
     await this.createIndexes(indexes);
+    await this.wire.call(() => this.database.takeSnapshot());
   }
 
   idRanges(width: number, label?: string): Promise<number[]> {

@@ -32,8 +32,17 @@ export function sliceOf(vector: Vector, start: number, end: number): Vector {
   return items ? { ...own, bytes, items: sliceOf(items, first, last) } : { ...own, bytes: bytes.subarray(first, last) };
 }
 
-/** For a column of DOUBLE that has no NULL. Counts and ordinals are read so, since JavaScript is slow with 64 bits. */
-export function numbersOf({ bytes }: Vector): Float64Array {
+/** A typed array must start at a multiple of its width. */
+function aligned(bytes: Uint8Array): [buffer: ArrayBufferLike, offset: number] {
   const { buffer, byteOffset } = bytes.byteOffset % 8 === 0 ? bytes : new Uint8Array(bytes);
-  return new Float64Array(buffer, byteOffset, bytes.length / 8);
+  return [buffer, byteOffset];
+}
+
+/** For a column of INTEGER that has no NULL. */
+export function integersOf({ bytes }: Vector): Int32Array {
+  return new Int32Array(...aligned(bytes), bytes.length / 4);
+}
+
+export function floatsOf(bytes: Uint8Array): Float64Array {
+  return new Float64Array(...aligned(bytes), bytes.length / 8);
 }

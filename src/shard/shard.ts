@@ -4,7 +4,7 @@ import type { Duck } from "../duckdb/duck.js";
 import { literal, unionAll } from "../duckdb/sql.js";
 import type { Checksums } from "../staging/files.js";
 import type { Folded, FoldFiles } from "../staging/folded.js";
-import { FoldReader } from "../staging/foldreader.js";
+import { BY_NEAR_ENDS, FoldReader } from "../staging/foldreader.js";
 import { mayOverflow } from "../staging/overflow.js";
 import { type Chunk, OVERFLOW, VECTORS } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
@@ -24,6 +24,8 @@ export interface ShardContext {
   chunkSize: number;
   /** Rows of a group stay together, for a server that needs a statement for each group. */
   byGroup?: boolean;
+  /** For edges that are cut as they are sorted, and not packed. */
+  byNearEnds?: boolean;
 }
 
 export interface Cutting {
@@ -77,7 +79,7 @@ function countEdges({ edgeGroups }: Folded): number {
 
 /** Writes the edges' lines, in order of their ends. Needs the table of unknown phantoms. */
 export async function sortEdges(context: ShardContext): Promise<void> {
-  const { folded, folder, byGroup } = context;
+  const { folded, folder, byGroup, byNearEnds } = context;
   if (countEdges(folded) === 0) return;
   const reader = readerOf(context);
   const filled = new Set(folded.edgeGroups.flatMap((group) => (group.folded > 0 ? group.set : [])));
@@ -89,7 +91,7 @@ export async function sortEdges(context: ShardContext): Promise<void> {
   // Values sort faster than their text, but only one set's are alike.
   const { from, rest } = sets.length === 1 ? at(sets, 0) : { from: unionAll(asText), rest: "rest" };
   const lines = `SELECT concat(s, ',', t, ',', grp, ${rest})
-    FROM (FROM (${from}) ORDER BY ${byGroup ? "grp," : ""} s, t)`;
+    FROM (FROM (${from}) ORDER BY ${byGroup ? "grp," : ""} ${byNearEnds ? BY_NEAR_ENDS : "s"}, t)`;
   const [path, { overflow, duck }] = [join(folder, EDGES), reader];
   await duck.run(
     `COPY (${lines}) TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\x01', NEW_LINE '\\n')`,

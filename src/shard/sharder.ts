@@ -75,6 +75,8 @@ export class FileSharder implements Sharder {
     const { run, folded, folder } = this;
     const [{ chunkSize }, byGroup] = [run.settings, !packing.namesFromData];
     const stoppable = { ...run, settings: { ...run.settings, signal } };
-    return withDuck(stoppable, (duck) => work({ duck, folded, files: run.files, folder, chunkSize, byGroup }));
+    return withDuck(stoppable, (duck) =>
+      work({ duck, folded, files: run.files, folder, chunkSize, byGroup, byNearEnds: !packing.conflicts }),
+    );
   }
 }

@@ -1,4 +1,4 @@
-import { numbersOf, type Vector } from "../duckdb/vectors.js";
+import { floatsOf, type Vector } from "../duckdb/vectors.js";
 import type { Json } from "../values/encoding.js";
 import { type ValueSink, writeDateTime, writeValue } from "../values/sink.js";
 import { itemType, type Scalar, type ValueType } from "../values/types.js";
@@ -14,7 +14,7 @@ export class Cells {
 
   constructor(
     readonly type: ValueType,
-    private readonly vector: Vector,
+    vector: Vector,
     private readonly overflow?: Overflow,
   ) {
     const { buffer, byteOffset, length } = vector.bytes;
@@ -90,8 +90,7 @@ export class Cells {
   private floats(row: number): Float64Array {
     const aside = this.isStandIn(row) && this.json(row);
     if (aside instanceof Float64Array) return aside;
-    const { valid, bytes } = this.vector.items as Vector;
-    return numbersOf({ valid, bytes: bytes.subarray(8 * this.startOf(row), 8 * this.startOf(row + 1)) });
+    return floatsOf((this.items as Cells).bytes.subarray(8 * this.startOf(row), 8 * this.startOf(row + 1)));
   }
 
   /** With its stand-in, if it has one. */

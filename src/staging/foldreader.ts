@@ -1,6 +1,6 @@
 import type { Duck } from "../duckdb/duck.js";
 import { numbered, parquet, unionAll } from "../duckdb/sql.js";
-import { type Batch, numbersOf } from "../duckdb/vectors.js";
+import { type Batch, integersOf } from "../duckdb/vectors.js";
 import { type Column, columnsOf } from "../plan/plan.js";
 import { at } from "../util/lists.js";
 import { type Json, jsonArray } from "../values/encoding.js";
@@ -20,9 +20,15 @@ export type FoldRow = [group: number, values: Json[], ...ends: [ordinal: number,
 
 /** Rows as vectors: first the `numbers` that were asked for, and then the `cells` of each column. */
 export interface FoldBatch extends Batch {
-  numbers: Float64Array[];
+  numbers: Int32Array[];
   cells: Cells[];
 }
+
+/**
+ * An order of edges: by blocks of 65,536 targets, and in each by source. Memgraph finds both ends in a skip list, and so
+ * finds most of its way in the processor's cache.
+ */
+export const BY_NEAR_ENDS = "(t >> 16 << 40) + s";
 
 /** Lends a reader, with a DuckDB that is started only for it. */
 export type WithReader = <T>(work: (reader: FoldReader) => Promise<T>) => Promise<T>;
@@ -87,12 +93,12 @@ export class FoldReader {
 
   /** `numbers` are SQL for counts or ordinals. Without an `order`, the rows come as they are stored. */
   async *batches({ from, columns }: FoldTable, numbers: string[], order?: string): AsyncGenerator<FoldBatch> {
-    const select = [...numbers.map((sql) => `(${sql})::DOUBLE`), ...numbered("p", columns.length)];
+    const select = [...numbers.map((sql) => `(${sql})::INTEGER`), ...numbered("p", columns.length)];
     for await (const batch of this.duck.batches(`SELECT ${select} FROM ${from} ${order ? `ORDER BY ${order}` : ""}`)) {
       const values = batch.vectors.slice(numbers.length);
       yield {
         ...batch,
-        numbers: batch.vectors.slice(0, numbers.length).map(numbersOf),
+        numbers: batch.vectors.slice(0, numbers.length).map(integersOf),
         cells: columns.map(({ type }, index) => new Cells(type, at(values, index), this.overflow)),
       };
     }

@@ -25,7 +25,8 @@ export class RowProperties {
   write(cells: Cells[], row: number, sink: PropertySink): number {
     let count = 0;
     for (let index = 0; index < cells.length; index++) {
-      const [column, id] = [cells[index] as Cells, this.ids[index] as number];
+      const column = cells[index] as Cells;
+      const id = this.ids[index] as number;
       if (!column.has(row)) continue;
       if (id >= 0) {
         sink.key(id);

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { deserialize } from "node:v8";
-import { numbersOf, type Vector } from "../duckdb/vectors.js";
+import { integersOf, type Vector } from "../duckdb/vectors.js";
 import { at } from "../util/lists.js";
 import type { Json } from "../values/encoding.js";
 import type { ValueType } from "../values/types.js";
@@ -142,10 +142,10 @@ function readVectors(folder: string, chunk: Chunk): NodeRow[] {
   const overflow = overflowOf(folder, chunk);
   const rows: NodeRow[] = [];
   for (const { types, vectors } of blocks) {
-    const [ordinals, groups] = [numbersOf(at(vectors, 0)), numbersOf(at(vectors, 1))];
+    const [ordinals, groups] = [integersOf(at(vectors, 0)), integersOf(at(vectors, 1))];
     const cells = types.map((type, index) => new Cells(type, at(vectors, 2 + index), overflow));
     for (let place = 0; place < ordinals.length; place++)
-      rows.push(new VectorRow(ordinals[place] as number, (groups[place] as number) | 0, cells, place));
+      rows.push(new VectorRow(ordinals[place] as number, groups[place] as number, cells, place));
   }
   return rows;
 }

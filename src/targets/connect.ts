@@ -34,14 +34,24 @@ async function detect(context: BoltContext): Promise<BoltTarget> {
   // Memgraph can be told to give any agent. Only it answers this, or turns it down under its own name.
   const version = await connection.query<{ version: string }>("SHOW VERSION").then(
     ([row]) => row?.version,
-    (error: unknown) => {
+    async (error: unknown) => {
       if (!isServerError(error, "denied", "fatal")) throw error;
-      return error.code.startsWith("Memgraph.") && /not authorized/i.test(error.message) ? "unknown" : undefined;
+      await connection.query("RETURN 1");
+      return error.code.startsWith("Memgraph.") ? "unknown" : undefined;
     },
   );
   if (version) return MemgraphTarget.open(context, version);
-  await connection.query("RETURN 1");
   return new Neo4jTarget(context, agentVersion ?? "unknown");
+}
+
+/** The driver says only that it found no router. */
+async function refuseRoutingToMemgraph(address: Address, signal: AbortSignal): Promise<void> {
+  const direct = new Connection({ ...address, uri: address.uri.replace(/^neo4j/, "bolt") }, signal);
+  direct.timeoutSeconds = LEAST_TIMEOUT_SECONDS;
+  const agent = await direct.agent().catch(() => "");
+  await direct.close();
+  if (agent.includes("Memgraph"))
+    refuse(`${address.uri} is a Memgraph that does no routing, as only a coordinator does. Use ${direct.address.uri}.`);
 }
 
 /** Connects, and finds out which kind of server it is. */
@@ -54,6 +64,7 @@ export async function connect(address: Address, context: Omit<BoltContext, "conn
     await connection.close();
     if (isServerError(error, "denied", "fatal")) refuse(`${address.uri} refused the connection. ${error.message}.`);
     if (!isServerError(error, "lost")) throw error;
+    if (address.uri.startsWith("neo4j")) await refuseRoutingToMemgraph(address, context.settings.signal);
     const advice = /certificate/i.test(error.message)
       ? "If a private authority signed the server's certificate, name that authority's file in NODE_EXTRA_CA_CERTS."
       : "Check that the server is running, and that --to has its address and the right scheme.";

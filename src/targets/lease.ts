@@ -47,7 +47,9 @@ export class Lease {
     await this.held?.check().catch(() => this.release());
     if (this.held && this.tags) return this.tags;
     await this.endOwnTransactions();
-    return this.open();
+    const tags = await this.open();
+    await this.awaitTerminated();
+    return tags;
   }
 
   async isHeld(lease: string): Promise<boolean> {
@@ -85,12 +87,20 @@ export class Lease {
       const open = (await target.transactions()).filter(isEarlier);
       const live = open.filter(({ isTerminated }) => !isTerminated).map(({ id }) => id);
       if (live.length > 0) await target.terminate(live);
-      else if (open.every(({ tags }) => tags.lease !== undefined) || clock.now() > start + GRACE_MS) return;
+      else if (open.every(({ tags }) => tags.lease !== undefined) || clock.now() > start + GRACE_MS)
+        return this.awaitTerminated();
       const reason = `${counted(open.length, "earlier transaction")} of this load must end`;
       if (clock.now() > deadline) throw new GraphfoldError("stopped", `The wait ran out: ${reason}.`);
       if (clock.now() > start + 1000) progress.waiting(reason, deadline);
       await clock.pause(100, settings.signal);
     }
+  }
+
+  private async awaitTerminated(): Promise<void> {
+    if (!this.held || this.scope === WRITES_NOTHING) return;
+    await this.context.target
+      .awaitTerminated?.((work) => this.aside(work))
+      .catch((error: unknown) => this.release().then(() => Promise.reject(error)));
   }
 
   /** Each load shows itself before it looks, so two cannot miss each other. */

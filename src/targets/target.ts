@@ -93,6 +93,8 @@ export interface Target {
   /** Those of any graphfold on this database. */
   transactions(): Promise<OpenTransaction[]>;
   terminate(ids: string[]): Promise<void>;
+  /** Waits for terminated transactions that can still write, where the server no longer lists them. */
+  awaitTerminated?(aside: HeldTransaction["aside"]): Promise<void>;
   /** Refuses a fold that this server would not hold exactly. */
   checkFit(fit: Fit): Promise<void>;
   /** Throws if the account may not write these rows or make these indexes. It changes nothing. */

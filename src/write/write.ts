@@ -164,6 +164,8 @@ export class Write {
     const { target, progress, folded, session, settings } = pool;
     this.startSharding();
     const nodes = this.pending(ledger, "nodes");
+    // Memgraph builds an index on one thread, while writers that never conflict fill it on many.
+    if (!pool.capabilities.conflicts) await this.createIndexes(identityIndexes(folded));
     const mustLook = nodes.some((chunk) => this.mustCompare(ledger, "nodes", chunk));
     await this.send(ledger, "nodes", nodes, mustLook ? await this.lookup() : undefined);
     await this.createIndexes(identityIndexes(folded));

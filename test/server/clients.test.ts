@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { load, verify } from "../../src/index.js";
 import { cypher, readGraph } from "../support/graph.js";
-import { at, commits, EDGE_WRITE, NODE_WRITE, proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
+import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
 import { countsOf, failureOf, start } from "../support/project.js";
+import { at, commits, EDGE_WRITE, NODE_WRITE } from "../support/proxy.js";
 import { social } from "../support/social.js";
 
 startEachTestEmpty();

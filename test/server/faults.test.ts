@@ -4,18 +4,9 @@ import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { isRunning, launch, shutDown, startNeo4j, stopNeo4j } from "../../scripts/neo4j/server.js";
 import { clear, load } from "../../src/index.js";
 import { cypher, readGraph } from "../support/graph.js";
-import {
-  at,
-  CONSTRAINT,
-  commits,
-  EDGE_WRITE,
-  NODE_WRITE,
-  proxyTo,
-  runs,
-  startEachTestEmpty,
-  to,
-} from "../support/neo4j.js";
+import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
 import { cli, countsOf, EXECUTABLE, start } from "../support/project.js";
+import { at, CONSTRAINT, commits, EDGE_WRITE, NODE_WRITE, runs } from "../support/proxy.js";
 import { social } from "../support/social.js";
 
 startEachTestEmpty();

@@ -5,8 +5,9 @@ import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { cancelJob, checkJob, exec, resumeJob, showJobs } from "../../src/index.js";
 import { cypher, readGraph } from "../support/graph.js";
-import { at, commits, EDGE_WRITE, NODE_WRITE, proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
+import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
 import { cli, failureOf, project, start, typed, vertex } from "../support/project.js";
+import { at, commits, EDGE_WRITE, NODE_WRITE } from "../support/proxy.js";
 import { lacksS3, startS3 } from "../support/s3.js";
 import { everythingIn, serve } from "../support/web.js";
 

@@ -6,19 +6,9 @@ import { resetNeo4j } from "../../scripts/neo4j/server.js";
 import { load } from "../../src/index.js";
 import { readEdges, readNodes } from "../../src/staging/shards.js";
 import { cypher, readGraph } from "../support/graph.js";
-import {
-  at,
-  CONSTRAINT,
-  commits,
-  EDGE_WRITE,
-  NODE_WRITE,
-  proxyTo,
-  runs,
-  server,
-  startEachTestEmpty,
-  to,
-} from "../support/neo4j.js";
+import { proxyTo, server, startEachTestEmpty, to } from "../support/neo4j.js";
 import { cli, countsOf, failureOf, start } from "../support/project.js";
+import { at, CONSTRAINT, commits, EDGE_WRITE, NODE_WRITE, runs } from "../support/proxy.js";
 import { social } from "../support/social.js";
 
 startEachTestEmpty();

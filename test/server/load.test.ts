@@ -8,8 +8,9 @@ import { tagOf } from "../../scripts/bolt/proxy.js";
 import { freePort } from "../../scripts/neo4j/server.js";
 import { fold, load } from "../../src/index.js";
 import { cypher, readGraph } from "../support/graph.js";
-import { at, CONSTRAINT, commits, EDGE_WRITE, proxyTo, runs, startEachTestEmpty, to } from "../support/neo4j.js";
+import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
 import { cli, countsOf, failureOf, link, project, ROOT, TEST_DATA, typed, vertex } from "../support/project.js";
+import { at, CONSTRAINT, commits, EDGE_WRITE, runs } from "../support/proxy.js";
 import { SOCIAL, social } from "../support/social.js";
 
 startEachTestEmpty();

@@ -7,8 +7,9 @@ import { unpack } from "../../scripts/bolt/packstream.js";
 import { launch, prepareNeo4j, stopNeo4j, whileClosed } from "../../scripts/neo4j/server.js";
 import { load, verify } from "../../src/index.js";
 import { cypher, emptyNeo4j, readGraph } from "../support/graph.js";
-import { proxyTo, runs } from "../support/neo4j.js";
+import { proxyTo } from "../support/neo4j.js";
 import { cli, countsOf, start } from "../support/project.js";
+import { runs } from "../support/proxy.js";
 import { social } from "../support/social.js";
 
 let own = {};

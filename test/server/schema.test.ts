@@ -3,8 +3,9 @@ import { message, pack, TAGS, unpack } from "../../scripts/bolt/packstream.js";
 import { tagOf } from "../../scripts/bolt/proxy.js";
 import { clear, load, verify } from "../../src/index.js";
 import { cypher, readGraph } from "../support/graph.js";
-import { at, commits, EDGE_WRITE, NODE_WRITE, proxyTo, runs, startEachTestEmpty, to } from "../support/neo4j.js";
+import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
 import { countsOf, failureOf, project, start, vertex } from "../support/project.js";
+import { at, commits, EDGE_WRITE, NODE_WRITE, runs } from "../support/proxy.js";
 import { SOCIAL, social } from "../support/social.js";
 
 startEachTestEmpty();

@@ -8,8 +8,9 @@ import { load } from "../../src/index.js";
 import { Connection } from "../../src/targets/bolt/connection.js";
 import { range } from "../../src/util/lists.js";
 import { cypher, emptyNeo4j, readGraph } from "../support/graph.js";
-import { at, commits, loseReply, NODE_WRITE, proxyTo, runs, server, startEachTestEmpty, to } from "../support/neo4j.js";
+import { proxyTo, server, startEachTestEmpty, to } from "../support/neo4j.js";
 import { failureOf, project } from "../support/project.js";
+import { at, commits, loseReply, NODE_WRITE, runs } from "../support/proxy.js";
 
 startEachTestEmpty();
 

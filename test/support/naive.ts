@@ -81,3 +81,9 @@ export function naiveGraph(loads, policy) {
       .sort(),
   };
 }
+
+/** Memgraph's lists hold integers of 32 bits, and wider ones are refused. */
+export const narrowInputs = inputs.map(({ rows, ...rest }) => ({
+  ...rest,
+  rows: rows.map((row) => ({ ...row, tags: row.tags?.map((tag) => BigInt.asIntN(32, tag)) })),
+}));

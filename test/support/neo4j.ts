@@ -1,8 +1,7 @@
-import { beforeEach, inject, onTestFinished } from "vitest";
-import { TAGS } from "../../scripts/bolt/packstream.js";
-import { BoltProxy, tagOf } from "../../scripts/bolt/proxy.js";
+import { beforeEach, inject } from "vitest";
 import { isRunning, launch } from "../../scripts/neo4j/server.js";
 import { emptyNeo4j } from "./graph.js";
+import { startProxy } from "./proxy.js";
 
 /** This worker's own, so that test files can run side by side. */
 export const server = inject("servers")[Number(process.env.VITEST_POOL_ID) - 1];
@@ -13,32 +12,4 @@ export function startEachTestEmpty() {
   beforeEach(() => emptyNeo4j(to));
 }
 
-export async function proxyTo(uri = to) {
-  const proxy = await BoltProxy.start(uri);
-  onTestFinished(() => proxy.close());
-  return proxy;
-}
-
-export const commits = (pattern) => (message, link) => tagOf(message) === TAGS.COMMIT && pattern.test(link.statement);
-export const runs = (pattern) => (message, link) => tagOf(message) === TAGS.RUN && pattern.test(link.statement);
-export const NODE_WRITE = /CREATE \(n/;
-/** Not the check of the account, which names the property twice. */
-export const CONSTRAINT = /CREATE CONSTRAINT.*\(x\.`id`\) IS UNIQUE/;
-export const EDGE_WRITE = /CREATE \(a/;
-
-/** Lets `fault` handle the nth message that matches, once. It gets the usual handling as `pass`. */
-export function at(proxy, matches, nth, fault) {
-  const usual = proxy.handler;
-  const state = { seen: 0, struck: false };
-  proxy.handler = async (message, link) => {
-    if (!matches(message, link) || ++state.seen !== nth) return usual(message, link);
-    state.struck = true;
-    return (await fault({ pass: () => usual(message, link), link, message })) ?? [];
-  };
-  return state;
-}
-
-export const loseReply = async ({ pass, link }) => {
-  await pass();
-  link.cut();
-};
+export const proxyTo = (uri = to) => startProxy(uri);

@@ -9,7 +9,7 @@ import { stringify } from "yaml";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const EXECUTABLE = join(ROOT, "dist/bin/graphfold.js");
-/** A folder of public data and recorded replies, which the project does not hold. */
+/** A folder of public data, which the project does not hold. */
 export const TEST_DATA = process.env.GRAPHFOLD_TEST_DATA;
 
 /** Each resource reads the files whose names start with its own, unless it brings a `connector`. */

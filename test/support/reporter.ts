@@ -1,7 +1,7 @@
 /** What the project cannot install, and the tests that need it. */
 const OUTSIDE = {
-  GRAPHFOLD_TEST_DATA: "public data and recorded Memgraph replies",
-  MEMGRAPH_URI: "a real Memgraph",
+  GRAPHFOLD_TEST_DATA: "public data",
+  GRAPHFOLD_TEST_MEMGRAPH: "a real Memgraph",
 };
 
 /** Ends the output with what did not run, by name, and with one plain line that any CI can read. */

@@ -1,9 +1,12 @@
 import { expect, onTestFinished, test } from "vitest";
 import { foldOf } from "../../scripts/simulation/scenario.js";
+import { boltStore } from "../../src/targets/bolt/store.js";
+import { connect } from "../../src/targets/connect.js";
 import { Lease, WRITES_ANYTHING } from "../../src/targets/lease.js";
 import { underLease } from "../../src/targets/store.js";
 import { SYSTEM_CLOCK } from "../../src/util/clock.js";
 import { Progress } from "../../src/util/progress.js";
+import { cypher } from "./graph.js";
 import { failureOf } from "./project.js";
 
 const fold = foldOf(
@@ -20,6 +23,15 @@ const fold = foldOf(
 const KEY = { on: "label", name: "P", properties: ["id"], unique: true };
 const plain = (rows) => rows.map(({ properties }) => Object.fromEntries(properties));
 
+export const overBolt = (to) => ({
+  async connect(context, shape) {
+    const target = await connect({ uri: to }, context);
+    return { target, store: boltStore(target.connection, shape) };
+  },
+  deleteNode: (id) => cypher(to, "MATCH (n) WHERE id(n) = $id DETACH DELETE n", { id: BigInt(id) }),
+  createNode: async () => Number((await cypher(to, "CREATE (n:P) RETURN id(n) AS id"))[0].id),
+});
+
 /**
  * What the coordinator counts on, of every `Target` and its `GraphStore`. `open` gives an empty database: a function
  * that connects to it under a tag, and ways for another client to create and delete a node.
@@ -27,6 +39,11 @@ const plain = (rows) => rows.map(({ properties }) => Object.fromEntries(properti
 export function storeContract(open) {
   async function setUp({ keepsData = false } = {}) {
     const database = await open();
+    const joined = [];
+    onTestFinished(async () => {
+      for (const { lease } of joined) await lease.release();
+      for (const { target } of joined) await target.close();
+    });
     const join = async (tag) => {
       const context = {
         tag,
@@ -35,7 +52,7 @@ export function storeContract(open) {
       };
       const { target, store } = await database.connect(context, fold.folded);
       const lease = Object.assign(new Lease({ ...context, target, clock: SYSTEM_CLOCK }), { scope: WRITES_ANYTHING });
-      onTestFinished(() => lease.release().then(() => target.close()));
+      joined.push({ target, lease });
       return { target, store, lease };
     };
     const { target, store, lease } = await join("first");
@@ -120,6 +137,13 @@ export function storeContract(open) {
     expect((await failureOf(createEdges(fold.edges.slice(1)))).kind).toBe("stale");
     expect(await counts()).toEqual([3, 0]);
     expect((await lease.claim()).lease).not.toBe(before);
+  });
+
+  test("a lease keeps another load out while it stands aside for the schema", async () => {
+    const { join, lease } = await setUp();
+    const [second, before] = [await join("second"), await lease.claim()];
+    const failure = await lease.aside(() => failureOf(second.lease.claim()));
+    expect([failure.message, await lease.claim()]).toEqual([expect.stringContaining("Another graphfold"), before]);
   });
 
   test("a transaction that began under a lease is not committed once that has ended", async () => {

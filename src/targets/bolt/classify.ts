@@ -52,7 +52,6 @@ const MEMGRAPH_RULES: Rule[] = [
     "Drop that constraint, or correct the data",
   ],
   [/forbidden on the replica/i, "fatal", "Point --to at the main instance"],
-  [/routing table/, "fatal", "Use bolt:// for a Memgraph that is not a cluster's coordinator"],
 ];
 
 const CONNECTION_CODES = ["ServiceUnavailable", "SessionExpired", "N/A"];

@@ -20,6 +20,8 @@ const STREAM = new PackStream();
  */
 export class Columnar<R> {
   private readonly columns: (Prepacked | unknown[])[] = [];
+  /** Cypher for values that are computed for each row, as `x0`, `x1`…. */
+  private readonly computed: string[] = [];
 
   constructor(
     private readonly rows: R[],
@@ -67,8 +69,10 @@ export class Columnar<R> {
   /** Memgraph copies a parameter each time it is read, so each is bound to a variable first. */
   statement(body: string): Statement {
     const bindings = this.columns.map((_, index) => `$c${index} AS c${index}`).join(", ");
+    // A WITH would copy every column for each row.
+    const computed = this.computed.map((value, index) => `UNWIND [${value}] AS x${index} `).join("");
     return {
-      text: `WITH ${bindings} UNWIND range(0, toInteger($n) - 1) AS i ${body}`,
+      text: `WITH ${bindings} UNWIND range(0, toInteger($n) - 1) AS i ${computed}${body}`,
       parameters: {
         n: this.rows.length,
         ...Object.fromEntries(this.columns.map((values, index) => [`c${index}`, values])),
@@ -78,7 +82,7 @@ export class Columnar<R> {
 
   private own(this: Columnar<Row>, column: Column, index: number): string {
     const asTexts = (): unknown[] => this.rows.map(({ values }) => asText(toBolt(column.type, values[index] ?? null)));
-    return this.packed(column, index) ?? fromText(this.add(asTexts()));
+    return this.packed(column, index) ?? `x${this.computed.push(fromText(this.add(asTexts()))) - 1}`;
   }
 
   /** Nothing, if the server would drop one of the values. */

@@ -98,12 +98,12 @@ export class Connection {
 
   /** Starts a statement and does not ask for its rows, so that the server lists it until the returned call does. */
   async leaveRunning(text: string, tags: Tags): Promise<() => Promise<void>> {
-    const session = this.open().rxSession({ database: this.address.database });
+    // The driver has no public way to hold back its request for the rows, so `package.json` pins its version.
+    const session = this.open().session({ database: this.address.database });
+    Object.assign(session, { _reactive: true });
     const result = session.run(text, {}, { metadata: tags });
-    const end = (stream: { forEach(next: () => void): Promise<void> }): Promise<void> =>
-      viaDriver(() => stream.forEach(() => {}));
-    await end(result.keys());
-    return () => end(result.records()).finally(() => end(session.close()).catch(() => {}));
+    await viaDriver(() => result.keys());
+    return () => viaDriver(async () => void (await result)).finally(() => session.close().catch(() => {}));
   }
 
   /** Drops every socket. The next statement connects again. */

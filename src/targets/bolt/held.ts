@@ -5,6 +5,9 @@ import type { Connection, Run } from "./connection.js";
 /** Often enough for firewalls and load balancers, which drop idle connections. */
 const HEARTBEAT_MS = 10_000;
 
+/** Memgraph looks only every 20 rows whether a transaction has been terminated. */
+const LONG_PING = "UNWIND range(1, 50) AS i RETURN count(i)";
+
 interface Open {
   /** Throws unless it has been open all the time. Nothing, for one that can tell only as it ends. */
   ping?(): Promise<unknown>;
@@ -85,7 +88,10 @@ export class HeldBoltTransaction implements HeldTransaction {
     return new Promise((resolve, reject) => {
       const stayOpen = (run: Run): Promise<void> =>
         new Promise((leave) =>
-          resolve({ ping: () => run("RETURN 1"), end: () => Promise.all([leave(), ended]).then(() => {}) }),
+          resolve({
+            ping: () => run(this.blocksSchema ? LONG_PING : "RETURN 1"),
+            end: () => Promise.all([leave(), ended]).then(() => {}),
+          }),
         );
       const options = { tags: this.tags, seconds: Infinity, commits: false };
       const ended = this.connection.transaction(stayOpen, options).catch(reject);

@@ -33,7 +33,8 @@ export class PackStream extends ByteWriter implements ValueSink {
     this.hasEarlyTime = false;
     this.header(LIST, rows.length);
     for (const row of rows) {
-      const [cells, place] = [row.cells?.[column], row.place as number];
+      const cells = row.cells?.[column];
+      const place = row.place as number;
       if (!cells) this.value(type, row.values[column] ?? null);
       else if (type !== "MAP" && cells.has(place)) cells.write(place, this);
       else this.value(type, cells.json(place));

@@ -8,13 +8,23 @@ import { memgraphTransactions } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
 import { Lease, WRITES_ANYTHING } from "../lease.js";
 import { describeIndex, type Index } from "../schema.js";
-import type { BeginOptions, Capabilities, CountQuery, Fit, OpenTransaction, StoredIndex, Target } from "../target.js";
+import type {
+  BeginOptions,
+  Capabilities,
+  CountQuery,
+  Fit,
+  HeldTransaction,
+  OpenTransaction,
+  StoredIndex,
+  Target,
+} from "../target.js";
 import { refuseBreaches, refuseEqualInstants } from "./constraints.js";
 import { countInMemgraph } from "./counts.js";
 import { refuseDamagedValues, refuseDamagingDisk, refuseSkippedTimes } from "./damage.js";
 import { ANALYTICAL, checkFlags, databaseInfo, keepsLog, ON_DISK, readMemory, storageMode } from "./info.js";
 import {
   adoptStateFile,
+  awaitOthers,
   constraintsSetAside,
   createConstraints,
   enterLoadMode,
@@ -80,6 +90,11 @@ export class MemgraphTarget extends BoltServer implements Target {
 
   async terminate(ids: string[]): Promise<void> {
     await this.connection.query(`TERMINATE TRANSACTIONS ${ids.map((id) => `"${BigInt(id)}"`).join(", ")}`);
+  }
+
+  /** A terminated statement writes up to 20 more rows, whenever it arrives. Only analytical mode keeps them. */
+  async awaitTerminated(aside: HeldTransaction["aside"]): Promise<void> {
+    if ((await storageMode(this.context)) === ANALYTICAL) await aside(() => awaitOthers(this.context));
   }
 
   async checkFit({ folded, indexes, keepsData, withReader }: Fit): Promise<void> {
@@ -195,10 +210,15 @@ export class MemgraphTarget extends BoltServer implements Target {
   override async putBack(): Promise<void> {
     const connection = new Connection(this.connection.address);
     connection.timeoutSeconds = PUT_BACK_TIMEOUT_SECONDS;
-    const settings = { ...this.context.settings, maxWait: 0, signal: new AbortController().signal };
+    const settings = {
+      ...this.context.settings,
+      maxWait: PUT_BACK_TIMEOUT_SECONDS,
+      signal: new AbortController().signal,
+    };
     const context = { ...this.context, connection, settings };
     const target = new MemgraphTarget(context, this.version, this.ids);
-    const lease = Object.assign(new Lease({ ...context, target, clock: SYSTEM_CLOCK }), { scope: WRITES_ANYTHING });
+    const lease = new Lease({ ...context, settings: { ...settings, maxWait: 0 }, target, clock: SYSTEM_CLOCK });
+    lease.scope = WRITES_ANYTHING;
     let isOwed = this.hasSwitchedMode;
     try {
       isOwed = (await readNotes(context)).length > 0;

@@ -61,6 +61,12 @@ export async function adoptStateFile(context: BoltContext, identity: string[]): 
   await rm(statePath);
 }
 
+/** In analytical mode, a change of schema waits for all other transactions, even if it has nothing to change. */
+export async function awaitOthers(context: BoltContext): Promise<void> {
+  const statement = indexStatement("DROP", { on: "label", name: "graphfold waits", properties: [] });
+  await retried(context, () => context.connection.queryIfAllowed(statement));
+}
+
 async function switchTo(context: BoltContext, mode: string): Promise<void> {
   const notice = (): void => context.progress.notice("Memgraph switches mode only once other transactions have ended.");
   // The way back takes a snapshot, so it is slow anyway.
@@ -82,6 +88,8 @@ export async function putBack(context: BoltContext, version: string): Promise<bo
   const notes = await readNotes(context);
   if (notes.length === 0) return false;
   if ((await storageMode(context)) === ANALYTICAL) {
+    // The switch would wait for an open transaction for ever, where this gives up.
+    await awaitOthers(context);
     // Before 3.8 the switch takes no snapshot. The mode goes back even if this one fails.
     const snapshot = isAtLeast(version, 3, 8) ? Promise.resolve() : ask(context, "CREATE SNAPSHOT");
     await snapshot.finally(() => switchTo(context, TRANSACTIONAL));

@@ -1,6 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { writeAt } from "../../../staging/files.js";
-import type { FoldReader } from "../../../staging/foldreader.js";
+import { BY_NEAR_ENDS, type FoldReader } from "../../../staging/foldreader.js";
 import { RowProperties } from "../../../staging/properties.js";
 import { refuse } from "../../../util/errors.js";
 import { at, sum } from "../../../util/lists.js";
@@ -13,26 +13,30 @@ import { HEADER_BYTES, lowestFormat, type SnapshotBatch, writeHeader, writeSecti
 const BATCH_BYTES = 1 << 22;
 const FLUSH_BYTES = 1 << 19;
 const MOST_ROWS = 2 ** 31 - 1;
-/**
- * The server looks each edge up from both of its ends. Numbered by blocks of this many targets, and in each by source,
- * the edges are near the last ones in both passes.
- */
-const TARGETS_PER_BLOCK = Number(process.env.TPB ?? 8192);
 
 /** The edges at one end of each vertex. Those of vertex `v` are from `starts[v]` to `starts[v + 1]`. */
 interface Incidence {
   starts: Int32Array;
-  /** For each: its number, its other end and its type. */
-  entries: Int32Array[];
+  /** Two for each: its number and its other end. */
+  entries: Int32Array;
 }
 
-function incidenceOf(own: Int32Array, other: Int32Array, types: Int32Array, vertices: number): Incidence {
-  const starts = new Int32Array(vertices + 2);
-  for (const vertex of own) (starts[vertex + 2] as number)++;
+function incidenceOf(own: Int32Array, other: Int32Array, vertices: number): Incidence {
+  const [starts, entries] = [new Int32Array(vertices + 2), new Int32Array(2 * own.length)];
+  for (let edge = 0; edge < own.length; edge++) (starts[(own[edge] as number) + 2] as number)++;
   for (let vertex = 2; vertex < starts.length; vertex++) (starts[vertex] as number) += starts[vertex - 1] as number;
-  const edges = new Int32Array(own.length);
-  for (let edge = 0; edge < own.length; edge++) edges[(starts[(own[edge] as number) + 1] as number)++] = edge;
-  return { starts, entries: [edges, other, types] };
+  for (let edge = 0; edge < own.length; edge++) {
+    const place = 2 * (starts[(own[edge] as number) + 1] as number)++;
+    entries[place] = edge;
+    entries[place + 1] = other[edge] as number;
+  }
+  return { starts, entries };
+}
+
+function putId(view: DataView, place: number, id: number): void {
+  view.setUint8(place, MARKERS.integer);
+  view.setUint32(place + 1, id, true);
+  view.setUint32(place + 5, 0);
 }
 
 /** Writes a fold as a snapshot, front to back. A vertex's id is its ordinal. */
@@ -52,10 +56,10 @@ class SnapshotWriter {
     const { out, batches } = this;
     const [sources, targets, types] = await this.writeEdges();
     const { vertexCount } = this.reader.folded;
-    await this.writeVertices([
-      incidenceOf(targets, sources, types, vertexCount),
-      incidenceOf(sources, targets, types, vertexCount),
-    ]);
+    await this.writeVertices(
+      [incidenceOf(targets, sources, vertexCount), incidenceOf(sources, targets, vertexCount)],
+      types,
+    );
     const format = lowestFormat(schema, out.hasZonedTimes);
     const offsets = writeSections(out, this.offset, format, schema, batches);
     this.flush();
@@ -76,8 +80,7 @@ class SnapshotWriter {
     for (const set of new Set(edgeGroups.flatMap((group) => (group.folded > 0 ? group.set : [])))) {
       const table = reader.edges(set);
       const properties = new RowProperties(table.columns, (name) => out.idOf(name));
-      const order = process.env.ORD ?? `t // ${TARGETS_PER_BLOCK}, s`;
-      for await (const { rows, numbers, cells } of reader.batches(table, ["s", "t", "grp"], order)) {
+      for await (const { rows, numbers, cells } of reader.batches(table, ["s", "t", "grp"], BY_NEAR_ENDS)) {
         sources.set(at(numbers, 0), edge);
         targets.set(at(numbers, 1), edge);
         const groups = at(numbers, 2);
@@ -94,7 +97,7 @@ class SnapshotWriter {
   }
 
   /** `sides` are the edges that come in, and those that go out. */
-  private async writeVertices(sides: Incidence[]): Promise<void> {
+  private async writeVertices(sides: Incidence[], types: Int32Array): Promise<void> {
     const { out, reader } = this;
     const labelIds = reader.folded.nodeGroups.map(({ labels }) => labels.map((label) => out.idOf(label)));
     for (const set of reader.folded.vertexSets.keys()) {
@@ -103,13 +106,14 @@ class SnapshotWriter {
       for await (const { rows, numbers, cells } of reader.batches(table, ["ordinal", "grp"])) {
         const [ordinals, groups] = [at(numbers, 0), at(numbers, 1)];
         for (let row = 0; row < rows; row++) {
-          const [vertex, labels] = [ordinals[row] as number, at(labelIds, groups[row] as number)];
+          const vertex = ordinals[row] as number;
+          const labels = at(labelIds, groups[row] as number);
           this.beginRecord(this.batches.vertices, MARKERS.vertex, vertex);
           out.number(labels.length);
           for (const label of labels) out.number(label);
           const place = out.marker(MARKERS.integer, 8) - 1;
           out.setNumber(place, properties.write(cells, row, out));
-          for (const side of sides) this.writeEdgesOf(vertex, side);
+          for (const side of sides) this.writeEdgesOf(vertex, side, types);
         }
         this.onRows(rows);
       }
@@ -117,30 +121,24 @@ class SnapshotWriter {
     this.flush();
   }
 
-  private writeEdgesOf(vertex: number, { starts, entries }: Incidence): void {
+  private writeEdgesOf(vertex: number, { starts, entries }: Incidence, types: Int32Array): void {
     const { out } = this;
-    const [start, end] = [starts[vertex] as number, starts[vertex + 1] as number];
-    const [edges, others, types] = entries as [Int32Array, Int32Array, Int32Array];
+    const start = starts[vertex] as number;
+    const end = starts[vertex + 1] as number;
     out.number(end - start);
     let place = out.take(3 * INTEGER_BYTES * (end - start));
-    const { view } = out;
-    const put = (value: number): void => {
-      view.setUint8(place, MARKERS.integer);
-      view.setUint32(place + 1, value, true);
-      view.setUint32(place + 5, 0);
-      place += INTEGER_BYTES;
-    };
-    for (let index = start; index < end; index++) {
-      const edge = edges[index] as number;
-      put(edge);
-      put(others[edge] as number);
-      put(types[edge] as number);
+    for (let index = 2 * start; index < 2 * end; index += 2, place += 3 * INTEGER_BYTES) {
+      const edge = entries[index] as number;
+      putId(out.view, place, edge);
+      putId(out.view, place + INTEGER_BYTES, entries[index + 1] as number);
+      putId(out.view, place + 2 * INTEGER_BYTES, types[edge] as number);
     }
   }
 
   private beginRecord(batches: SnapshotBatch[], marker: number, id: number): void {
     if (this.out.length > FLUSH_BYTES) this.flush();
-    const [offset, last] = [this.offset + this.out.length, batches[batches.length - 1]];
+    const offset = this.offset + this.out.length;
+    const last = batches[batches.length - 1];
     if (last && offset - last.offset < BATCH_BYTES) last.count++;
     else batches.push({ offset, count: 1 });
     this.out.marker(marker, 0);
