@@ -8,10 +8,6 @@ WORKDIR /graphfold
 COPY . .
 RUN npm ci
 
-FROM built AS contract
-RUN apt-get update -q && apt-get install -qy default-jdk-headless maven && rm -rf /var/lib/apt/lists
-CMD ["npx", "vitest", "run", "test/server/contract.test.ts"]
-
 FROM built AS pruned
 RUN npm prune --omit=dev --ignore-scripts
 

@@ -20,13 +20,3 @@ services:
       test: ["CMD-SHELL", "echo 'RETURN 1;' | mgconsole"]
       interval: 2s
       retries: 30
-
-  contract:
-    profiles: [test]
-    build: { context: .., dockerfile: docker/Dockerfile, target: contract }
-    # The tests' proxy reaches only loopback.
-    network_mode: service:memgraph
-    environment:
-      MEMGRAPH_URI: bolt://127.0.0.1:7687
-    depends_on:
-      memgraph: { condition: service_healthy }

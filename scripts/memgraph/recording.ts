@@ -10,23 +10,32 @@ const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 const TEMPORARY_FOLDER = /\/[^\s"]*graphfold-(test|memgraph)-\w+/g;
 /** Requests that change something. A replay must make the same ones in the same order. */
 const CHANGE = /^(CREATE|DROP|STORAGE|RECOVER|FREE|TERMINATE)|CREATE \(|DELETE| SET /;
-/** Most of `SHOW CONFIG` is about the machine, or is Memgraph's own prose. */
-const KEPT_FLAGS = /^(storage_(wal_enabled|mode|properties_on_edges|light_edge|floating_point.*)|data_recovery.*)$/;
+/** The rows of these that graphfold reads. The others are about the machine, and would fill the recording. */
+const KEPT_ROWS: [statement: string, name: RegExp][] = [
+  ["SHOW CONFIG", /^(storage_(wal_enabled|mode|properties_on_edges|light_edge|floating_point.*)|data_recovery.*)$/],
+  ["SHOW STORAGE INFO", /^((global_)?storage_mode|database_uuid|edge_count|(peak_)?memory_res|memory_limit)$/],
+];
+/** Columns that are left empty: a flag's description, and what a transaction runs and since when. */
+const BLANK_COLUMNS: [statement: string, columns: number[]][] = [
+  ["SHOW CONFIG", [3]],
+  ["SHOW TRANSACTIONS", [2, 5, 6]],
+];
+/** An integer ends in n, and a float in f. A text that looks like one gets an s. */
+const NUMBER = /^(-?[\d.]+(e[+-]\d+)?|NaN|-?Infinity)[nf]s*$/;
 const NAMES = new Map(Object.entries(TAGS).map(([name, tag]) => [tag as number, name]));
 
 function toJson(value: unknown): string {
   return JSON.stringify(value, (_, each) => {
     if (typeof each === "bigint") return `${each}n`;
     if (typeof each === "number") return `${Object.is(each, -0) ? "-0" : each}f`;
-    // A text that looks like a number gets a mark of its own.
-    return typeof each === "string" && /^[-\dNI].*[nfs]$/.test(each) ? `${each}s` : each;
+    return typeof each === "string" && NUMBER.test(each) ? `${each}s` : each;
   });
 }
 
 function fromJson(json: string): Structure[] {
   return JSON.parse(json, (_, each) => {
     if (each?.tag !== undefined && each.fields) return new Structure(each.tag, each.fields);
-    if (typeof each !== "string" || !/^[-\dNI].*[nfs]$/.test(each)) return each;
+    if (typeof each !== "string" || !NUMBER.test(each)) return each;
     const text = each.slice(0, -1);
     return each.endsWith("s") ? text : each.endsWith("n") ? BigInt(text) : Number(text);
   });
@@ -45,9 +54,9 @@ function trimmed(request: string, replies: Structure[]): Structure[] {
       const kept = Object.entries(first ?? {}).filter(([name]) => !/time$|^(t_|cost|run_id|notifications)/.test(name));
       return [new Structure(tag, [Object.fromEntries(kept)])];
     }
-    if (!request.startsWith("SHOW CONFIG")) return [new Structure(tag, [first])];
-    const row = first as string[];
-    return KEPT_FLAGS.test(`${row[0]}`) ? [new Structure(tag, [[...row.slice(0, -1), ""]])] : [];
+    const ruleFor = <T>(rules: [string, T][]): T | undefined => rules.find(([text]) => request.startsWith(text))?.[1];
+    const row = (first as unknown[]).map((value, column) => (ruleFor(BLANK_COLUMNS)?.includes(column) ? null : value));
+    return ruleFor(KEPT_ROWS)?.test(`${row[0]}`) === false ? [] : [new Structure(tag, [row])];
   });
 }
 
