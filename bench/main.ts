@@ -7,7 +7,7 @@ import { writeJson } from "../src/staging/files.js";
 import { chartPage, HEAD, rowsOf } from "./chart.js";
 import { loadSuite } from "./load.js";
 import { memgraphSuite } from "./memgraph.js";
-import { offlineSuite } from "./offline.js";
+import { offlineShapesSuite, offlineSuite } from "./offline.js";
 import { rdfFoldSuite, rdfLoadSuite } from "./rdf.js";
 import { resumeSuite } from "./resume.js";
 import { scaleFoldSuite, scaleLoadSuite } from "./scale.js";
@@ -20,6 +20,7 @@ const SUITES: Record<string, Suite> = {
   memgraph: memgraphSuite,
   resume: resumeSuite,
   offline: offlineSuite,
+  "offline-shapes": offlineShapesSuite,
   "rdf-fold": rdfFoldSuite,
   "rdf-load": rdfLoadSuite,
   "scale-fold": scaleFoldSuite,

@@ -19,7 +19,7 @@ export interface RaceOptions {
   rounds: number;
   /** Untimed, around each run. */
   before?(): Promise<void>;
-  after?(): Promise<void>;
+  after?(contender: Contender): Promise<void>;
 }
 
 export function median(values: number[]): number {
@@ -50,7 +50,7 @@ export async function race(contenders: Contender[], { rounds, before, after }: R
       await before?.();
       await contender.prepare?.();
       const seconds = await timed(contender.run);
-      await after?.();
+      await after?.(contender);
       times.get(contender)?.push(seconds);
       console.error(`round ${round + 1}: ${contender.name} ${seconds.toFixed(2)} s`);
     }

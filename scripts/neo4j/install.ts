@@ -22,6 +22,8 @@ export const CACHE: string = join(PROJECT_ROOT, ".cache");
 export interface Installation {
   version: string;
   java: string;
+  /** The folder of Neo4j's jars. */
+  jars: string;
   /** Neo4j's jars and the launcher's. */
   classPath: string;
   /** Where the JVM's class-data archive for this class path is kept, once it is made. */
@@ -99,5 +101,5 @@ export function installNeo4j(release: string = process.env.NEO4J_RELEASE || "lts
   const digest = createHash("sha256").update(readFileSync(LAUNCHER)).update(bannerOf(java)).update(jars).digest("hex");
   const launcher = `${jars}-launcher-${digest.slice(0, 8)}`;
   if (!existsSync(`${launcher}.jar`)) compileLauncher(java, neo4jPath, `${launcher}.jar`);
-  return { version, java, classPath: `${neo4jPath}${delimiter}${launcher}.jar`, classArchive: `${launcher}.jsa` };
+  return { version, java, jars, classPath: `${neo4jPath}${delimiter}${launcher}.jar`, classArchive: `${launcher}.jsa` };
 }

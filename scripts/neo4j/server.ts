@@ -9,6 +9,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
@@ -149,6 +150,7 @@ async function makeHome(installation: Installation, options: ServerOptions): Pro
     ...options.settings,
   };
   for (const folder of ["bin", "conf", "import"]) mkdirSync(join(home, folder));
+  symlinkSync(installation.jars, join(home, "lib"));
   const lines = Object.entries(settings).map(([name, value]) => `${name}=${value}\n`);
   writeFileSync(join(home, "conf/neo4j.conf"), lines.join(""));
   const jvmFlags = [...tuning.flags, ...JVM_OPENS];

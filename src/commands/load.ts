@@ -9,7 +9,7 @@ import { type Input, type Request, requestFor } from "./input.js";
 import { runPipeline } from "./pipeline.js";
 import { reported } from "./report.js";
 import { runWithInput } from "./run.js";
-import { withServer } from "./server.js";
+import { finishOnServer, withServer } from "./server.js";
 import type { Summary } from "./summary.js";
 
 const NEEDS_MEMGRAPH = "--via snapshot is for Memgraph, and --to does not name one.";
@@ -22,7 +22,8 @@ export async function load(input: Input, options: LoadOptions = {}): Promise<Sum
 export function loadRequest(request: Request, options: LoadOptions): Promise<Summary> {
   return runWithInput(request, options, (run) =>
     reported(run, () => {
-      if (run.settings.offline) return runPipeline(run, new OfflineDestination(run, run.settings.offline));
+      if (run.settings.offline)
+        return runPipeline(run, new OfflineDestination(run, run.settings.offline, finishOnServer(run)));
       const path = embeddedPath(run.settings);
       const isViaSnapshot = run.settings.via === "snapshot";
       if (path) return isViaSnapshot ? refuse(NEEDS_MEMGRAPH) : runPipeline(run, new EmbeddedDestination(run, path));

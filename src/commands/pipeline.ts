@@ -42,8 +42,9 @@ export async function conduct(
   if (writes) await destination.prepare?.(graph);
   else progress.notice("This load had already finished, so nothing is written.");
   const written = writes ? await destination.write(graph) : undefined;
-  const verified = await destination.verify?.(graph);
-  if (writes) await destination.commit?.();
+  const checked = await destination.verify?.(graph);
+  if (writes) await destination.commit?.(graph);
+  const verified = (await destination.confirm?.(graph)) ?? checked;
   return [graph, { resumed: state !== "fresh", written, verified, server: destination.describe?.() }];
 }
 

@@ -1,16 +1,21 @@
 import { statSync } from "node:fs";
+import type { FinishOnServer } from "../destinations/offline.js";
 import type { ServerContext } from "../destinations/server.js";
+import { StartedServer } from "../destinations/started.js";
 import { filesOf } from "../plan/plan.js";
 import { type CommandContext, type RunContext, readerOf } from "../run/context.js";
 import { FileSharder } from "../shard/sharder.js";
 import { ledgerFile } from "../staging/ledger.js";
 import { startThreads, ThreadPool } from "../targets/bolt/threads.js";
 import { addressOf, type BoltTarget, connect } from "../targets/connect.js";
+import { isServerError } from "../targets/errors.js";
 import { Session } from "../targets/session.js";
 import { SYSTEM_CLOCK } from "../util/clock.js";
+import { GraphfoldError } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 
 const BYTES_WORTH_A_THREAD = 500_000;
+const START_POLL_MS = 250;
 
 export async function withTarget<T>(
   run: CommandContext | RunContext,
@@ -35,7 +40,7 @@ export function withServer<T>(
   // As many as the input is worth start now, and load their code while the server is checked.
   const threads = startThreads(
     settings.workers,
-    settings.via === "snapshot" ? 0 : Math.ceil(bytes / BYTES_WORTH_A_THREAD),
+    settings.via === "snapshot" || settings.offline ? 0 : Math.ceil(bytes / BYTES_WORTH_A_THREAD),
   );
   const folders = { load: staging.path("shards"), verify: staging.path("scratch", "verify") };
   return withTarget(run, (target, session) =>
@@ -51,4 +56,26 @@ export function withServer<T>(
       target,
     ),
   ).finally(() => threads.destroy());
+}
+
+/** For an offline load, whose server someone has yet to start. */
+export function finishOnServer(run: RunContext): FinishOnServer {
+  return async (graph, indexes) => {
+    const { settings, progress } = run;
+    const deadline = SYSTEM_CLOCK.now() + 1000 * settings.maxWait;
+    for (;;) {
+      try {
+        return await withServer(run, (context) => {
+          const server = new StartedServer(context);
+          return server.finish(graph, indexes).finally(() => server.close());
+        });
+      } catch (error) {
+        if (!(error instanceof GraphfoldError && isServerError(error.cause, "lost"))) throw error;
+        if (SYSTEM_CLOCK.now() >= deadline)
+          throw new GraphfoldError("stopped", `The store is in place, and waits for its server. ${error.message}`);
+        progress.waiting(error.cause.message, deadline);
+        await SYSTEM_CLOCK.pause(START_POLL_MS, settings.signal);
+      }
+    }
+  };
 }

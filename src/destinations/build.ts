@@ -59,5 +59,6 @@ export class Build {
     if (!this.unlock) return;
     await rm(this.folder, { recursive: true, force: true });
     await rm(this.lockPath, { force: true }).finally(this.unlock);
+    this.unlock = undefined;
   }
 }

@@ -8,6 +8,8 @@ export interface ServerReport {
   version: string;
   /** The embedded database's file, or the installation that was loaded offline. */
   path?: string;
+  /** Who wrote the store of an offline load. */
+  importer?: "graphfold" | "neo4j-admin";
   /** Memgraph's storage mode during the load. */
   storageMode?: string;
   memory?: ServerMemory;
@@ -35,7 +37,9 @@ export interface Destination {
   /** Returns the rows that the destination answered for, or throws a mismatch. An export has nothing to ask. */
   verify?(graph: AcceptedFold): Promise<GroupCounts>;
   /** Makes the verified result the one that counts. It is left out for a load that had finished. */
-  commit?(): Promise<void>;
+  commit?(graph: AcceptedFold): Promise<void>;
+  /** Checks what only then can be asked, and returns the rows that were answered for in place of those of `verify`. */
+  confirm?(graph: AcceptedFold): Promise<GroupCounts | undefined>;
   describe?(): ServerReport;
   /** Called however the load ends. */
   close?(): Promise<void>;

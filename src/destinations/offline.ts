@@ -1,18 +1,46 @@
-import { readdir, rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
-import type { RunContext } from "../run/context.js";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { readdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type RunContext, readerOf } from "../run/context.js";
 import type { LoadMode } from "../run/mode.js";
+import { readJson, writeJson } from "../staging/files.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
+import { isLocked } from "../staging/lock.js";
+import { addressOf } from "../targets/connect.js";
 import { foldedCounts } from "../targets/counts.js";
 import { AdminExport, AFTER_IMPORT_FILE, ARGUMENTS_FILE } from "../targets/export/adminexport.js";
-import { isKnownEmpty, storeCounter } from "../targets/export/countstore.js";
-import { databaseName, Neo4jAdmin } from "../targets/export/neo4jadmin.js";
+import { Neo4jAdmin } from "../targets/neo4j/admin.js";
+import { databaseName, Installation } from "../targets/neo4j/installation.js";
 import { checkKeySizes } from "../targets/neo4j/limits.js";
+import { schemaScript } from "../targets/neo4j/schema.js";
+import { MOST_TYPES } from "../targets/neo4j/store/chains.js";
+import { isKnownEmpty, storeCounter } from "../targets/neo4j/store/countstore.js";
+import { writeStore } from "../targets/neo4j/store/write.js";
+import type { Index } from "../targets/schema.js";
 import type { CountQuery } from "../targets/target.js";
-import { refuse } from "../util/errors.js";
+import { atPath, refuse } from "../util/errors.js";
+import { sum } from "../util/lists.js";
+import { figure } from "../util/wording.js";
+import { refuseRepeats } from "../write/schema.js";
 import type { AcceptedFold, Destination, ServerReport } from "./destination.js";
 import { exportFold, indexesToMake } from "./exportfolder.js";
+import { chooseImporter, type Importer } from "./importers.js";
+import { holdsFiles, StoreSwap } from "./storeswap.js";
 import { verifyCounts } from "./verifycounts.js";
+
+/** Waits for the server at `--to`, checks it and makes the indexes that it lacks. */
+export type FinishOnServer = (graph: AcceptedFold, indexes: Index[]) => Promise<GroupCounts>;
+
+/** What a load with `--to` needs to go on, once the server runs: which folder it put in place, and of which fold. */
+interface Swapped {
+  importer: Importer;
+  folder: string;
+  /** As JSON. */
+  fingerprint: string;
+}
+
+const SWAPPED_FILE = "swapped.json";
+const DEFAULT_DENSE_DEGREE = 50;
 
 /** Neo4j counts relationships by the label of either end, but not of both. */
 function byOneEnd(query: CountQuery): CountQuery[] {
@@ -27,67 +55,172 @@ function onlyTotals(query: CountQuery): CountQuery[] {
   return (query.of === "nodes" ? query.label : query.type) === undefined ? [query] : [];
 }
 
-/** A stopped Neo4j database. The fold is exported to the staging directory, and neo4j-admin imports that. */
+/** It changes when a server writes. */
+function stampOf(folder: string): string {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return `${names.map((name) => [name, statSync(join(folder, name)).mtimeMs])}`;
+}
+
+function identityOf(folder: string): string {
+  const { ino, birthtimeMs } = statSync(folder);
+  return `${ino}:${birthtimeMs}`;
+}
+
+/** A stopped Neo4j database. A new one is built beside it, and takes its place once it is verified. */
 export class OfflineDestination implements Destination {
+  private readonly installation: Installation;
   private readonly admin: Neo4jAdmin;
+  private readonly swap: StoreSwap;
   private readonly folder: string;
+  private importer: Importer;
   private imported = { nodes: 0, relationships: 0 };
+  /** Of the log, when the database was seen to be empty. */
+  private emptyStamp?: string;
+  /** Only if the server runs on a store that this staging directory made. */
+  private swapped?: Swapped;
 
   constructor(
     private readonly run: RunContext,
-    private readonly home: string,
+    home: string,
+    private readonly finishOnServer: FinishOnServer,
   ) {
     const { settings, staging } = run;
-    if (settings.to || settings.merge || settings.verify === "values")
-      refuse("--offline fills a stopped, empty database, so it takes no --to, --merge or --verify values.");
-    this.admin = new Neo4jAdmin(home, databaseName(settings.database), settings.signal);
+    if (settings.merge) refuse("--offline writes a whole new database, so it takes no --merge.");
+    if (settings.verify === "values" && !settings.to)
+      refuse("Only a running server can give values back. With --offline, --verify values needs --to.");
+    if (settings.to) addressOf(settings);
+    this.installation = new Installation(home, databaseName(settings.database));
+    this.admin = new Neo4jAdmin(this.installation, settings.signal);
+    this.swap = new StoreSwap(this.installation);
     this.folder = staging.path("offline");
+    [this.importer] = chooseImporter(settings.importer, this.installation);
   }
 
-  async inspect(): Promise<LoadMode> {
-    const { replace } = this.run.settings;
-    await this.admin.checkReady(replace);
-    return { mode: replace ? "replace" : "fill", state: "fresh" };
+  async inspect(hasFold: boolean): Promise<LoadMode> {
+    const { settings } = this.run;
+    if (settings.to && hasFold && (await this.isInUse())) {
+      const swapped = await readJson<Swapped>(join(this.folder, SWAPPED_FILE));
+      if (swapped?.folder === identityOf(this.installation.store)) this.swapped = swapped;
+    }
+    if (!this.swapped) await this.checkReady();
+    return { mode: settings.replace ? "replace" : "fill", state: this.swapped ? "finished" : "fresh" };
   }
 
-  checkFit(folded: Folded): void {
-    checkKeySizes(folded, indexesToMake(this.run, folded));
+  async checkFit(folded: Folded): Promise<void> {
+    const { run, swapped } = this;
+    if (swapped) {
+      if (swapped.fingerprint !== JSON.stringify(folded.fingerprint)) this.refuseInUse();
+      this.importer = swapped.importer;
+      return;
+    }
+    const [indexes, types] = [indexesToMake(run, folded), new Set(folded.edgeGroups.map(({ type }) => type)).size];
+    if (types > MOST_TYPES)
+      refuse(`The input has ${figure(types)} relationship types. Neo4j holds at most ${figure(MOST_TYPES)}.`);
+    checkKeySizes(folded, indexes);
+    await refuseRepeats(folded, indexes, readerOf(run, folded));
+    const [importer, notice] = chooseImporter(run.settings.importer, this.installation, folded);
+    this.importer = importer;
+    run.progress.notice(notice);
   }
 
   async prepare({ folded }: AcceptedFold): Promise<void> {
-    const folder = await this.run.staging.emptyFolder("offline");
-    await exportFold(this.run, folded, folder, folder, (context) => new AdminExport(context).write());
+    const { run } = this;
+    await this.swap.begin();
+    const folder = await run.staging.emptyFolder("offline");
+    if (this.importer === "neo4j-admin")
+      await exportFold(run, folded, folder, folder, (context) => new AdminExport(context).write());
+    // Under `auto`, a script cannot know that it has no need of this file.
+    else await writeFile(join(folder, AFTER_IMPORT_FILE), schemaScript(indexesToMake(run, folded)));
   }
 
   async write({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
-    const { admin, run } = this;
-    // The database may have been filled while the input was folded.
-    const overwrites = run.settings.replace || isKnownEmpty(admin.store);
-    this.imported = await run.progress.during("importer", () =>
-      admin.import(join(this.folder, ARGUMENTS_FILE), overwrites),
-    );
-    return foldedCounts({ ...folded, ...accepted });
+    const { swap, run } = this;
+    const counts = foldedCounts({ ...folded, ...accepted });
+    const isOwn = this.importer === "graphfold";
+    const build = async (): Promise<void> => {
+      if (isOwn) await this.writeStore(folded);
+      else this.imported = await this.admin.import(join(this.folder, ARGUMENTS_FILE), swap);
+      await swap.flush();
+    };
+    const rows = isOwn ? sum(counts.nodes) + sum(counts.edges) : undefined;
+    await run.progress.during("importer", build, rows).catch(atPath(swap.store));
+    return counts;
   }
 
-  async verify({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
-    const shape = { ...folded, ...accepted };
-    const count = storeCounter(this.admin.store);
+  async verify(graph: AcceptedFold): Promise<GroupCounts> {
+    const { run } = this;
+    if (this.swapped) return { nodes: [], edges: [] };
+    const shape = { ...graph.folded, ...graph.accepted };
+    const count = storeCounter(this.swap.store);
     if (count) return verifyCounts(shape, { count, widen: byOneEnd });
     await verifyCounts(shape, { count: ({ of }) => this.imported[of], widen: onlyTotals });
-    this.run.progress.notice(
-      "Only neo4j-admin's totals could be checked in this store format. Start Neo4j and run graphfold verify.",
-    );
+    if (!run.settings.to)
+      run.progress.notice(
+        "Only neo4j-admin's totals could be checked in this store format. Start Neo4j and run graphfold verify.",
+      );
     return { nodes: [], edges: [] };
   }
 
-  async commit(): Promise<void> {
-    const { settings, progress } = this.run;
-    for (const name of await readdir(this.folder)) if (name !== AFTER_IMPORT_FILE) await rm(join(this.folder, name));
-    if (!settings.noSchema)
-      progress.notice(`Start Neo4j and run ${join(this.folder, AFTER_IMPORT_FILE)} to make the constraints.`);
+  async commit(graph: AcceptedFold): Promise<void> {
+    const { run, folder, importer } = this;
+    const { settings, progress } = run;
+    for (const name of await readdir(folder)) if (name !== AFTER_IMPORT_FILE) await rm(join(folder, name));
+    const swapped: Swapped = {
+      importer,
+      folder: identityOf(this.swap.store),
+      fingerprint: JSON.stringify(graph.folded.fingerprint),
+    };
+    await writeJson(join(folder, SWAPPED_FILE), swapped);
+    // The server may have been started, and the database filled, in the meantime.
+    await this.checkReady();
+    await this.swap.commit();
+    await this.swap.close();
+    if (settings.to)
+      progress.notice(`The store is in place. Start Neo4j: graphfold waits ${settings.maxWait} s for it (--max-wait).`);
+    else if (importer === "neo4j-admin" && !settings.noSchema)
+      progress.notice(
+        `To make the constraints, start Neo4j and repeat this command with --to, or run ${join(folder, AFTER_IMPORT_FILE)}.`,
+      );
+  }
+
+  async confirm(graph: AcceptedFold): Promise<GroupCounts | undefined> {
+    return this.run.settings.to ? this.finishOnServer(graph, indexesToMake(this.run, graph.folded)) : undefined;
   }
 
   describe(): ServerReport {
-    return { name: "neo4j-admin", version: "offline", path: resolve(this.home) };
+    const { importer, installation } = this;
+    return { name: "Neo4j", version: installation.version ?? "unknown", path: installation.home, importer };
+  }
+
+  close(): Promise<void> {
+    return this.swap.close();
+  }
+
+  private writeStore(folded: Folded): Promise<void> {
+    const { run, swap, installation } = this;
+    const { workers, signal } = run.settings;
+    const denseDegree = Number(installation.setting("db.relationship_grouping_threshold")) || DEFAULT_DENSE_DEGREE;
+    const request = { store: swap.store, logs: swap.logs, indexes: indexesToMake(run, folded), denseDegree };
+    const onRows = (rows: number): void => run.progress.advance(rows);
+    return readerOf(run, folded)((reader) => writeStore(reader, { ...request, workers, signal, onRows }));
+  }
+
+  private isInUse(): Promise<boolean> {
+    return isLocked(join(this.installation.store, "database_lock"));
+  }
+
+  private refuseInUse(): never {
+    return refuse(`The database ${this.installation.database} is in use. Stop Neo4j first, or load without --offline.`);
+  }
+
+  /** Refuses a database that is in use, or that may hold data. */
+  private async checkReady(): Promise<void> {
+    const { store, logs } = this.installation;
+    if (await this.isInUse()) this.refuseInUse();
+    if (this.swap.wasCutShort) await this.swap.begin();
+    if (this.run.settings.replace || !holdsFiles(store) || this.emptyStamp === stampOf(logs)) return;
+    if (!isKnownEmpty(store) || !(await this.admin.wasShutDown()))
+      refuse(`The database in ${store} is not empty, or cannot be seen to be. Give --replace to overwrite it.`);
+    this.emptyStamp = stampOf(logs);
   }
 }

@@ -48,10 +48,8 @@ export class ServerReader {
     return this.compareNodes(folded, this.context.settings.merge);
   }
 
-  async verify(_: AcceptedFold): Promise<GroupCounts> {
-    const { diff, stored } = this.comparison ?? refuse("Nothing has been compared.");
-    await diff.compareEdges(stored);
-    return diff.expectNone();
+  verify(_: AcceptedFold): Promise<GroupCounts> {
+    return this.compareEdges();
   }
 
   describe(): ServerReport {
@@ -91,6 +89,29 @@ export class ServerReader {
     const found = await diff.compareNodes();
     this.comparison = { diff, stored: mayHoldMore ? found : [] };
     return this.comparison.stored;
+  }
+
+  /** For a database that should hold this graph and no more. */
+  protected async expectCounts({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
+    const { session, progress } = this.context;
+    const shape = { ...folded, ...accepted };
+    const ask = (): Promise<CountAnswer[]> =>
+      askCounts(session.context.target, expectationsFor(shape, foldedCounts(shape)));
+    const answers = await progress.during("verify", () => this.pool(folded).retry(ask));
+    const wrong = answers.filter(({ found, count }) => found !== count);
+    if (wrong.length > 0) throw mismatch(wrong.map(describeCount));
+    return answeredCounts(shape, answers);
+  }
+
+  protected async expectValues({ folded }: AcceptedFold): Promise<GroupCounts> {
+    await this.compareNodes(folded, false);
+    return this.compareEdges();
+  }
+
+  private async compareEdges(): Promise<GroupCounts> {
+    const { diff, stored } = this.comparison ?? refuse("Nothing has been compared.");
+    await diff.compareEdges(stored);
+    return diff.expectNone();
   }
 }
 

@@ -4,14 +4,7 @@ import { type RunContext, readerOf } from "../run/context.js";
 import { chooseMode, type LoadMode } from "../run/mode.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
 import { Ledger } from "../staging/ledger.js";
-import {
-  answeredCounts,
-  askCounts,
-  describeCount,
-  expectationsFor,
-  foldedCounts,
-  mismatch,
-} from "../targets/counts.js";
+import { askCounts, expectationsFor, foldedCounts } from "../targets/counts.js";
 import { WRITES_ANYTHING } from "../targets/lease.js";
 import type { MemgraphTarget } from "../targets/memgraph/memgraph.js";
 import { putBack } from "../targets/memgraph/modes.js";
@@ -122,15 +115,8 @@ export class SnapshotDestination extends ServerReader implements Destination {
   }
 
   override async verify(graph: AcceptedFold): Promise<GroupCounts> {
-    const { progress, settings } = this.context;
-    const shape = { ...graph.folded, ...graph.accepted };
-    const ask = () => askCounts(this.target, expectationsFor(shape, foldedCounts(shape)));
-    const answers = await progress.during("verify", () => this.pool(graph.folded).retry(ask));
-    const wrong = answers.filter(({ found, count }) => found !== count);
-    if (wrong.length > 0) throw mismatch(wrong.map(describeCount));
-    if (settings.verify === "counts") return answeredCounts(shape, answers);
-    await this.compareNodes(graph.folded, false);
-    return super.verify(graph);
+    const counted = await this.expectCounts(graph);
+    return this.context.settings.verify === "counts" ? counted : this.expectValues(graph);
   }
 
   override async close(): Promise<void> {

@@ -46,3 +46,7 @@ export function integersOf({ bytes }: Vector): Int32Array {
 export function floatsOf(bytes: Uint8Array): Float64Array {
   return new Float64Array(...aligned(bytes), bytes.length / 8);
 }
+
+export function bytesOfVector({ valid, bytes, items }: Vector): number {
+  return valid.length + bytes.length + (items ? bytesOfVector(items) : 0);
+}

@@ -52,8 +52,10 @@ export interface LoadOptions extends VerifyOptions {
   replace?: boolean;
   /** Lets `replace` go ahead although a resource or a file has no rows. */
   allowEmpty?: boolean;
-  /** The folder of a stopped Neo4j, to fill through its own importer. */
+  /** The folder of a stopped Neo4j, to fill through its files. */
   offline?: string;
+  /** Who writes those files. */
+  importer?: "auto" | "graphfold" | "neo4j-admin";
   verify?: "counts" | "values";
   storageMode?: "auto" | "keep";
   /** Memgraph: has the server recover a snapshot, in place of writing over Bolt. */
@@ -112,6 +114,7 @@ const schema = z.strictObject({
   merge: flag,
   replace: flag,
   offline: text,
+  importer: oneOf(["auto", "graphfold", "neo4j-admin"]).default("auto"),
   verify: oneOf(["counts", "values"]).default("counts"),
   storageMode: oneOf(["auto", "keep"]).default("auto"),
   via: oneOf(["bolt", "snapshot"]).default("bolt"),
@@ -132,5 +135,6 @@ export async function parseOptions(options: LoadOptions): Promise<Settings> {
   if (settings.via === "snapshot" && (settings.merge || settings.offline))
     refuse("--via snapshot fills or replaces a running Memgraph, so it takes no --merge or --offline.");
   if (settings.serverDir !== undefined && settings.via !== "snapshot") refuse("--server-dir is for --via snapshot.");
+  if (settings.importer !== "auto" && !settings.offline) refuse("--importer is for --offline.");
   return settings;
 }

@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readSync, writeSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync, statSync, writeSync } from "node:fs";
 import { open, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { digestFile } from "../util/digest.js";
@@ -23,8 +23,8 @@ export async function readJson<T>(path: string): Promise<T | undefined> {
   }
 }
 
-async function flush(path: string): Promise<void> {
-  const file = await open(path, "r+");
+export async function flush(path: string): Promise<void> {
+  const file = await open(path, statSync(path).isDirectory() ? "r" : "r+");
   await file.datasync().finally(() => file.close());
 }
 

@@ -6,6 +6,7 @@ import { GraphfoldError, messageOf, refuse } from "../util/errors.js";
 
 /** The system's file locks do not keep a process from itself. */
 const heldHere = new Set<string>();
+const LOCK_IS_HELD = /set lock|being used by another process/;
 
 function refuseInUse(path: string, holder: string): never {
   return refuse(`${dirname(path)} is in use by ${holder}. Wait for it to end, or use another --staging-dir.`);
@@ -14,7 +15,7 @@ function refuseInUse(path: string, holder: string): never {
 function openLocked(path: string): Promise<DuckDBInstance> {
   return DuckDBInstance.create(path, { ...NO_DOWNLOADS, threads: "1" }).catch((error: unknown) => {
     const message = messageOf(error);
-    if (!/set lock|being used by another process/.test(message)) throw error;
+    if (!LOCK_IS_HELD.test(message)) throw error;
     return refuseInUse(path, `another graphfold (process ${/PID (\d+)/.exec(message)?.[1] ?? "unknown"})`);
   });
 }
@@ -59,4 +60,15 @@ export async function lock(path: string): Promise<() => void> {
 /** Returns undefined if another holds the lock. */
 export function tryLock(path: string): Promise<(() => void) | undefined> {
   return lock(path).catch((error: unknown) => (error instanceof GraphfoldError ? undefined : Promise.reject(error)));
+}
+
+/** Whether another program has a lock on this file. DuckDB asks for one before it finds that the file is not its own. */
+export function isLocked(path: string): Promise<boolean> {
+  return DuckDBInstance.create(path, { ...NO_DOWNLOADS, threads: "1", access_mode: "READ_ONLY" }).then(
+    (instance) => {
+      instance.closeSync();
+      return false;
+    },
+    (error: unknown) => LOCK_IS_HELD.test(messageOf(error)),
+  );
 }

@@ -48,7 +48,7 @@ export class Overflow {
   private readonly standIns: RegExp;
 
   constructor(
-    private readonly path: string,
+    readonly path: string,
     readonly marker: string = randomUUID(),
   ) {
     const digits = marker.replaceAll("-", "");

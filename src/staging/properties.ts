@@ -1,12 +1,30 @@
 import type { Column } from "../plan/plan.js";
-import { forEachEntry } from "../values/encoding.js";
+import { forEachEntry, namesInMaps } from "../values/encoding.js";
 import { type ValueSink, writeValue } from "../values/sink.js";
 import type { Cells } from "./cells.js";
+import { tablesOf } from "./folded.js";
+import type { FoldReader } from "./foldreader.js";
 
 /** For a store that knows each property's name by a number. */
 export interface PropertySink extends ValueSink {
   /** Its value follows. */
   key(id: number): void;
+}
+
+/** All that `RowProperties` can ask a number for. */
+export async function propertyNames(reader: FoldReader): Promise<Set<string>> {
+  const names = new Set<string>();
+  for (const { kind, set, columns } of tablesOf(reader.folded)) {
+    const { from } = kind === "vertices" ? reader.vertices(set) : reader.allEdges(set);
+    for (const [index, { name, type, hidden }] of columns.entries()) {
+      if (hidden) continue;
+      if (type !== "MAP") names.add(name);
+      else
+        for await (const row of reader.duck.stream<{ name: string }>(namesInMaps(`p${index}`, from)))
+          names.add(row.name);
+    }
+  }
+  return names;
 }
 
 /** The stored properties of rows that have these columns. */

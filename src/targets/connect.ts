@@ -68,6 +68,8 @@ export async function connect(address: Address, context: Omit<BoltContext, "conn
     const advice = /certificate/i.test(error.message)
       ? "If a private authority signed the server's certificate, name that authority's file in NODE_EXTRA_CA_CERTS."
       : "Check that the server is running, and that --to has its address and the right scheme.";
-    throw new GraphfoldError("stopped", `Cannot reach ${address.uri}: ${error.message.replace(/\.$/, "")}. ${advice}`);
+    throw new GraphfoldError("stopped", `Cannot reach ${address.uri}: ${error.message.replace(/\.$/, "")}. ${advice}`, {
+      cause: error,
+    });
   }
 }

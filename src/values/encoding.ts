@@ -46,3 +46,10 @@ export function forEachEntry(map: Json, visit: (name: string, value: Tagged) => 
   const items: Json[] = Array.isArray(map) ? map : Object.entries(Object(map) as Record<string, Json>).flat();
   for (let index = 0; index < items.length; index += 2) visit(items[index] as string, items[index + 1] as Tagged);
 }
+
+/** A query for each `name` that a MAP column has. */
+export function namesInMaps(sql: string, from: string): string {
+  const names = `list_filter(json_extract_string(${sql}, '$[*]'), lambda item, place: place % 2 = 1)`;
+  return `SELECT DISTINCT unnest(CASE WHEN prefix(${sql}, '{') THEN json_keys(${sql}) ELSE ${names} END) AS name
+    FROM ${from} ORDER BY name`;
+}

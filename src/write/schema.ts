@@ -1,7 +1,10 @@
 import { findRepeat } from "../fold/repeats.js";
+import type { Folded } from "../staging/folded.js";
+import type { WithReader } from "../staging/foldreader.js";
 import { allIndexes, describeIndex, type Index, identityIndexes, isSameIndex } from "../targets/schema.js";
 import type { Fit, StoredIndex, Target } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
+import { groupBy } from "../util/lists.js";
 import { figure, shortened } from "../util/wording.js";
 
 /** Each takes a server longer to make than the one before. */
@@ -10,6 +13,35 @@ const MOST_INDEXES = 1000;
 export interface SchemaCheck extends Omit<Fit, "indexes"> {
   target: Target;
   noSchema: boolean;
+}
+
+/** Refuses input that would break one of these constraints. The fold has made keys unique, but only within their set. */
+export async function refuseRepeats(folded: Folded, indexes: Index[], withReader: WithReader): Promise<void> {
+  const keys = identityIndexes(folded);
+  const groupsByLabel = groupBy(
+    folded.nodeGroups.flatMap(({ labels, set }) => labels.map((label) => ({ label, set }))),
+    ({ label }) => label,
+  );
+  const isKey = (index: Index): boolean => keys.some((key) => isSameIndex(key, index));
+  const isProven = (index: Index): boolean =>
+    isKey(index) && new Set(groupsByLabel.get(index.name)?.map(({ set }) => set)).size === 1;
+  for (const index of indexes.filter((each) => each.unique && !isProven(each))) {
+    const repeat = await withReader((reader) => findRepeat(reader, index));
+    if (repeat === undefined) continue;
+    const [who, advice] =
+      "dropStatement" in index
+        ? ["A constraint in the database", `If the constraint is out of date, run: ${index.dropStatement}`]
+        : [
+            "The manifest",
+            isKey(index)
+              ? "Rename the property where it is not the key."
+              : "Correct the input, or give that index unique: false.",
+          ];
+    refuse(
+      `${who} wants ${describeIndex(index)} to be unique, and the input has ${shortened(repeat)} more than once. ` +
+        `Nothing was changed. ${advice}`,
+    );
+  }
 }
 
 /**
@@ -36,21 +68,8 @@ export async function checkSchema({ target, noSchema, ...fit }: SchemaCheck): Pr
     );
   }
   await target.checkFit({ ...fit, indexes: [...made, ...kept] });
-  const keys = identityIndexes(folded);
-  const isUnproven = (index: Index): boolean => index.unique && !keys.some((key) => isSameIndex(key, index));
   const toMake = made.filter((index) => !kept.some((other) => other.unique && isSameIndex(other, index)));
-  for (const index of [...kept, ...toMake].filter(isUnproven)) {
-    const repeat = await withReader((reader) => findRepeat(reader, index));
-    if (repeat === undefined) continue;
-    const [who, advice] =
-      "dropStatement" in index
-        ? ["A constraint in the database", `If the constraint is out of date, run: ${index.dropStatement}`]
-        : ["The manifest", "Correct the input, or give that index unique: false."];
-    refuse(
-      `${who} wants ${describeIndex(index)} to be unique, and the input has ${shortened(repeat)} more than once. ` +
-        `Nothing was changed. ${advice}`,
-    );
-  }
+  await refuseRepeats(folded, [...kept, ...toMake], withReader);
   await target.checkAccount(folded, made);
   return outdated;
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import neo4j from "neo4j-driver";
 
 export async function cypher(uri, text, parameters = {}) {
@@ -48,4 +49,8 @@ export async function emptyNeo4j(uri) {
   ]) {
     for (const { name } of await cypher(uri, `SHOW ${all} YIELD name`)) await cypher(uri, `DROP ${kind} \`${name}\``);
   }
+}
+
+export async function runFile(uri, path) {
+  for (const statement of readFileSync(path, "utf8").split(";\n").filter(Boolean)) await cypher(uri, statement);
 }

@@ -6,7 +6,7 @@ import type { FoldTable } from "../../staging/foldreader.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
-import { schemaStatement } from "../neo4j/schema.js";
+import { schemaScript } from "../neo4j/schema.js";
 import { CsvFiles, type CsvLayout, CsvLayouts, ListDelimiter } from "./csvfiles.js";
 import {
   type Entry,
@@ -106,8 +106,7 @@ export class AdminExport {
       join(folder, ARGUMENTS_FILE),
       [...this.inputs, ...flags].map((flag) => `${quotedArgument(flag)}\n`).join(""),
     );
-    const schema = indexes.map((index) => `${schemaStatement(index)};\n`);
-    await writeFile(join(folder, AFTER_IMPORT_FILE), schema.join(""));
+    await writeFile(join(folder, AFTER_IMPORT_FILE), schemaScript(indexes));
   }
 
   private measure(texts: string[]): void {

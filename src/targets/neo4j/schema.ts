@@ -7,12 +7,22 @@ import type { StoredIndex } from "../target.js";
 /** Tells a later load that it may drop the index. */
 const OWN_PREFIX = "graphfold_";
 
-export function schemaStatement({ on, name: owner, properties, unique }: Index): string {
+function ruleOf({ on, name: owner, properties, unique }: Index): string {
   const pattern = on === "label" ? `(x:${name(owner)})` : `()-[x:${name(owner)}]-()`;
   const list = properties.map((property) => `x.${name(property)}`).join(", ");
-  const rule = unique ? `FOR ${pattern} REQUIRE (${list}) IS UNIQUE` : `FOR ${pattern} ON (${list})`;
-  const title = OWN_PREFIX + createHash("sha256").update(rule).digest("hex").slice(0, 12);
-  return `CREATE ${unique ? "CONSTRAINT" : "INDEX"} ${title} IF NOT EXISTS ${rule}`;
+  return unique ? `FOR ${pattern} REQUIRE (${list}) IS UNIQUE` : `FOR ${pattern} ON (${list})`;
+}
+
+export function titleOf(index: Index): string {
+  return OWN_PREFIX + createHash("sha256").update(ruleOf(index)).digest("hex").slice(0, 12);
+}
+
+export function schemaStatement(index: Index): string {
+  return `CREATE ${index.unique ? "CONSTRAINT" : "INDEX"} ${titleOf(index)} IF NOT EXISTS ${ruleOf(index)}`;
+}
+
+export function schemaScript(indexes: Index[]): string {
+  return indexes.map((index) => `${schemaStatement(index)};\n`).join("");
 }
 
 export interface Neo4jIndex extends StoredIndex {

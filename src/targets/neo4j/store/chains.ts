@@ -1,0 +1,165 @@
+/**
+ * Each node's relationships form a doubly linked chain, and a dense node has a group of three chains for each type. A
+ * chain runs from its last relationship to its first, so the links onward are known as the records are made. One pass
+ * from the end of the file then adds the links back. Memory goes by nodes and groups, not by relationships.
+ */
+import { append, highId, NONE, RecordFile, recordSize, type StoreFiles, viewOf } from "./records.js";
+
+export const RELATIONSHIP = { source: 1, target: 5, type: 11, links: 13, property: 29, flags: 33 } as const;
+/** From `links`: the previous and the next in the source's chain, and then the same for the target's. */
+const [NEXT, TARGET_SIDE] = [4, 8];
+const SIZE = recordSize("relationships");
+const GROUP = { type: 2, next: 4, chains: 8, node: 20 };
+const [OUT, IN, LOOP, DIRECTIONS] = [0, 1, 2, 3];
+export const MOST_TYPES = 2 ** 16;
+export const RECORDS_AT_ONCE = 1 << 15;
+
+function shared(length: number): Uint32Array {
+  return new Uint32Array(new SharedArrayBuffer(4 * length));
+}
+
+/** Numbers the pairs of a node and a type as they come. A Map holds too few, in too much memory. */
+class GroupNumbers {
+  /** By number: the node times `MOST_TYPES`, plus the type. */
+  keys = new Float64Array(1 << 10);
+  count = 0;
+  /** Each number plus 1, at or after its key's hash. */
+  private table = new Uint32Array(2 * this.keys.length);
+
+  numberOf(node: number, type: number): number {
+    const place = this.find(node, type);
+    if (this.table[place]) return (this.table[place] as number) - 1;
+    this.keys[this.count] = node * MOST_TYPES + type;
+    this.table[place] = ++this.count;
+    if (this.count === this.keys.length) this.grow();
+    return this.count - 1;
+  }
+
+  private find(node: number, type: number): number {
+    const { table, keys } = this;
+    const key = node * MOST_TYPES + type;
+    let place = Math.imul(node ^ Math.imul(type, 0x85ebca6b), 0x9e3779b1) >>> (Math.clz32(table.length) + 1);
+    while (table[place] && keys[(table[place] as number) - 1] !== key) place = (place + 1) % table.length;
+    return place;
+  }
+
+  private grow(): void {
+    const old = this.keys;
+    this.keys = new Float64Array(2 * old.length);
+    this.keys.set(old);
+    this.table = new Uint32Array(2 * this.keys.length);
+    for (const [number, key] of old.entries())
+      this.table[this.find(Math.floor(key / MOST_TYPES), key % MOST_TYPES)] = number + 1;
+  }
+}
+
+/** A sparse node's chain has the node's number. Those of groups follow. */
+export class Chains {
+  /** Two for each chain: its head plus 1, and its length. For a dense node, its first group plus 1 and its degree. */
+  state: Uint32Array;
+  private readonly groups = new GroupNumbers();
+  private linked = 0;
+
+  constructor(
+    private readonly nodes: number,
+    private readonly denseDegree: number,
+  ) {
+    this.state = shared(2 * nodes);
+  }
+
+  /** For all relationships, before the first is linked. */
+  count(sources: Int32Array, targets: Int32Array): void {
+    const { state } = this;
+    for (let row = 0; row < sources.length; row++) {
+      const source = sources[row] as number;
+      const target = targets[row] as number;
+      (state[2 * source + 1] as number)++;
+      if (source !== target) (state[2 * target + 1] as number)++;
+    }
+  }
+
+  /** Fills the next relationship's record. In place of each link back, it has the chain's number. */
+  link(view: DataView, place: number, source: number, target: number, type: number): void {
+    const isLoop = source === target;
+    const out = this.chainOf(source, type, isLoop ? LOOP : OUT);
+    const into = isLoop ? out : this.chainOf(target, type, IN);
+    const { state } = this;
+    const links = place + RELATIONSHIP.links;
+    view.setUint8(place, 1);
+    view.setUint32(place + RELATIONSHIP.source, source);
+    view.setUint32(place + RELATIONSHIP.target, target);
+    view.setUint16(place + RELATIONSHIP.type, type);
+    view.setUint32(links, out);
+    view.setUint32(links + NEXT, (state[2 * out] as number) - 1);
+    view.setUint32(links + TARGET_SIDE, into);
+    view.setUint32(links + TARGET_SIDE + NEXT, (state[2 * into] as number) - 1);
+    state[2 * out] = state[2 * into] = ++this.linked;
+  }
+
+  isDense(node: number): boolean {
+    return (this.state[2 * node + 1] as number) >= this.denseDegree;
+  }
+
+  /** Its first relationship or group, or `NONE`. */
+  headOf(chain: number): number {
+    return ((this.state[2 * chain] as number) - 1) >>> 0;
+  }
+
+  /** After the last relationship. A node's groups must be linked by rising type. */
+  writeGroups(files: StoreFiles): void {
+    const keys = this.groups.keys.subarray(0, this.groups.count).toSorted();
+    const [first, size] = [highId(files, "groups"), recordSize("groups")];
+    const nodeAt = (index: number): number => Math.floor((keys[index] as number) / MOST_TYPES);
+    for (let start = 0; start < keys.length; start += RECORDS_AT_ONCE) {
+      const records = Buffer.alloc(size * Math.min(RECORDS_AT_ONCE, keys.length - start));
+      for (let place = 0, index = start; place < records.length; place += size, index++) {
+        const [node, type] = [nodeAt(index), (keys[index] as number) % MOST_TYPES];
+        const chain = this.nodes + DIRECTIONS * this.groups.numberOf(node, type);
+        if (nodeAt(index - 1) !== node) this.state[2 * node] = first + index + 1;
+        records[place] = 1;
+        records.writeUInt16BE(type, place + GROUP.type);
+        records.writeUInt32BE(nodeAt(index + 1) === node ? first + index + 1 : NONE, place + GROUP.next);
+        for (let direction = 0; direction < DIRECTIONS; direction++)
+          records.writeUInt32BE(this.headOf(chain + direction), place + GROUP.chains + 4 * direction);
+        records.writeUInt32BE(node, place + GROUP.node);
+      }
+      append(files, "groups", records);
+    }
+  }
+
+  private chainOf(node: number, type: number, direction: number): number {
+    if (!this.isDense(node)) return node;
+    const first = this.nodes + DIRECTIONS * this.groups.numberOf(node, type);
+    if (2 * (first + DIRECTIONS) > this.state.length) {
+      const larger = shared(2 * (this.nodes + DIRECTIONS * this.groups.keys.length));
+      larger.set(this.state);
+      this.state = larger;
+    }
+    (this.state[2 * (first + direction) + 1] as number)++;
+    return first + direction;
+  }
+}
+
+/** Puts the links back in place of the chains' numbers. A chain's head has a flag, and the chain's length. */
+export function linkBack(files: StoreFiles, state: Uint32Array): void {
+  const file = new RecordFile(files.folder, "relationships");
+  /** For each chain, the relationship that was seen last. None has the id 0 and a next. */
+  const later = new Uint32Array(state.length / 2);
+  for (let end = highId(files, "relationships"); end > 0; end -= RECORDS_AT_ONCE) {
+    const start = Math.max(0, end - RECORDS_AT_ONCE);
+    const records = file.read(start, end - start);
+    const view = viewOf(records);
+    for (let id = end - 1, place = records.length - SIZE; id >= start; id--, place -= SIZE) {
+      const links = place + RELATIONSHIP.links;
+      const out = view.getUint32(links);
+      const into = view.getUint32(links + TARGET_SIDE);
+      const afterOut = later[out] as number;
+      const afterInto = later[into] as number;
+      view.setUint32(links, afterOut || (state[2 * out + 1] as number));
+      view.setUint32(links + TARGET_SIDE, afterInto || (state[2 * into + 1] as number));
+      view.setUint8(place + RELATIONSHIP.flags, (afterOut ? 0 : 1) | (afterInto ? 0 : 2));
+      later[out] = later[into] = id;
+    }
+    file.write(start, records);
+  }
+}

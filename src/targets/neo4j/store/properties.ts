@@ -1,0 +1,176 @@
+import type { PropertySink } from "../../../staging/properties.js";
+import { ByteWriter } from "../../../util/bytewriter.js";
+import type { Scalar } from "../../../values/types.js";
+import { ArrayEncoder, TEMPORALS, TYPES } from "./arrays.js";
+import { DynamicRecords } from "./dynamic.js";
+import { NONE, RecordFile, rebase, recordSize, reserve, type StoreFiles } from "./records.js";
+
+const SIZE = recordSize("properties");
+const [PREVIOUS, NEXT, BLOCKS] = [1, 5, 9];
+const BLOCKS_IN_RECORD = 4;
+const MOST_SHORT_BYTES = 27;
+
+/**
+ * Properties as chains of records, one chain for each row. A value has one to four blocks of 64 bits. From the lowest,
+ * the first has 24 bits for the key, 4 for the type, and 36 that depend on the type. Ids count from 0 until `flush`.
+ */
+export class PropertyEncoder implements PropertySink {
+  private readonly out = new ByteWriter();
+  private readonly array = new ArrayEncoder((payload) => this.addArray(payload));
+  /** `places` has two numbers for each value: where its block is, and its first record. */
+  private readonly strings = { records: new DynamicRecords("strings"), places: [] as number[] };
+  private readonly arrays = { records: new DynamicRecords("arrays"), places: [] as number[] };
+  private first = NONE;
+  private usedBlocks = BLOCKS_IN_RECORD;
+  private keyId = 0;
+
+  /** Of all that waits for `flush`. */
+  get bytes(): number {
+    return this.out.length + this.strings.records.bytes + this.arrays.records.bytes;
+  }
+
+  /** Returns the first record of the properties since the last call, or `NONE`. */
+  endRow(): number {
+    const { first } = this;
+    this.first = NONE;
+    this.usedBlocks = BLOCKS_IN_RECORD;
+    return first;
+  }
+
+  /** Between rows. Returns what to add to the ids that `endRow` gave. */
+  flush(files: StoreFiles): number {
+    const { view, length } = this.out;
+    for (const { records, places } of [this.strings, this.arrays]) {
+      const base = records.flush(files);
+      for (let index = 0; index < places.length; index += 2) {
+        const place = places[index] as number;
+        const id = base + (places[index + 1] as number);
+        view.setUint32(place, id >>> 4);
+        view.setUint32(place + 4, view.getUint32(place + 4) | (id << 28));
+      }
+      places.length = 0;
+    }
+    const base = reserve(files, "properties", length / SIZE);
+    for (let place = 0; place < length; place += SIZE) {
+      rebase(view, place + PREVIOUS, base);
+      rebase(view, place + NEXT, base);
+    }
+    new RecordFile(files.folder, "properties").write(base, this.out.drain());
+    return base;
+  }
+
+  key(id: number): void {
+    this.keyId = id;
+  }
+
+  boolean(value: boolean): void {
+    if (this.array.left > 0) this.array.boolean(value);
+    else this.block(1, TYPES.boolean, value ? 1 : 0, 0);
+  }
+
+  integer(high: number, low: number): void {
+    if (this.array.left > 0) this.array.integer(high, low);
+    // One block holds 35 bits, with no sign.
+    else if (high >= 0 && high < 8) this.block(1, TYPES.long, 1 | ((low & 7) << 1), (high << 29) | (low >>> 3));
+    else this.setHalves(this.block(2, TYPES.long, 0, 0) + 8, high, low);
+  }
+
+  float(value: number): void {
+    if (this.array.left > 0) this.array.float(value);
+    else {
+      const place = this.block(2, TYPES.double, 0, 0);
+      this.out.view.setFloat64(place + 8, value);
+    }
+  }
+
+  text(utf8: Uint8Array, start: number, end: number): void {
+    if (this.array.left > 0) this.array.text(utf8, start, end);
+    else if (end - start <= MOST_SHORT_BYTES) this.shortText(utf8, start, end);
+    else this.strings.places.push(this.block(1, TYPES.string, 0, 0), this.strings.records.add(utf8, start, end));
+  }
+
+  date(epochDay: number): void {
+    if (this.array.left > 0) this.array.date(epochDay);
+    else if (epochDay >= 0) this.block(1, TYPES.temporal, TEMPORALS.date, 1 | (epochDay << 1));
+    else this.setLong(this.block(2, TYPES.temporal, TEMPORALS.date, 0) + 8, epochDay);
+  }
+
+  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined): void {
+    if (this.array.left > 0) this.array.dateTime(epochSecond, nanosecond, offsetSeconds);
+    else if (offsetSeconds === undefined)
+      this.setLong(this.block(2, TYPES.temporal, TEMPORALS.local, nanosecond) + 8, epochSecond);
+    else {
+      const place = this.block(3, TYPES.temporal, TEMPORALS.zoned, 1 | (nanosecond << 1));
+      this.setLong(place + 8, epochSecond);
+      this.setLong(place + 16, offsetSeconds);
+    }
+  }
+
+  list(item: Scalar, size: number): void {
+    this.array.list(item, size);
+  }
+
+  floats(values: Float64Array): void {
+    this.array.floats(values);
+  }
+
+  /** A schema rule's ids must have 32 bits. */
+  ints(values: number[]): void {
+    this.array.ints(values);
+  }
+
+  private addArray(payload: Uint8Array): void {
+    this.arrays.places.push(this.block(1, TYPES.array, 0, 0), this.arrays.records.add(payload));
+  }
+
+  /** The length is in bits 33 to 38, and the bytes run on from there through the blocks, lowest bits first. */
+  private shortText(utf8: Uint8Array, start: number, end: number): void {
+    const place = this.block((39 + 8 * (end - start) + 63) >> 6, TYPES.short, 0, 0);
+    const { view } = this.out;
+    let word = (end - start) << 1;
+    let bits = 7;
+    // Each block has its lower half last, so the halves are filled in the order 0, 3, 2, 5, 4.
+    let half = 1;
+    for (let index = start; index < end; index++) {
+      const byte = utf8[index] as number;
+      word |= byte << bits;
+      bits += 8;
+      if (bits < 32) continue;
+      view.setInt32(place + 4 * (half++ ^ 1), word);
+      bits -= 32;
+      word = byte >> (8 - bits);
+    }
+    view.setInt32(place + 4 * (half ^ 1), word);
+  }
+
+  /** Takes blocks, and fills the first: `nibble` is its bits 28 to 31, and `high` those above. Returns its place. */
+  private block(count: number, type: number, nibble: number, high: number): number {
+    if (this.usedBlocks + count > BLOCKS_IN_RECORD) this.addRecord();
+    const place = this.out.length - SIZE + BLOCKS + 8 * this.usedBlocks;
+    this.usedBlocks += count;
+    this.setHalves(place, high, this.keyId | (type << 24) | (nibble << 28));
+    return place;
+  }
+
+  private addRecord(): void {
+    const place = this.out.take(SIZE);
+    const { view } = this.out;
+    const id = place / SIZE;
+    if (this.first === NONE) this.first = id;
+    else view.setUint32(place - SIZE + NEXT, id);
+    view.setUint8(place, 0);
+    view.setUint32(place + PREVIOUS, id === this.first ? NONE : id - 1);
+    view.setUint32(place + NEXT, NONE);
+    for (let block = place + BLOCKS; block < place + SIZE; block += 8) view.setFloat64(block, 0);
+    this.usedBlocks = 0;
+  }
+
+  private setHalves(place: number, high: number, low: number): void {
+    this.out.view.setInt32(place, high);
+    this.out.view.setInt32(place + 4, low);
+  }
+
+  private setLong(place: number, value: number): void {
+    this.setHalves(place, Math.floor(value / 2 ** 32), value >>> 0);
+  }
+}

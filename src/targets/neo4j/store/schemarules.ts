@@ -1,0 +1,70 @@
+/** Indexes and constraints, each a record with a chain of properties. The server fills an index that has no file. */
+import { writeInteger, writeText } from "../../../values/sink.js";
+import type { Index } from "../../schema.js";
+import { titleOf } from "../schema.js";
+import { PropertyEncoder } from "./properties.js";
+import { append, recordSize, type StoreFiles } from "./records.js";
+import type { TokenKind, Tokens } from "./tokens.js";
+
+type Rule = Record<string, string | number | number[]>;
+
+/** With the names that every new database gives them. */
+export const LOOKUP_RULES = {
+  NODE: { id: 1, name: "index_343aff4e" },
+  RELATIONSHIP: { id: 2, name: "index_f7700477" },
+} as const;
+const KEY_PREFIX = "__org.neo4j.SchemaRule.";
+const IN_USE_WITH_PROPERTIES = 3;
+
+function indexRule(indexType: string, indexProviderName: string, isUnique: boolean): Rule {
+  const indexRuleType = isUnique ? "UNIQUE" : "NON_UNIQUE";
+  return { schemaRuleType: "INDEX", indexType, indexProviderName, indexProviderVersion: "1.0", indexRuleType };
+}
+
+/** The first has the id 1. */
+function rulesFor(indexes: Index[], tokens: Record<TokenKind, Tokens>): Rule[] {
+  const rules: Rule[] = Object.entries(LOOKUP_RULES).map(([schemaEntityType, { name }]) => ({
+    name,
+    schemaEntityType,
+    schemaPropertySchemaType: "ENTITY_TOKENS",
+    schemaEntityIds: [],
+    schemaPropertyIds: [],
+    ...indexRule("LOOKUP", "token-lookup", false),
+  }));
+  for (const index of indexes) {
+    const isOnLabel = index.on === "label";
+    const subject = {
+      name: titleOf(index),
+      schemaEntityType: isOnLabel ? "NODE" : "RELATIONSHIP",
+      schemaPropertySchemaType: "COMPLETE_ALL_TOKENS",
+      schemaEntityIds: [tokens[isOnLabel ? "labels" : "types"].idOf(index.name)],
+      schemaPropertyIds: index.properties.map((name) => tokens.keys.idOf(name)),
+    };
+    const id = rules.length + 1;
+    const owner: Rule = index.unique ? { owningConstraint: id + 1 } : {};
+    rules.push({ ...subject, ...indexRule("RANGE", "range", index.unique), ...owner });
+    if (!index.unique) continue;
+    const kind = { schemaRuleType: "CONSTRAINT", constraintRuleType: "UNIQUE", graphTypeDependence: "UNDESIGNATED" };
+    rules.push({ ...subject, ...kind, indexType: "RANGE", ownedIndex: id });
+  }
+  return rules;
+}
+
+export function writeSchemaRules(files: StoreFiles, indexes: Index[], tokens: Record<TokenKind, Tokens>): void {
+  const [encoder, size] = [new PropertyEncoder(), recordSize("schema")];
+  const chains = rulesFor(indexes, tokens).map((rule) => {
+    for (const [key, value] of Object.entries(rule)) {
+      encoder.key(tokens.keys.idOf(KEY_PREFIX + key, true));
+      if (typeof value === "string") writeText(value, encoder);
+      else if (typeof value === "number") writeInteger(value, encoder);
+      else encoder.ints(value);
+    }
+    return encoder.endRow();
+  });
+  const [base, records] = [encoder.flush(files), Buffer.alloc(size * (1 + chains.length))];
+  for (const [index, first] of chains.entries()) {
+    records[size * (index + 1)] = IN_USE_WITH_PROPERTIES;
+    records.writeUInt32BE(base + first, size * (index + 2) - 4);
+  }
+  append(files, "schema", records);
+}

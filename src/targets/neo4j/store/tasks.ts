@@ -1,0 +1,84 @@
+/** What the worker threads do for a store. */
+import type { Batch } from "../../../duckdb/vectors.js";
+import type { Column } from "../../../plan/plan.js";
+import { Cells } from "../../../staging/cells.js";
+import { Overflow } from "../../../staging/overflow.js";
+import { RowProperties } from "../../../staging/properties.js";
+import { GraphfoldError } from "../../../util/errors.js";
+import { at } from "../../../util/lists.js";
+import { writeCensus } from "./census.js";
+import { linkBack, RELATIONSHIP } from "./chains.js";
+import { NODE } from "./nodes.js";
+import { PropertyEncoder } from "./properties.js";
+import { RecordFile, rebase, type StoreFiles, viewOf } from "./records.js";
+
+/** What every thread starts with. */
+export interface StoreSetup {
+  files: StoreFiles;
+  keyIds: Map<string, number>;
+  overflow?: { path: string; marker: string };
+}
+
+/** Rows with consecutive ids, whose records lack only their properties. */
+export interface RowsTask {
+  kind: "nodes" | "relationships";
+  first: number;
+  columns: Column[];
+  batches: (Batch & { records: Uint8Array })[];
+}
+
+export type StoreTask = RowsTask | { kind: "links"; chains: Uint32Array } | { kind: "census" };
+
+/** Long values can make few rows large. */
+const FLUSH_BYTES = 1 << 21;
+
+export class StoreWorker {
+  private readonly encoder = new PropertyEncoder();
+  private readonly overflow?: Overflow;
+
+  constructor(private readonly setup: StoreSetup) {
+    this.overflow = setup.overflow && new Overflow(setup.overflow.path, setup.overflow.marker);
+  }
+
+  /** Returns a refusal's message, since an error loses its class between threads. */
+  run(task: StoreTask): string | undefined {
+    try {
+      if (task.kind === "links") linkBack(this.setup.files, task.chains);
+      else if (task.kind === "census") writeCensus(this.setup.files);
+      else this.writeRows(task);
+      return undefined;
+    } catch (error) {
+      if (error instanceof GraphfoldError) return error.message;
+      throw error;
+    }
+  }
+
+  private writeRows({ kind, first, columns, batches }: RowsTask): void {
+    const { encoder, setup } = this;
+    const file = new RecordFile(setup.files.folder, kind);
+    const records = Buffer.concat(batches.map((batch) => batch.records));
+    const view = viewOf(records);
+    const properties = new RowProperties(columns, (name) => this.keyIdOf(name));
+    let place = kind === "nodes" ? NODE.property : RELATIONSHIP.property;
+    let flushed = place;
+    const flush = (end: number): void => {
+      for (const base = encoder.flush(setup.files); flushed < end; flushed += file.size) rebase(view, flushed, base);
+    };
+    for (const { rows, vectors } of batches) {
+      const cells = columns.map(({ type }, index) => new Cells(type, at(vectors, index), this.overflow));
+      for (let row = 0; row < rows; row++, place += file.size) {
+        if (encoder.bytes > FLUSH_BYTES) flush(place);
+        properties.write(cells, row, encoder);
+        view.setUint32(place, encoder.endRow());
+      }
+    }
+    flush(place);
+    file.write(first, records);
+  }
+
+  private keyIdOf(name: string): number {
+    const id = this.setup.keyIds.get(name);
+    if (id === undefined) throw new Error(`The property ${name} has no token.`);
+    return id;
+  }
+}

@@ -1,0 +1,168 @@
+import { mkdirSync } from "node:fs";
+import { bytesOfVector } from "../../../duckdb/vectors.js";
+import { type Folded, tablesOf } from "../../../staging/folded.js";
+import type { FoldBatch, FoldReader, FoldTable } from "../../../staging/foldreader.js";
+import { propertyNames } from "../../../staging/properties.js";
+import { at, groupBy, sum } from "../../../util/lists.js";
+import type { Index } from "../../schema.js";
+import { Chains } from "./chains.js";
+import { DYNAMIC_STORES } from "./dynamic.js";
+import { writeMetadata } from "./metadata.js";
+import { NodeEncoder } from "./nodes.js";
+import { StorePool } from "./pool.js";
+import { append, newStoreFiles, recordSize, reserve, type StoreFiles, viewOf } from "./records.js";
+import { writeSchemaRules } from "./schemarules.js";
+import type { RowsTask } from "./tasks.js";
+import { Tokens } from "./tokens.js";
+
+export interface StoreRequest {
+  /** The folders of the records and of the transaction log. */
+  store: string;
+  logs: string;
+  indexes: Index[];
+  /** From this degree on, a node's relationships are grouped by type. */
+  denseDegree: number;
+  workers: number;
+  signal: AbortSignal;
+  onRows(rows: number): void;
+}
+
+/** With at most this many, the ids of relationships, groups and chains all have 32 bits. */
+export const MOST_RELATIONSHIPS = 2_000_000_000;
+const TASK_BYTES = 1 << 21;
+const CELLS_WORTH_A_THREAD = 500_000;
+
+/** This thread reads the fold and makes the records of nodes and relationships. Workers add their properties. */
+class StoreWriter {
+  private readonly chains: Chains;
+  private readonly tokens = { labels: new Tokens("labels"), types: new Tokens("types"), keys: new Tokens("keys") };
+
+  constructor(
+    private readonly reader: FoldReader,
+    private readonly files: StoreFiles,
+    private readonly request: StoreRequest,
+  ) {
+    this.chains = new Chains(reader.folded.vertexCount, request.denseDegree);
+  }
+
+  async write(): Promise<void> {
+    const { reader, files, request, tokens, chains } = this;
+    const { folded, overflow } = reader;
+    // Record 0 of these files has a setting.
+    for (const name of [...DYNAMIC_STORES, "groups"] as const) {
+      const record = Buffer.alloc(recordSize(name));
+      record.writeUInt32BE(name === "groups" ? request.denseDegree : record.length);
+      append(files, name, record);
+    }
+    for (const name of await propertyNames(reader)) tokens.keys.idOf(name);
+    const setup = {
+      files,
+      keyIds: tokens.keys.ids,
+      overflow: overflow && { path: overflow.path, marker: overflow.marker },
+    };
+    const pool = new StorePool(setup, Math.min(request.workers, threadsFor(folded)), request.signal);
+    try {
+      await this.writeRelationships(pool);
+      chains.writeGroups(files);
+      await pool.drain();
+      await pool.start({ kind: "links", chains: chains.state });
+      await this.writeNodes(pool);
+      await pool.drain();
+      await pool.start({ kind: "census" });
+      writeSchemaRules(files, request.indexes, tokens);
+      for (const each of Object.values(tokens)) each.write(files);
+      await pool.drain();
+    } finally {
+      await pool.close();
+    }
+    writeMetadata(files, request.logs);
+  }
+
+  private async writeRelationships(pool: StorePool): Promise<void> {
+    const { reader, files, chains, tokens } = this;
+    const { edgeGroups } = reader.folded;
+    const sets = groupBy(
+      edgeGroups.filter(({ folded }) => folded > 0),
+      ({ set }) => set,
+    );
+    for (const set of sets.keys())
+      for await (const { numbers } of reader.batches({ ...reader.edges(set), columns: [] }, ["s", "t"]))
+        chains.count(at(numbers, 0), at(numbers, 1));
+    const types = edgeGroups.map(({ type }) => tokens.types.idOf(type));
+    const size = recordSize("relationships");
+    const encode = ({ rows, numbers }: FoldBatch): [number, Uint8Array] => {
+      const [sources, targets, groups] = [at(numbers, 0), at(numbers, 1), at(numbers, 2)];
+      const records = new Uint8Array(size * rows);
+      const view = viewOf(records);
+      for (let row = 0; row < rows; row++) {
+        const type = types[groups[row] as number] as number;
+        chains.link(view, size * row, sources[row] as number, targets[row] as number, type);
+      }
+      return [reserve(files, "relationships", rows), records];
+    };
+    for (const [set, groups] of sets) {
+      const table = reader.edges(set);
+      // With each type's ids in one run, the lookup index takes a bit for each and not an entry.
+      const batches = reader.batches(table, ["s", "t", "grp"], groups.length > 1 ? "grp" : undefined);
+      await this.handOut(pool, "relationships", table, batches, encode);
+    }
+  }
+
+  /** A node's id is its ordinal. */
+  private async writeNodes(pool: StorePool): Promise<void> {
+    const { reader, files, tokens } = this;
+    const { nodeGroups, vertexSets, vertexCount } = reader.folded;
+    const labels = nodeGroups.map((group) => group.labels.map((label) => tokens.labels.idOf(label)));
+    const encoder = new NodeEncoder(files, this.chains, labels);
+    const encode = ({ numbers }: FoldBatch): [number, Uint8Array] => {
+      const ordinals = at(numbers, 0);
+      const first = ordinals[0] as number;
+      if (ordinals[ordinals.length - 1] !== first + ordinals.length - 1) throw new Error("The ordinals have a gap.");
+      return [first, encoder.encode(ordinals, at(numbers, 1))];
+    };
+    reserve(files, "nodes", vertexCount);
+    for (const set of vertexSets.keys()) {
+      const table = await reader.verticesInOrder(set);
+      await this.handOut(pool, "nodes", table, reader.batches(table, ["ordinal", "grp"]), encode);
+    }
+  }
+
+  private async handOut(
+    pool: StorePool,
+    kind: RowsTask["kind"],
+    { columns }: FoldTable,
+    batches: AsyncGenerator<FoldBatch>,
+    encode: (batch: FoldBatch) => [first: number, records: Uint8Array],
+  ): Promise<void> {
+    let task: RowsTask | undefined;
+    let bytes = 0;
+    for await (const batch of batches) {
+      const [[first, records], { rows }] = [encode(batch), batch];
+      const vectors = batch.vectors.slice(batch.numbers.length);
+      task ??= { kind, first, columns, batches: [] };
+      task.batches.push({ rows, vectors, records });
+      bytes += records.length + sum(vectors.map(bytesOfVector));
+      this.request.onRows(rows);
+      // A stand-in hides how much work its row is.
+      if (bytes < TASK_BYTES && !this.reader.overflow) continue;
+      await pool.start(task);
+      [task, bytes] = [undefined, 0];
+    }
+    if (task) await pool.start(task);
+  }
+}
+
+function threadsFor(folded: Folded): number {
+  const groups = { vertices: folded.nodeGroups, edges: folded.edgeGroups };
+  const widths = new Map(tablesOf(folded).map(({ kind, set, columns }) => [`${kind}${set}`, 1 + columns.length]));
+  const cells = Object.entries(groups).flatMap(([kind, all]) =>
+    all.map((group) => group.folded * (widths.get(`${kind}${group.set}`) ?? 0)),
+  );
+  return Math.max(1, Math.ceil(Math.max(sum(cells), folded.bytes / 20) / CELLS_WORTH_A_THREAD));
+}
+
+/** Writes the fold as a database of the format record-aligned-1.1. */
+export function writeStore(reader: FoldReader, request: StoreRequest): Promise<void> {
+  mkdirSync(request.store, { recursive: true });
+  return new StoreWriter(reader, newStoreFiles(request.store), request).write();
+}
