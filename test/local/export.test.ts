@@ -9,8 +9,8 @@ const MEMGRAPH = { format: "load-csv", dialect: "memgraph" };
 
 test.each([
   [MEMGRAPH, { s: "a\nb" }, /"s" of \(Rich `one` "k,\\"0"\) has a line end/],
-  [MEMGRAPH, { ns: ["9007199254740993"] }, /past 2\^53/],
-  [MEMGRAPH, { at: "2024-01-01T00:00:00.123456789" }, /microseconds/],
+  [MEMGRAPH, { ns: ["9007199254740993"] }, /32 bits/],
+  [MEMGRAPH, { at: "2024-01-01T00:00:00.123456789" }, /six decimals/],
   [{ format: "load-csv" }, { s: "C:\\" }, /backslash/],
   [{ format: "load-csv" }, { ss: [""] }, /one empty text/],
   [{ format: "neo4j-admin" }, { ns: [] }, /list that is empty/],

@@ -11,6 +11,7 @@ const [NEXT, TARGET_SIDE] = [4, 8];
 const SIZE = recordSize("relationships");
 const GROUP = { type: 2, next: 4, chains: 8, node: 20 };
 const [OUT, IN, LOOP, DIRECTIONS] = [0, 1, 2, 3];
+const IS_HEAD = 1 << 31;
 export const MOST_TYPES = 2 ** 16;
 export const RECORDS_AT_ONCE = 1 << 15;
 
@@ -39,7 +40,7 @@ class GroupNumbers {
     const { table, keys } = this;
     const key = node * MOST_TYPES + type;
     let place = Math.imul(node ^ Math.imul(type, 0x85ebca6b), 0x9e3779b1) >>> (Math.clz32(table.length) + 1);
-    while (table[place] && keys[(table[place] as number) - 1] !== key) place = (place + 1) % table.length;
+    while (table[place] && keys[(table[place] as number) - 1] !== key) place = (place + 1) & (table.length - 1);
     return place;
   }
 
@@ -78,22 +79,28 @@ export class Chains {
     }
   }
 
-  /** Fills the next relationship's record. In place of each link back, it has the chain's number. */
-  link(view: DataView, place: number, source: number, target: number, type: number): void {
-    const isLoop = source === target;
-    const out = this.chainOf(source, type, isLoop ? LOOP : OUT);
-    const into = isLoop ? out : this.chainOf(target, type, IN);
+  /** The records of the next relationships. In place of each link back, they have the chain's number. */
+  link(sources: Int32Array, targets: Int32Array, types: Int32Array): Uint8Array {
+    const records = new Uint8Array(SIZE * sources.length);
+    const view = viewOf(records);
+    const [outs, ins] = [this.chainsOf(sources, targets, types, OUT), this.chainsOf(targets, sources, types, IN)];
     const { state } = this;
-    const links = place + RELATIONSHIP.links;
-    view.setUint8(place, 1);
-    view.setUint32(place + RELATIONSHIP.source, source);
-    view.setUint32(place + RELATIONSHIP.target, target);
-    view.setUint16(place + RELATIONSHIP.type, type);
-    view.setUint32(links, out);
-    view.setUint32(links + NEXT, (state[2 * out] as number) - 1);
-    view.setUint32(links + TARGET_SIDE, into);
-    view.setUint32(links + TARGET_SIDE + NEXT, (state[2 * into] as number) - 1);
-    state[2 * out] = state[2 * into] = ++this.linked;
+    for (let row = 0, place = 0; row < sources.length; row++, place += SIZE) {
+      const out = outs[row] as number;
+      const into = ins[row] as number;
+      const links = place + RELATIONSHIP.links;
+      view.setUint8(place, 1);
+      view.setInt32(place + RELATIONSHIP.source, sources[row] as number);
+      view.setInt32(place + RELATIONSHIP.target, targets[row] as number);
+      view.setUint16(place + RELATIONSHIP.type, types[row] as number);
+      view.setUint32(links, out);
+      view.setUint32(links + NEXT, (state[2 * out] as number) - 1);
+      view.setUint32(links + TARGET_SIDE, into);
+      view.setUint32(links + TARGET_SIDE + NEXT, (state[2 * into] as number) - 1);
+      state[2 * out] = state[2 * into] = this.linked + row + 1;
+    }
+    this.linked += sources.length;
+    return records;
   }
 
   isDense(node: number): boolean {
@@ -127,24 +134,41 @@ export class Chains {
     }
   }
 
-  private chainOf(node: number, type: number, direction: number): number {
-    if (!this.isDense(node)) return node;
+  /** The chain that each relationship joins at one end. */
+  private chainsOf(ends: Int32Array, others: Int32Array, types: Int32Array, direction: number): Uint32Array {
+    const [chains, { state }] = [new Uint32Array(ends.length), this];
+    // With no branch in this loop, the processor waits for many nodes' memory at once.
+    for (let row = 0; row < ends.length; row++) chains[row] = state[2 * (ends[row] as number) + 1] as number;
+    for (let row = 0; row < ends.length; row++) {
+      const node = ends[row] as number;
+      if ((chains[row] as number) < this.denseDegree) chains[row] = node;
+      else {
+        const isLoop = node === others[row];
+        const chain = this.firstChainOf(node, types[row] as number) + (isLoop ? LOOP : direction);
+        if (!isLoop || direction === OUT) (this.state[2 * chain + 1] as number)++;
+        chains[row] = chain;
+      }
+    }
+    return chains;
+  }
+
+  private firstChainOf(node: number, type: number): number {
     const first = this.nodes + DIRECTIONS * this.groups.numberOf(node, type);
     if (2 * (first + DIRECTIONS) > this.state.length) {
       const larger = shared(2 * (this.nodes + DIRECTIONS * this.groups.keys.length));
       larger.set(this.state);
       this.state = larger;
     }
-    (this.state[2 * (first + direction) + 1] as number)++;
-    return first + direction;
+    return first;
   }
 }
 
 /** Puts the links back in place of the chains' numbers. A chain's head has a flag, and the chain's length. */
 export function linkBack(files: StoreFiles, state: Uint32Array): void {
   const file = new RecordFile(files.folder, "relationships");
-  /** For each chain, the relationship that was seen last. None has the id 0 and a next. */
-  const later = new Uint32Array(state.length / 2);
+  /** For each chain, the relationship that was seen last. Before the first, its length and the bit `IS_HEAD`. */
+  const later = new Int32Array(state.length / 2);
+  for (let chain = 0; chain < later.length; chain++) later[chain] = (state[2 * chain + 1] as number) | IS_HEAD;
   for (let end = highId(files, "relationships"); end > 0; end -= RECORDS_AT_ONCE) {
     const start = Math.max(0, end - RECORDS_AT_ONCE);
     const records = file.read(start, end - start);
@@ -155,9 +179,9 @@ export function linkBack(files: StoreFiles, state: Uint32Array): void {
       const into = view.getUint32(links + TARGET_SIDE);
       const afterOut = later[out] as number;
       const afterInto = later[into] as number;
-      view.setUint32(links, afterOut || (state[2 * out + 1] as number));
-      view.setUint32(links + TARGET_SIDE, afterInto || (state[2 * into + 1] as number));
-      view.setUint8(place + RELATIONSHIP.flags, (afterOut ? 0 : 1) | (afterInto ? 0 : 2));
+      view.setInt32(links, afterOut & ~IS_HEAD);
+      view.setInt32(links + TARGET_SIDE, afterInto & ~IS_HEAD);
+      view.setUint8(place + RELATIONSHIP.flags, (afterOut >>> 31) | ((afterInto >>> 31) << 1));
       later[out] = later[into] = id;
     }
     file.write(start, records);

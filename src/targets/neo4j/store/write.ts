@@ -1,5 +1,6 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { bytesOfVector } from "../../../duckdb/vectors.js";
+import { flush } from "../../../staging/files.js";
 import { type Folded, tablesOf } from "../../../staging/folded.js";
 import type { FoldBatch, FoldReader, FoldTable } from "../../../staging/foldreader.js";
 import { propertyNames } from "../../../staging/properties.js";
@@ -10,7 +11,7 @@ import { DYNAMIC_STORES } from "./dynamic.js";
 import { writeMetadata } from "./metadata.js";
 import { NodeEncoder } from "./nodes.js";
 import { StorePool } from "./pool.js";
-import { append, newStoreFiles, recordSize, reserve, type StoreFiles, viewOf } from "./records.js";
+import { append, newStoreFiles, RecordFile, recordSize, reserve, type StoreFiles, type StoreName } from "./records.js";
 import { writeSchemaRules } from "./schemarules.js";
 import type { RowsTask } from "./tasks.js";
 import { Tokens } from "./tokens.js";
@@ -35,6 +36,7 @@ const CELLS_WORTH_A_THREAD = 500_000;
 /** This thread reads the fold and makes the records of nodes and relationships. Workers add their properties. */
 class StoreWriter {
   private readonly chains: Chains;
+  private readonly flushes: Promise<void>[] = [];
   private readonly tokens = { labels: new Tokens("labels"), types: new Tokens("types"), keys: new Tokens("keys") };
 
   constructor(
@@ -65,17 +67,28 @@ class StoreWriter {
       await this.writeRelationships(pool);
       chains.writeGroups(files);
       await pool.drain();
+      this.flushEarly("properties");
       await pool.start({ kind: "links", chains: chains.state });
       await this.writeNodes(pool);
       await pool.drain();
+      this.flushEarly("relationships", "properties", "strings", "arrays", "nodes");
       await pool.start({ kind: "census" });
       writeSchemaRules(files, request.indexes, tokens);
       for (const each of Object.values(tokens)) each.write(files);
       await pool.drain();
     } finally {
       await pool.close();
+      await Promise.allSettled(this.flushes);
     }
+    await Promise.all(this.flushes);
     writeMetadata(files, request.logs);
+  }
+
+  /** The disk works while the threads do. */
+  private flushEarly(...names: StoreName[]): void {
+    for (const { path } of names.map((name) => new RecordFile(this.files.folder, name)))
+      if (existsSync(path)) this.flushes.push(flush(path));
+    Promise.all(this.flushes).catch(() => {});
   }
 
   private async writeRelationships(pool: StorePool): Promise<void> {
@@ -89,16 +102,10 @@ class StoreWriter {
       for await (const { numbers } of reader.batches({ ...reader.edges(set), columns: [] }, ["s", "t"]))
         chains.count(at(numbers, 0), at(numbers, 1));
     const types = edgeGroups.map(({ type }) => tokens.types.idOf(type));
-    const size = recordSize("relationships");
     const encode = ({ rows, numbers }: FoldBatch): [number, Uint8Array] => {
-      const [sources, targets, groups] = [at(numbers, 0), at(numbers, 1), at(numbers, 2)];
-      const records = new Uint8Array(size * rows);
-      const view = viewOf(records);
-      for (let row = 0; row < rows; row++) {
-        const type = types[groups[row] as number] as number;
-        chains.link(view, size * row, sources[row] as number, targets[row] as number, type);
-      }
-      return [reserve(files, "relationships", rows), records];
+      const ofRows = at(numbers, 2);
+      for (let row = 0; row < rows; row++) ofRows[row] = types[ofRows[row] as number] as number;
+      return [reserve(files, "relationships", rows), chains.link(at(numbers, 0), at(numbers, 1), ofRows)];
     };
     for (const [set, groups] of sets) {
       const table = reader.edges(set);
