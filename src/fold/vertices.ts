@@ -2,7 +2,9 @@ import { literal, numbered, unionAll } from "../duckdb/sql.js";
 import { columnsOf } from "../plan/plan.js";
 import type { NodeGroup } from "../staging/folded.js";
 import { ROWS_PER_RECORD } from "../staging/staged.js";
+import { refuse } from "../util/errors.js";
 import { at, sum } from "../util/lists.js";
+import { figure } from "../util/wording.js";
 import { collapseRepeats, stagedRows } from "./collapse.js";
 import { type FoldContext, keysTable } from "./context.js";
 import { describeKey } from "./describe.js";
@@ -75,6 +77,9 @@ async function addPhantoms({ duck, staged, files }: FoldContext, index: number, 
   return added;
 }
 
+/** Ordinals are read as integers of 32 bits. */
+const MOST_VERTICES = 2 ** 31 - 1;
+
 export async function foldVertices(context: FoldContext): Promise<FoldedVertices> {
   const nodeGroups: NodeGroup[] = new Array(context.staged.vertices.length);
   let vertexCount = 0;
@@ -86,6 +91,8 @@ export async function foldVertices(context: FoldContext): Promise<FoldedVertices
   let phantomCount = 0;
   for (const index of context.staged.vertices.keys())
     phantomCount += await addPhantoms(context, index, vertexCount + phantomCount);
+  if (vertexCount + phantomCount > MOST_VERTICES)
+    refuse(`The input has over ${figure(MOST_VERTICES)} nodes, which is the limit. Split it, and load with --merge.`);
   return { nodeGroups, vertexCount, phantomCount };
 }
 

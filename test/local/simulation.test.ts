@@ -12,9 +12,8 @@ test("600 simulated faults of every kind break none of the statements that exit 
 });
 
 test.each([
-  ["a crash that brings a wiped graph back", 9067],
-  ["a killed run's wipe that is not yet durable", 1389],
-  ["an id that is taken just as the lease ends", 6821],
+  ["a killed run whose statement still writes", 1017],
+  ["a restore of older values", 17],
 ])("%s is ridden out", async (_, seed) => {
   expect(await simulate(seed)).not.toHaveProperty("violation");
 });
