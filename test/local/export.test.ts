@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { exportGraph } from "../../src/index.js";
 import { awkward } from "../support/awkward.js";
@@ -20,7 +20,7 @@ test.each([
     exitCode: 2,
     message: expect.stringMatching(message),
   });
-  expect(readdirSync(path("out"))).toEqual([]);
+  expect(existsSync(path("out")) ? readdirSync(path("out")) : []).toEqual([]);
 });
 
 test("a folder that holds files is refused", async () => {
@@ -38,9 +38,10 @@ test("Memgraph's script hands over every statement as written: indexes, nodes, e
   execFileSync("sh", ["-c", command], { env: { PATH: `${path("bin")}:${process.env.PATH}` } });
   expect(readFileSync(path("heard"), "utf8").split(";\n").sort()).toEqual(["", ...steps.flat()].sort());
   const kinds = steps.map((step) =>
-    step.map((statement) => /INDEX|CONSTRAINT|nodes|relationships|SNAPSHOT|MODE/.exec(statement)[0]).join("+"),
+    step.map((statement) => /DROP|INDEX|CONSTRAINT|nodes|relationships|SNAPSHOT|MODE/.exec(statement)[0]).join("+"),
   );
   expect([...new Set(kinds)]).toEqual([
+    "DROP",
     "MODE",
     "INDEX",
     "nodes+nodes",

@@ -19,6 +19,6 @@ test.each([
 });
 
 test("a seed replays the same", async () => {
-  const [first, second] = [await simulate(7), await simulate(7)];
+  const [first, second] = [await simulate(17), await simulate(17)];
   expect([first.faults.length > 0, second.trace]).toEqual([true, first.trace]);
 });

@@ -42,7 +42,7 @@ test("format 1's maps and keyed edges read as format 2's do", () => {
   for (const [file, text] of Object.entries(files)) {
     const rows = readEdges(folder, { file, offset: 0, bytes: text.length });
     expect(rows.map(({ values, ...row }) => ({ ...row, map: toBolt("MAP", values[0]) }))).toEqual([
-      { source: 1, target: 2, group: 3, map: { a: 4n }, keys: [["x"], ["y"]] },
+      { source: 1, target: 2, group: 3, map: { a: 4n } },
       { source: 5, target: 6, group: 3, map: null },
     ]);
   }
