@@ -22,7 +22,7 @@ export {
   showJobs,
 } from "./jobs/exec.js";
 export type { JobStatus } from "./jobs/record.js";
-export type { HeaderInput } from "./plan/headers/headers.js";
+export type { EdgeListInput, HeaderInput } from "./plan/headers/options.js";
 export type { DuplicatePolicy } from "./plan/plan.js";
 export type { RdfOptions } from "./plan/rdf.js";
 export type {

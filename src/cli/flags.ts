@@ -1,14 +1,11 @@
 import type { Command } from "commander";
-import type { HeaderInput, Input, SourceOptions } from "../index.js";
-import { flagOf } from "../util/check.js";
-import { refuse } from "../util/errors.js";
+import type { SourceOptions } from "../index.js";
+import { withAdminFlags, withInputFlags } from "./inputflags.js";
 
 /** Leaves other text as it is, for the library to accept or name. */
 function numeric(text: string): number | string {
   return /^\d*\.?\d+$/.test(text) ? Number(text) : text;
 }
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export interface SourceFlags {
   s3Region?: string;
@@ -25,25 +22,9 @@ export function withStorage<Flags>({ s3Region, s3Endpoint, ...flags }: Flags & S
   return { ...(flags as Flags), storage: { region: s3Region, endpoint: s3Endpoint } };
 }
 
-/** Takes the flags that describe the input out from among the others. */
-export function splitInput<Flags>(files: string[], all: Flags & HeaderInput & SourceFlags): [Input, Flags] {
-  const { nodes, relationships, delimiter, arrayDelimiter, idType, encoding, ...flags } = all;
-  const headers = { nodes, relationships, delimiter, arrayDelimiter, idType, encoding };
-  const [stray] = Object.entries(headers).find(([, value]) => value !== undefined) ?? [];
-  if (files.length > 0 && stray)
-    refuse(`${flagOf(stray)} is for files with typed headers, and does not go with a manifest or RDF.`);
-  return [files.length > 0 ? files : headers, withStorage(flags as Flags & SourceFlags)];
-}
-
 export function withFoldFlags(command: Command): Command {
-  return withMachineFlags(withSourceFlags(command))
+  return withMachineFlags(withSourceFlags(withInputFlags(command)))
     .argument("[input...]", "a manifest, or RDF files")
-    .option("--nodes <[Label=]files>", "CSV files with a typed header, in place of a manifest (repeatable)", collect)
-    .option("--relationships <[TYPE=]files>", "the same, for relationships (repeatable)", collect)
-    .option("--delimiter <text>", "between those files' fields (default: found from the header)")
-    .option("--array-delimiter <text>", "between their list items and labels (default ;)")
-    .option("--id-type <type>", "of their IDs: string (default) or integer")
-    .option("--encoding <name>", "of those files (default utf-8)")
     .option("--rdf-types <as>", "rdf:type as labels (default) or relationships")
     .option("--rdf-names <style>", "prefixed (default), local or full")
     .option("--languages <tags>", "RDF: leave out literals tagged otherwise, such as en,de", (text) => text.split(","))
@@ -79,7 +60,7 @@ const STORAGE_MODE = [
 ] as const;
 
 export function withCompareFlags(command: Command): Command {
-  return withServerFlags(withFoldFlags(command)).option(...CHUNK_SIZE);
+  return withAdminFlags(withServerFlags(withFoldFlags(command))).option(...CHUNK_SIZE);
 }
 
 export function withLoadFlags(command: Command): Command {

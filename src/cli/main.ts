@@ -21,7 +21,6 @@ import type { LoadOptions } from "../run/options.js";
 import { counted } from "../util/wording.js";
 import { execCommand } from "./exec.js";
 import {
-  splitInput,
   withCompareFlags,
   withExecFlags,
   withExportFlags,
@@ -32,6 +31,7 @@ import {
   withSourceFlags,
   withStorage,
 } from "./flags.js";
+import { expandArguments, splitInput, withAdminFlags, withTextFlags } from "./inputflags.js";
 import { reportFailure, runCommand } from "./run.js";
 import { closingTable, queryTable } from "./table.js";
 
@@ -52,8 +52,16 @@ function command(name: string, summary: string): Command {
 function onInput<Flags extends object, Result>(
   call: (input: Input, options: Flags) => Promise<Result>,
   format: (result: Result) => string,
-): (files: string[], flags: Flags) => Promise<void> {
-  return (files, flags) => runCommand(flags, (options) => call(...splitInput(files, options as Flags)), format);
+): (files: string[], flags: Flags, command: Command) => Promise<void> {
+  return (files, flags, command) =>
+    runCommand(
+      flags,
+      (options) => {
+        const [input, rest] = splitInput(files, options, command.name() !== "export");
+        return call(input, withStorage(rest) as Flags);
+      },
+      format,
+    );
 }
 
 withLoadFlags(command("load", "load the input; run it again to resume")).action(
@@ -64,7 +72,9 @@ withLoadFlags(command("load", "load the input; run it again to resume")).action(
   ),
 );
 
-withFoldFlags(command("fold", "check and fold the input, with no database")).action(onInput(fold, closingTable));
+withAdminFlags(withFoldFlags(command("fold", "check and fold the input, with no database"))).action(
+  onInput(fold, closingTable),
+);
 
 withCompareFlags(command("verify", "compare every stored label, type and value with the input"))
   .option("--merge", "the database may hold more, as after load --merge")
@@ -94,10 +104,9 @@ withGenerateFlags(command("generate", "write a seeded graph, with its manifest a
 
 withExecFlags(command("exec", "run IMPORT and job statements")).action(execCommand);
 
-withSourceFlags(command("init", "draft a manifest for data files"))
-  .argument("<files...>", "CSV, JSON or Parquet files, folders, globs or URLs")
+withTextFlags(withSourceFlags(command("init", "draft a manifest for data files")))
+  .argument("<files...>", "CSV, JSON, Parquet or Arrow files, folders, globs or URLs")
   .option("--out <file>", "a new file to save it in (default: standard output)")
-  .option("--encoding <name>", "of the text files (default utf-8)")
   .action((files: string[], flags: InitOptions) =>
     runCommand(
       withStorage(flags),
@@ -121,7 +130,7 @@ function withoutValue({ code, message }: CommanderError): string {
   return code.startsWith("commander.unknown") ? message.replace(/'(-[^-]|[\w-]*).*'/s, "'$1'") : message;
 }
 
-await program.parseAsync().catch((error: unknown) => {
+await program.parseAsync(expandArguments(process.argv)).catch((error: unknown) => {
   if (!(error instanceof CommanderError)) throw error;
   if (error.exitCode === 0) return;
   const isSecret = process.argv.some((argument) => /access_key|token/i.test(argument));

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { copyFile } from "node:fs/promises";
 import { type Acceptance, accept, acceptAll } from "../fold/accept.js";
 import { type RunContext, withDuck } from "../run/context.js";
 import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
@@ -6,7 +7,8 @@ import { writeJson } from "../staging/files.js";
 import type { Folded } from "../staging/folded.js";
 import { type Locator, REASONS } from "../staging/staged.js";
 import { checkUnchanged } from "../staging/unchanged.js";
-import { GraphfoldError, refuse } from "../util/errors.js";
+import { atPath, GraphfoldError, refuse } from "../util/errors.js";
+import { sum } from "../util/lists.js";
 import { counted, figure } from "../util/wording.js";
 import { withLocator } from "./foldinput.js";
 import { runsOf } from "./summary.js";
@@ -18,7 +20,8 @@ export async function countFold(run: RunContext, folded: Folded, found: number[]
   const { staging, files } = run;
   const { logsLines = true, badRecords, unknownEndpoints } = run.plan.leniency ?? {};
   const rejectsPath = logsLines ? staging.path("rejects") : undefined;
-  const isCharged = (reason: string): boolean => !(reason === REASONS.noEndpoint ? unknownEndpoints : badRecords);
+  const isCharged = (reason: string): boolean =>
+    !(reason === REASONS.noEndpoint ? (unknownEndpoints ?? run.plan.tolerance?.skipsDangling) : badRecords);
   // Clean input has nothing to look up.
   if (folded.records.rejected + folded.phantomCount === 0 && !run.plan.rdf && !existsSync(files.origins()))
     return acceptAll(folded, found.length, rejectsPath);
@@ -48,6 +51,17 @@ function checkBudget({ plan, settings, staging }: RunContext, { charged, firstCh
   throw new GraphfoldError("rejected", lines.join("\n"));
 }
 
+function checkTolerance({ plan, staging }: RunContext, { nodeGroups }: Folded, { accepted }: Acceptance): void {
+  const repeats = plan.onDuplicate === "ignore" ? sum(nodeGroups.map(({ staged, folded }) => staged - folded)) : 0;
+  const skipped = repeats + (plan.tolerance?.skipsDangling ? sum(accepted.dangling) : 0);
+  if (skipped <= (plan.tolerance?.most ?? Infinity)) return;
+  const rule = `--bad-tolerance is ${plan.tolerance?.most}`;
+  throw new GraphfoldError(
+    "rejected",
+    `${counted(skipped, "row")} would be skipped, and ${rule}. Nothing was written. See ${staging.path("rejects")}.`,
+  );
+}
+
 function checkNotEmpty({ settings }: RunContext, { emptyParts = [] }: Folded): void {
   if (!settings.replace || settings.allowEmpty || emptyParts.length === 0) return;
   const lines = [
@@ -62,7 +76,10 @@ function checkNotEmpty({ settings }: RunContext, { emptyParts = [] }: Folded): v
 export async function acceptFold(run: RunContext, folded: Folded, found: number[] = []): Promise<Accepted> {
   const acceptance = await countFold(run, folded, found);
   await writeJson(run.staging.path("counts"), { runs: runsOf(folded, acceptance.accepted) });
+  if (run.settings.reportFile)
+    await copyFile(run.staging.path("rejects"), run.settings.reportFile).catch(atPath(run.settings.reportFile));
   checkBudget(run, acceptance);
+  checkTolerance(run, folded, acceptance);
   checkNotEmpty(run, folded);
   return acceptance.accepted;
 }

@@ -48,7 +48,15 @@ async function stageAndFold(run: RunContext, duck: Duck, fingerprint: Taking): P
   const policy = plan.rdf ? "merge" : plan.onDuplicate;
   const logsDuplicates = plan.leniency?.logsLines === true && policy === "ignore" && plan.edgeSets.length === 0;
   return withLocator(run, duck, staged.spans, async (locator) => {
-    const context = { duck, staged, files, policy, locator, logsDuplicates };
+    const context = {
+      duck,
+      staged,
+      files,
+      policy,
+      locator,
+      logsDuplicates,
+      notice: (message: string) => progress.notice(message),
+    };
     const result = await foldStaged(context);
     return {
       ...result,

@@ -5,6 +5,7 @@ import { StartedServer } from "../destinations/started.js";
 import { filesOf } from "../plan/plan.js";
 import { type CommandContext, type RunContext, readerOf } from "../run/context.js";
 import { FileSharder } from "../shard/sharder.js";
+import { idsFile } from "../staging/idsfile.js";
 import { ledgerFile } from "../staging/ledger.js";
 import { startThreads, ThreadPool } from "../targets/bolt/threads.js";
 import { addressOf, type BoltTarget, connect } from "../targets/connect.js";
@@ -49,6 +50,7 @@ export function withServer<T>(
         ...run,
         session,
         ledgerFile: ledgerFile(staging.path("ledger")),
+        idsFile: idsFile(staging.path("ids")),
         startWriters: (config) => new ThreadPool(threads, config, target, settings.signal),
         sharder: (folded, purpose) => new FileSharder(run, folded, folders[purpose]),
         reader: (folded) => readerOf(run, folded),

@@ -11,7 +11,9 @@ import { FoldReader } from "../staging/foldreader.js";
 import { foldedCounts } from "../targets/counts.js";
 import { compareValues, copyIn, patternOf, withPlainNames } from "../targets/ladybug/copy.js";
 import { DamagedFile, Ladybug, LOG_SUFFIXES } from "../targets/ladybug/ladybug.js";
+import { cannotHold } from "../targets/ladybug/tablecolumns.js";
 import { TableMaker, type Tables } from "../targets/ladybug/tables.js";
+import { describeIndex, indexesToMake } from "../targets/schema.js";
 import { refuse } from "../util/errors.js";
 import { realPath } from "../util/paths.js";
 import { Build } from "./build.js";
@@ -77,6 +79,8 @@ export class EmbeddedDestination implements Destination {
   }
 
   async checkFit(folded: Folded): Promise<void> {
+    const index = indexesToMake(this.run, folded).find(({ kind }) => kind === "vector" || kind === "fulltext");
+    if (index) cannotHold(`the ${index.kind} index on ${describeIndex(index)}, which --no-schema leaves out`);
     await this.tablesOf(folded);
   }
 

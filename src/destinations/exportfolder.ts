@@ -13,10 +13,11 @@ import type { ExportContext } from "../targets/export/rows.js";
 import { refuseEqualInstants } from "../targets/memgraph/constraints.js";
 import { IS_LOCAL, refuseDamagedValues, timesOf } from "../targets/memgraph/damage.js";
 import { schemaFor } from "../targets/memgraph/schema.js";
+import { searchIndexes, searchStatement } from "../targets/memgraph/search.js";
 import { importArguments } from "../targets/neo4j/admin.js";
 import { databaseName } from "../targets/neo4j/installation.js";
 import { checkKeySizes } from "../targets/neo4j/limits.js";
-import { allIndexes, type Index } from "../targets/schema.js";
+import { indexesToMake } from "../targets/schema.js";
 import { atPath, refuse } from "../util/errors.js";
 import { shellWord } from "../util/wording.js";
 import { Build } from "./build.js";
@@ -38,10 +39,6 @@ export interface Instructions {
   command: string;
   /** Unless it is for neo4j-admin, the statements. Those of one step may run at the same time. */
   steps?: string[][];
-}
-
-export function indexesToMake({ settings }: RunContext, folded: Folded): Index[] {
-  return settings.noSchema ? [] : allIndexes(folded);
 }
 
 /** Has `write` make files in `folder` that will be imported from `out`. */
@@ -66,6 +63,7 @@ export class ExportDestination implements Destination {
   private readonly database: string;
   private readonly build: Build;
   private steps?: string[][];
+  private afterRecovery: string[] = [];
 
   constructor(
     private readonly run: RunContext,
@@ -86,6 +84,7 @@ export class ExportDestination implements Destination {
 
   async checkFit(folded: Folded): Promise<void> {
     const { run, request } = this;
+    this.afterRecovery = searchIndexes(indexesToMake(run, folded)).map(searchStatement);
     const isSnapshot = request.format === "memgraph-snapshot";
     if (request.dialect === "neo4j" && !isSnapshot) return checkKeySizes(folded, indexesToMake(run, folded));
     await readerOf(
@@ -127,7 +126,9 @@ export class ExportDestination implements Destination {
   instructions(): Instructions {
     if (this.request.format === "memgraph-snapshot") {
       const statement = `RECOVER SNAPSHOT ${cypherText(join(this.request.serverDir ?? this.out, SNAPSHOT_FILE))}`;
-      return { out: this.out, command: `printf '%s;\\n' ${shellWord(statement)} | mgconsole`, steps: [[statement]] };
+      const all = [statement, ...this.afterRecovery];
+      const command = `printf '%s;\\n' ${all.map(shellWord).join(" ")} | mgconsole`;
+      return { out: this.out, command, steps: all.map((each) => [each]) };
     }
     return { out: this.out, command: this.commandWords().map(shellWord).join(" "), steps: this.steps };
   }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type RunContext, readerOf } from "../run/context.js";
 import type { LoadMode } from "../run/mode.js";
 import { readJson, writeJson } from "../staging/files.js";
-import type { Folded, GroupCounts } from "../staging/folded.js";
+import { type Folded, type GroupCounts, mayHold } from "../staging/folded.js";
 import { isLocked } from "../staging/lock.js";
 import { addressOf } from "../targets/connect.js";
 import { foldedCounts } from "../targets/counts.js";
@@ -16,14 +16,15 @@ import { schemaScript } from "../targets/neo4j/schema.js";
 import { MOST_TYPES } from "../targets/neo4j/store/chains.js";
 import { isKnownEmpty, storeCounter } from "../targets/neo4j/store/countstore.js";
 import { writeStore } from "../targets/neo4j/store/write.js";
-import type { Index } from "../targets/schema.js";
+import { zoneIdsFor } from "../targets/neo4j/store/zoneids.js";
+import { type Index, indexesToMake } from "../targets/schema.js";
 import type { CountQuery } from "../targets/target.js";
 import { atPath, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { figure } from "../util/wording.js";
 import { refuseRepeats } from "../write/schema.js";
 import type { AcceptedFold, Destination, ServerReport } from "./destination.js";
-import { exportFold, indexesToMake } from "./exportfolder.js";
+import { exportFold } from "./exportfolder.js";
 import { chooseImporter, type Importer } from "./importers.js";
 import { holdsFiles, StoreSwap } from "./storeswap.js";
 import { verifyCounts } from "./verifycounts.js";
@@ -73,6 +74,7 @@ export class OfflineDestination implements Destination {
   private readonly swap: StoreSwap;
   private readonly folder: string;
   private importer: Importer;
+  private zoneIds = new Map<string, number>();
   private imported = { nodes: 0, relationships: 0 };
   /** Of the log, when the database was seen to be empty. */
   private emptyStamp?: string;
@@ -120,6 +122,8 @@ export class OfflineDestination implements Destination {
     await refuseRepeats(folded, indexes, readerOf(run, folded));
     const [importer, notice] = chooseImporter(run.settings.importer, this.installation, folded);
     this.importer = importer;
+    if (importer === "graphfold" && mayHold(folded, "DATETIME"))
+      this.zoneIds = await readerOf(run, folded)((reader) => zoneIdsFor(reader, this.installation));
     run.progress.notice(notice);
   }
 
@@ -177,9 +181,9 @@ export class OfflineDestination implements Destination {
     await this.swap.close();
     if (settings.to)
       progress.notice(`The store is in place. Start Neo4j: graphfold waits ${settings.maxWait} s for it (--max-wait).`);
-    else if (importer === "neo4j-admin" && !settings.noSchema)
+    else if (indexesToMake(run, graph.folded).some(({ kind }) => kind || importer === "neo4j-admin"))
       progress.notice(
-        `To make the constraints, start Neo4j and repeat this command with --to, or run ${join(folder, AFTER_IMPORT_FILE)}.`,
+        `To make the ${importer === "neo4j-admin" ? "constraints" : "remaining indexes"}, start Neo4j and repeat this command with --to, or run ${join(folder, AFTER_IMPORT_FILE)}.`,
       );
   }
 
@@ -202,7 +206,10 @@ export class OfflineDestination implements Destination {
     const denseDegree = Number(installation.setting("db.relationship_grouping_threshold")) || DEFAULT_DENSE_DEGREE;
     const request = { store: swap.store, logs: swap.logs, indexes: indexesToMake(run, folded), denseDegree };
     const onRows = (rows: number): void => run.progress.advance(rows);
-    return readerOf(run, folded)((reader) => writeStore(reader, { ...request, workers, signal, onRows }));
+    return readerOf(
+      run,
+      folded,
+    )((reader) => writeStore(reader, { ...request, zoneIds: this.zoneIds, workers, signal, onRows }));
   }
 
   private isInUse(): Promise<boolean> {

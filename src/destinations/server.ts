@@ -4,6 +4,7 @@ import { chooseMode, keepsData, type LoadMode } from "../run/mode.js";
 import type { Accepted } from "../staging/accepted.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
 import type { WithReader } from "../staging/foldreader.js";
+import type { IdsFile } from "../staging/idsfile.js";
 import { Ledger, type LedgerFile } from "../staging/ledger.js";
 import type { Sharder, Shards } from "../staging/shards.js";
 import {
@@ -22,6 +23,7 @@ import type { StoredIndex } from "../targets/target.js";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { Diff } from "../write/diff/diff.js";
 import { expectationsOf, headerFor, type LedgerHeader, type LoadLedger, modeOf, wrongCounts } from "../write/header.js";
+import { hasKeyless } from "../write/keyless.js";
 import { type StartWriters, WriterPool } from "../write/pool.js";
 import { checkSchema } from "../write/schema.js";
 import { beginWriting, Write } from "../write/write.js";
@@ -32,6 +34,7 @@ export interface ServerContext extends CommandContext {
   plan: Pick<LoadPlan, "appends" | "onDuplicate">;
   session: Session;
   ledgerFile: LedgerFile;
+  idsFile?: IdsFile;
   startWriters: StartWriters;
   sharder(folded: Folded, purpose: "load" | "verify"): Sharder;
   reader(folded: Folded): WithReader;
@@ -63,8 +66,8 @@ export class ServerReader {
   }
 
   protected pool(folded: Folded): WriterPool {
-    const { session, settings, startWriters } = this.context;
-    this.writers ??= new WriterPool(session, folded, settings, startWriters);
+    const { session, settings, startWriters, idsFile } = this.context;
+    this.writers ??= new WriterPool(session, folded, settings, startWriters, idsFile);
     return this.writers;
   }
 
@@ -153,6 +156,8 @@ export class ServerDestination extends ServerReader implements Destination {
   }
 
   async checkFit(folded: Folded): Promise<void> {
+    if (keepsData(this.mode.mode) && hasKeyless(folded))
+      refuse("Some of the input's nodes have no key, so they cannot be matched with stored ones. Load with --replace.");
     if (this.mode.state !== "finished") this.outdated = await this.checkSchema(folded, keepsData(this.mode.mode));
   }
 

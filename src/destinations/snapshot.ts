@@ -9,10 +9,11 @@ import { WRITES_ANYTHING } from "../targets/lease.js";
 import type { MemgraphTarget } from "../targets/memgraph/memgraph.js";
 import { putBack } from "../targets/memgraph/modes.js";
 import { joinSchemas, type MemgraphSchema } from "../targets/memgraph/schema.js";
+import { searchIndexes } from "../targets/memgraph/search.js";
 import { checkSnapshot } from "../targets/memgraph/snapshot/check.js";
 import { recoverSnapshot, refuseShiftedTimes, schemaToKeep } from "../targets/memgraph/snapshot/recover.js";
 import { writeSnapshot } from "../targets/memgraph/snapshot/write.js";
-import { allIndexes } from "../targets/schema.js";
+import { indexesToMake } from "../targets/schema.js";
 import { atPath } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { expectationsOf, headerFor, type LedgerHeader, wrongCounts } from "../write/header.js";
@@ -73,7 +74,7 @@ export class SnapshotDestination extends ServerReader implements Destination {
     if (this.mode.state === "finished") return;
     await this.checkSchema(folded, false);
     await this.pool(folded).retry(async () => {
-      await schemaToKeep(this.target);
+      await schemaToKeep(this.target, indexesToMake(this.run, folded));
       await this.context.reader(folded)((reader) => refuseShiftedTimes(this.target, reader));
     });
   }
@@ -86,8 +87,9 @@ export class SnapshotDestination extends ServerReader implements Destination {
     const { target, run, paths } = this;
     const schema = await this.pool(graph.folded).retry(async () => {
       await this.context.session.lease.aside(() => putBack(target.context, target.version));
-      const own = await target.schemaFor(run.settings.noSchema ? [] : allIndexes(graph.folded));
-      return joinSchemas(await schemaToKeep(target), own);
+      const indexes = indexesToMake(run, graph.folded);
+      const own = await target.schemaFor(indexes);
+      return joinSchemas(await schemaToKeep(target, indexes), own);
     });
     await mkdir(paths.folder, { recursive: true }).catch(atPath(paths.folder));
     this.format = await buildSnapshot(run, graph, paths.own, schema);
@@ -117,6 +119,13 @@ export class SnapshotDestination extends ServerReader implements Destination {
   override async verify(graph: AcceptedFold): Promise<GroupCounts> {
     const counted = await this.expectCounts(graph);
     return this.context.settings.verify === "counts" ? counted : this.expectValues(graph);
+  }
+
+  /** Also after a recovery that outlived its client. */
+  async confirm({ folded }: AcceptedFold): Promise<undefined> {
+    const indexes = searchIndexes(indexesToMake(this.run, folded));
+    const add = (): Promise<boolean> => this.context.session.lease.aside(() => this.target.addSearchIndexes(indexes));
+    if (indexes.length > 0) await this.context.progress.during("indexes", () => this.pool(folded).retry(add));
   }
 
   override async close(): Promise<void> {

@@ -51,6 +51,11 @@ export class Duck {
     return Duck.connected(instance, settings, work).finally(() => instance.closeSync());
   }
 
+  /** For a few small statements, before there is a staging directory. */
+  static briefly<T>(work: (duck: Duck) => Promise<T>): Promise<T> {
+    return Duck.use({ spillDirectory: "", memoryBytes: 200e6, threads: 1, signal: new AbortController().signal }, work);
+  }
+
   private static async connected<T>(
     instance: DuckDBInstance,
     settings: DuckSettings,

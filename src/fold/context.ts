@@ -10,6 +10,7 @@ export interface FoldContext {
   policy: DuplicatePolicy;
   locator: Locator;
   logsDuplicates: boolean;
+  notice(message: string): void;
 }
 
 /** The table of a set's keys and their ordinals, phantoms included, that edges are joined to. */

@@ -6,7 +6,7 @@ export function describeKey(name: string, key: Column[], prefix: string): string
   if (key.length === 0) return literal(name);
   const parts = key.map(({ name, role, type }, index) => {
     const json = type === "ANY" ? `json_extract(${prefix}${index}, '$[1]')` : `to_json(${prefix}${index})`;
-    return `${literal(`${role ?? name}: `)} || coalesce(left(${json}::VARCHAR, 200), 'null')`;
+    return `${literal(`${role ?? name.replace("\0key", "ID")}: `)} || coalesce(left(${json}::VARCHAR, 200), 'null')`;
   });
   return `${literal(`${name} {`)} || ${parts.join(" || ', ' || ")} || '}'`;
 }

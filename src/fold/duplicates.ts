@@ -3,8 +3,10 @@ import { type Column, columnsOf, type RowSet } from "../plan/plan.js";
 import { ROWS_PER_RECORD } from "../staging/staged.js";
 import { GraphfoldError } from "../util/errors.js";
 import { at } from "../util/lists.js";
-import { quoted } from "../util/wording.js";
-import type { FoldContext } from "./context.js";
+import { counted, quoted } from "../util/wording.js";
+import { itemType, SCALARS } from "../values/types.js";
+import { type FoldContext, keysTable } from "./context.js";
+import { describeKey } from "./describe.js";
 
 /** A set's staged rows, of which some share their `identity`. `name` is SQL for that as a message shows it. */
 interface Duplicates {
@@ -56,14 +58,22 @@ export async function checkDuplicates(context: FoldContext, duplicates: Duplicat
     );
   }
   for (const [index, column] of columnsOf(duplicates.set).entries()) {
-    if (context.policy !== "merge" || !column.union || column.type !== "DATETIME[]") continue;
+    if (column.isIdPart) {
+      await stopAtFirst(
+        context,
+        changesIn(duplicates, `p${index}`, `to_json(string_split(p${index}, chr(31)))::VARCHAR`),
+        (_, earlier, later) => `The IDs ${earlier} and ${later} join to the same text. Give each a separator.`,
+      );
+    }
+    const { variant } = SCALARS[itemType(column.type) ?? "STRING"];
+    if (context.policy !== "merge" || !column.union || !variant) continue;
     // The items of one row's list are already alike.
     await stopAtFirst(
       context,
-      changesIn(duplicates, `has_zone(p${index}[1])`, `p${index}[1]`),
+      changesIn(duplicates, variant.of(`p${index}[1]`), `p${index}[1]`),
       (name, earlier, later) =>
         `${name} has ${earlier} and ${later} in ${quoted(column.name)}, whose lists merge: union joins. ` +
-        "A stored list cannot mix times with and without a zone. Give all of them a zone, or none.",
+        `A stored list cannot mix those: its items must be ${variant.rule}.`,
     );
   }
 }
@@ -77,7 +87,7 @@ export async function checkIdCollisions(context: FoldContext, index: number): Pr
   const set = at(context.staged.layout.vertexSets, index);
   const columns = columnsOf(set).map((column, position) => ({ ...column, sql: `p${position}` }));
   const [labels, idName] = ["labels", "keyName"].map((role) => columns.find((column) => column.role === role)?.sql);
-  if (!set.convention || context.policy !== "merge" || !(labels || idName)) return;
+  if (!set.convention || set.key.length > 1 || context.policy !== "merge" || !(labels || idName)) return;
   const values = columns.slice(1).filter(({ role }) => !role);
   const kind = `list_sort(list_distinct(${labels ?? "[]::VARCHAR[]"})) AS labels, ${idName ?? "''"} AS id_name`;
   const rows = unionAll(
@@ -105,4 +115,39 @@ export async function checkIdCollisions(context: FoldContext, index: number): Pr
       `The ID ${id} belongs to ${earlier} and to ${later}, in one ID space. Give each kind of node its own, as in ` +
       ":ID(Person) and :START_ID(Person). If they are one node, give both rows the same labels and ID column.",
   );
+}
+
+/** For a set that `hasIds`, with its rows and their ends' ordinals. Rows that share an ID are one edge, or an error. */
+export async function checkEdgeIds(context: FoldContext, set: RowSet<Column>, rows: string): Promise<void> {
+  const [id, type] = [`p${set.key.length - 1}`, set.key.length > 1 ? "p0" : "''"];
+  const repeated = `FROM (${rows}) SEMI JOIN (SELECT ${id} FROM (${rows}) GROUP BY ALL HAVING count(*) > 1) USING (${id})`;
+  await stopAtFirst(
+    context,
+    changesIn(
+      { set, rows: repeated, identity: [id], name: `left(to_json(${id})::VARCHAR, 200)` },
+      `row(s, t, ${type})::VARCHAR`,
+    ),
+    (name, earlier, later) =>
+      `The relationship ID ${name} is used ${earlier} and ${later}, with other ends or another type. Give each its own.`,
+  );
+}
+
+/** A space at either end is mostly a slip, which makes a second node. */
+export async function noteSpacedKeys({ duck, staged, notice }: FoldContext, index: number): Promise<void> {
+  const { name, key } = at(staged.layout.vertexSets, index);
+  const texts = key.flatMap(({ type }, position) => (type === "STRING" ? `p${position}` : []));
+  if (texts.length === 0 || at(staged.vertices, index).isFolded) return;
+  const trimmed = key.map(
+    ({ type }, position) => `${type === "STRING" ? `trim(p${position})` : `p${position}`} AS t${position}`,
+  );
+  const isSpaced = anyOf(texts.map((column) => `prefix(${column}, ' ') OR suffix(${column}, ' ')`));
+  if ((await duck.number(`SELECT count(*) FROM ${keysTable(index)} WHERE ${isSpaced}`)) === 0) return;
+  const [found] = await duck.rows<{ count: number; pair: string[] }>(
+    `SELECT count(*) OVER () AS count, [min(shown), max(shown)] AS pair
+     FROM (SELECT ${trimmed}, ${describeKey(name, key, "p")} AS shown FROM ${keysTable(index)})
+     GROUP BY ${key.map((_, position) => `t${position}`)} HAVING count(*) > 1 ORDER BY pair LIMIT 1`,
+  );
+  if (!found) return;
+  const others = found.count > 1 ? ` So do ${counted(found.count - 1, "more pair")}.` : "";
+  notice(`${found.pair.join(" and ")} differ only by space, and are two nodes.${others}`);
 }

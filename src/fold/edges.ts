@@ -7,7 +7,7 @@ import { at } from "../util/lists.js";
 import { collapse, collapseRepeats, stagedRows } from "./collapse.js";
 import { type FoldContext, keysTable } from "./context.js";
 import { describeKey } from "./describe.js";
-import { checkDuplicates } from "./duplicates.js";
+import { checkDuplicates, checkEdgeIds } from "./duplicates.js";
 import { addGroups, groupRows, hasRoles, storedColumns } from "./groups.js";
 import type { FoldedVertices } from "./vertices.js";
 
@@ -43,6 +43,7 @@ async function foldSet(context: FoldContext, index: number, next: number): Promi
     await duck.run(`COPY (SELECT ${columns} FROM (${none})) TO ${literal(files.edges(index))} (FORMAT parquet)`);
     return [{ set: index, type: set.type, staged: 0, folded: 0, skipped, rejected }];
   }
+  if (set.hasIds) await checkEdgeIds(context, set, rows);
   const key = numbered("p", set.key.length);
   const collapsing = { set, identity: ["s", "t", ...key], policy };
   const collapsed = set.parallel
@@ -77,7 +78,9 @@ export async function foldEdges(context: FoldContext, vertices: FoldedVertices):
   // Further groups are numbered in turn, and the locator reads one file at a time.
   const inTurn =
     context.policy === "fail" ||
-    context.staged.layout.edgeSets.some((set) => hasRoles(set) || set.properties.some(({ union }) => union));
+    context.staged.layout.edgeSets.some(
+      (set) => hasRoles(set) || set.hasIds || set.properties.some(({ union }) => union),
+    );
   const add = async (duck: Duck, index: number): Promise<void> =>
     addGroups(groups, await foldSet({ ...context, duck }, index, groups.length));
   if (inTurn) for (const index of sets) await add(context.duck, index);

@@ -17,6 +17,7 @@ export async function foldStaged(
   const layout = {
     vertexSets: staged.layout.vertexSets.map(withoutRoles),
     edgeSets: staged.layout.edgeSets.map(withoutRoles),
+    indexes: staged.layout.indexes,
   };
   return {
     ...layout,

@@ -13,7 +13,16 @@ import type { FoldContext } from "./context.js";
  * takes 3 besides its own if it is a text or a list, and at most 2 otherwise.
  */
 export const INDEX_ENTRY_BYTES = 8167;
-const FIXED_BYTES: Record<Exclude<Scalar, "STRING">, number> = { INT: 8, FLOAT: 8, BOOL: 1, DATE: 8, DATETIME: 16 };
+const FIXED_BYTES: Record<Exclude<Scalar, "STRING">, number> = {
+  INT: 8,
+  FLOAT: 8,
+  BOOL: 1,
+  DATE: 8,
+  DATETIME: 16,
+  TIME: 12,
+  DURATION: 28,
+  POINT: 36,
+};
 const TEXT_ITEM_OVERHEAD = 2;
 
 function overheadOf(type: ValueType): number {
@@ -48,7 +57,9 @@ function sizesOf(properties: string[], columns: Column[], overflow: Overflow): s
 export async function findLongValues(context: FoldContext, shape: Shape, overflow: Overflow): Promise<LongValue[]> {
   const { duck, staged, files, locator } = context;
   const keys = shape.nodeGroups.map((_, group) => keyOf(shape, group).map(({ name }) => name));
-  const indexes = [...shape.vertexSets, ...shape.edgeSets].flatMap((set) => set.indexes.map((each) => each.properties));
+  const indexes = [...shape.vertexSets, ...shape.edgeSets].flatMap((set) =>
+    set.indexes.flatMap((each) => (each.kind ? [] : [each.properties])),
+  );
   const indexed = new Set([...keys, ...indexes].map((properties) => JSON.stringify(properties)));
   const stagedTables = tablesOf(staged.layout);
   const found: LongValue[] = [];

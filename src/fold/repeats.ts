@@ -37,7 +37,7 @@ function valuesUnder(reader: FoldReader, rule: UniqueRule): string | undefined {
     if (values.includes(undefined)) return [];
     const instants = rule.properties.map((property, index) => {
       const place = columns.findIndex(({ name, type }) => name === property && type === "DATETIME");
-      const instant = `CASE WHEN regexp_matches(p${place}, 'T.*[+-]') THEN epoch_us(p${place}::TIMESTAMPTZ)::VARCHAR END`;
+      const instant = `CASE WHEN regexp_matches(p${place}, 'T.*[+-]') THEN epoch_us(try_cast(split_part(p${place}, '[', 1) AS TIMESTAMPTZ))::VARCHAR END`;
       return place < 0 ? values[index] : `coalesce(${instant}, ${values[index]})`;
     });
     const [text, byInstant] = [values, instants].map((parts) => parts.join(" || ', ' || "));

@@ -1,8 +1,10 @@
-import { unionAll } from "../duckdb/sql.js";
+import { literal, unionAll } from "../duckdb/sql.js";
 import type { FoldReader, FoldTable } from "../staging/foldreader.js";
+import { refuse } from "../util/errors.js";
 import { quoted } from "../util/wording.js";
+import { dayText } from "../values/dates.js";
 import { forEachEntry } from "../values/encoding.js";
-import type { FixedType } from "../values/types.js";
+import type { FixedType, Scalar } from "../values/types.js";
 
 /** A value, or an item of a list, and where it is: such as `"born" of "Person"`. */
 export interface FoundValue {
@@ -24,13 +26,14 @@ function sourcesIn({ from, columns }: FoldTable, owner: string, types: FixedType
   return columns.flatMap(({ name: property, type }, index): Source | [] => {
     const sql = `p${index}`;
     if (types.includes(type as FixedType)) {
-      const text = type.endsWith("[]") ? `unnest(${sql})` : sql;
-      return { owner, property, query: `SELECT ${text}::VARCHAR AS text, '' AS map FROM ${from}` };
+      const items = `(SELECT ${type.endsWith("[]") ? `unnest(${sql})` : sql} AS item FROM ${from})`;
+      const text = word === "DATE" ? dayText("item") : "item::VARCHAR";
+      return { owner, property, query: `SELECT ${text} AS text, '' AS map FROM ${items}` };
     }
     if (type !== "ANY" && type !== "MAP") return [];
     // A quote inside a text is escaped, so a tag cannot be mistaken. Looking for a word first spares most values the rest.
-    const values = String.raw`array_to_string(regexp_extract_all(${sql}, '\["(?:${tags})",([^\]]*)', 1), ',')`;
-    const select = String.raw`unnest(regexp_extract_all(${values}, '[^",\[]+')) AS text, ${type === "MAP" ? sql : "''"} AS map`;
+    const values = String.raw`array_to_string(regexp_extract_all(${sql}, '\["(?:${tags})",((?:"[^"]*"|[^"\]])*)', 1), ',')`;
+    const select = String.raw`trim(unnest(regexp_extract_all(${values}, '"[^"]*"|[^",\[]+')), '"') AS text, ${type === "MAP" ? sql : "''"} AS map`;
     const query = `SELECT ${select} FROM ${from} WHERE contains(${sql}, '["${word}')`;
     return { owner, property: type === "MAP" ? undefined : property, query };
   });
@@ -76,4 +79,23 @@ export class ValueSearch {
     });
     return found;
   }
+}
+
+export function valuesOfType(reader: FoldReader, type: Scalar): ValueSearch {
+  return new ValueSearch(reader, [type, `${type}[]`]);
+}
+
+/** The names of the zones that the fold's times are in. */
+export async function namedZones(reader: FoldReader): Promise<string[]> {
+  const zones: string[] = [];
+  for await (const zone of valuesOfType(reader, "DATETIME").distinct("split_part(text, '[', 2)", "suffix(text, ']')"))
+    zones.push(zone.slice(0, -1));
+  return zones;
+}
+
+export async function refuseZone(reader: FoldReader, zone: string, server: string): Promise<never> {
+  const found = await valuesOfType(reader, "DATETIME").find(`suffix(text, ${literal(`[${zone}]`)})`);
+  return refuse(
+    `${found?.place} has ${found?.text}, and ${server} does not know that zone. Nothing was written. Give it by another name.`,
+  );
 }

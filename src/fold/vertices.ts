@@ -8,7 +8,8 @@ import { figure } from "../util/wording.js";
 import { collapseRepeats, stagedRows } from "./collapse.js";
 import { type FoldContext, keysTable } from "./context.js";
 import { describeKey } from "./describe.js";
-import { checkDuplicates, checkIdCollisions } from "./duplicates.js";
+import { checkDuplicates, checkIdCollisions, noteSpacedKeys } from "./duplicates.js";
+import { gatherValues } from "./gather.js";
 import { addGroups, groupRows, hasRoles, storedColumns } from "./groups.js";
 
 export interface FoldedVertices {
@@ -43,6 +44,7 @@ async function makeVertices(
 
 async function foldSet(context: FoldContext, index: number, firstOrdinal: number, next: number): Promise<NodeGroup[]> {
   const { duck, staged, files } = context;
+  await gatherValues(context, index);
   const set = at(staged.layout.vertexSets, index);
   const { skipped, rejected, rows: queries } = at(staged.vertices, index);
   const rows = stagedRows(queries, { p: columnsOf(set) });
@@ -59,6 +61,7 @@ async function foldSet(context: FoldContext, index: number, firstOrdinal: number
      CREATE TABLE ${keysTable(index)} AS SELECT rowid + ${firstOrdinal} AS ordinal, ${identity} FROM vertices;
      DROP ${kind} vertices`,
   );
+  await noteSpacedKeys(context, index);
   return groups.map(({ labels = [], ...rest }) => ({ ...rest, labels: [set.label ?? [], labels].flat() }));
 }
 

@@ -1,11 +1,12 @@
 import { basename } from "node:path";
 import type { Duck } from "../duckdb/duck.js";
 import type { InputFile } from "../plan/plan.js";
+import { partitionsOf } from "../read/formats/partitions.js";
 import { formatOf } from "../read/formats/registry.js";
 import { refuse } from "../util/errors.js";
 import { at, groupBy } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
-import { MACROS } from "../values/macros.js";
+import { defineReaders } from "../values/macros.js";
 import { type Dataset, profile } from "./profile.js";
 import { findRelations } from "./relate.js";
 import { renderManifest } from "./render.js";
@@ -20,10 +21,11 @@ function stemOf({ name }: InputFile): string {
 
 /** The text of a manifest that loads these files, with paths that start from `base`. */
 export async function draftManifest(duck: Duck, files: InputFile[], base: string, progress: Progress): Promise<string> {
-  await duck.run(MACROS);
+  await defineReaders(duck);
   const described: { file: InputFile; columns: string[] }[] = [];
   for (const file of files) {
-    const { columns, options } = await formatOf(file).describe(duck, file);
+    const { columns: own, options } = await formatOf(file).describe(duck, file);
+    const columns = own.length > 0 ? [...new Set([...own, ...partitionsOf(file).keys()])] : [];
     if (columns.length === 0) progress.notice(`${file.name} has no columns, and is left out.`);
     else described.push({ file: { ...file, options: { ...file.options, ...options } }, columns });
   }

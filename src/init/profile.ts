@@ -1,7 +1,7 @@
 import type { Duck } from "../duckdb/duck.js";
 import type { InputFile } from "../plan/plan.js";
 import type { Cell } from "../read/formats/format.js";
-import { formatOf } from "../read/formats/registry.js";
+import { openFile } from "../read/formats/registry.js";
 import { asText, convert } from "../read/mapping/convert.js";
 import { at } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
@@ -49,7 +49,7 @@ function typeOf(cell: Cell, isText: boolean): string {
 
 function commonType(seen: string[], isText: boolean): ValueType | undefined {
   const types = new Set(seen.map((type) => type.replace("LONG", "INT")));
-  if (types.size === 1 && !types.has("NESTED")) return at([...types], 0) as ValueType;
+  if (types.size === 1 && !types.has("NESTED") && !types.has("OBJECT")) return at([...types], 0) as ValueType;
   if (!isText || types.size === 0) return undefined;
   return seen.every((type) => type === "INT" || type === "FLOAT") ? "FLOAT" : "STRING";
 }
@@ -66,7 +66,7 @@ export async function profile(
   await duck.run(`CREATE TABLE ${table} (blank BOOLEAN, problem VARCHAR, ${definitions})`);
   let isText = false;
   for (const file of files) {
-    const input = await formatOf(file).open(duck, file, new Map(names.map((name) => [name, true])), progress);
+    const input = await openFile(duck, file, files, new Map(names.map((name) => [name, true])), progress);
     if (!input) continue;
     isText = !input.whole;
     const cells = names

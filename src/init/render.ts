@@ -98,14 +98,22 @@ function resourceOf(dataset: Dataset): object {
 }
 
 function connectorsOf(dataset: Dataset, base: string): Node[] {
-  return dataset.files.map(({ path, name, remote, options: { delimiter, hasHeader, columns, encoding } }) =>
+  const orNone = (option?: string): string | undefined => (option === "" ? "none" : option);
+  return dataset.files.map(({ path, name, remote, options }) =>
     inline({
       resource_name: dataset.name,
       sub_path: remote && isUrl(name) ? remote.url : relative(base, remote ? name : path).replaceAll(sep, "/"),
-      delimiter,
-      has_header: hasHeader ? undefined : false,
-      columns,
-      encoding: encoding === "utf-8" ? undefined : encoding,
+      delimiter: options.delimiter,
+      quote: orNone(options.quote),
+      escape: options.escape,
+      comment: orNone(options.comment),
+      has_header: options.hasHeader ? undefined : false,
+      columns: options.columns,
+      encoding: options.encoding === "utf-8" ? undefined : options.encoding,
+      null_value: options.nullValues.length > 0 ? options.nullValues : undefined,
+      list_delimiter: options.listDelimiter,
+      decimal_separator: options.decimalSeparator,
+      date_format: options.dateFormat,
     }),
   );
 }

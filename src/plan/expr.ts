@@ -1,3 +1,4 @@
+import type { TextFormat } from "../values/text.js";
 import type { Restriction, Scalar, ValueType } from "../values/types.js";
 
 /** One of GraFlo's built-in transforms, as SQL over the text `given`. It gives NULL where Python would fail. */
@@ -16,6 +17,10 @@ export interface Target {
   /** Without one, the value keeps the type that its file gives it. */
   type?: ValueType;
   only?: Restriction;
+  /** In place of the file's. */
+  format?: Partial<TextFormat>;
+  /** How many items a vector has. */
+  dimensions?: number;
 }
 
 export interface Field {
@@ -43,8 +48,13 @@ export type Expr =
   | { op: "call"; value: Expr; builtin: Builtin }
   /** SHA-256 of the names and values, as Python writes them in JSON. */
   | { op: "hash"; entries: [name: string, value: Expr][] }
-  /** The items of these lists, without empty ones. */
-  | { op: "names"; values: Expr[] };
+  /** The items of these lists, trimmed and without empty ones. */
+  | { op: "names"; values: Expr[]; delimiter?: string }
+  /** The element of a level that is one item of the cell `value`. */
+  | { op: "item"; level: number; value: Expr }
+  | { op: "join"; values: Expr[]; separator: string }
+  /** A user's expression: as written, as compiled, and with its inputs. One that fails rejects its record. */
+  | { op: "sql"; text: string; sql: string; values: Expr[]; place: string; isCondition: boolean };
 
 export type Operator = "=" | "<>" | "<" | "<=" | ">" | ">=";
 
@@ -52,6 +62,9 @@ export type Operator = "=" | "<>" | "<" | "<=" | ">" | ">=";
 export type Test =
   /** `given` takes the empty string for missing, and `present` does not. */
   | { op: "given" | "present"; value: Expr }
+  | { op: "holds"; value: Expr }
+  /** The record meets the `where` of its file's connector. */
+  | { op: "kept" }
   | { op: "in"; value: Expr; texts: string[] }
   | { op: "compare"; value: Expr; operator: Operator; operand: string | number | boolean }
   | { op: "all" | "any"; tests: Test[] }

@@ -1,4 +1,5 @@
 import type { FoundFile } from "../sources/found.js";
+import type { TextFormat } from "../values/text.js";
 import type { ValueType } from "../values/types.js";
 import type { Expr, Target, Test } from "./expr.js";
 
@@ -9,13 +10,23 @@ interface ColumnTraits {
   union?: boolean;
   /** It is no property: it holds the row's labels, its relationship type, or the name that its key is stored under. */
   role?: "labels" | "type" | "keyName";
-  /** A key that is not stored itself, since each row repeats it in a column named by its own file. */
+  /** It is not stored. Such a key is repeated in a column named by each row's own file, or its set is keyless. */
   hidden?: boolean;
+  /** Where the rows of one vertex give it several values, it has the list of them. */
+  gathers?: boolean;
+  /** Duplicates that differ in it are different nodes, with one ID by accident. */
+  isIdPart?: boolean;
+  /** A key that is the number of the row's record. */
+  isRowNumber?: boolean;
+  /** How many items a vector has. */
+  dimensions?: number;
 }
 
 export interface Property extends ColumnTraits, Target {
   /** Where that differs from the name that steps use. */
   storedAs?: string;
+  /** It is a number if all its texts are written as one, and otherwise text. */
+  narrows?: boolean;
 }
 
 export const DUPLICATE_POLICIES = ["merge", "overwrite", "ignore", "fail"] as const;
@@ -30,6 +41,17 @@ export interface RowSet<P = Property> {
 export interface IndexRequest {
   properties: string[];
   unique: boolean;
+  /** Without one, it finds values by equality and range. */
+  kind?: "vector" | "fulltext" | "text" | "point";
+  /** Queries ask for a vector or full-text index by this name. */
+  title?: string;
+  dimensions?: number;
+  similarity?: "cosine" | "euclidean";
+}
+
+export interface Index extends IndexRequest {
+  on: "label" | "type";
+  name: string;
 }
 
 /** The vertices that share one ID space. It is not a label: its rows may carry labels of their own. */
@@ -39,6 +61,8 @@ export interface VertexSet<P = Property> extends RowSet<P> {
   label?: string;
   /** Set for typed headers, whose rules tell a repeated node from two that collide. */
   convention?: "neo4j-admin" | "gremlin";
+  /** Its key only joins the input. In a database, its nodes are known by their labels and values. */
+  isKeyless?: boolean;
   indexes: IndexRequest[];
 }
 
@@ -52,6 +76,8 @@ export interface EdgeSet<P = Property> extends RowSet<P> {
   type: string;
   /** Every row is an edge of its own. */
   parallel: boolean;
+  /** The last column of its key is an ID, which no two edges may share. */
+  hasIds?: boolean;
   indexes: IndexRequest[];
 }
 
@@ -63,6 +89,8 @@ export interface Step {
   values: Map<string, Expr>;
   /** Where this is not true, the record is not meant for the step. */
   when?: Test;
+  /** Where this is not true, the row is skipped, whatever its values, and so are a vertex's edges. */
+  where?: Test;
 }
 
 export interface VertexStep extends Step {
@@ -86,6 +114,10 @@ export interface Level {
   /** A list of the elements, or a single one. Without a `key`, an object that has those under each of its keys. */
   value: Expr;
   key?: string;
+  /** `value` is a list of texts, and not JSON. */
+  isSplit?: boolean;
+  /** A cell that cannot be split rejects its record only where this is true. */
+  where?: Test;
 }
 
 /** A record for which `when` is true is rejected, or only counted in a notice. */
@@ -96,26 +128,35 @@ export interface Check {
   /** What is wrong, to be followed by the value. */
   message: string;
   rejects: boolean;
+  /** For the notice, what becomes of such a record. By default, that part of it is left out. */
+  outcome?: string;
 }
 
-export interface ReadOptions {
+export interface ReadOptions extends Omit<TextFormat, "decimalSeparator"> {
   /** An ending, such as `csv`, to read the file by in place of its own. */
   format?: string;
   delimiter?: string;
+  /** The plan has found that delimiter, which the user did not name. */
+  isDelimiterFound?: boolean;
+  /** For these two, the empty text is none. */
+  quote?: string;
+  comment?: string;
+  escape?: string;
   hasHeader: boolean;
   columns?: string[];
   /** Records before the data, where the plan has found the header itself. */
   skip?: number;
   /** The columns are named $0, $1…, and a record that lacks a wanted one is a reject. */
   byPosition?: boolean;
-  nullValues: string[];
   encoding: string;
-  listDelimiter: string;
   decimalSeparator?: "." | ",";
-  dateFormat?: string;
+  trims?: boolean;
+  dropsEmptyTexts?: boolean;
+  dropsExtraFields?: boolean;
+  where?: Test;
 }
 
-export const PLAIN_TEXT: ReadOptions = { hasHeader: true, nullValues: [], encoding: "utf-8", listDelimiter: ";" };
+export const PLAIN_TEXT: ReadOptions = { hasHeader: true, nullValues: [], encoding: "utf-8" };
 
 export interface InputFile extends FoundFile {
   options: ReadOptions;
@@ -150,8 +191,12 @@ export interface LoadPlan {
   appends?: boolean;
   /** In place of a reject budget: what is left out, where anything else fails the load. */
   leniency?: { badRecords: boolean; unknownEndpoints: boolean; logsLines: boolean };
+  /** As neo4j-admin has it: whether edges with an unknown end are left out, and how many rows may be in all. */
+  tolerance?: { skipsDangling: boolean; most: number };
   vertexSets: VertexSet[];
   edgeSets: EdgeSet[];
+  /** Those that belong to no one set. */
+  indexes?: Index[];
   sources: Source[];
   rdf?: RdfMapping;
   notices: string[];
@@ -172,6 +217,7 @@ export interface Column extends ColumnTraits {
 export interface Layout {
   vertexSets: VertexSet<Column>[];
   edgeSets: EdgeSet<Column>[];
+  indexes?: Index[];
 }
 
 export function filesOf({ sources, rdf }: LoadPlan): InputFile[] {

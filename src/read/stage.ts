@@ -1,15 +1,18 @@
 import type { Duck } from "../duckdb/duck.js";
 import { unionAll } from "../duckdb/sql.js";
+import { partsOf } from "../plan/expr.js";
 import type { InputFile, LoadPlan } from "../plan/plan.js";
 import type { FileSpan, RecordCounts, Staged } from "../staging/staged.js";
 import { at, sum } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
 import { counted } from "../util/wording.js";
-import { MACROS } from "../values/macros.js";
+import { defineReaders } from "../values/macros.js";
 import type { Table } from "./formats/format.js";
-import { openTable, wantedFields } from "./formats/registry.js";
+import { nodesOf, openTable, wantedFields } from "./formats/registry.js";
+import { bindExpressions } from "./mapping/binding.js";
 import { inferTypes, observeTypes } from "./mapping/infer.js";
 import { RecordMapping } from "./mapping/recordmapping.js";
+import { spreadObjects } from "./mapping/spread.js";
 import { addRows } from "./mapping/stagedrows.js";
 import { StagedTable } from "./mapping/stagedtable.js";
 
@@ -20,14 +23,17 @@ interface Input {
 }
 
 async function noteChecks(duck: Duck, { source, table, checks }: RecordMapping, progress: Progress): Promise<void> {
+  for (const notice of table.notices) progress.notice(notice);
   for (const [index, { sql, level }] of checks.entries()) {
     const [found] = await duck.rows<{ count: number; example: string }>(
       `SELECT count(DISTINCT record) AS count, min({r: record, v: ${sql}}).v AS example
        FROM ${table.rowsOf([level])} WHERE ${sql} IS NOT NULL`,
     );
     if (!found?.count) continue;
-    const problem = `${at(source.checks, index).message}, first ${found.example}`;
-    progress.notice(`In ${counted(found.count, "record")} of ${source.name}, ${problem}. That part is left out.`);
+    const { message, outcome = "That part is left out." } = at(source.checks, index);
+    progress.notice(
+      `In ${counted(found.count, "record")} of ${source.name}, ${message}, first ${found.example}. ${outcome}`,
+    );
   }
 }
 
@@ -70,18 +76,23 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
   // Every header is checked before any file is read through.
   const sources: { runs: Input[][]; mapping: RecordMapping; firstRecord: number }[] = [];
   for (const source of plan.sources) {
-    const [inputs, wanted] = [[] as Input[], wantedFields(source)];
+    const [inputs, wanted, types] = [[] as Input[], wantedFields(source), new Map<string, string>()];
+    const hasSql = nodesOf(source)
+      .flatMap(partsOf)
+      .some(({ op }) => op === "sql" || op === "kept");
     for (const file of source.files) {
       duck.settings.signal.throwIfAborted();
-      inputs.push({ file, table: await openTable(duck, file, source, progress, wanted) });
-      if (!inputs.at(-1)?.table) progress.notice(`${file.name} is empty.`);
+      const table = await openTable(duck, file, source, progress, wanted);
+      inputs.push({ file, table });
+      if (!table) progress.notice(`${file.name} is empty.`);
+      else if (hasSql) await bindExpressions(duck, source, table, types);
     }
     const runs = runsOfLayouts(inputs);
     const opened = runs.flatMap((run) => at(run, 0).table ?? []);
     const table = new StagedTable(`source${sources.length}`, source.levels, opened);
     sources.push({ runs, mapping: new RecordMapping(plan, source, table), firstRecord: 0 });
   }
-  await duck.run(MACROS);
+  await defineReaders(duck);
   const recordCounts = await duck.each(sources, async (own, { runs, mapping }) => {
     await own.run(`CREATE TABLE ${mapping.table.name} (${mapping.table.definition()})`);
     const counts: number[] = [];
@@ -107,7 +118,7 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
   const counts = `SELECT count(*) AS read, count(*) FILTER (blank) AS blank, count(problem) AS rejected FROM (${all})`;
   const mappings = sources.map(({ mapping }) => mapping);
   const staged: Staged = {
-    layout: inferTypes(plan, mappings, progress),
+    layout: inferTypes(await spreadObjects(duck, plan, mappings, progress), mappings, progress),
     vertices: plan.vertexSets.map(() => ({ rows: [], counts: [], references: [], skipped: 0, rejected: 0 })),
     edges: plan.edgeSets.map(() => ({ rows: [], counts: [], skipped: 0, rejected: 0 })),
     problems: `SELECT record, problem FROM (${all}) WHERE problem IS NOT NULL`,

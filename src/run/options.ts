@@ -26,6 +26,8 @@ export interface FoldOptions extends SourceOptions, RdfOptions {
   /** Bytes, or a size such as "2GB". */
   memoryLimit?: number | string;
   restart?: boolean;
+  /** Gets a copy of rejects.csv. */
+  reportFile?: string;
   workers?: number;
 }
 
@@ -92,6 +94,7 @@ const schema = z.strictObject({
       Math.max(LEAST_MEMORY, Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4)),
     ),
   restart: flag,
+  reportFile: text,
   allowEmpty: flag,
   workers: wholeNumber(1, 256).default(() => Math.max(2, Math.min(availableParallelism(), 32))),
   chunkSize: wholeNumber(1, 1_000_000).default(5000),

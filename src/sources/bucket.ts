@@ -11,7 +11,7 @@ import picomatch from "picomatch";
 import { ProxyAgent } from "proxy-agent";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { counted } from "../util/wording.js";
-import { hasDataEnding, isHidden, type StorageOptions } from "./found.js";
+import { hasDataEnding, isListed, type StorageOptions } from "./found.js";
 import {
   type Body,
   IDLE_TIMEOUT_MS,
@@ -46,8 +46,8 @@ function statusOf(error: unknown): number | undefined {
 
 /** What a key that names no object may mean, the most literal first. Keys often hold brackets that are no glob. */
 function searchesFor(key: string, isDeep: boolean): Search[] {
-  const isWanted = (rest: string): boolean => !isHidden(rest);
-  const searches: Search[] = [{ prefix: key.replace(/[^/]$/, "$&/"), isDeep, isWanted }];
+  const isWanted = (rest: string): boolean => isListed(rest, isDeep);
+  const searches: Search[] = [{ prefix: key.replace(/[^/]$/, "$&/"), isDeep: true, isWanted }];
   const { base, isGlob } = picomatch.scan(key);
   const plainFolder = /^[^*?{]*\/(?=.*[*?{])/s.exec(key)?.[0] ?? "";
   for (const prefix of isGlob ? new Set([plainFolder || base, base].map((each) => each.replace(/[^/]$/, "$&/"))) : []) {

@@ -5,16 +5,24 @@ import { ReadableStream } from "node:stream/web";
 import { createBrotliDecompress, createGunzip, createInflate } from "node:zlib";
 import { GraphfoldError, messageOf } from "../util/errors.js";
 import { type FoundFile, fileNameOf } from "./found.js";
+import { readZipped } from "./zip.js";
 
 export type Compression = "none" | keyof typeof DECODERS;
 
-const ENDINGS: Record<string, Compression> = { gz: "gzip", gzip: "gzip", zst: "zstd", zstd: "zstd", bz2: "bzip2" };
+const ENDINGS: Record<string, Compression> = {
+  gz: "gzip",
+  gzip: "gzip",
+  zst: "zstd",
+  zstd: "zstd",
+  bz2: "bzip2",
+  zip: "zip",
+};
 
 type Named = Pick<FoundFile, "name" | "servedAs">;
 
 function endingsOf(file: Named): { format: string; compression: string } {
   const name = (file.servedAs ?? fileNameOf(file)).toLowerCase();
-  const [ending = "", compression = ""] = /\.(gz|gzip|zstd?|bz2)$/.exec(name) ?? [];
+  const [ending = "", compression = ""] = /\.(gz|gzip|zstd?|bz2|zip)$/.exec(name) ?? [];
   return { format: /\.(\w+)$/.exec(name.slice(0, name.length - ending.length))?.[1] ?? "", compression };
 }
 
@@ -48,6 +56,7 @@ const DECODERS = {
     for await (const bytes of pieces) yield Buffer.from(bytes);
     if (stored.bytesRead === 0) throw new Error("unexpected end of file");
   },
+  zip: (stored) => readZipped(`${stored.path}`, (name) => !/\/$|^__MACOSX|(^|\/)\./.test(name)),
 } satisfies Record<string, (stored: ReadStream) => AsyncIterable<Buffer>>;
 
 /** The file's contents, decompressed, piece by piece. */

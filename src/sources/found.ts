@@ -71,11 +71,21 @@ export function byPath(a: FoundFile, b: FoundFile): number {
   return Number(unnumbered(a) > unnumbered(b)) - Number(unnumbered(a) < unnumbered(b));
 }
 
+/** So are the markers and the unfinished work that Spark, Hadoop and Databricks leave beside their part files. */
 export function isHidden(relativePath: string): boolean {
-  return /(^|[/\\])\./.test(relativePath);
+  return /(^|[/\\])(\.|_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)($|[/\\]))/.test(
+    relativePath,
+  );
+}
+
+/** Whether a folder's listing has this path. Partitions such as `year=2024` are part of the folder itself. */
+export function isListed(relativePath: string, recursive: boolean): boolean {
+  return !isHidden(relativePath) && (recursive || /^([^/=]+=[^/]*\/)*[^/]*$/.test(relativePath));
 }
 
 /** Whether a name tells what a file holds, as `rows.csv` does and `download.php` does not. */
 export function hasDataEnding(name: string): boolean {
-  return /\.([ct]sv|jsonl?|ndjson|parquet|pq|ttl|turtle|nt|ntriples|nq|nquads|gz|gzip|zstd?|bz2|zip|xlsx)$/i.test(name);
+  return /\.([ct]sv|jsonl?|ndjson|parquet|pq|arrows?|feather|ttl|turtle|nt|ntriples|nq|nquads|gz|gzip|zstd?|bz2|zip|xlsx)$/i.test(
+    name,
+  );
 }

@@ -1,22 +1,29 @@
 import { constants, createReadStream, existsSync, openSync, statSync } from "node:fs";
-import { readdir, stat } from "node:fs/promises";
+import { lstat, readdir, stat } from "node:fs/promises";
 import { Socket } from "node:net";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { glob, isDynamicPattern } from "tinyglobby";
 import { refuse } from "../util/errors.js";
-import { checkUrl, isHidden, isUrl, shownUrl } from "./found.js";
+import { checkUrl, isHidden, isListed, isUrl, shownUrl } from "./found.js";
 
 /** The files of a path, a folder or a glob. A path that exists is only itself, whatever it looks like. */
 export async function listLocal(location: string, base: string, recursive: boolean): Promise<string[]> {
   const path = resolve(base, location);
   if (!existsSync(path) && isDynamicPattern(location)) {
-    return (await glob(location, { cwd: base, expandDirectories: false })).map((match) => resolve(base, match));
+    const matches = await glob(location, { cwd: base, expandDirectories: false });
+    return matches
+      .filter((match) => !isHidden(basename(match).replace(/^\./, "")))
+      .map((match) => resolve(base, match));
   }
   if (!(await stat(path)).isDirectory()) return [path];
-  const paths = (await readdir(path, { recursive })).filter((name) => !isHidden(name)).map((name) => join(path, name));
-  const kinds = await Promise.all(paths.map((each) => stat(each).catch(() => undefined)));
-  return paths.filter((_, index) => !kinds[index]?.isDirectory());
+  const paths = (await readdir(path)).filter((name) => !isHidden(name)).map((name) => join(path, name));
+  const filesAt = async (each: string): Promise<string[]> => {
+    if (!(await stat(each).catch(() => undefined))?.isDirectory()) return [each];
+    const isEntered = isListed(`${basename(each)}/`, recursive) && !(await lstat(each)).isSymbolicLink();
+    return isEntered ? listLocal(each, base, recursive) : [];
+  };
+  return (await Promise.all(paths.map(filesAt))).flat();
 }
 
 /** Splits at commas, but for those inside a glob's braces. No error repeats what may be a piece of a URL's secret. */

@@ -1,4 +1,5 @@
 import { floatsOf, type Vector } from "../duckdb/vectors.js";
+import { dateText } from "../values/canonical.js";
 import type { Json } from "../values/encoding.js";
 import { type ValueSink, writeDateTime, writeValue } from "../values/sink.js";
 import { itemType, type Scalar, type ValueType } from "../values/types.js";
@@ -40,7 +41,7 @@ export class Cells {
     else if (type === "BOOL") sink.boolean(bytes[row] === 1);
     else if (type === "FLOAT[]") sink.floats(this.floats(row));
     else if (this.items) this.writeList(row, this.items, sink);
-    else writeValue("ANY", this.json(row), sink);
+    else writeValue(type as Scalar | "ANY", this.json(row), sink);
   }
 
   json(row: number): Json {
@@ -98,7 +99,7 @@ export class Cells {
     const { type, view, bytes, items } = this;
     if (type === "FLOAT") return view.getFloat64(8 * row, true);
     if (type === "BOOL") return bytes[row] === 1;
-    if (type === "DATE") return new Date(86_400_000 * view.getInt32(4 * row, true)).toISOString().slice(0, 10);
+    if (type === "DATE") return dateText(view.getInt32(4 * row, true));
     if (type === "INT") {
       const value = view.getBigInt64(8 * row, true);
       return Number.isSafeInteger(Number(value)) ? Number(value) : `${value}`;

@@ -14,6 +14,7 @@ const LOCK = "graphfold.lock";
 /** Everything that graphfold makes in a staging directory, besides the marker and the lock. */
 const ENTRIES = {
   ledger: "ledger.jsonl",
+  ids: "node-ids.bin",
   shards: "shards",
   fold: "fold",
   counts: "counts.json",
@@ -97,7 +98,7 @@ export class StagingDirectory {
 
   /** Keeps the server's recorded state, which a killed run may still have to put back. */
   discardWork(): Promise<void> {
-    return this.remove("ledger", "shards", "fold", "counts", "rejects", "prefixes", "embedded");
+    return this.remove("ledger", "ids", "shards", "fold", "counts", "rejects", "prefixes", "embedded");
   }
 
   async close(): Promise<void> {

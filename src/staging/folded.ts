@@ -1,5 +1,6 @@
 import { type Column, columnsOf, type DuplicatePolicy, type Layout } from "../plan/plan.js";
 import { at } from "../util/lists.js";
+import type { Scalar } from "../values/types.js";
 import type { StagingDirectory } from "./directory.js";
 import type { Fingerprint } from "./fingerprint.js";
 import { Overflow } from "./overflow.js";
@@ -99,6 +100,13 @@ export function tablesOf(layout: Layout): { kind: "vertices" | "edges"; set: num
   ];
 }
 
+/** An undeclared column may hold any type. RDF has only its own few. */
+export function mayHold(layout: Layout, scalar: Scalar): boolean {
+  return tablesOf(layout).some(({ columns }) =>
+    columns.some(({ type }) => type === "ANY" || type.replace("[]", "") === scalar),
+  );
+}
+
 export function overflowOf({ longTextMarker }: Folded, files: FoldFiles): Overflow | undefined {
   return longTextMarker === undefined ? undefined : new Overflow(files.overflow(), longTextMarker);
 }
@@ -115,10 +123,11 @@ export interface GroupCounts {
 }
 
 /** What it takes to read the fold's rows. */
-export type Shape = Pick<Folded, "vertexSets" | "edgeSets" | "nodeGroups" | "edgeGroups">;
+export type Shape = Pick<Folded, "vertexSets" | "edgeSets" | "nodeGroups" | "edgeGroups" | "indexes">;
 
 /** A node group's key, as it is stored. */
 export function keyOf({ vertexSets, nodeGroups }: Shape, group: number): Column[] {
   const { set, keyName } = at(nodeGroups, group);
+  if (at(vertexSets, set).isKeyless) return [];
   return at(vertexSets, set).key.map(({ name, type }) => ({ name: keyName ?? name, type }));
 }

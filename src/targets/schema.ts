@@ -1,15 +1,19 @@
-import type { IndexRequest } from "../plan/plan.js";
-import { keyOf, type Shape } from "../staging/folded.js";
+import type { Index } from "../plan/plan.js";
+import { keyOf, type NodeGroup, type Shape } from "../staging/folded.js";
 import { at, groupBy } from "../util/lists.js";
 import { listed, quoted } from "../util/wording.js";
 
-export interface Index extends IndexRequest {
-  on: "label" | "type";
-  name: string;
-}
+export type { Index };
+
+const definitionOf = ({ on, name, properties, kind }: Index): string => JSON.stringify([on, name, properties, kind]);
 
 export function isSameIndex(a: Index, b: Index): boolean {
-  return a.on === b.on && a.name === b.name && JSON.stringify(a.properties) === JSON.stringify(b.properties);
+  return definitionOf(a) === definitionOf(b);
+}
+
+/** For an index that queries ask for by name. */
+export function searchTitle({ title, name, properties, kind }: Index): string {
+  return title ?? [name, ...properties, kind].join("_");
 }
 
 export function describeIndex({ name, properties }: Index): string {
@@ -17,13 +21,14 @@ export function describeIndex({ name, properties }: Index): string {
 }
 
 function distinctIndexes(indexes: Index[]): Index[] {
-  const alike = groupBy(indexes, ({ on, name, properties }) => JSON.stringify([on, name, properties]));
+  const alike = groupBy(indexes, definitionOf);
   return [...alike.values()].map((same) => same.find(({ unique }) => unique) ?? at(same, 0));
 }
 
 /** For each node group, a label under which its key is unique: one that no other identity space uses with that key. */
 export function keyLabels(shape: Shape): (string | undefined)[] {
-  if (shape.vertexSets.length === 1) return shape.nodeGroups.map(({ labels }) => labels[0]);
+  const labelsOf = ({ set, labels }: NodeGroup): string[] => (at(shape.vertexSets, set).isKeyless ? [] : labels);
+  if (shape.vertexSets.length === 1) return shape.nodeGroups.map((group) => labelsOf(group)[0]);
   const use = (label: string, group: number): string =>
     JSON.stringify([label, keyOf(shape, group).map(({ name }) => name)]);
   const uses = groupBy(
@@ -33,7 +38,7 @@ export function keyLabels(shape: Shape): (string | undefined)[] {
   const shared = new Set(
     [...uses].filter(([, all]) => all.some(({ set }) => set !== at(all, 0).set)).map(([key]) => key),
   );
-  return shape.nodeGroups.map(({ labels }, group) => labels.find((label) => !shared.has(use(label, group))));
+  return shape.nodeGroups.map((each, group) => labelsOf(each).find((label) => !shared.has(use(label, group))));
 }
 
 /** The unique indexes that nodes are found by. */
@@ -55,5 +60,9 @@ export function allIndexes(shape: Shape): Index[] {
   const onTypes = shape.edgeGroups.flatMap(({ type: name, set }) =>
     at(shape.edgeSets, set).indexes.map((index): Index => ({ ...index, on: "type", name })),
   );
-  return distinctIndexes([...identityIndexes(shape), ...onLabels, ...onTypes]);
+  return distinctIndexes([...identityIndexes(shape), ...onLabels, ...onTypes, ...(shape.indexes ?? [])]);
+}
+
+export function indexesToMake({ settings }: { settings: { noSchema: boolean } }, shape: Shape): Index[] {
+  return settings.noSchema ? [] : allIndexes(shape);
 }

@@ -22,6 +22,8 @@ export interface Capabilities {
   namesFromData: boolean;
   /** The items of a stored list may differ in type. */
   mixesLists: boolean;
+  /** It keeps only a duration's length, and a vector under an index in 32 bits. */
+  simplifiesValues?: boolean;
   mostRows?: number;
   storageMode?: string;
 }

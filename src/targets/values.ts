@@ -1,23 +1,96 @@
 import neo4j from "neo4j-driver";
 import type { Column } from "../plan/plan.js";
+import {
+  dateText,
+  dateTimeOf,
+  dateTimeText,
+  durationOf,
+  durationText,
+  NANOSECONDS,
+  pointOf,
+  pointText,
+  timeOf,
+  timeText,
+} from "../values/canonical.js";
 import { forEachEntry, type Json, type Tagged } from "../values/encoding.js";
 import { parseFloatJson } from "../values/sink.js";
-import { itemType, type ValueType } from "../values/types.js";
+import { itemType, type Scalar, type ValueType } from "../values/types.js";
 
 /** By name, as the driver sends and returns them. A missing property has no entry. */
 export type Properties = Map<string, unknown>;
 
-const MOMENT = /^(\d+)-(\d+)-(\d+)(?:T(\d+):(\d+):(\d+)(?:\.(\d+))?(?:([+-])(\d+):(\d+))?)?$/;
+const dayFields = (date: Date): [number, number, number] => [
+  date.getUTCFullYear(),
+  date.getUTCMonth() + 1,
+  date.getUTCDate(),
+];
+const clockFields = (date: Date): [number, number, number] => [
+  date.getUTCHours(),
+  date.getUTCMinutes(),
+  date.getUTCSeconds(),
+];
 
-function toMoment(text: string): unknown {
-  const [, year, month, day, hour, minute, second, fraction = "", sign, zoneHours, zoneMinutes] =
-    MOMENT.exec(text) ?? [];
-  const date = [Number(year), Number(month), Number(day)] as const;
-  if (hour === undefined) return new neo4j.Date(...date);
-  const time = [Number(hour), Number(minute), Number(second), Number(fraction.padEnd(9, "0"))] as const;
-  if (!sign) return new neo4j.LocalDateTime(...date, ...time);
-  const offset = Number(`${sign}1`) * (Number(zoneHours) * 3600 + Number(zoneMinutes) * 60);
-  return new neo4j.DateTime(...date, ...time, offset);
+/** From the canonical text. */
+const OBJECTS: Record<Exclude<Scalar, "STRING" | "BOOL" | "INT" | "FLOAT">, (text: string) => unknown> = {
+  DATE: (text) => new neo4j.Date(...dayFields(new Date(text))),
+  DATETIME(text) {
+    const { second, nanosecond, offset, zone } = dateTimeOf(text);
+    const fields = [
+      ...dayFields(new Date(1000 * second)),
+      ...clockFields(new Date(1000 * second)),
+      nanosecond,
+    ] as const;
+    return offset === undefined ? new neo4j.LocalDateTime(...fields) : new neo4j.DateTime(...fields, offset, zone);
+  },
+  TIME(text) {
+    const { second, nanosecond, offset } = timeOf(text);
+    const fields = [...clockFields(new Date(1000 * second)), nanosecond] as const;
+    return offset === undefined ? new neo4j.LocalTime(...fields) : new neo4j.Time(...fields, offset);
+  },
+  DURATION(text) {
+    const { months, days, seconds, nanoseconds } = durationOf(text);
+    return new neo4j.Duration(BigInt(months), BigInt(days), BigInt(seconds), BigInt(nanoseconds));
+  },
+  POINT(text) {
+    const { srid, coordinates } = pointOf(text);
+    return new neo4j.Point(BigInt(srid), ...(coordinates as [number, number, number?]));
+  },
+};
+
+function nanosecondsIn({ seconds, nanoseconds }: { seconds: unknown; nanoseconds: unknown }): bigint {
+  return BigInt(`${seconds}`) * NANOSECONDS + BigInt(`${nanoseconds}`);
+}
+
+/** The type and the canonical text of one of the driver's times, durations and points. */
+export function canonical(value: object): [keyof typeof OBJECTS, string] | undefined {
+  if (neo4j.isDuration(value))
+    return ["DURATION", durationText(Number(value.months), Number(value.days), nanosecondsIn(value))];
+  if (neo4j.isPoint(value)) {
+    const coordinates = [value.x, value.y, value.z ?? []].flat();
+    return ["POINT", pointText({ srid: Number(value.srid), coordinates })];
+  }
+  const hasDay = neo4j.isDate(value) || neo4j.isLocalDateTime(value) || neo4j.isDateTime(value);
+  if (!hasDay && !neo4j.isLocalTime(value) && !neo4j.isTime(value)) return undefined;
+  const { timeZoneId: zone, ...fields } = value as object as Record<string, unknown>;
+  const { year, month, day, hour, minute, second, nanosecond, timeZoneOffsetSeconds: offset } = fields;
+  const epochDay = hasDay ? new Date(0).setUTCFullYear(Number(year), Number(month) - 1, Number(day)) / 864e5 : 0;
+  if (Number.isNaN(epochDay)) return undefined;
+  if (hour === undefined) return ["DATE", dateText(epochDay)];
+  const time = {
+    second: 86_400 * epochDay + 3600 * Number(hour) + 60 * Number(minute) + Number(second),
+    nanosecond: Number(nanosecond),
+    offset: offset === undefined ? undefined : Number(offset),
+  };
+  return hasDay ? ["DATETIME", dateTimeText({ ...time, zone: zone as string | undefined })] : ["TIME", timeText(time)];
+}
+
+/** As a server that keeps only a duration's length gives it back. It has no months. */
+export function withWholeDays(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withWholeDays);
+  if (typeof value !== "object" || !value || !neo4j.isDuration(value)) return value;
+  const day = 86_400n * NANOSECONDS;
+  const length = BigInt(`${value.days}`) * day + nanosecondsIn(value);
+  return OBJECTS.DURATION(durationText(0, length / day, length % day));
 }
 
 /** With no prototype it is a plain dictionary. Otherwise V8 would make a class for each combination of names. */
@@ -36,7 +109,9 @@ export function toBolt(type: ValueType, value: Json): unknown {
   if (type === "ANY") return toBolt(...(value as Tagged));
   if (type === "MAP") return toMap(value);
   const item = itemType(type);
-  return item ? Array.from(value as Json[], (each) => toBolt(item, each)) : toMoment(value as string);
+  return item
+    ? Array.from(value as Json[], (each) => toBolt(item, each))
+    : OBJECTS[type as keyof typeof OBJECTS](value as string);
 }
 
 export function propertiesOf(columns: Column[], values: Json[]): Properties {
@@ -58,9 +133,11 @@ export function spell(value: unknown): string {
   if (typeof value === "number") return Object.is(value, -0) ? "-0.0" : `${value}`.replace(/^-?\d+$/, "$&.0");
   if (Array.isArray(value)) return `[${value.map(spell).join(", ")}]`;
   if (value === null || typeof value !== "object") return `${value ?? null}`;
-  if (neo4j.isDate(value)) return `date("${value}")`;
-  if (neo4j.isLocalDateTime(value)) return `localdatetime("${value}")`;
-  if (neo4j.isDateTime(value)) return `datetime("${`${value}`.replace(/\[(Etc\/)?UTC\]$/, "")}")`;
+  const [type, text] = canonical(value) ?? [];
+  // Memgraph gives an offset of zero back as this zone.
+  const shown = text?.replace(/\+00:00(\[(Etc\/)?UTC\])?$/, "Z");
+  if (type)
+    return `${neo4j.isLocalDateTime(value) || neo4j.isLocalTime(value) ? "local" : ""}${type.toLowerCase()}("${shown}")`;
   return Object.getPrototypeOf(value) === Object.prototype ? spellAll(storedProperties(value)) : `${value}`;
 }
 

@@ -1,5 +1,8 @@
 import { literal } from "../duckdb/sql.js";
+import { timeText } from "./canonical.js";
+import { parseRare } from "./rareforms.js";
 import type { TextFormat } from "./text.js";
+import { offsetSeconds, Zone } from "./zones.js";
 
 const DAY = String.raw`(\d{4})[-/.](\d\d?)[-/.](\d\d?)`;
 const TIME = String.raw`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?`;
@@ -35,11 +38,11 @@ CREATE MACRO read_datetime(x) AS CASE WHEN x IS NULL THEN NULL
     THEN replace(replace(regexp_replace(x, '(\.\d*[1-9])0*|\.0+', '\1'), ' ', 'T'), 'Z', '+00:00')
   WHEN regexp_full_match(x, '${SURE_DAY}') THEN x || 'T00:00:00'
   ELSE coalesce(iso_datetime(x), parsed_datetime(try_strptime(stripped(x), [${NAMED_MONTHS}]), '')) END;
-CREATE MACRO day_of(item) AS try_cast(regexp_extract(item, '^(.{10})T00:00:00(\+00:00)?$', 1) AS DATE);
+CREATE MACRO day_of(item) AS try_cast(regexp_extract(item, '^(-?\d+-\d\d-\d\d)T00:00:00(\+00:00)?$', 1) AS DATE);
 CREATE MACRO plain_day(x) AS CASE WHEN regexp_full_match(x, '[1-9]\d{3}-\d\d-\d\d') THEN try_cast(x AS DATE) END;
 CREATE MACRO has_zone(x) AS regexp_matches(x, '${ZONED.source}');
-CREATE MACRO zoned_alike(x) AS list_transform([x], lambda items:
-  CASE WHEN list_unique(list_transform(items, lambda item: has_zone(item))) < 2 THEN items END)[1];
+CREATE MACRO plain_time(x) AS
+  CASE WHEN regexp_full_match(x, '${SURE_TIME}(\.\d{0,8}[1-9])?${SURE_ZONE}') THEN replace(x, 'Z', '+00:00') END;
 SET GLOBAL TimeZone = 'UTC';
 `;
 
@@ -47,10 +50,44 @@ export function hasZone(dateTime: string): boolean {
   return ZONED.test(dateTime);
 }
 
-export function parseDateTime(text: string, { dateFormat }: TextFormat): string {
-  if (!dateFormat) return `read_datetime(${text})`;
+export function parseDateTime(text: string, format: TextFormat): string {
+  const { dateFormat = "" } = format;
   const parsed = `try_strptime(stripped(${text}), ${literal(dateFormat)})::TIMESTAMP`;
-  return `coalesce(parsed_datetime(${parsed}, '${/%z/i.test(dateFormat) ? "+00:00" : ""}'), read_datetime(${text}))`;
+  const declared = dateFormat ? [`parsed_datetime(${parsed}, '${/%z/i.test(dateFormat) ? "+00:00" : ""}')`] : [];
+  return `coalesce(${[...declared, `read_datetime(${text})`, parseRare("DATETIME", text, format)]})`;
+}
+
+export function parseTime(text: string, format: TextFormat): string {
+  return `coalesce(plain_time(${text}), ${parseRare("TIME", text, format)})`;
+}
+
+/** The canonical text of an offset. A named zone has one only if it is UTC. */
+export function fixedOffset(zone: string): string | undefined {
+  const offset = /^(Z|UTC|[+-](0\d|1[0-7])(:?[0-5]\d)?)$/i.test(zone) ? offsetSeconds(zone) : undefined;
+  return offset === undefined ? undefined : timeText({ second: 0, nanosecond: 0, offset }).slice(8);
+}
+
+export function isTimeZone(zone: string): boolean {
+  return fixedOffset(zone) !== undefined || Zone.named(zone) !== undefined;
+}
+
+/** A time without a zone is taken to be in the format's, or else in UTC, as neo4j-admin does. */
+export function parseZonedDateTime(text: string, format: TextFormat): string {
+  const { timeZone = "Z" } = format;
+  const [offset, name] = [fixedOffset(timeZone), Zone.named(timeZone)?.name];
+  const suffix = literal(`\\0${offset ?? ""}${name ? `[${name}]` : ""}`);
+  const zoned = `regexp_replace(${parseDateTime(text, format)}, 'T[^+-]+$', ${suffix})`;
+  return offset ? zoned : `list_transform([${zoned}], lambda zoned: ${parseRare("DATETIME", "zoned", {})})[1]`;
+}
+
+export function parseZonedTime(text: string, format: TextFormat): string {
+  return `regexp_replace(${parseTime(text, format)}, '^[^+-]+$', '\\0${fixedOffset(format.timeZone ?? "Z")}')`;
+}
+
+/** SQL for a DATE's canonical text. DuckDB's own has "(BC)". */
+export function dayText(day: string): string {
+  const early = `printf(if(year(${day}) = 0, '%04d', '%07d'), year(${day})) || strftime(${day}, '-%m-%d')`;
+  return `CASE WHEN ${day} < DATE '0001-01-01' THEN ${early} ELSE ${day}::VARCHAR END`;
 }
 
 export function parseDate(text: string, format: TextFormat): string {

@@ -1,6 +1,9 @@
+import type { Duck } from "../duckdb/duck.js";
 import { literal } from "../duckdb/sql.js";
 import { DATE_MACROS } from "./dates.js";
 import { tagged } from "./encoding.js";
+import { LIST_MACROS } from "./lists.js";
+import { defineRareForms } from "./rareforms.js";
 import { TEXT_MACROS } from "./text.js";
 import type { FixedType, Scalar } from "./types.js";
 
@@ -16,7 +19,10 @@ const cases = (each: (type: Scalar, read: (json: string) => string) => string): 
     .map(([type, read]) => `WHEN '${type}' THEN ${each(type as Scalar, read)}`)
     .join(" ");
 
-/** `json_tagged` gives NULL for what no property can hold exactly: objects, mixed lists and integers past 64 bits. */
+/**
+ * `json_tagged` gives NULL for what no property can hold exactly: mixed lists and integers past 64 bits. A list with
+ * objects or lists in it becomes JSON text. An object is tagged OBJECT, until it is spread over several properties.
+ */
 const JSON_MACROS = String.raw`
 CREATE MACRO loosely(key) AS lower(nfc_normalize(stripped(key)));
 CREATE MACRO pointer(key) AS '/' || replace(replace(key, '~', '~0'), '/', '~1');
@@ -33,7 +39,9 @@ CREATE MACRO common_kind(kinds) AS CASE WHEN len(kinds) = 0 THEN 'STRING' WHEN l
 CREATE MACRO tagged_list(members) AS CASE common_kind(list_distinct(list_transform(members, lambda m: json_kind(m))))
   ${cases((type, read) => `list_transform([whole_list(list_transform(members, lambda m: ${read("m")}))], lambda list: ${tagged("list", `${type}[]` as FixedType)})[1]`)} END;
 CREATE MACRO json_tagged(j) AS CASE json_kind(j) ${cases((type, read) => tagged(read("j"), type))}
-  WHEN 'LIST' THEN list_transform([json_extract(j, '$[*]')], lambda members: tagged_list(members))[1] END;
+  WHEN 'OBJECT' THEN '["OBJECT",' || json(j)::VARCHAR || ']'
+  WHEN 'LIST' THEN list_transform([json_extract(j, '$[*]')], lambda members: coalesce(tagged_list(members),
+    CASE WHEN list_has_any(json_type(j, '$[*]'), ['OBJECT', 'ARRAY']) THEN ${tagged("json(j)::VARCHAR", "STRING")} END))[1] END;
 `;
 
 /** Python's `json.dumps`, which writes all but printable ASCII as escapes. GraFlo hashes identities in this form. */
@@ -52,7 +60,10 @@ CREATE MACRO python_json(j) AS CASE WHEN json_kind(j) = 'LIST'
 `;
 
 /** Every SQL function that reading needs. */
-export const MACROS: string = TEXT_MACROS + DATE_MACROS + JSON_MACROS + PYTHON_MACROS;
+export async function defineReaders(duck: Duck): Promise<void> {
+  defineRareForms(duck);
+  await duck.run(TEXT_MACROS + DATE_MACROS + LIST_MACROS + JSON_MACROS + PYTHON_MACROS);
+}
 
 /** JSON pointers for a field: its name as one key, and then as a path with dots. */
 export function pointersTo(name: string): string[] {

@@ -1,3 +1,13 @@
+import {
+  type Duration,
+  dateTimeOf,
+  durationOf,
+  epochDayOf,
+  type Point,
+  pointOf,
+  type Time,
+  timeOf,
+} from "./canonical.js";
 import type { Json, Tagged } from "./encoding.js";
 import { type FixedType, itemType, type Scalar } from "./types.js";
 
@@ -10,7 +20,10 @@ export interface ValueSink {
   text(utf8: Uint8Array, start: number, end: number): void;
   date(epochDay: number): void;
   /** A time with no offset counts its seconds as if it were in UTC. */
-  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined): void;
+  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined, zone?: string): void;
+  time(time: Time): void;
+  duration(duration: Duration): void;
+  point(point: Point): void;
   /** Its items follow. */
   list(item: Scalar, size: number): void;
   /** A whole list. */
@@ -19,7 +32,7 @@ export interface ValueSink {
 
 /** `Date.UTC` takes the years below 100 for 1900 and after. The calendar repeats every 400 years. */
 const DAYS_IN_400_YEARS = 146_097;
-const [PLUS, MINUS] = [0x2b, 0x2d];
+const [PLUS, MINUS, BRACKET] = [0x2b, 0x2d, 0x5d];
 /** `Buffer.write` costs more than a loop does for a short text. */
 const SHORT_TEXT = 48;
 let scratch = Buffer.allocUnsafe(1024);
@@ -50,8 +63,13 @@ function clockSeconds(bytes: Uint8Array, start: number): number {
   return 3600 * digits(bytes, start, 2) + 60 * digits(bytes, start + 3, 2);
 }
 
-/** The fold writes each as `2024-05-31T09:30:00`, then any decimals, then any offset as `+02:00`. */
-export function writeDateTime(bytes: Uint8Array, start: number, end: number, sink: ValueSink): void {
+/** From its canonical text. Only a year before 0 and a named zone cost an object. */
+export function writeDateTime(bytes: Buffer, start: number, end: number, sink: ValueSink): void {
+  if (bytes[start] === MINUS || bytes[end - 1] === BRACKET) {
+    const { second, nanosecond, offset, zone } = dateTimeOf(bytes.toString("latin1", start, end));
+    sink.dateTime(second - (offset ?? 0), nanosecond, offset, zone);
+    return;
+  }
   const zone = end - 6;
   const sign = zone < start + 19 ? 0 : bytes[zone] === PLUS ? 1 : bytes[zone] === MINUS ? -1 : 0;
   const offset = sign && sign * clockSeconds(bytes, zone + 1);
@@ -92,10 +110,19 @@ function writeScalar(type: Scalar, value: Json, sink: ValueSink): void {
       break;
     case "DATE":
       encode(value as string);
-      sink.date(epochDay(scratch, 0));
+      sink.date(scratch[0] === MINUS ? epochDayOf(value as string) : epochDay(scratch, 0));
       break;
     case "DATETIME":
       writeDateTime(scratch, 0, encode(value as string), sink);
+      break;
+    case "TIME":
+      sink.time(timeOf(value as string));
+      break;
+    case "DURATION":
+      sink.duration(durationOf(value as string));
+      break;
+    case "POINT":
+      sink.point(pointOf(value as string));
       break;
     default:
       throw new Error(`${type satisfies never} cannot be written.`);

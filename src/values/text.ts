@@ -1,17 +1,27 @@
 /** How a file writes its values. */
 export interface TextFormat {
   nullValues: string[];
-  listDelimiter: string;
+  /** By default a semicolon. If it is empty, a cell is one item. */
+  listDelimiter?: string;
+  /** A backslash before the list delimiter makes that text. */
+  escapesItems?: boolean;
+  /** Brackets around a list are text. */
+  keepsBrackets?: boolean;
   /** "either" is for a file that may come from any locale: a number that could be read two ways is refused. */
   decimalSeparator: "." | "," | "either";
   dateFormat?: string;
+  /** Also `2015`, `2015-W30-2` and `214032`, as Cypher reads them. */
+  takesCypherForms?: boolean;
+  /** An offset or a name, for times that must have a zone and are written without one. */
+  timeZone?: string;
+  /** For points that name no reference system. */
+  crs?: string;
   /** Refuses `2E+00` as an integer: in a double's text, an exponent may stand for digits that were lost. */
   plainIntegers?: boolean;
 }
 
 export const PLAIN_FORMAT: TextFormat = {
   nullValues: [],
-  listDelimiter: ";",
   decimalSeparator: ".",
   plainIntegers: true,
 };

@@ -1,8 +1,9 @@
-import { dateHint, parseDate, parseDateTime } from "./dates.js";
+import { dateHint, dayText, parseDate, parseDateTime, parseTime, parseZonedDateTime, parseZonedTime } from "./dates.js";
+import { parseRare } from "./rareforms.js";
 import { numberHint, parseInteger, type TextFormat, withDecimalPoint } from "./text.js";
 
 /** To add a type, name it here. The compiler then lists every table that lacks it, this one and each target's. */
-export type Scalar = "STRING" | "INT" | "FLOAT" | "BOOL" | "DATE" | "DATETIME";
+export type Scalar = "STRING" | "INT" | "FLOAT" | "BOOL" | "DATE" | "DATETIME" | "TIME" | "DURATION" | "POINT";
 
 export type FixedType = Scalar | `${Scalar}[]`;
 
@@ -18,7 +19,7 @@ interface ScalarType {
   /** The DuckDB type that holds it in the fold. */
   sqlType: string;
   /** The DuckDB types, as of a Parquet column, that have this type unless another is declared. */
-  sourceTypes: RegExp;
+  sourceTypes?: RegExp;
   /** SQL for the value of a text. It gives NULL for a text that it cannot read exactly. */
   parse(text: string, format: TextFormat): string;
   /** What `parse` takes, for a reject's message. */
@@ -27,9 +28,12 @@ interface ScalarType {
   detects?(text: string): string;
   /** SQL for the value as JSON text. */
   toJson(value: string): string;
+  /** SQL for what all items of a list must share for Neo4j to store it, and the rule in words. */
+  variant?: { of(value: string): string; rule: string };
 }
 
 const ISO_DATETIME = String.raw`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?`;
+const ZONED_ALIKE = "all with a zone, or none";
 const inQuotes = (value: string): string => `('"' || ${value} || '"')`;
 const numberIf = (test: string, value: string): string =>
   `CASE WHEN ${test} THEN ${value}::VARCHAR ELSE ${inQuotes(value)} END`;
@@ -72,13 +76,13 @@ export const SCALARS: Record<Scalar, ScalarType> = {
     toJson: (value) => `${value}::VARCHAR`,
   },
   DATE: {
-    names: { manifest: "DATE", header: "date", statement: "DATE" },
+    names: { manifest: "DATE", header: "date localdate", statement: "DATE" },
     sqlType: "DATE",
     sourceTypes: /^DATE$/,
     parse: parseDate,
     expected: (format) => `a DATE without a time, ${dateHint(format)}`,
     detects: (text) => `plain_day(${text}) IS NOT NULL`,
-    toJson: inQuotes,
+    toJson: (value) => inQuotes(dayText(value)),
   },
   DATETIME: {
     names: { manifest: "DATETIME", header: "datetime localdatetime", statement: "DATETIME" },
@@ -89,11 +93,37 @@ export const SCALARS: Record<Scalar, ScalarType> = {
     expected: (format) => `a DATETIME ${dateHint(format)}`,
     detects: (text) => `${text} ~ '${ISO_DATETIME}' AND iso_datetime(${text}) IS NOT NULL`,
     toJson: inQuotes,
+    variant: { of: (value) => `has_zone(${value})`, rule: ZONED_ALIKE },
+  },
+  TIME: {
+    names: { manifest: "TIME", header: "time localtime", statement: "TIME" },
+    sqlType: "VARCHAR",
+    sourceTypes: /^TIME(_NS| WITH TIME ZONE)?$/,
+    parse: parseTime,
+    expected: () => "a TIME, such as 09:30 or 09:30:00+01:00",
+    toJson: inQuotes,
+    variant: { of: (value) => `regexp_matches(${value}, '[+-]')`, rule: ZONED_ALIKE },
+  },
+  DURATION: {
+    names: { manifest: "DURATION", header: "duration", statement: "DURATION" },
+    sqlType: "VARCHAR",
+    sourceTypes: /^INTERVAL$/,
+    parse: (text, format) => parseRare("DURATION", text, format),
+    expected: () => "a DURATION, such as P1DT2H or 1 day 02:00:00",
+    toJson: inQuotes,
+  },
+  POINT: {
+    names: { manifest: "POINT", header: "point", statement: "POINT" },
+    sqlType: "VARCHAR",
+    parse: (text, format) => parseRare("POINT", text, format),
+    expected: () => "a POINT, such as {latitude: 59.9, longitude: 10.7}, or POINT(10.7 59.9) where crs is set",
+    toJson: inQuotes,
+    variant: { of: (value) => `split_part(${value}, ';', 1)`, rule: "all in one reference system" },
   },
 };
 
 /** A narrower reading of a type, which the input must meet. It is stored as that type. */
-export type Restriction = "UINT" | "UUID" | "ZONED";
+export type Restriction = "UINT" | "UUID" | "ZONED" | "ZONED_TIME" | "FLOAT32" | "ONLY_TRUE";
 
 export const RESTRICTIONS: Record<Restriction, Pick<ScalarType, "parse" | "expected">> = {
   UINT: {
@@ -104,11 +134,14 @@ export const RESTRICTIONS: Record<Restriction, Pick<ScalarType, "parse" | "expec
     expected: (format) => `a UINT, a whole number from 0 within 64 bits${numberHint(format)}`,
   },
   UUID: { parse: (text) => `read_uuid(${text})`, expected: () => "a UUID" },
-  // A time without a zone is taken as UTC, as neo4j-admin does.
-  ZONED: {
-    parse: (text, format) => `regexp_replace(${parseDateTime(text, format)}, 'T[^+-]+$', '\\0+00:00')`,
-    expected: SCALARS.DATETIME.expected,
+  ZONED: { parse: parseZonedDateTime, expected: SCALARS.DATETIME.expected },
+  ZONED_TIME: { parse: parseZonedTime, expected: SCALARS.TIME.expected },
+  FLOAT32: {
+    parse: (text, format) => `try_cast(${SCALARS.FLOAT.parse(text, format)} AS FLOAT)::DOUBLE`,
+    expected: SCALARS.FLOAT.expected,
   },
+  // neo4j-admin takes any other text for false.
+  ONLY_TRUE: { parse: (text) => `(trim(${text}) = 'true')`, expected: SCALARS.BOOL.expected },
 };
 
 const ENTRIES = Object.entries(SCALARS) as [Scalar, ScalarType][];
@@ -127,7 +160,7 @@ export function detectedType(text: string): string {
 
 /** A DuckDB type that matches none is read as text. */
 export function scalarFor(sourceType: string): Scalar {
-  return ENTRIES.find(([, { sourceTypes }]) => sourceTypes.test(sourceType))?.[0] ?? "STRING";
+  return ENTRIES.find(([, { sourceTypes }]) => sourceTypes?.test(sourceType))?.[0] ?? "STRING";
 }
 
 export function itemType(type: ValueType): Scalar | undefined {

@@ -2,7 +2,9 @@ import type { EarlierEdges, EdgeRow, NodeRow, Row } from "../staging/shards.js";
 import { ServerError } from "../targets/errors.js";
 import { figure } from "../util/wording.js";
 import { diffEdges } from "./diff/edges.js";
+import { contentOf } from "./diff/lookup.js";
 import { diffNodes } from "./diff/nodes.js";
+import { contentHash, isKeyless } from "./keyless.js";
 import { addCount, type Batch } from "./task.js";
 
 function deleted(): ServerError {
@@ -22,7 +24,12 @@ function admit({ task, result }: Batch, missing: Row[]): boolean {
 
 /** Does the task's action for rows of one set. */
 export async function applyNodes(batch: Batch, rows: NodeRow[]): Promise<void> {
-  const { task, graph, ids } = batch;
+  const { task, graph, ids, shape } = batch;
+  if (task.action === "hash") {
+    for (const row of rows)
+      if (isKeyless(shape, row.group)) batch.result.numbers.push(contentHash(...contentOf(batch, row)), row.ordinal);
+    return;
+  }
   const { missing, updates } = task.action === "create" ? { missing: rows, updates: [] } : await diffNodes(batch, rows);
   if (!admit(batch, missing)) return;
   if (updates.length > 0 && (await graph.updateNodes(updates)) < updates.length) throw deleted();

@@ -1,5 +1,6 @@
 import type { Settings } from "../run/options.js";
 import type { Folded } from "../staging/folded.js";
+import type { IdsFile } from "../staging/idsfile.js";
 import type { Chunk } from "../staging/shards.js";
 import { keyLabels } from "../targets/schema.js";
 import type { Session } from "../targets/session.js";
@@ -11,6 +12,7 @@ import { chunksAtOnce, inOrder, runSchedule, type Schedule } from "../util/sched
 import { indexName, keyNames } from "./diff/lookup.js";
 import { NodeIds } from "./ids.js";
 import { buildKeyIndex } from "./keyindex.js";
+import { hasKeyless, matchKeyless } from "./keyless.js";
 import type { ChunkResult, Lookup, RowTask, ScanTask, Task, WriterConfig } from "./task.js";
 
 export type StartWriters = (config: WriterConfig) => Executor<Task, ChunkResult>;
@@ -38,6 +40,7 @@ export class WriterPool {
     readonly folded: Folded,
     readonly settings: Settings,
     start: StartWriters,
+    private readonly idsFile?: IdsFile,
   ) {
     const { vertexSets, edgeSets, nodeGroups, edgeGroups, vertexCount, phantomCount } = folded;
     ({ target: this.target, progress: this.progress } = session.context);
@@ -89,19 +92,27 @@ export class WriterPool {
   }
 
   /** It changes no schema. Keys that have no index are read in one scan, which misses nodes that are written later. */
-  async lookup(withPhantoms: boolean): Promise<Lookup> {
+  async lookup(withPhantoms: boolean, folder: string, chunks: Chunk[]): Promise<Lookup> {
     const { folded } = this;
     const stored = (await this.target.indexes()).filter(({ on, isSeekable }) => on === "label" && isSeekable);
     const indexed = new Set(stored.map(({ name, properties }) => indexName(name, properties)));
     const unindexed = keyLabels(folded)
       .map((label, group) => ({ label, names: keyNames(folded, group), rows: folded.nodeGroups[group]?.folded }))
-      .filter(({ label, names, rows }) => (withPhantoms || rows) && !indexed.has(indexName(label, names)));
+      .filter(
+        ({ label, names, rows }) => names.length > 0 && (withPhantoms || rows) && !indexed.has(indexName(label, names)),
+      );
     const keys = [...new Map(unindexed.map(({ names }) => [JSON.stringify(names), names])).values()];
     const parts: number[][] = [];
     await this.eachRange([...new Set(unindexed.map(({ label }) => label))], async (firstId) => {
       parts.push((await this.perform({ action: "index", firstId, keys })).numbers);
     });
-    return { indexed, scanned: buildKeyIndex(parts) };
+    const keyless = hasKeyless(folded) ? await this.matchKeyless(folder, chunks) : undefined;
+    return { indexed, scanned: buildKeyIndex(parts), keyless };
+  }
+
+  /** Before any relationship is written. */
+  async saveIds(): Promise<void> {
+    if (hasKeyless(this.folded)) await this.idsFile?.write(this.ids.cells);
   }
 
   async pollMemory(): Promise<void> {
@@ -111,5 +122,19 @@ export class WriterPool {
 
   close(): Promise<void> {
     return this.executor.close();
+  }
+
+  private async matchKeyless(folder: string, chunks: Chunk[]): Promise<NodeIds["cells"]> {
+    const [rows, stored]: [Float64Array[], Float64Array[]] = [[], []];
+    const hashes = async (task: RowTask | ScanTask): Promise<Float64Array> =>
+      Float64Array.from((await this.perform(task)).numbers);
+    await runSchedule(inOrder(chunks), chunksAtOnce(this.settings.workers), async (chunk) => {
+      rows.push(await hashes({ action: "hash", kind: "nodes", policy: "exact", folder, chunk }));
+    });
+    await this.eachRange([undefined], async (firstId) => {
+      stored.push(await hashes({ action: "hash", firstId }));
+    });
+    const saved = new NodeIds((await this.idsFile?.read()) ?? new Float64Array());
+    return matchKeyless(rows, stored, [saved, this.ids], this.ids.cells.length).cells;
   }
 }

@@ -34,11 +34,16 @@ export interface Lookup {
   /** The server's indexes, by `indexName`. */
   indexed: Set<string>;
   scanned: KeyIndex;
+  /** The stored node that each row without a key is taken to be. */
+  keyless?: NodeIds["cells"];
 }
 
 export interface RowTask {
-  /** create: writes without looking. diff: only compares. apply: compares, and writes the difference. locate: finds ids. */
-  action: "create" | "diff" | "apply" | "locate";
+  /**
+   * create: writes without looking. diff: only compares. apply: compares, and writes the difference. locate: finds ids.
+   * hash: gives a hash and the ordinal of each node that has no key.
+   */
+  action: "create" | "diff" | "apply" | "locate" | "hash";
   kind: Kind;
   /** Of the shard files. */
   folder: string;
@@ -53,9 +58,10 @@ export interface RowTask {
   describes?: NoteKind[];
 }
 
-/** Each reads the nodes of one range of ids. index: hashes their keys. surplus: notes what no row has matched. */
+/** Each reads the nodes of one range of ids. index: hashes their keys. hash: all they have. surplus: notes what no row has matched. */
 export type ScanTask = { firstId: number } & (
   | { action: "index"; keys: string[][] }
+  | { action: "hash" }
   | { action: "surplus"; matched: Record<Kind, IdSet["blocks"]> }
 );
 

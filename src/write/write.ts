@@ -168,6 +168,7 @@ export class Write {
     if (!pool.capabilities.conflicts) await this.createIndexes(identityIndexes(folded));
     const mustLook = nodes.some((chunk) => this.mustCompare(ledger, "nodes", chunk));
     await this.send(ledger, "nodes", nodes, mustLook ? await this.lookup() : undefined);
+    await pool.saveIds();
     await this.createIndexes(identityIndexes(folded));
     const { sharding } = this;
     if (sharding && this.shards.lacksEdges) this.shards = await progress.during("shard", () => sharding);
@@ -209,9 +210,10 @@ export class Write {
   }
 
   private async lookup(): Promise<Lookup> {
-    const { pool } = this.context;
+    const { pool, sharder } = this.context;
     await this.createIndexes(identityIndexes(pool.folded));
-    return pool.lookup(this.shards.phantoms.length > 0);
+    const sent = this.shards.nodes.filter(({ id }) => this.ledger?.stateOf(id) !== "unwritten");
+    return pool.lookup(this.shards.phantoms.length > 0, sharder.folder, sent);
   }
 
   /** Packing edges takes one core, so it runs while the server has the nodes to write. */

@@ -8,7 +8,7 @@ import { fold } from "../../src/index.js";
 import { readNodes } from "../../src/staging/shards.js";
 import { PackStream } from "../../src/targets/bolt/packstream.js";
 import { range } from "../../src/util/lists.js";
-import { MACROS } from "../../src/values/macros.js";
+import { defineReaders } from "../../src/values/macros.js";
 import { folding, shardsOf, single } from "../support/folded.js";
 import { project } from "../support/project.js";
 
@@ -20,7 +20,7 @@ const twoDigits = (max) => fc.nat(max).map((number) => `${number}`.padStart(2, "
 function compared(texts, quick, careful) {
   const settings = { spillDirectory: project().path("spill"), memoryBytes: 1e9, threads: 1 };
   return Duck.use({ ...settings, signal: new AbortController().signal }, async (duck) => {
-    await duck.run(MACROS);
+    await defineReaders(duck);
     const [found] = await duck.rows(
       `SELECT count(quick) AS read, coalesce(list(x) FILTER (quick::VARCHAR <> coalesce(careful::VARCHAR, '')), []) AS wrong
        FROM (SELECT x, ${quick} AS quick, ${careful} AS careful FROM unnest([${texts.map(literal)}]) AS texts(x))`,

@@ -45,9 +45,10 @@ export async function emptyNeo4j(uri) {
   await cypher(uri, "MATCH (n) DETACH DELETE n");
   for (const [kind, all] of [
     ["CONSTRAINT", "CONSTRAINTS"],
-    ["INDEX", "RANGE INDEXES"],
+    ["INDEX", "INDEXES"],
   ]) {
-    for (const { name } of await cypher(uri, `SHOW ${all} YIELD name`)) await cypher(uri, `DROP ${kind} \`${name}\``);
+    for (const { name } of await cypher(uri, `SHOW ${all} YIELD name, type WHERE type <> 'LOOKUP'`))
+      await cypher(uri, `DROP ${kind} \`${name.replaceAll("`", "``")}\``);
   }
 }
 

@@ -1,151 +1,171 @@
 import type { Store } from "../../sources/store.js";
 import { at, groupBy } from "../../util/lists.js";
-import { type Expr, field, first, given, text, when } from "../expr.js";
-import { nameProblem } from "../names.js";
-import type { DuplicatePolicy, EdgeSet, LoadPlan, Property, RowSet, Source, VertexSet, VertexStep } from "../plan.js";
-import { DEFAULT_RELATION, KEY_NAME, LABELS, PLAIN_TEXT, TYPE } from "../plan.js";
-import type { HeaderField } from "./fields.js";
-import { type HeaderFinder, type Part, partsOf } from "./parts.js";
+import { type Expr, field, first, given, not, text, when } from "../expr.js";
+import type { Check, DuplicatePolicy, EdgeSet, LoadPlan, ReadOptions, Source, VertexStep } from "../plan.js";
+import { DEFAULT_RELATION, TYPE } from "../plan.js";
+import { textOptionsOf, toReadOptions } from "../textoptions.js";
+import type { HeaderField, Kind } from "./fields.js";
+import { idSpace, spaceOf } from "./idspaces.js";
+import type { HeaderOptions } from "./options.js";
+import { columnsMarked, type HeaderFinder, type Part, partsOf } from "./parts.js";
+import { booleanChecks, propertyValues } from "./properties.js";
 
-/** Files with neo4j-admin's or Gremlin's typed headers. */
-export interface HeaderInput {
-  /** Each is `[Label[:Label]=]FILE[,FILE…]`. */
-  nodes?: string[];
-  /** Each is `[TYPE=]FILE[,FILE…]`. */
-  relationships?: string[];
-  delimiter?: string;
-  arrayDelimiter?: string;
-  idType?: "string" | "integer";
-  encoding?: string;
+const ENDS = ["START_ID", "END_ID"] as const;
+/** As TinkerPop has it. */
+const DEFAULT_GREMLIN_TYPE = "edge";
+
+function single(part: Part, marker: HeaderField["marker"]): HeaderField | undefined {
+  const [found, other] = columnsMarked(part, marker);
+  return other ? part.fail(`the header has several :${marker} columns. Keep one.`) : found;
 }
 
-const HIDDEN_KEY = "\0key";
-
-function columnsMarked({ fields }: Part, marker: HeaderField["marker"]): HeaderField[] {
-  return fields.filter((each) => each.marker === marker);
+function sourceOf(part: Part, vertices: VertexStep[], edges: Source["edges"] = [], checks: Check[] = []): Source {
+  const { files } = part;
+  return { name: at(files, 0).name, files, vertices, edges, levels: [], checks: [...checks, ...booleanChecks(part)] };
 }
 
-function only(part: Part, marker: HeaderField["marker"]): HeaderField {
-  const [found, ...others] = columnsMarked(part, marker);
-  if (others.length > 0) part.fail(`the header has several :${marker} columns. A composite identity needs a manifest.`);
-  return found ?? part.fail(`the header has no :${marker} column.`);
+const typeOf = ({ names, isGremlin }: Part): string =>
+  names[0] ?? (isGremlin ? DEFAULT_GREMLIN_TYPE : DEFAULT_RELATION);
+
+/** An ID without a name gives way to a column named id. */
+function edgeIdName(part: Part): string | undefined {
+  const id = single(part, "ID");
+  return id && (id.name || (part.fields.some(({ name }) => name === "id") ? "_id" : "id"));
 }
 
-/** Files may differ in a property's type, so each converts its own, and the set declares none. */
-function propertyValues(set: RowSet, fields: HeaderField[]): [string, Expr][] {
-  return fields.flatMap(({ name, column, property }): [string, Expr][] => {
-    if (!property) return [];
-    if (!set.properties.some((each) => each.name === name)) set.properties.push({ name });
-    return [[name, { op: "cast", value: field(column), to: { name, ...property } }]];
-  });
-}
-
-function labelsOf(part: Part): string[] {
-  const label = only(part, "ID").options.get("label");
-  if (label !== undefined && nameProblem(label)) part.fail(`its label cannot be used, since ${nameProblem(label)}.`);
-  return [...part.names, ...(label ? [label] : [])];
-}
-
-function sourceOf({ files }: Part, vertices: VertexStep[], edges: Source["edges"] = []): Source {
-  return { name: at(files, 0).name, files, vertices, edges, levels: [], checks: [] };
-}
-
-/**
- * The vertex set of one ID space, and the values that each of its files gives. Where files name the ID differently,
- * each node is stored with its own file's name.
- */
-function idSpace(space: string, parts: Part[], idType = "string"): [VertexSet, Map<Part, VertexStep["values"]>] {
-  const isTaken = parts.some(({ fields }) => fields.some(({ name, marker }) => name === "id" && !marker));
-  const keyName = (part: Part): string => only(part, "ID").name || (isTaken ? "_id" : "id");
-  const types = parts.map((part) => only(part, "ID").options.get("id-type") ?? idType);
-  const [isInteger = idType === "integer", ...others] = types.map((name) => /^(int|long|short|byte)/i.test(name));
-  if (others.includes(!isInteger))
-    at(parts, others.indexOf(!isInteger) + 1).fail("its id-type differs from that of another file in its ID space.");
-  const type = isInteger ? "INT" : "STRING";
-  const [name = "id", ...otherNames] = new Set(parts.map(keyName));
-  const hidden = otherNames.length > 0;
-  const labelLists = parts.map(labelsOf);
-  const label = labelLists[0]?.find((each) => !hidden && labelLists.every((labels) => labels.includes(each)));
-  const key: Property = hidden ? { name: HIDDEN_KEY, storedAs: name, type, hidden } : { name, type };
-  const set: VertexSet = {
-    name: label ?? (space || "node"),
-    label,
-    convention: parts.every((part) => only(part, "ID").column.startsWith("~")) ? "gremlin" : "neo4j-admin",
-    key: [key],
-    properties: hidden ? [KEY_NAME] : [],
-    indexes: [],
-  };
-  const valuesOf = (part: Part): Map<string, Expr> => {
-    const fixed = labelsOf(part).flatMap((each) => (each === label ? [] : text(each)));
-    const labels = [...fixed, ...columnsMarked(part, "LABEL").map(({ column }) => field(column))];
-    if (labels.length > 0 && !set.properties.includes(LABELS)) set.properties.push(LABELS);
-    const id: HeaderField = { ...only(part, "ID"), name: keyName(part), property: hidden ? { type } : undefined };
-    return new Map(propertyValues(set, [id, ...part.fields]))
-      .set(key.name, field(id.column))
-      .set(LABELS.name, { op: "names", values: labels })
-      .set(KEY_NAME.name, text(id.name));
-  };
-  return [set, new Map(parts.map((part) => [part, valuesOf(part)]))];
-}
-
+/** Its parts are between the same ID spaces, and have the same `edgeIdName`. */
 function edgeSetOf(parts: Part[], source: number, target: number): EdgeSet {
-  const [name = DEFAULT_RELATION, ...others] = new Set(parts.map(({ names }) => names[0] ?? DEFAULT_RELATION));
-  const varies = others.length > 0 || parts.some((part) => columnsMarked(part, "TYPE").length > 0);
-  const type = varies ? DEFAULT_RELATION : name;
+  const [name = DEFAULT_RELATION, ...others] = new Set(parts.map(typeOf));
+  const varies = others.length > 0 || parts.some((part) => single(part, "TYPE"));
+  const [type, id] = [varies ? DEFAULT_RELATION : name, edgeIdName(at(parts, 0))];
+  const key = [varies ? TYPE : [], id ? { name: id, type: "STRING" as const } : []].flat();
   return {
     source,
     target,
     relation: type,
     type,
-    parallel: true,
-    key: varies ? [TYPE] : [],
+    parallel: !id,
+    hasIds: id ? true : undefined,
+    key,
     properties: [],
     indexes: [],
   };
 }
 
 function relationOf(part: Part): Expr {
-  if (columnsMarked(part, "TYPE").length === 0) return text(part.names[0] ?? DEFAULT_RELATION);
-  const value = field(only(part, "TYPE").column);
-  return first([when(given(value), value), ...part.names.map(text)]);
+  const column = single(part, "TYPE")?.column;
+  if (column === undefined) return text(typeOf(part));
+  return first([when(given(field(column)), field(column)), ...part.names.map(text)]);
+}
+
+function readOptionsOf(input: HeaderOptions): ReadOptions {
+  const { arrayDelimiter, inputEncoding, legacyStyleQuoting } = input;
+  const options = toReadOptions(
+    textOptionsOf({
+      ...input,
+      listDelimiter: input.listDelimiter ?? arrayDelimiter,
+      encoding: input.encoding ?? inputEncoding,
+      escape: input.escape ?? (legacyStyleQuoting ? "\\" : undefined),
+    }),
+  );
+  return {
+    ...options,
+    format: input.inputType,
+    takesCypherForms: true,
+    keepsBrackets: input.asNeo4jAdmin,
+    trims: input.trimStrings,
+    dropsEmptyTexts: input.ignoreEmptyStrings,
+    dropsExtraFields: input.ignoreExtraColumns,
+  };
 }
 
 export async function planFromHeaders(
-  input: HeaderInput,
-  onDuplicate: DuplicatePolicy,
+  input: HeaderOptions,
+  policy: DuplicatePolicy,
   store: Store,
   findHeader: HeaderFinder,
 ): Promise<LoadPlan> {
-  const { delimiter, arrayDelimiter: listDelimiter = ";", encoding = "utf-8", idType = "string" } = input;
-  const context = { store, findHeader, options: { ...PLAIN_TEXT, delimiter, listDelimiter, encoding } };
-  const [nodes, relationships]: [Part[], Part[]] = [[], []];
-  for (const argument of input.nodes ?? []) nodes.push(...(await partsOf(argument, "nodes", context)));
-  for (const argument of input.relationships ?? [])
-    relationships.push(...(await partsOf(argument, "relationships", context)));
-  const endsOf = (part: Part): HeaderField[] => [only(part, "START_ID"), only(part, "END_ID")];
-  const bySpace = groupBy(nodes, (part) => only(part, "ID").space);
-  const names = [...new Set([...bySpace.keys(), ...relationships.flatMap(endsOf).map(({ space }) => space)])];
-  const spaces = names.map((name) => idSpace(name, bySpace.get(name) ?? [], idType));
-  const vertexSets = spaces.map(([set]) => set);
-  const sources = nodes.map((part) => {
-    const set = names.indexOf(only(part, "ID").space);
-    return sourceOf(part, [{ set, level: 0, values: at(spaces, set)[1].get(part) ?? new Map(), lookupOnly: false }]);
-  });
-  const lookUp = ({ space, column }: HeaderField): VertexStep => {
-    const set = names.indexOf(space);
-    return { set, level: 0, values: new Map([[at(at(vertexSets, set).key, 0).name, field(column)]]), lookupOnly: true };
+  const {
+    nodes: nodeArguments,
+    relationships: edgeArguments,
+    delimiter,
+    arrayDelimiter,
+    encoding,
+    idType = "string",
+    ...rest
+  } = input;
+  const context = { store, findHeader, options: readOptionsOf(input), rules: input };
+  const read = async (kind: Kind, all: string[] = []): Promise<Part[]> => {
+    const parts: Part[] = [];
+    for (const argument of all) parts.push(...(await partsOf(argument, kind, context)));
+    return parts;
   };
-  const setsOf = (part: Part): number[] => endsOf(part).map(({ space }) => names.indexOf(space));
-  const edgeSets = [...groupBy(relationships, (part) => `${setsOf(part)}`).values()].map((parts, set) => {
-    const [source = 0, target = 0] = setsOf(at(parts, 0));
-    const edgeSet = edgeSetOf(parts, source, target);
-    for (const part of parts) {
-      const values = new Map(propertyValues(edgeSet, part.fields)).set(TYPE.name, relationOf(part));
-      sources.push(sourceOf(part, endsOf(part).map(lookUp), [{ set, level: 0, values, from: 0, to: 1 }]));
-    }
-    return edgeSet;
+  const [nodes, relationships] = [await read("nodes", nodeArguments), await read("relationships", edgeArguments)];
+  const ends = relationships.flatMap((part) =>
+    ENDS.map((marker) => {
+      const columns = columnsMarked(part, marker);
+      return columns.length > 0
+        ? { part, columns, space: spaceOf(part, marker) }
+        : part.fail(`the header has no :${marker} column.`);
+    }),
+  );
+  const bySpace = groupBy(nodes, (part) => spaceOf(part));
+  const names = [...new Set([...bySpace.keys(), ...ends.map(({ space }) => space)])];
+  const spaces = names.map((name) => {
+    const references = ends
+      .filter(({ space }) => space === name)
+      .map(({ part, columns }): [Part, HeaderField[]] => [part, columns]);
+    return idSpace(name, bySpace.get(name) ?? [], references, { idType, dropsUnnamed: input.asNeo4jAdmin === true });
   });
+  const sources = nodes.map((part) => {
+    const set = names.indexOf(spaceOf(part));
+    return sourceOf(part, [
+      { set, level: 0, values: at(spaces, set).values.get(part) ?? new Map(), lookupOnly: false },
+    ]);
+  });
+  const lookUps = (part: Part): VertexStep[] =>
+    ENDS.map((marker) => {
+      const set = names.indexOf(spaceOf(part, marker));
+      return { set, level: 0, values: at(spaces, set).keyFrom(columnsMarked(part, marker)), lookupOnly: true };
+    });
+  const setsOf = (part: Part): number[] => lookUps(part).map(({ set }) => set);
+  const edgeSets = [...groupBy(relationships, (part) => `${setsOf(part)},${edgeIdName(part)}`).values()].map(
+    (parts, set) => {
+      const [source = 0, target = 0] = setsOf(at(parts, 0));
+      const edgeSet = edgeSetOf(parts, source, target);
+      for (const part of parts) {
+        const values = new Map(propertyValues(edgeSet, part.fields)).set(TYPE.name, relationOf(part));
+        const ids = columnsMarked(part, "ID").map(({ column }) => field(column));
+        for (const id of ids) values.set(`${edgeIdName(part)}`, id);
+        const checks = ids.map((id) => ({
+          level: 0,
+          when: not(given(id)),
+          value: id,
+          message: "the relationship's ID is missing",
+          rejects: true,
+        }));
+        sources.push(sourceOf(part, lookUps(part), [{ set, level: 0, values, from: 0, to: 1 }], checks));
+      }
+      return edgeSet;
+    },
+  );
   const files = [...nodes, ...relationships].map((part) => [part.names, part.files.map(({ name }) => name)]);
-  const request = { names: files, delimiter, listDelimiter, encoding, idType };
-  return { request, onDuplicate, vertexSets, edgeSets, sources, notices: [] };
+  const { skipBadRelationships, skipDuplicateNodes, badTolerance, ...reading } = rest;
+  const request = {
+    names: files,
+    delimiter,
+    listDelimiter: arrayDelimiter ?? ";",
+    encoding: encoding ?? "utf-8",
+    idType,
+    ...Object.fromEntries(Object.entries(reading).filter(([, value]) => value !== undefined)),
+  };
+  const notices = (bySpace.get("\0") ?? []).map(
+    ({ files }) => `${at(files, 0).name} has no :ID column, so each row is a node of its own.`,
+  );
+  const onDuplicate = skipDuplicateNodes ? "ignore" : input.asNeo4jAdmin && policy === "merge" ? "fail" : policy;
+  const tolerance = {
+    skipsDangling: skipBadRelationships === true,
+    most: badTolerance === undefined || badTolerance < 0 ? Infinity : badTolerance,
+  };
+  return { request, onDuplicate, tolerance, vertexSets: spaces.map(({ set }) => set), edgeSets, sources, notices };
 }

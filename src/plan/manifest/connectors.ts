@@ -1,11 +1,14 @@
-import { basename, dirname, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { byPath, type FoundFile, fileNameOf, shownUrl } from "../../sources/found.js";
 import type { Store } from "../../sources/store.js";
 import { GraphfoldError, messageOf } from "../../util/errors.js";
 import { listed, quoted } from "../../util/wording.js";
+import { any, field } from "../expr.js";
 import type { InputFile, ReadOptions } from "../plan.js";
+import { toReadOptions } from "../textoptions.js";
 import type { Resource } from "./grammar/ingestion.js";
 import type { Connector, Manifest } from "./grammar/root.js";
+import type { Expressions } from "./sql.js";
 import type { YamlPath } from "./yaml.js";
 
 interface BoundConnector extends Connector {
@@ -25,9 +28,7 @@ async function matchFiles(manifest: string, connector: BoundConnector, store: St
     if (error instanceof GraphfoldError && error.status === "refused") path.at("sub_path").fail(error.message);
     throw error;
   });
-  // Spark and Hadoop leave a marker beside their part files.
-  const isData = ({ path, name }: FoundFile): boolean => path !== resolve(manifest) && basename(name) !== "_SUCCESS";
-  const matches = present.filter((file) => isData(file) && pattern.test(fileNameOf(file)));
+  const matches = present.filter((file) => file.path !== resolve(manifest) && pattern.test(fileNameOf(file)));
   if (matches.length > 0) return matches;
   const contents = listed(present.map(fileNameOf)) || "no files";
   return path.fail(
@@ -35,19 +36,16 @@ async function matchFiles(manifest: string, connector: BoundConnector, store: St
   );
 }
 
-function toOptions(connector: BoundConnector, resource: Resource): ReadOptions {
+function toOptions(connector: BoundConnector, resource: Resource, expressions: Expressions): ReadOptions {
   if (!connector.has_header && !connector.columns)
     connector.path.fail("a connector with has_header: false needs columns, the names by position.");
+  const delimiter = connector.delimiter ?? (connector.file_type === "tsv" ? "\t" : undefined);
   return {
+    ...toReadOptions({ ...connector, delimiter, encoding: connector.encoding ?? resource.encoding }),
     format: connector.file_type,
-    delimiter: connector.delimiter ?? (connector.file_type === "tsv" ? "\t" : undefined),
     hasHeader: connector.has_header,
     columns: connector.columns,
-    nullValues: [connector.null_value].flat(),
-    encoding: connector.encoding ?? resource.encoding ?? "utf-8",
-    listDelimiter: connector.list_delimiter,
-    decimalSeparator: connector.decimal_separator,
-    dateFormat: connector.date_format,
+    where: expressions.condition(connector.where, connector.path, field),
   };
 }
 
@@ -75,12 +73,16 @@ export async function filesFor(
   connectors: BoundConnector[],
   resource: Resource,
   store: Store,
+  expressions: Expressions,
 ): Promise<InputFile[]> {
   const files = new Map<string, InputFile>();
   for (const connector of connectors.filter(({ resources }) => resources.includes(resource.name))) {
-    const options = toOptions(connector, resource);
+    const options = toOptions(connector, resource, expressions);
     for (const file of await matchFiles(manifest, connector, store)) {
-      if (!files.has(file.name)) files.set(file.name, { ...file, options });
+      const earlier = files.get(file.name)?.options;
+      // A record is loaded if any of its file's connectors keeps it.
+      const where = earlier?.where && options.where && any([earlier.where, options.where]);
+      files.set(file.name, { ...file, options: earlier ? { ...earlier, where } : options });
     }
   }
   return [...files.values()].sort(byPath);

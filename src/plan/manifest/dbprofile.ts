@@ -18,9 +18,24 @@ function storeAs(path: YamlPath, set: VertexSet | EdgeSet, names: Record<string,
 }
 
 function addIndexes(path: YamlPath, set: VertexSet | EdgeSet, indexes: DeclaredIndex[]): void {
-  for (const [index, { fields, unique }] of indexes.entries()) {
-    const properties = fields.map((name) => storedName(findProperty(path.at(index), set, name, " to index")));
-    set.indexes.push({ properties, unique });
+  for (const [index, { fields, unique, type, name: title, dimensions, similarity }] of indexes.entries()) {
+    const own: YamlPath = path.at(index);
+    const columns = fields.map((name) => findProperty(own, set, name, " to index"));
+    const [properties, first] = [columns.map(storedName), at(columns, 0)];
+    const kind = type === "vector" || type === "fulltext" ? type : undefined;
+    if (kind && unique) own.fail(`a ${kind} index cannot be unique.`);
+    if (kind !== "vector" && (dimensions || similarity)) own.fail("dimensions and similarity are for type: vector.");
+    if (kind === "vector") {
+      if (!dimensions || columns.length > 1) own.fail("a vector index needs one field, and its dimensions.");
+      if (!/^(FLOAT|INT)\[/.test(first.type ?? "FLOAT[]"))
+        own.fail(`a vector index needs ${quoted(first.name)} to be a LIST of FLOAT.`);
+      // A server would leave a vector of another length out of the index.
+      Object.assign(first, { type: first.type ?? "FLOAT[]", dimensions });
+    }
+    const untextual = kind === "fulltext" && columns.find((column) => !(column.type ?? "STRING").startsWith("STRING"));
+    if (untextual) own.fail(`a fulltext index needs ${quoted(untextual.name)} to be text.`);
+    const vector = kind === "vector" && { dimensions, similarity: similarity ?? "cosine" };
+    set.indexes.push({ properties, unique, ...(kind && { kind, title }), ...vector });
   }
 }
 

@@ -27,7 +27,7 @@ function isNamed({ role, scope }: End, name: string): boolean | Test {
 /** The vertex steps that can be one end of the edge, each with what must hold of the record. */
 function findEnds(step: EdgeStep, side: "source" | "target"): Map<End, Test[]> {
   const { draft, path } = step;
-  const type = (side === "source" ? step.from : step.to) ?? step[side];
+  const type = (side === "target" ? step.to : typeof step.from === "string" ? step.from : undefined) ?? step[side];
   const role = step[`${side}_role`] ?? step[`${side}_type_field`];
   const [match, exclude] = [step[`match_${side}`] ?? step.match, step[`exclude_${side}`]];
   const name =
@@ -111,14 +111,28 @@ function addProperties(step: EdgeStep, set: EdgeSet, pair: Pair): [string, Expr]
       [...pair, ...inReach].find((each) => each.set === owner) ??
       path.fail(`no ${quoted(name)} is at hand for vertex_weights.`);
     return fields.map((field): [string, Expr] => {
-      const { type, only } =
+      const { type, only, format } =
         columnsOf(at(draft.vertexSets, owner)).find((each) => each.name === field) ??
         path.fail(`${quoted(name)} has no property ${quoted(field)}.`);
       if (!inReach.includes(end))
         path.fail(`vertex_weights cannot reach ${quoted(name)} in another branch of the record.`);
-      declare({ name: `${name}@${field}`, type, only });
+      declare({ name: `${name}@${field}`, type, only, format });
       return [`${name}@${field}`, at(draft.vertices, end.step).values.get(field) ?? NOTHING];
     });
+  });
+}
+
+/** As a map, `from` gives the columns and the expressions that fill the edge's properties. */
+function mappedValues({ draft, path, from }: EdgeStep, set: EdgeSet, read: Scope["read"]): [string, Expr][] {
+  const names = columnsOf(set).map(({ name }) => name);
+  return Object.entries(typeof from === "object" ? from : {}).map(([name, source]) => {
+    path.at("from", name).find(name, names, `${quoted(set.relation)} has no property ${quoted(name)}.`);
+    return [
+      name,
+      typeof source === "string"
+        ? read(source, true)
+        : draft.expressions.value(source.sql, path.at("from", name), read),
+    ];
   });
 }
 
@@ -134,7 +148,10 @@ export function addEdgeStep(step: EdgeStep): void {
     const choices = choicesFor(step, pair);
     for (const { set, when, values = [] } of choices) {
       const weights = addProperties(step, at(draft.edgeSets, set), pair);
-      addEdge(draft, pair, { set, values: [...values, ...weights], when: all([when, applies]) });
+      const { read } = deeperOf(pair).scope;
+      const where = draft.expressions.condition(step.where, path, read);
+      const mapped = mappedValues(step, at(draft.edgeSets, set), read);
+      addEdge(draft, pair, { set, values: [...values, ...weights, ...mapped], when: all([when, applies]), where });
     }
     const { scope } = deeperOf(pair);
     if (choices.some(({ when }) => !when) || !pair.every((end) => end.scope.holds(scope))) continue;

@@ -6,12 +6,14 @@ import { applyProfile } from "./dbprofile.js";
 import { manifestSchema } from "./grammar/root.js";
 import { addPipeline } from "./pipeline.js";
 import { toSets } from "./sets.js";
+import { Expressions } from "./sql.js";
 import { readYaml } from "./yaml.js";
 
 export async function planFromManifest(file: string, onDuplicate: DuplicatePolicy, store: Store): Promise<LoadPlan> {
   const { data: manifest, contents, root } = await readYaml(file, manifestSchema);
   const sets = toSets(root, manifest.schema);
   const connectors = bindConnectors(manifest, root);
+  const expressions = await Expressions.of(manifest);
   const sources: Source[] = [];
   const notices: string[] = [];
   const { resources, transforms } = manifest.ingestion_model;
@@ -20,8 +22,12 @@ export async function planFromManifest(file: string, onDuplicate: DuplicatePolic
     if (resources.findIndex(({ name }) => name === resource.name) < index)
       path.fail(`two resources are named ${quoted(resource.name)}. Rename one.`);
     const steps = { vertices: [], edges: [], levels: [], checks: [] };
-    addPipeline({ ...steps, ...sets, transforms, resource, ends: [], notices }, path);
-    const files = await filesFor(file, connectors, resource, store);
+    const isFiltered = connectors.some(
+      ({ resources, where }) => where !== undefined && resources.includes(resource.name),
+    );
+    const kept = isFiltered ? ({ op: "kept" } as const) : undefined;
+    addPipeline({ ...steps, ...sets, transforms, resource, expressions, kept, ends: [], notices }, path);
+    const files = await filesFor(file, connectors, resource, store, expressions);
     if (files.length > 0) sources.push({ name: resource.name, files, ...steps });
     else notices.push(`The resource ${quoted(resource.name)} has no connector, so it loads nothing.`);
   }

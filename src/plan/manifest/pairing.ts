@@ -11,6 +11,7 @@ export type Pair = [from: End, to: End];
 export interface EdgeChoice {
   set: number;
   when?: Test;
+  where?: Test;
   /** In place of the columns of the same name. */
   values?: [string, Expr][];
   dropsLoops?: boolean;
@@ -40,14 +41,27 @@ export function deeperOf([from, to]: Pair): End {
   return from.scope.chain.length > to.scope.chain.length ? from : to;
 }
 
-export function addEdge(draft: SourceDraft, pair: Pair, { set, values = [], dropsLoops, ...choice }: EdgeChoice): void {
+export function addEdge(
+  draft: SourceDraft,
+  pair: Pair,
+  { set, values = [], dropsLoops, where, ...choice }: EdgeChoice,
+): void {
   const { scope } = deeperOf(pair);
   const scopes = [...new Set([scope, scope.chain.at(-1) ?? scope])];
   const names = columnsOf(at(draft.edgeSets, set)).flatMap(({ name }) => (name === TYPE.name ? [] : name));
   const byName = names.map((name): [string, Expr] => [name, first(scopes.map(({ read }) => read(name)))]);
   const when = all([choice.when, ...pair.map(({ step }) => at(draft.vertices, step).when)]);
   const [{ step: from }, { step: to }] = pair;
-  draft.edges.push({ set, level: scope.level, values: new Map([...byName, ...values]), when, from, to, dropsLoops });
+  draft.edges.push({
+    set,
+    level: scope.level,
+    values: new Map([...byName, ...values]),
+    when,
+    where,
+    from,
+    to,
+    dropsLoops,
+  });
 }
 
 /** Every declared edge whose two types the record gives, unless an edge step handles that pair. */

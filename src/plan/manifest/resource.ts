@@ -2,6 +2,7 @@ import { type Expr, given, type Test, when } from "../expr.js";
 import type { Source } from "../plan.js";
 import type { Call, Resource } from "./grammar/ingestion.js";
 import type { Sets } from "./sets.js";
+import type { Expressions } from "./sql.js";
 
 type Read = (name: string, required?: boolean, orSelf?: boolean) => Expr;
 
@@ -59,6 +60,9 @@ export interface End {
 export interface SourceDraft extends Sets, Pick<Source, "vertices" | "edges" | "levels" | "checks"> {
   transforms: (Call & { name: string })[];
   resource: Resource;
+  expressions: Expressions;
+  /** Only if one of the resource's connectors has a `where`. */
+  kept?: Test;
   ends: End[];
   notices: string[];
 }

@@ -15,7 +15,9 @@ export interface Sets {
 
 export function toProperty(path: YamlPath, declared: DeclaredProperty): Property {
   if (typeof declared === "string") return { name: declared };
-  const { name, type, item_type, merge } = declared;
+  const { name, type, item_type, merge, list_delimiter, crs } = declared;
+  if (list_delimiter && type !== "LIST") path.fail(`list_delimiter needs ${quoted(name)} to be a LIST.`);
+  if (crs && (item_type ?? type) !== "POINT") path.fail(`crs needs ${quoted(name)} to be a POINT.`);
   if (merge && type !== "LIST") path.fail(`merge: union needs ${quoted(name)} to be a LIST.`);
   if ((type === "LIST") !== (item_type !== undefined))
     path.fail(`${quoted(name)} needs both type: LIST and an item_type, or neither.`);
@@ -23,7 +25,8 @@ export function toProperty(path: YamlPath, declared: DeclaredProperty): Property
   const scalar = MANIFEST_TYPES.get(item ?? "");
   if (!scalar) return { name };
   const only = item === "UINT" || item === "UUID" ? item : undefined;
-  return { name, type: type === "LIST" ? `${scalar}[]` : scalar, only, union: merge && true };
+  const format = list_delimiter || crs ? { ...(list_delimiter && { listDelimiter: list_delimiter }), crs } : undefined;
+  return { name, type: type === "LIST" ? `${scalar}[]` : scalar, only, format, union: merge && true };
 }
 
 export function refuseRepeats(path: YamlPath, names: string[]): void {

@@ -1,7 +1,7 @@
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
-import { all, any, type Expr, isIn, NOTHING, not, type Test } from "../expr.js";
-import { columnsOf, type Property } from "../plan.js";
+import { all, any, type Expr, isIn, NOTHING, not, type Test, text } from "../expr.js";
+import { columnsOf, LABELS, type Property } from "../plan.js";
 import { type Filter, OPERATORS } from "./grammar/graph.js";
 import type { DeclaredVertexStep, Router } from "./grammar/ingestion.js";
 import { HASH_KEY, hashedIdentity, hashedNames } from "./identity.js";
@@ -27,7 +27,8 @@ function toTest(filter: Filter, read: (name: string) => Expr, path: YamlPath): T
 
 export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step: VertexStep): void {
   const set = findVertexSet(path.at("vertex"), draft.vertexSets, step.vertex);
-  const [columns, declared] = [columnsOf(at(draft.vertexSets, set)), at(draft.declared, set)];
+  const [vertexSet, declared] = [at(draft.vertexSets, set), at(draft.declared, set)];
+  const columns = columnsOf(vertexSet).filter(({ role }) => !role);
   const names = columns.map(({ name }) => name);
   const find = (where: YamlPath, name: string): Property =>
     at(columns, where.find(name, names, `${quoted(step.vertex)} has no property ${quoted(name)}.`));
@@ -40,6 +41,7 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
     const [isKey, field] = [key.includes(name), mapped.get(name) ?? name];
     const isKept = step.extraction_scope === "full" && (step.keep_fields?.includes(name) ?? true);
     if (!isKey && (step.lookup_only || !(isKept || mapped.has(name)))) return NOTHING;
+    if (typeof field !== "string") return draft.expressions.value(field.sql, path.at("from", name), scope.read);
     // A file that lacks a type's columns may just hold no rows of that type.
     const required = !step.router && (mapped.has(name) || (isKey && !declared.identity_funnel));
     return (
@@ -48,6 +50,12 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
   };
   const fields = names.map((name) => mapped.get(name) ?? name);
   const variants = scope.unpivoted.filter(({ values }) => [...values.keys()].every((name) => fields.includes(name)));
+  const labels = (step.lookup_only ? [] : [declared, step]).flatMap(({ labels = [], label_field }) => [
+    ...labels.map(text),
+    ...(label_field === undefined ? [] : [scope.read(label_field, !step.router && label_field === step.label_field)]),
+  ]);
+  if (labels.length > 0 && !vertexSet.properties.includes(LABELS)) vertexSet.properties.push(LABELS);
+  const where = draft.expressions.condition(step.where, path, scope.read);
   for (const unpivoted of variants.length > 0 ? variants : [undefined]) {
     const plain = (name: string): Expr => expressionFor(name, unpivoted);
     const read = (name: string): Expr =>
@@ -62,7 +70,10 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
     draft.vertices.push({
       set,
       level: scope.level,
-      values: new Map(names.map((name): [string, Expr] => [name, read(name)]).filter(([, value]) => value !== NOTHING)),
+      values: new Map(
+        names.map((name): [string, Expr] => [name, read(name)]).filter(([, value]) => value !== NOTHING),
+      ).set(LABELS.name, { op: "names", values: labels }),
+      where: where || draft.kept ? all([draft.kept, where]) : undefined,
       lookupOnly: step.lookup_only,
       when: all([step.when, unpivoted?.when]),
       filter: filters.length > 0 && !step.lookup_only ? all(filters) : undefined,

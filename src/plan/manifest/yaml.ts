@@ -5,12 +5,13 @@ import type { z } from "zod";
 import { messageOf, refuse } from "../../util/errors.js";
 import { sum } from "../../util/lists.js";
 import { suggestion } from "../../util/wording.js";
+import { TEXT_OPTIONS } from "../textoptions.js";
 
 const LARGEST_FILE = 1024 * 1024;
 const DEEPEST_NESTING = 64;
 /** Under these keys a bare `007`, `no` or `NULL` is a name or a marker, and must stay as it was typed. */
 const TEXT_KEYS = new Set(
-  "null_value columns properties identity name keep_fields fields key input output id username password database".split(
+  "null_value columns properties identity name keep_fields fields key input output id username password database sql where labels column on as".split(
     " ",
   ),
 );
@@ -61,8 +62,13 @@ export class YamlPath {
     return new YamlPath(this.locate, [...this.path, ...keys]);
   }
 
+  /** Such as `manifest.yaml:12`. */
+  place(): string {
+    return this.locate(this.path);
+  }
+
   fail(message: string): never {
-    return refuse(`${this.locate(this.path)}: ${message}`);
+    return refuse(`${this.place()}: ${message}`);
   }
 
   /** The index of a name. If it is not known, fails with `problem` and the nearest name that is. */
@@ -123,7 +129,6 @@ export async function readYaml<T>(
     root.at(...issue.path, issue.keys[0] ?? "").fail(isSecret ? unquoted : issue.message);
   }
   const subject = issue.path.findLast((part) => typeof part === "string") ?? "the file";
-  return root
-    .at(...issue.path)
-    .fail(issue.input === undefined ? `${subject} is missing.` : `${subject}: ${issue.message}`);
+  const problem = subject in TEXT_OPTIONS ? ` must be ${issue.message}.` : `: ${issue.message}`;
+  return root.at(...issue.path).fail(issue.input === undefined ? `${subject} is missing.` : subject + problem);
 }

@@ -6,7 +6,8 @@ import { type Expr, field, NOTHING } from "../expr.js";
 import { HASH_KEY, hashedIdentity, hashedNames } from "../manifest/identity.js";
 import type { Sets } from "../manifest/sets.js";
 import type { EdgeSet, InputFile, LoadPlan, Property, RowSet, Source, VertexSet, VertexStep } from "../plan.js";
-import { columnsOf, PLAIN_TEXT } from "../plan.js";
+import { columnsOf } from "../plan.js";
+import { toReadOptions } from "../textoptions.js";
 import { declaredEdge, declaredVertex } from "./declared.js";
 import type { Binding, Endpoint, Import } from "./statement.js";
 
@@ -80,8 +81,13 @@ function edgeMapping({ name, columns }: Import, ends: Endpoint[], schema?: Sets)
 /** Without a schema, an edge's ends must have their labels by now. */
 export function planFromImport(what: Import, found: Omit<InputFile, "options">[], schema?: Sets): LoadPlan {
   const { vertices, edges, ...sets } = what.ends ? edgeMapping(what, what.ends, schema) : vertexMapping(what, schema);
-  const { nullValue, ...csv } = what.csv;
-  const options = { ...PLAIN_TEXT, ...csv, format: "csv", byPosition: true, nullValues: nullValue ? [nullValue] : [] };
+  const { nullValue, hasHeader, ...csv } = what.csv;
+  const options = {
+    ...toReadOptions({ ...csv, null_value: nullValue || [] }),
+    hasHeader,
+    format: "csv",
+    byPosition: true,
+  };
   const files = found.map((file) => ({ ...file, options }));
   return {
     request: { what, declared: schema?.declared },

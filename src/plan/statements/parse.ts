@@ -92,14 +92,20 @@ function toImport(node: Node): Import {
     label: all(end.child(0), "name").map(toName)[0],
     key: toBindings(end),
   }));
-  const { has_header: hasHeader, delimiter, null_value: nullValue, encoding } = toOptions(one(node, "Format"), FORMAT);
+  const {
+    has_header: hasHeader,
+    delimiter = ",",
+    null_value: nullValue,
+    encoding = "utf-8",
+    ...others
+  } = toOptions(one(node, "Format"), FORMAT);
   const properties = toOptions(one(node, "Properties"), PROPERTIES);
   return {
     name: toName(one(node, "name")),
     columns: toBindings(one(node, "Columns")),
     ends: from && to && [from, to],
     locations: all(node, "string").map(toLocation),
-    csv: { hasHeader, delimiter, nullValue, encoding },
+    csv: { hasHeader, delimiter, nullValue, encoding, ...others },
     onDuplicate: properties.duplicate_vertex_handling,
     onUnknownEndpoint: properties.incident_vertex_not_exists_handling,
     onBadRecord: properties.format_error_handling,

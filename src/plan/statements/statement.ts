@@ -1,5 +1,6 @@
 import type { StorageOptions } from "../../sources/found.js";
 import type { FixedType } from "../../values/types.js";
+import type { TextOptions } from "../textoptions.js";
 
 /** `"name" = $position::type`. */
 export interface Binding {
@@ -20,7 +21,7 @@ export interface Import {
   /** Only an edge has them. */
   ends?: [from: Endpoint, to: Endpoint];
   locations: string[];
-  csv: { hasHeader: boolean; delimiter: string; nullValue: string; encoding: string };
+  csv: TextOptions & { hasHeader: boolean; delimiter: string; nullValue: string; encoding: string };
   onDuplicate: "fail" | "overwrite" | "ignore";
   onUnknownEndpoint: "fail" | "ignore";
   onBadRecord: "fail" | "ignore";

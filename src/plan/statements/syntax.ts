@@ -1,7 +1,7 @@
 import { grammar } from "ohm-js";
 import { z } from "zod";
 import { oneOf } from "../../util/check.js";
-import { delimiterOption, encodingOption } from "../textoptions.js";
+import { TEXT_OPTIONS } from "../textoptions.js";
 
 const KEYWORDS =
   "blocking import vertex edge columns from to with format as csv properties check cancel resume job show jobs";
@@ -61,9 +61,8 @@ export const WITH = z.object({
 
 export const FORMAT = z.object({
   has_header: flag,
-  delimiter: delimiterOption.default(","),
+  ...TEXT_OPTIONS,
   null_value: z.string().default(""),
-  encoding: encodingOption.default("utf-8"),
 });
 
 export const PROPERTIES = z.object({

@@ -1,11 +1,14 @@
+import type { Opening } from "../../plan/edgelist.js";
 import type { HeaderFinder } from "../../plan/headers/parts.js";
 import { nameProblem } from "../../plan/names.js";
 import type { InputFile } from "../../plan/plan.js";
+import { WHITESPACE } from "../../plan/textoptions.js";
 import { refuse } from "../../util/errors.js";
 import { groupBy, range, sum } from "../../util/lists.js";
 import { counted, quoted } from "../../util/wording.js";
-import { readText } from "../decode.js";
-import { type CsvRecord, isBlank, isSpaced, readRecords, writtenFields } from "./csvrecords.js";
+import { countLineEnds, readText } from "../decode.js";
+import { type CsvRecord, dialectOf, isBlank, isSpaced, readRecords, writtenFields } from "./csvrecords.js";
+import { quotedOtherwise, refuseComments } from "./csvsigns.js";
 import { type Format, loosely, type WantedFields } from "./format.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
@@ -19,6 +22,9 @@ export interface CsvLayout {
   /** Records before the data: titles, blank lines and the header. */
   skipped: number;
   header?: CsvRecord;
+  /** The line that the data starts on, unless blank records come first. */
+  start?: { line: number; hasTabs: boolean };
+  notice?: string;
   /** What to try if a column turns out to be missing. */
   hint?: string;
 }
@@ -38,7 +44,7 @@ async function sample(file: InputFile, delimiter = expectedDelimiter(file)): Pro
   const records: CsvRecord[] = [];
   let length = 0;
   try {
-    for await (const batch of readRecords(file, delimiter)) {
+    for await (const batch of readRecords(file, dialectOf(file.options, delimiter))) {
       length += sum(batch.map(({ text }) => text.length));
       if (records.push(...batch) >= (length > LONG_SAMPLE ? LEAST_SAMPLED : RECORDS_SAMPLED)) break;
     }
@@ -77,7 +83,7 @@ async function withItsSpace(file: InputFile, first: Sample): Promise<Sample> {
   if ((declared && !byPosition) || !isSpaced(delimiter) || !first.text.includes(delimiter)) return first;
   const [own, ...rest] = (await sample(file, delimiter)).filter(({ index }) => index >= first.index);
   const hasSpaces = (record: Sample): boolean => {
-    const fields = writtenFields(record, delimiter)?.slice(1) ?? [];
+    const fields = writtenFields(record, dialectOf(file.options, delimiter))?.slice(1) ?? [];
     const isAmbiguous = fields.some(({ text, isQuoted, isSeparated }) => text && !isQuoted && !isSeparated);
     return !isAmbiguous && fields.some(({ isSeparated }) => isSeparated);
   };
@@ -93,8 +99,12 @@ function commonest(records: Sample[]): Sample[] {
 }
 
 function startingAt(first: Sample, hasHeader: boolean, names = first.fields): CsvLayout {
-  const { delimiter, index } = first;
-  return hasHeader ? { delimiter, names, skipped: index + 1, header: first } : { delimiter, names, skipped: 0 };
+  const { delimiter, index, line, text } = first;
+  const isPlain = hasHeader ? countLineEnds(text) === 0 : index === 0;
+  const start = isPlain ? { line: line + Number(hasHeader), hasTabs: text.includes("\t") } : undefined;
+  return hasHeader
+    ? { delimiter, names, skipped: index + 1, header: first, start }
+    : { delimiter, names, skipped: 0, start };
 }
 
 /** Without a header, the file is as wide as most of its first records that have all the wanted fields. */
@@ -108,11 +118,11 @@ async function positionalLayout(file: InputFile, first: Sample, wanted: WantedFi
 }
 
 /** Finds the delimiter and the header by looking for the wanted columns. Nothing, for an empty file. */
-async function searchLayout(file: InputFile, wanted: WantedFields): Promise<CsvLayout | undefined> {
+async function searchLayout(file: InputFile, wanted: WantedFields, records: Sample[]): Promise<CsvLayout | undefined> {
   const { columns, hasHeader, skip, byPosition } = file.options;
-  const records = await sample(file);
   const [first] = records;
   if (!first) return undefined;
+  if (skip === undefined ? !hasHeader : skip === 0) refuseComments(file, records);
   if (skip !== undefined)
     return startingAt(records.find(({ index }) => index === skip - 1) ?? first, skip > 0, columns);
   if (byPosition) return positionalLayout(file, await withItsSpace(file, first), wanted);
@@ -154,10 +164,23 @@ export async function findLayout(file: InputFile, wanted: WantedFields): Promise
   const [last, settings] = [lastLayouts.get(wanted), JSON.stringify([file.options, expectedDelimiter(file)])];
   const line = last?.settings === settings && last.layout.header?.text;
   if (line && (await hasFirstLine(file, line))) return last.layout;
-  const layout = await searchLayout(file, wanted);
-  const isPlain = layout?.skipped === 1 && !layout.hint && !layout.header?.text.includes(`${layout.delimiter[0]} `);
+  const records = await sample(file);
+  const layout = await searchLayout(file, wanted, records);
+  const isPlain =
+    layout?.skipped === 1 &&
+    layout.header?.line === 1 &&
+    !layout.hint &&
+    !layout.header?.text.includes(`${layout.delimiter[0]} `);
   if (isPlain) lastLayouts.set(wanted, { settings, layout });
-  return layout;
+  if (!layout) return undefined;
+  const data = layout.delimiter === expectedDelimiter(file) ? records : await sample(file, layout.delimiter);
+  return {
+    ...layout,
+    notice: quotedOtherwise(
+      file,
+      data.filter(({ index }) => index >= layout.skipped),
+    ),
+  };
 }
 
 /** For a plan that is made from the header. */
@@ -167,13 +190,36 @@ export const searchHeader: HeaderFinder = async (file, fits) => {
 };
 
 /** With no column to look for, the delimiter is the one that splits most records alike. */
-export const describeCsv: Format["describe"] = async (_, file) => {
+async function splitAlike(file: InputFile, others: string[]): Promise<[records: Sample[], alike: Sample[]]> {
   let [records, alike]: [Sample[], Sample[]] = [await sample(file), []];
-  for (const delimiter of new Set([expectedDelimiter(file), ...DELIMITERS])) {
+  for (const delimiter of new Set([expectedDelimiter(file), ...(file.options.delimiter ? [] : others)])) {
     const all = await sample(file, delimiter);
     const split = commonest(all.filter(({ fields }) => fields.length > 1));
     if (split.length * 2 >= all.length && split.length > alike.length) [records, alike] = [all, split];
   }
+  return [records, alike];
+}
+
+/** In an edge list, a line that starts with # or % is a comment. */
+export async function openEdgeList(unread: InputFile): Promise<Opening> {
+  let start = "";
+  for await (start of readText(unread)) break;
+  const comment = unread.options.comment ?? (/^\s*%/.test(start) ? "%" : "#");
+  const file = { ...unread, options: { ...unread.options, comment } };
+  const [all] = await splitAlike(file, DELIMITERS);
+  // Runs of spaces and tabs are tried last, since a name may hold a space.
+  const isSplit = (record: Sample): boolean => record.fields.length > 1 && record.fields.every((field) => field.trim());
+  const isTabbed = all[0]?.delimiter === "\t" && !all.some(({ text }) => / [^ \t]/.test(text.replace(/(^|\t) +/g, "")));
+  const keeps = file.options.delimiter || (all.filter(isSplit).length * 2 > all.length && !isTabbed);
+  const spaced =
+    keeps && all[0] && (await withItsSpace({ ...file, options: { ...file.options, hasHeader: false } }, all[0]));
+  const delimiter = spaced ? spaced.delimiter : (file.options.delimiter ?? WHITESPACE);
+  const options = { ...file.options, delimiter, isDelimiterFound: !file.options.delimiter };
+  return { firstLine: start.split(/[\r\n]/, 1).join(), options, records: await sample(file, delimiter) };
+}
+
+export const describeCsv: Format["describe"] = async (_, file) => {
+  const [records, alike] = await splitAlike(file, DELIMITERS);
   const width = alike[0]?.fields.length ?? 1;
   const isFull = ({ fields }: Sample): boolean =>
     fields.length >= width && fields.filter((field) => field.trim()).length * 2 > width;
@@ -186,7 +232,7 @@ export const describeCsv: Format["describe"] = async (_, file) => {
   const isUsable = (name: string, index: number): boolean =>
     hasHeader && !nameProblem(name) && fields.indexOf(name) === index;
   const columns = fields.map((name, index) => (isUsable(name, index) ? name : `column${index + 1}`));
-  const declared = delimiter === expectedDelimiter(file) ? undefined : delimiter;
+  const declared = delimiter === expectedDelimiter(file) ? file.options.delimiter : delimiter;
   return {
     columns,
     options: { delimiter: declared, hasHeader, columns: fields.every(isUsable) ? undefined : columns },

@@ -1,4 +1,5 @@
 import type { Duck } from "../../duckdb/duck.js";
+import type { Expr, Test } from "../../plan/expr.js";
 import type { InputFile, ReadOptions } from "../../plan/plan.js";
 import { refuse } from "../../util/errors.js";
 import type { Progress } from "../../util/progress.js";
@@ -19,6 +20,10 @@ export interface Cell {
   /** The same for a list whose items may be NULL. */
   items?: string;
   format: TextFormat;
+  /** The column itself, with its DuckDB type, for a user's expression. */
+  native?: { sql: string; type: string };
+  /** What a notice says of it where no type is declared. */
+  caveat?: string;
 }
 
 /** The fields that a source's steps read, and whether each is required. */
@@ -41,6 +46,10 @@ export interface Table {
   /** Inserts files with this one's `layoutKey` in one statement, and counts each. Gives nothing if it inserted none. */
   insertAll?(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[] | undefined>;
   records(): AsyncIterable<SourceLine[]>;
+  /** Which records are to be loaded. */
+  where?: Test;
+  /** The DuckDB type of each SQL expression over it. */
+  resultTypes?: Map<Expr, string>;
 }
 
 export interface Format {
@@ -51,6 +60,10 @@ export interface Format {
 }
 
 export const MOST_COLUMNS = 2000;
+
+export function textFormatOf(options: ReadOptions, decimalSeparator: TextFormat["decimalSeparator"] = "."): TextFormat {
+  return { ...options, decimalSeparator: options.decimalSeparator ?? decimalSeparator };
+}
 
 export function loosely(name: string): string {
   return name.trim().normalize().toLowerCase();

@@ -6,7 +6,7 @@ import { quoted } from "../../util/wording.js";
 import { pointersTo } from "../../values/macros.js";
 import { readText, splitLines } from "../decode.js";
 import { insertInBatches } from "./batches.js";
-import { type Cell, type Format, loosely, MOST_COLUMNS, type Table } from "./format.js";
+import { type Cell, type Format, loosely, MOST_COLUMNS, type Table, textFormatOf } from "./format.js";
 import { splitValues } from "./jsonrecords.js";
 
 /** The keys that a field can be under, each with the pointer from there: its whole name, or a dot path's first part. */
@@ -55,7 +55,7 @@ async function open(file: InputFile, fields: string[], isByLine: boolean): Promi
   // Line by line, a broken record spoils only itself. An array or indented JSON is that, whatever the file is called.
   const hasLines = isByLine && !/^\s*(\[|\{[ \t]*[\r\n])/.test(start);
   const records: Table["records"] = () => (hasLines ? splitLines(file, readText(file)) : splitValues(file));
-  const format = { ...file.options, decimalSeparator: file.options.decimalSeparator ?? "." };
+  const format = textFormatOf(file.options);
   const whole: Cell = { form: "json", sql: "doc", type: "STRING", format };
   return {
     whole,

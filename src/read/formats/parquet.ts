@@ -4,30 +4,9 @@ import type { InputFile } from "../../plan/plan.js";
 import { compressionOf } from "../../sources/bytes.js";
 import { REASONS } from "../../staging/staged.js";
 import { GraphfoldError, messageOf, refuse } from "../../util/errors.js";
-import { at } from "../../util/lists.js";
-import { fieldOf } from "../../values/macros.js";
-import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
-import { scalarFor } from "../../values/types.js";
 import { LARGEST_RECORD_BYTES } from "../decode.js";
-import { type Cell, type Format, loosely, matchColumns, type WantedFields } from "./format.js";
-
-function cellOf(column: string, sqlType: string, textFormat: TextFormat): Cell {
-  const [, item = "", brackets] = /^(.*?)(\[\d*\])?$/s.exec(sqlType) ?? [];
-  if (/^(STRUCT|MAP|UNION|JSON|VARIANT)|\]$/.test(item))
-    return { form: "json", sql: `json_given(to_json(${column}))`, type: "STRING", format: textFormat };
-  const cell = { type: scalarFor(item), format: item === "VARCHAR" ? textFormat : PLAIN_FORMAT };
-  // Some writers store text as bytes. Other bytes come out escaped.
-  const text = (value: string): string =>
-    item === "BLOB" ? `coalesce(try(decode(${value})), ${value}::VARCHAR)` : `${value}::VARCHAR`;
-  const isExact = /^(BOOLEAN|DOUBLE|BIGINT|U?(TINYINT|SMALLINT|INTEGER))$/.test(item);
-  if (brackets) {
-    const sql = `list_transform(${column}, lambda member: ${text("member")})`;
-    // By way of its text, a 32-bit 0.1 stays 0.1.
-    const items = isExact ? `${column}::${item}[]` : item === "FLOAT" ? `${sql}::DOUBLE[]` : undefined;
-    return { ...cell, form: "list", sql, items };
-  }
-  return { ...cell, form: "text", sql: text(column), exact: isExact ? column : undefined };
-}
+import { cellOf, matchCells } from "./columns.js";
+import { type Format, textFormatOf } from "./format.js";
 
 /** For `.catch`. An error of the disk that DuckDB spills to is not the file's. */
 const unreadable = (file: InputFile) => (error: unknown) => {
@@ -58,16 +37,9 @@ export const PARQUET: Format = {
     const names = (await columnNames(duck, file)).map((name, index) => file.options.columns?.[index] ?? name);
     const from = `${parquet(file.path)} AS file(${numbered("c", names.length)})`;
     const types = await duck.rows<{ column_type: string }>(`DESCRIBE FROM ${from}`).catch(unreadable(file));
-    const format = { ...file.options, decimalSeparator: file.options.decimalSeparator ?? "." };
+    const format = textFormatOf(file.options);
     const all = types.map(({ column_type }, index) => cellOf(`c${index}`, column_type, format));
-    const cells = new Map<string, Cell>();
-    const flat: WantedFields = new Map();
-    for (const [field, isRequired] of wanted) {
-      const root = all[names.findIndex((name) => loosely(field).startsWith(`${loosely(name)}.`))];
-      if (root?.form !== "json" || names.includes(field)) flat.set(field, isRequired);
-      else cells.set(field, { ...root, sql: fieldOf(root.sql, field.slice(field.indexOf(".") + 1)) });
-    }
-    for (const [field, position] of matchColumns(file, names, flat)) cells.set(field, at(all, position));
+    const cells = matchCells(file, names, all, wanted);
     const json = `json_object(${names.map((name, index) => `${literal(name)}, c${index}`)})`;
     const sizes = [...cells.values()].flatMap(({ form, type, sql }) =>
       form === "text" && type === "STRING" ? `strlen(${sql})` : [],

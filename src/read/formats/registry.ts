@@ -1,14 +1,16 @@
-import type { Duck } from "../../duckdb/duck.js";
-import { partsOf } from "../../plan/expr.js";
+import { Duck } from "../../duckdb/duck.js";
+import { type Expr, partsOf, type Test } from "../../plan/expr.js";
 import type { InputFile, Source } from "../../plan/plan.js";
 import { extensionOf } from "../../sources/bytes.js";
 import { refuse } from "../../util/errors.js";
 import type { Progress } from "../../util/progress.js";
+import { ARROW } from "./arrow.js";
 import { CSV } from "./csv.js";
 import { searchHeader } from "./csvheader.js";
-import type { Format, Table, WantedFields } from "./format.js";
+import { type Format, loosely, type Table, type WantedFields } from "./format.js";
 import { JSON_LINES, JSON_VALUES } from "./json.js";
 import { PARQUET } from "./parquet.js";
+import { partitionCell, partitionsOf } from "./partitions.js";
 
 /** By a file's ending, or its connector's `file_type`. A format that is not read has the advice to give. */
 const FORMATS: [endings: RegExp, format: Format | string][] = [
@@ -17,10 +19,10 @@ const FORMATS: [endings: RegExp, format: Format | string][] = [
   [/^(jsonl|ndjson)$/, JSON_LINES],
   [/^(parquet|pq)$/, PARQUET],
   [/^orc$/, "ORC. Convert it to Parquet"],
-  [/^(arrows?|feather|ipc)$/, "Arrow IPC. Convert it to Parquet"],
+  [/^(arrows?|feather|ipc)$/, ARROW],
   [/^avro$/, "Avro. Convert it to Parquet"],
   [/^(xls[xmb]?|ods)$/, "a workbook. Save its sheet as CSV"],
-  [/^(zip|tar|tgz|7z|xz)$/, "an archive. Unpack it"],
+  [/^(tar|tgz|7z|xz)$/, "an archive. Unpack it"],
 ];
 
 function formatNamed(ending: string): Format | string | undefined {
@@ -42,23 +44,60 @@ export function formatOf(file: InputFile): Format {
     : (format ?? CSV);
 }
 
-export const findHeader: typeof searchHeader = (file, fits) =>
-  formatOf(file) === CSV
-    ? searchHeader(file, fits)
-    : refuse(`${file.name} is not delimited text, so it needs a manifest.`);
+/** Parquet and Arrow have their typed names as those of their columns. */
+export const findHeader: typeof searchHeader = async (file, fits) => {
+  const format = formatOf(file);
+  if (format === CSV) return searchHeader(file, fits);
+  if (format !== PARQUET && format !== ARROW) refuse(`${file.name} is JSON, so it needs a manifest.`);
+  const { columns } = await Duck.briefly((duck) => format.describe(duck, file));
+  return fits(columns, true) ? { fields: columns, line: 1, index: 0 } : undefined;
+};
 
-export function wantedFields({ vertices, edges, levels, checks }: Source): WantedFields {
-  const nodes = [
-    ...[...vertices, ...edges].flatMap(({ values, when }) => [...values.values(), when]),
+/** All that a source computes from a record. */
+export function nodesOf({ vertices, edges, levels, checks }: Source): (Expr | Test | undefined)[] {
+  return [
+    ...[...vertices, ...edges].flatMap(({ values, when, where }) => [...values.values(), when, where]),
     ...vertices.map(({ filter }) => filter),
     ...levels.map(({ value }) => value),
     ...checks.flatMap(({ when, value }) => [when, value]),
   ];
-  const wanted: WantedFields = new Map();
+}
+
+function withFieldsOf(nodes: (Expr | Test | undefined)[], known: WantedFields): WantedFields {
+  const wanted = new Map(known);
   for (const part of nodes.flatMap(partsOf)) {
     if (part.op === "field" && part.level === 0) wanted.set(part.name, wanted.get(part.name) || part.required);
   }
   return wanted;
+}
+
+export function wantedFields(source: Source): WantedFields {
+  return withFieldsOf(nodesOf(source), new Map());
+}
+
+/** `siblings` are the files that it is read with. */
+export async function openFile(
+  duck: Duck,
+  file: InputFile,
+  siblings: InputFile[],
+  asked: WantedFields,
+  progress: Progress,
+): Promise<Table | undefined> {
+  const [format, { where }] = [formatOf(file), file.options];
+  const all = where ? withFieldsOf([where], asked) : asked;
+  const partitions = [...partitionsOf(file)].flatMap(([name, value]) =>
+    [...all.keys()].filter((field) => loosely(field) === loosely(name)).map((field) => ({ field, name, value })),
+  );
+  const wanted =
+    partitions.length > 0 ? new Map([...all, ...partitions.map(({ field }) => [field, false] as const)]) : all;
+  const table = await format.open(duck, file, wanted, progress);
+  if (!table) return undefined;
+  for (const { field, name, value } of partitions) {
+    // JSON has a cell for any field.
+    if ((table.cells.get(field)?.form ?? "json") === "json")
+      table.cells.set(field, partitionCell(name, value, format === CSV ? undefined : siblings));
+  }
+  return Object.assign(table, { where, layoutKey: table.layoutKey && table.layoutKey + JSON.stringify(partitions) });
 }
 
 export function openTable(
@@ -68,8 +107,9 @@ export function openTable(
   progress: Progress,
   wanted: WantedFields = wantedFields(source),
 ): Promise<Table | undefined> {
-  const format = formatOf(file);
-  if (format === CSV && source.levels.length > 0)
-    refuse(`${file.name} is delimited text, which has nothing for a descend step to go into.`);
-  return format.open(duck, file, wanted, progress);
+  if (formatOf(file) === CSV && source.levels.some(({ isSplit }) => !isSplit))
+    refuse(
+      `${file.name} is delimited text, which has nothing for a descend step to go into. A split step takes a cell apart.`,
+    );
+  return openFile(duck, file, source.files, wanted, progress);
 }

@@ -1,5 +1,7 @@
 import { literal } from "../../duckdb/sql.js";
+import type { Target } from "../../plan/expr.js";
 import { tagged } from "../../values/encoding.js";
+import { listDelimiterOf, splitList } from "../../values/lists.js";
 import type { TextFormat } from "../../values/text.js";
 import type { FixedType, Restriction, Scalar, ValueType } from "../../values/types.js";
 import { itemType, RESTRICTIONS, SCALARS } from "../../values/types.js";
@@ -29,6 +31,7 @@ export function asJson(cell: Cell): string {
 /** A JSON number with a fraction may have been rounded by its parser, so a large one is no integer. */
 function textFor(type: Scalar, json: string, { decimalSeparator }: TextFormat): string {
   const text = `json_text(${json})`;
+  if (type === "STRING" || type === "POINT") return `coalesce(${text}, json(json_given(${json}))::VARCHAR)`;
   if (type !== "INT" && type !== "FLOAT") return text;
   const number = decimalSeparator === "," ? `replace(${text}, '.', ',')` : text;
   return `CASE WHEN json_kind(${json}) <> 'FLOAT' THEN ${text} WHEN ${type === "FLOAT" || `is_small(${json})`} THEN ${number} END`;
@@ -58,30 +61,35 @@ function toScalar(cell: Cell, type: Scalar, only?: Restriction): Conversion {
 function toList(cell: Cell, item: Scalar, only?: Restriction): Conversion {
   const parser = only ? RESTRICTIONS[only] : SCALARS[item];
   const { form, sql, format } = cell;
-  const split = `CASE WHEN ${asText(cell)} = '' THEN [] ELSE string_split(${asText(cell)}, ${literal(format.listDelimiter)}) END`;
+  const split = splitList(asText(cell), format, item !== "STRING");
   const members = `list_transform(json_extract(${sql}, '$[*]'), lambda member: ${textFor(item, "member", format)})`;
   const fromJson = `CASE WHEN json_kind(${sql}) = 'LIST' THEN ${members} ELSE ${split} END`;
   const texts = { text: split, list: sql, json: fromJson }[form];
+  const delimiter = listDelimiterOf(format);
   const kind =
-    form === "text" ? `a list split by ${format.listDelimiter} (see list_delimiter)` : "a list without nulls";
+    form === "text"
+      ? `a list split by ${delimiter} or one of quoted items in brackets (see list_delimiter)`
+      : "a list without nulls";
   const items =
     (!only && item === cell.type && cell.items) ||
     `list_transform(${texts}, lambda item: ${parser.parse("item", format)})`;
   // Most lists of floats can be cast whole, which spares each item its checks.
-  const isPlain = item === "FLOAT" && form === "text" && format.decimalSeparator === ".";
-  const value = isPlain
-    ? `coalesce(plain_floats(${sql}, ${literal(format.listDelimiter)}), whole_list(${items}))`
-    : `whole_list(${items})`;
+  const isPlain = item === "FLOAT" && !only && form === "text" && format.decimalSeparator === "." && delimiter !== "";
+  const floats = `CASE WHEN prefix(${sql}, '[') AND suffix(${sql}, ']') AND ${!format.keepsBrackets}
+    THEN plain_floats(${sql}[2:-2], ',') ELSE plain_floats(${sql}, ${literal(delimiter)}) END`;
+  const value = isPlain ? `coalesce(${floats}, whole_list(${items}))` : `whole_list(${items})`;
   const list = { value, isGiven: `${sql} IS NOT NULL`, expected: `${kind}, each item ${parser.expected(format)}` };
-  // Neo4j stores no list that mixes times with and without a zone.
-  if (item !== "DATETIME") return list;
-  return { ...list, value: `zoned_alike(${value})`, expected: `${list.expected}; all with a zone, or none` };
+  const { variant } = SCALARS[item];
+  if (!variant) return list;
+  const isAlike = `list_unique(list_transform(items, lambda item: ${variant.of("item")})) < 2`;
+  const alike = `list_transform([${value}], lambda items: CASE WHEN ${isAlike} THEN items END)[1]`;
+  return { ...list, value: alike, expected: `${list.expected}; ${variant.rule}` };
 }
 
 function toAny(cell: Cell): Conversion {
   if (cell.form === "json") {
     const expected =
-      "text, a 64-bit number, a boolean or a list of one of those. Reach into an object with a dot path or descend, or declare a type";
+      "text, a 64-bit number, a boolean or a list of one of those. Declare it a STRING to keep it as JSON";
     return { value: `json_tagged(${cell.sql})`, isGiven: `${cell.sql} IS NOT NULL`, expected };
   }
   const type = ownType(cell) as FixedType;
@@ -94,4 +102,14 @@ export function convert(cell: Cell, type: ValueType, only?: Restriction): Conver
   if (type === "ANY" || type === "MAP") return toAny(cell);
   const item = itemType(type);
   return item ? toList(cell, item, only) : toScalar(cell, type as Scalar, only);
+}
+
+export function convertTo(cell: Cell, { type = "STRING", only, format, dimensions }: Target): Conversion {
+  const converted = convert(format ? { ...cell, format: { ...cell.format, ...format } } : cell, type, only);
+  if (!dimensions) return converted;
+  return {
+    value: `list_transform([${converted.value}], lambda items: CASE WHEN len(items) = ${dimensions} THEN items END)[1]`,
+    isGiven: `${cell.sql} IS NOT NULL`,
+    expected: `a vector of ${dimensions} numbers`,
+  };
 }

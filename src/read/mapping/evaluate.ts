@@ -1,12 +1,14 @@
 import { allOf, anyOf, literal } from "../../duckdb/sql.js";
 import { type Builtin, type Expr, partsOf, type Target, type Test } from "../../plan/expr.js";
+import { INPUT } from "../../plan/expressions.js";
 import { REASONS } from "../../staging/staged.js";
 import { quoted } from "../../util/wording.js";
 import { fieldOf } from "../../values/macros.js";
 import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
 import { type FixedType, itemType, SCALARS, type Scalar, sqlType } from "../../values/types.js";
+import { cellOf } from "../formats/columns.js";
 import type { Cell, Table } from "../formats/format.js";
-import { asJson, asText, convert } from "./convert.js";
+import { asJson, asText, convert, convertTo, ownType } from "./convert.js";
 
 /** Where `when` is true, the record is rejected. `problem` gives "reason: detail". */
 export interface RowError {
@@ -32,6 +34,12 @@ function typedCell(exact: string, type: FixedType = "STRING", fileFormat = PLAIN
     ? { form: "list", sql: `(${exact})::VARCHAR[]`, type: item, exact, format }
     : { form: "text", sql: `(${exact})::VARCHAR`, type: type as Scalar, exact, format };
 }
+
+const namesIn = ({ delimiter }: { delimiter?: string }): Target => ({
+  name: "",
+  type: "STRING[]",
+  format: delimiter === undefined ? undefined : { listDelimiter: delimiter },
+});
 
 /** By the first cell that is not missing. */
 function byFirst(cells: Cell[], each: (cell: Cell) => string): string {
@@ -90,6 +98,7 @@ export class Evaluator {
           sql: only(cell.sql),
           exact: cell.exact && only(cell.exact),
           items: cell.items && only(cell.items),
+          native: cell.native && { ...cell.native, sql: only(cell.native.sql) },
         }));
       }
       case "cast": {
@@ -111,25 +120,62 @@ export class Evaluator {
       }
       case "names": {
         const listOf = (value: Expr): string =>
-          value.op === "text" ? `[${literal(value.text)}]` : this.compute(value, { name: "", type: "STRING[]" }).value;
+          value.op === "text" ? `[${literal(value.text)}]` : this.compute(value, namesIn(expr)).value;
         const lists = expr.values.map((value) => `coalesce(${listOf(value)}, [])`);
         const names = `list_transform(flatten([${lists}]::VARCHAR[][]), lambda name: trim(name))`;
         return [typedCell(`list_filter(${names}, lambda name: name <> '')`, "STRING[]")];
       }
+      case "item":
+        return this.cells(expr.value)
+          .slice(0, 1)
+          .map(({ form, type, format }) => ({
+            form: "text",
+            sql: `${elementOf(expr.level)}.v`,
+            type: form === "list" ? type : "STRING",
+            format,
+          }));
+      case "join":
+        return [
+          typedCell(
+            expr.values
+              .map((value) => `(${byFirst(this.cells(value), asText)})`)
+              .join(` || ${literal(expr.separator)} || `),
+          ),
+        ];
+      case "sql": {
+        const [{ format } = { format: PLAIN_FORMAT }] = expr.values.flatMap((value) => this.cells(value));
+        const cell = cellOf(`try(${this.sqlOf(expr)})`, this.table.resultTypes?.get(expr) ?? "VARCHAR", format);
+        // Arithmetic on decimals widens their type, though not their values.
+        return [cell.caveat ? { ...cell, type: "FLOAT", caveat: undefined } : cell];
+      }
     }
   }
 
-  compute(expr: Expr, { name, type = "STRING", only }: Target): Required<Computed> {
-    const subject = literal(`${REASONS.badValue}: ${quoted(nameIn(expr) ?? name)} is `);
+  /** A value as a user's expression gets it. JSON gives text, as CSV does. */
+  input(expr: Expr): { sql: string; type: string } {
+    const cells = this.cells(expr);
+    const inputOf = (cell: Cell): { sql: string; type: string } =>
+      cell.native ??
+      (cell.form === "json"
+        ? { sql: convert(cell, "STRING").value, type: "VARCHAR" }
+        : { sql: convert(cell, ownType(cell)).value, type: sqlType(ownType(cell)) });
+    const { type } = cells[0] ? inputOf(cells[0]) : { type: "VARCHAR" };
+    return { sql: `(${byFirst(cells, (cell) => `(${inputOf(cell).sql})::${type}`)})::${type}`, type };
+  }
+
+  compute(expr: Expr, target: Target): Required<Computed> {
+    const subject = literal(
+      `${REASONS.badValue}: ${quoted(expr.op === "sql" ? expr.text : (nameIn(expr) ?? target.name))} is `,
+    );
     const ownErrors = (value: string): RowError[] =>
       this.cells(expr).flatMap((cell) => {
-        const { isGiven, expected } = convert(cell, type, only);
+        const { isGiven, expected } = convertTo(cell, target);
         const problem = `${subject} || ${shown(cell)} || ${literal(`, not ${expected}`)}`;
         return isGiven ? { when: `${value} IS NULL AND ${isGiven}`, problem } : [];
       });
     return {
-      value: `(${byFirst(this.cells(expr), (cell) => convert(cell, type, only).value)})::${sqlType(type)}`,
-      errors: (value) => [...this.castErrors(expr), ...ownErrors(value)],
+      value: `(${byFirst(this.cells(expr), (cell) => convertTo(cell, target).value)})::${sqlType(target.type ?? "STRING")}`,
+      errors: (value) => [...this.errorsIn(expr), ...ownErrors(value)],
     };
   }
 
@@ -148,6 +194,10 @@ export class Evaluator {
         return (test.op === "all" ? allOf : anyOf)(test.tests.map((each) => this.test(each)));
       case "not":
         return `(NOT ${this.test(test.test)})`;
+      case "holds":
+        return `coalesce(${this.cells(test.value)[0]?.exact}, false)`;
+      case "kept":
+        return this.table.where ? this.test(this.table.where) : "true";
       case "present":
         return anyOf(this.cells(test.value).map(({ sql }) => `${sql} IS NOT NULL`));
       case "given":
@@ -159,10 +209,27 @@ export class Evaluator {
     }
   }
 
-  private castErrors(expr: Expr): RowError[] {
-    const casts = partsOf(expr).flatMap((part) => (part.op === "cast" ? this.compute(part.value, part.to) : []));
-    return [
-      ...new Map(casts.flatMap(({ value, errors }) => errors(value)).map((error) => [error.when, error])).values(),
-    ];
+  /** Of the conversions and the users' expressions inside it. */
+  errorsIn(node: Expr | Test | undefined): RowError[] {
+    const errorsOf = (expr: Expr, target: Target): RowError[] => {
+      const { value, errors } = this.compute(expr, target);
+      return errors(value);
+    };
+    const all = partsOf(node).flatMap((part): RowError[] => {
+      if (part.op === "kept") return this.errorsIn(this.table.where);
+      if (part.op === "cast") return errorsOf(part.value, part.to);
+      if (part.op === "names")
+        return part.values.flatMap((value) => (value.op === "text" ? [] : errorsOf(value, namesIn(part))));
+      if (part.op !== "sql") return [];
+      const inputs = part.values.map((value) => ` || ${literal(`, ${nameIn(value)} is `)} || ${this.show(value)}`);
+      const problem = `${literal(`${REASONS.badValue}: ${quoted(part.text)} fails`)}${inputs.join("").replace("', ", "' where ")}`;
+      // A struct is NULL only where its value could not be computed.
+      return [{ when: `try({v: ${this.sqlOf(part)}}) IS NULL`, problem }];
+    });
+    return [...new Map(all.map((error) => [error.when, error])).values()];
+  }
+
+  private sqlOf({ sql, values }: Extract<Expr, { op: "sql" }>): string {
+    return `(${sql.replace(new RegExp(`${INPUT}(\\d+)`, "g"), (_, index) => `(${this.input(values[index] as Expr).sql})`)})`;
   }
 }

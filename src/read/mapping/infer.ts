@@ -8,19 +8,33 @@ import { itemType, sqlType, type ValueType } from "../../values/types.js";
 import type { RecordMapping, StepColumns } from "./recordmapping.js";
 import type { StagedColumn, StagedTable } from "./stagedtable.js";
 
-/** Fills in `observed` for each of the table's columns. */
+function typesIn({ sql, type, narrowsTo }: StagedColumn): string {
+  if (type === "ANY")
+    return `coalesce(list(DISTINCT CASE WHEN suffix(${sql}, '[]]') THEN '[]' ELSE split_part(${sql}, '"', 2) END) FILTER (${sql} IS NOT NULL), [])`;
+  const isInteger = `bool_and(coalesce(try_cast(${sql} AS BIGINT)::VARCHAR = ${sql}, ${sql} IS NULL))`;
+  const isFloat = String.raw`bool_and(regexp_full_match(${sql}, '-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?'))`;
+  const numbers = `WHEN ${isInteger} THEN ['INT'] WHEN ${narrowsTo === "FLOAT" && isFloat} THEN ['FLOAT']`;
+  return `CASE WHEN count(${sql}) = 0 THEN [] ${narrowsTo ? numbers : ""} ELSE ['${type}'] END`;
+}
+
+/** Fills in `observed`. */
+export async function observeColumns(
+  duck: Duck,
+  table: StagedTable,
+  level: number,
+  columns: StagedColumn[],
+): Promise<void> {
+  const query = `SELECT [${columns.map(typesIn)}]::VARCHAR[][] AS types FROM ${table.rowsOf([level])} LIMIT 1`;
+  const [row] = await duck.rows<{ types: string[][] }>(query);
+  for (const [index, column] of columns.entries()) column.observed = row?.types[index] ?? [];
+}
+
 export async function observeTypes(duck: Duck, table: StagedTable): Promise<void> {
-  for (const level of range(table.levels.length + 1)) {
-    const columns = table.columnsAt(level);
-    const types = columns.map(({ sql, type }) =>
-      type === "ANY"
-        ? `coalesce(list(DISTINCT CASE WHEN suffix(${sql}, '[]]') THEN '[]' ELSE split_part(${sql}, '"', 2) END) FILTER (${sql} IS NOT NULL), [])`
-        : `CASE WHEN count(${sql}) > 0 THEN ['${type}'] ELSE [] END`,
-    );
-    const query = `SELECT [${types}]::VARCHAR[][] AS types FROM ${table.rowsOf([level])} LIMIT 1`;
-    const [row] = await duck.rows<{ types: string[][] }>(query);
-    for (const [index, column] of columns.entries()) column.observed = row?.types[index] ?? [];
-  }
+  for (const level of range(table.levels.length + 1)) await observeColumns(duck, table, level, table.columnsAt(level));
+}
+
+function widest(seen: string[]): ValueType {
+  return (["STRING", "FLOAT"] as const).find((type) => seen.includes(type)) ?? "INT";
 }
 
 function commonType(seen: string[]): ValueType {
@@ -33,24 +47,32 @@ function inferColumns(set: RowSet, title: string, steps: StepColumns[], progress
   const seen = columnsOf(set).map((_, index) => [
     ...new Set(steps.flatMap(({ values }) => values[index]?.observed ?? [])),
   ]);
-  const unfilled = columnsOf(set).flatMap(({ name, role }, index) => (role || at(seen, index).length > 0 ? [] : name));
+  const unfilled = columnsOf(set).flatMap(({ name, role, hidden }, index) =>
+    role || hidden || at(seen, index).length > 0 ? [] : name,
+  );
   if (seen.flat().length > 0 && unfilled.length > 0)
     progress.notice(`No column fills ${listed(unfilled)} of ${quoted(title)}.`);
-  for (const [index, { name }] of set.key.entries()) {
-    if (!at(seen, index).includes("STRING") || at(seen, index).length === 1) continue;
+  for (const [index, { name, narrows }] of set.key.entries()) {
+    if (narrows || !at(seen, index).includes("STRING") || at(seen, index).length === 1) continue;
     const problem = `The identity ${quoted(name)} of ${quoted(title)} is text in some records only, and "1" is not 1.`;
     progress.notice(`${problem} Declare its type to join them.`);
   }
-  const columns = columnsOf(set).map(({ name, storedAs = name, type, only: _, ...traits }, index) => ({
-    ...traits,
-    name: storedAs,
-    type: type ?? commonType(at(seen, index)),
-  }));
+  const columns = columnsOf(set).map(
+    ({ name, storedAs = name, type, only: _, format: __, narrows, ...traits }, index) => ({
+      ...traits,
+      name: storedAs,
+      type: type ?? (narrows ? widest : commonType)(at(seen, index)),
+    }),
+  );
   return { key: columns.slice(0, set.key.length), properties: columns.slice(set.key.length) };
 }
 
 /** Gives each undeclared property the one type that its values have, or ANY. */
-export function inferTypes({ vertexSets, edgeSets }: LoadPlan, mappings: RecordMapping[], progress: Progress): Layout {
+export function inferTypes(
+  { vertexSets, edgeSets, indexes }: LoadPlan,
+  mappings: RecordMapping[],
+  progress: Progress,
+): Layout {
   const infer = (kind: "vertices" | "edges", set: RowSet, index: number, title: string): RowSet<Column> => {
     const steps = mappings.flatMap((mapping) => mapping[kind].filter((step) => step.set === index));
     return inferColumns(set, title, steps, progress);
@@ -58,6 +80,7 @@ export function inferTypes({ vertexSets, edgeSets }: LoadPlan, mappings: RecordM
   return {
     vertexSets: vertexSets.map((set, index) => ({ ...set, ...infer("vertices", set, index, set.name) })),
     edgeSets: edgeSets.map((set, index) => ({ ...set, ...infer("edges", set, index, set.relation) })),
+    indexes,
   };
 }
 
@@ -65,6 +88,7 @@ export function inferTypes({ vertexSets, edgeSets }: LoadPlan, mappings: RecordM
 export function asInferred(column: StagedColumn | undefined, type: ValueType, isKey: boolean): string {
   const nothing = `NULL::${sqlType(type)}`;
   if (!column || column.type === "MAP" || type === "MAP") return column?.sql ?? nothing;
+  if (column.narrowsTo) return `try_cast(${column.sql} AS ${sqlType(type)})`;
   if (type !== "ANY") {
     if (column.type === "ANY") return untagged(column.sql, type);
     // A column of another type holds no value, or the property would be ANY.

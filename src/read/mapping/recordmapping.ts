@@ -1,5 +1,5 @@
 import { allOf, anyOf, literal } from "../../duckdb/sql.js";
-import { all, levelOf, type Test, text } from "../../plan/expr.js";
+import { all, any, type Expr, levelOf, type Test, text } from "../../plan/expr.js";
 import { columnsOf, type EdgeSet, type LoadPlan, type Source, type Step, type VertexSet } from "../../plan/plan.js";
 import { withStandIn } from "../../staging/overflow.js";
 import { REASONS, ROWS_PER_RECORD } from "../../staging/staged.js";
@@ -35,7 +35,7 @@ function identifies(column: StagedColumn | undefined): string {
   if (!column || itemType(column.type)) return "false";
   const { sql, type } = column;
   if (type === "ANY")
-    return String.raw`coalesce(NOT regexp_matches(${sql}, '^\["(\w+\[|STRING",""]$|FLOAT","-?nan)'), false)`;
+    return String.raw`coalesce(NOT regexp_matches(${sql}, '^\["(\w+\[|OBJECT|STRING",""]$|FLOAT","-?nan)'), false)`;
   if (type === "STRING") return `coalesce(${sql} <> '', false)`;
   return type === "FLOAT" ? `coalesce(NOT isnan(${sql}), false)` : `(${sql} IS NOT NULL)`;
 }
@@ -43,15 +43,21 @@ function identifies(column: StagedColumn | undefined): string {
 const conjunctsOf = (test: Test | undefined): Test[] =>
   test?.op === "all" ? test.tests.flatMap(conjunctsOf) : test ? [test] : [];
 
-/** Adds the step's values to the table. A vertex needs its key, and an edge its relationship type. */
-function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet): StepColumns {
-  const conjuncts = conjunctsOf(step.when);
+/**
+ * Adds the step's values to the table. A vertex needs its key, and an edge its relationship type. Where `needed` is not
+ * true, nothing takes its row.
+ */
+function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, needed?: Test): StepColumns {
+  const [conjuncts, filters] = [conjunctsOf(step.when), conjunctsOf(step.where)];
+  const within = (node: Expr | Test | undefined, tests: Test[]): Test => {
+    const inScope = [0, ...table.around(node ? [levelOf(node)] : [])];
+    return all(tests.filter((test) => inScope.includes(levelOf(test))));
+  };
   const needs: StepColumns["needs"] = [];
   const values = columnsOf(set).map((property, index) => {
     const [isKey, isType] = [index < set.key.length, property.role === "type"];
     const expr = step.values.get(property.name) ?? (isType && "type" in set ? text(set.type) : undefined);
-    const inScope = [0, ...table.around(expr ? [levelOf(expr)] : [])];
-    const use = all(conjuncts.filter((test) => inScope.includes(levelOf(test))));
+    const use = within(expr, [...conjuncts, ...filters, ...conjunctsOf(needed)]);
     const column = expr && table.addValue(expr, property, use, isKey);
     const purpose = "name" in set ? isKey && `the identity of ${set.name}` : isType && "the relation";
     const lack = column && (column.type === "ANY" || itemType(column.type)) ? "no single value" : "no value";
@@ -60,7 +66,10 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet): Step
     return column;
   });
   const applies = allOf(conjuncts.map((test) => table.addTest(test)));
-  return { set: step.set, levels: [step.level], values, applies, passes: "true", needs };
+  const passes = allOf(
+    filters.map((test, index) => table.addTest(test, within(test, [...conjuncts, ...filters.slice(0, index)]))),
+  );
+  return { set: step.set, levels: [step.level], values, applies, passes, needs };
 }
 
 /** How a source's records become vertices and edges, by way of a table with one row for each record. */
@@ -77,14 +86,20 @@ export class RecordMapping {
     readonly table: StagedTable,
   ) {
     this.checks = source.checks.map((check) => table.addCheck(check));
-    this.vertices = source.vertices.map((step) => ({
-      ...addStep(table, step, at(plan.vertexSets, step.set)),
-      passes: step.filter ? `(${table.addTest(step.filter)} IS NOT FALSE)` : "true",
-    }));
+    this.vertices = source.vertices.map((step, index) => {
+      const edges = step.lookupOnly ? source.edges.filter(({ from, to }) => from === index || to === index) : [];
+      const needed =
+        edges.length > 0 && edges.every(({ where }) => where) ? any(edges.map(({ where }) => all([where]))) : undefined;
+      const own = addStep(table, step, at(plan.vertexSets, step.set), needed);
+      return step.filter
+        ? { ...own, passes: allOf([own.passes, `(${table.addTest(step.filter)} IS NOT FALSE)`]) }
+        : own;
+    });
     this.edges = source.edges.map((step) => {
       const ends = [at(this.vertices, step.from), at(this.vertices, step.to)];
-      const own = addStep(table, step, at(plan.edgeSets, step.set));
-      const [levels, passes] = [ends.flatMap((end) => end.levels), allOf(ends.map((end) => end.passes))];
+      const needed = all([step.from, step.to].map((end) => at(source.vertices, end).where));
+      const own = addStep(table, step, at(plan.edgeSets, step.set), needed);
+      const [levels, passes] = [ends.flatMap((end) => end.levels), allOf([...ends, own].map((each) => each.passes))];
       return { ...own, levels, passes, needs: [...ends, own].flatMap(({ needs }) => needs) };
     });
     this.stride = Math.floor(ROWS_PER_RECORD / (this.vertices.length + this.edges.length));
@@ -118,7 +133,7 @@ export class RecordMapping {
       source.levels.length > 0 ? `(${table.firstOf(levels, `CASE WHEN ${test} THEN true END`)} IS NOT NULL)` : test;
     const steps = [...this.vertices, ...this.edges];
     const making = steps.filter((_, index) => !source.vertices[index]?.lookupOnly);
-    const lacks = steps.flatMap(({ levels, applies, passes, needs }) =>
+    const lacks = making.flatMap(({ levels, applies, passes, needs }) =>
       needs.map(({ has, problem }) =>
         table.firstOf(levels, `CASE WHEN ${applies} AND ${passes} AND NOT ${has} THEN ${problem} END`),
       ),

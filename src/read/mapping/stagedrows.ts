@@ -6,9 +6,6 @@ import { at, groupBy, range } from "../../util/lists.js";
 import { asInferred } from "./infer.js";
 import { type RecordMapping, type StepColumns, yieldsRow } from "./recordmapping.js";
 
-const valuesOf = ({ values }: StepColumns, set: RowSet<Column>): string[] =>
-  columnsOf(set).map(({ type }, index) => asInferred(values[index], type, index < set.key.length));
-
 const aliased = (values: string[], prefix: string): string[] =>
   values.map((sql, index) => `${sql} AS ${prefix}${index}`);
 
@@ -56,6 +53,10 @@ export function addRows(
 ): ((duck: Duck) => Promise<void>)[] {
   const { source, table, vertices, edges, stride } = mapping;
   const { vertexSets, edgeSets } = staged.layout;
+  const valuesOf = ({ values }: StepColumns, set: RowSet<Column>): string[] =>
+    columnsOf(set).map(({ type, isRowNumber }, index) =>
+      isRowNumber ? `record + ${firstRecord}` : asInferred(values[index], type, index < set.key.length),
+    );
   const keyOf = (step: StepColumns): string[] => valuesOf(step, { ...at(vertexSets, step.set), properties: [] });
   const select = (step: StepColumns, yields: string, columns: string[]): string => {
     const offset = `${[...vertices, ...edges].indexOf(step) * stride} + ${table.positionOf(step.levels)}`;

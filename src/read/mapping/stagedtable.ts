@@ -4,6 +4,7 @@ import { LONGEST_NAME } from "../../plan/names.js";
 import type { Check, Level, Property } from "../../plan/plan.js";
 import { REASONS } from "../../staging/staged.js";
 import { at } from "../../util/lists.js";
+import { quoted } from "../../util/wording.js";
 import { sqlType, type ValueType } from "../../values/types.js";
 import type { Table } from "../formats/format.js";
 import { ownType } from "./convert.js";
@@ -23,6 +24,8 @@ export interface StagedColumn {
   isCompared: boolean;
   /** The types that its values turned out to have. An empty list, which fits any type of list, is "[]". */
   observed: string[];
+  /** It holds text, which is observed to be of this numeric type, or INT, if all of it is written as that. */
+  narrowsTo?: "INT" | "FLOAT";
 }
 
 function nameError(names: string): RowError {
@@ -34,6 +37,7 @@ function nameError(names: string): RowError {
 
 /** The columns of a source's table in DuckDB: each value that its steps take from a record, computed once. */
 export class StagedTable extends Nesting {
+  readonly notices = new Set<string>();
   private readonly columns = new Map<string, StagedColumn>();
 
   constructor(
@@ -50,21 +54,32 @@ export class StagedTable extends Nesting {
 
   /** Nothing, where no file has what the expression needs. */
   addValue(expr: Expr, property: Property, use: Test, isKey: boolean): StagedColumn | undefined {
-    const [own, ...others] = new Set(this.inputs.flatMap((input) => new Evaluator(input).cells(expr).map(ownType)));
+    const cells = this.inputs.flatMap((input) => new Evaluator(input).cells(expr));
+    const [own, ...others] = new Set(cells.map(ownType));
     if (!own) return undefined;
-    const { type = others.length > 0 ? "ANY" : own, only, role } = property;
-    const column = this.add([expr, type, only, role], levelOf(expr), type, (evaluator) => {
+    const { type = others.length > 0 ? "ANY" : own, only, role, format, dimensions, narrows } = property;
+    for (const { caveat } of property.type ? [] : cells)
+      if (caveat) this.notices.add(`${quoted(property.name)} ${caveat}. Declare it a FLOAT to round it.`);
+    const column = this.add([expr, type, only, role, format, dimensions], levelOf(expr), type, (evaluator) => {
       const { value, errors } = evaluator.compute(expr, { ...property, type });
       if (role !== "labels" && role !== "type") return { value, errors };
       return { value, errors: (sql) => [...errors(sql), nameError(role === "type" ? `[${sql}]` : sql)] };
     });
     column.uses.push(use);
-    column.isCompared ||= isKey || role !== undefined || property.union === true;
+    column.isCompared ||=
+      isKey || role !== undefined || Boolean(property.union || property.gathers || property.isIdPart);
+    if (narrows) column.narrowsTo = isKey ? "INT" : "FLOAT";
     return column;
   }
 
-  addTest(test: Test): string {
-    return this.add(test, levelOf(test), "BOOL", (evaluator) => ({ value: `(${evaluator.test(test)})::BOOLEAN` })).sql;
+  /** What fails in it counts only where `use` is true. */
+  addTest(test: Test, use?: Test): string {
+    const column = this.add(test, levelOf(test), "BOOL", (evaluator) => ({
+      value: `(${evaluator.test(test)})::BOOLEAN`,
+      errors: () => evaluator.errorsIn(test),
+    }));
+    if (use) column.uses.push(use);
+    return column.sql;
   }
 
   /** The column holds the offending value, where the check is true. */
@@ -98,7 +113,9 @@ export class StagedTable extends Nesting {
       return [name, value];
     });
     for (const child of this.childrenOf(level)) {
-      const inner = this.fill(evaluator, child);
+      const [inner, { value, isSplit, where }] = [this.fill(evaluator, child), at(this.levels, child - 1)];
+      for (const { when, problem } of isSplit ? evaluator.errorsIn(value) : [])
+        cases.push(`WHEN ${when} AND ${evaluator.test(all([where]))} THEN ${problem}`);
       const fields = [["error", inner.error], ...inner.values].map(([name, sql]) => `${name}: ${sql}`);
       const elements = elementsOf(at(this.levels, child - 1), evaluator);
       values.push([`l${child}`, `list_transform(${elements}, lambda ${elementOf(child)}: {${fields}})`]);
@@ -116,7 +133,8 @@ export class StagedTable extends Nesting {
   }
 }
 
-function elementsOf({ value, key }: Level, evaluator: Evaluator): string {
+function elementsOf({ value, key, isSplit }: Level, evaluator: Evaluator): string {
+  if (isSplit) return `list_transform(${evaluator.cells(value)[0]?.exact}, lambda member: {v: member})`;
   const json = evaluator.json(value);
   const under = (name: string, members: string): string =>
     `list_transform(json_elements(${members}), lambda member: {k: ${name}, v: member})`;

@@ -1,6 +1,7 @@
 import { copyBytes } from "../../duckdb/vectors.js";
 import type { Row } from "../../staging/shards.js";
 import { ByteWriter } from "../../util/bytewriter.js";
+import type { Duration, Point, Time } from "../../values/canonical.js";
 import { forEachEntry, type Json } from "../../values/encoding.js";
 import { type ValueSink, writeInteger, writeText, writeValue } from "../../values/sink.js";
 import type { Scalar, ValueType } from "../../values/types.js";
@@ -14,7 +15,8 @@ const [TEXT, LIST, MAP]: [Markers, Markers, Markers] = [
   [0xa0, 0xd8],
 ];
 /** A structure's marker and tag, as of Bolt 5. */
-const [DATE, LOCAL_DATETIME, DATETIME] = [0xb144, 0xb264, 0xb349];
+const [DATE, LOCAL_DATETIME, DATETIME, NAMED_DATETIME] = [0xb144, 0xb264, 0xb349, 0xb369];
+const [LOCAL_TIME, TIME, DURATION, POINT_2D, POINT_3D] = [0xb174, 0xb254, 0xb445, 0xb358, 0xb459];
 
 /** Values in Bolt's encoding. The driver would make a closure for each value, and objects for each integer or date. */
 export class PackStream extends ByteWriter implements ValueSink {
@@ -74,12 +76,30 @@ export class PackStream extends ByteWriter implements ValueSink {
     writeInteger(epochDay, this);
   }
 
-  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined): void {
+  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined, zone?: string): void {
     this.hasEarlyTime ||= epochSecond < 0 && offsetSeconds === undefined;
-    this.structure(offsetSeconds === undefined ? LOCAL_DATETIME : DATETIME);
+    this.structure(offsetSeconds === undefined ? LOCAL_DATETIME : zone ? NAMED_DATETIME : DATETIME);
     writeInteger(epochSecond, this);
     writeInteger(nanosecond, this);
-    if (offsetSeconds !== undefined) writeInteger(offsetSeconds, this);
+    if (zone) writeText(zone, this);
+    else if (offsetSeconds !== undefined) writeInteger(offsetSeconds, this);
+  }
+
+  time({ second, nanosecond, offset }: Time): void {
+    this.structure(offset === undefined ? LOCAL_TIME : TIME);
+    writeInteger(1e9 * second + nanosecond, this);
+    if (offset !== undefined) writeInteger(offset, this);
+  }
+
+  duration({ months, days, seconds, nanoseconds }: Duration): void {
+    this.structure(DURATION);
+    for (const part of [months, days, seconds, nanoseconds]) writeInteger(part, this);
+  }
+
+  point({ srid, coordinates }: Point): void {
+    this.structure(coordinates.length === 2 ? POINT_2D : POINT_3D);
+    writeInteger(srid, this);
+    for (const coordinate of coordinates) this.float(coordinate);
   }
 
   list(_: Scalar, size: number): void {

@@ -6,6 +6,7 @@ import type { FoldTable } from "../../staging/foldreader.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
+import { dayText } from "../../values/dates.js";
 import { schemaScript } from "../neo4j/schema.js";
 import { CsvFiles, type CsvLayout, CsvLayouts, ListDelimiter } from "./csvfiles.js";
 import {
@@ -39,6 +40,10 @@ const TYPES: Record<ItemKind, string> = {
   DATE: "date",
   DATETIME: "datetime",
   LOCAL: "localdatetime",
+  TIME: "time",
+  LOCALTIME: "localtime",
+  DURATION: "duration",
+  POINT: "point",
 };
 const LEADING = { nodes: [":ID", ":LABEL"], relationships: [":START_ID", ":END_ID", ":TYPE"] };
 const PLAIN_TYPE = /^(STRING|INT|FLOAT|BOOL|DATE)$/;
@@ -189,7 +194,9 @@ export class AdminExport {
     const cells = stored.map(({ type, sql }) =>
       type === "FLOAT"
         ? `CASE WHEN isfinite(${sql}) THEN ${sql}::VARCHAR WHEN isnan(${sql}) THEN 'NaN' ELSE replace(${sql}::VARCHAR, 'inf', 'Infinity') END`
-        : sql,
+        : type === "DATE"
+          ? dayText(sql)
+          : sql,
     );
     const ids = part.side === "nodes" ? "ordinal" : "s, t";
     await duck.run(

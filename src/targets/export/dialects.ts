@@ -2,6 +2,7 @@ import { pathToFileURL } from "node:url";
 import { cypherText } from "../bolt/cypher.js";
 import { ANALYTICAL, TRANSACTIONAL } from "../memgraph/info.js";
 import { constraintStatement, indexStatement, schemaFor } from "../memgraph/schema.js";
+import { searchIndexes, searchStatement } from "../memgraph/search.js";
 import { schemaStatement } from "../neo4j/schema.js";
 import type { Index } from "../schema.js";
 import { type Entry, type ItemKind, itemKind } from "./rows.js";
@@ -70,12 +71,15 @@ export function memgraphDialect({ serverDir }: DialectSettings): Dialect {
     after: (indexes) => [
       `STORAGE MODE ${TRANSACTIONAL}`,
       ...schemaFor(indexes).constraints.map((constraint) => constraintStatement("CREATE", constraint)),
+      ...searchIndexes(indexes).map(searchStatement),
       "CREATE SNAPSHOT",
     ],
     load: (file, body) =>
       `LOAD CSV FROM ${cypherText(`${serverDir}/${file}`)} WITH HEADER NULLIF "${MISSING}" AS row ${body}`,
-    format: (kind, text) =>
-      kind === "LOCAL" || kind === "DATETIME" ? text.replace(/\.\d+/, (fraction) => fraction.padEnd(7, "0")) : text,
+    format: (kind, text) => {
+      if (kind === "DURATION") return text.replace("P0M", "P");
+      return /LOCAL|DATETIME/.test(kind) ? text.replace(/\.\d+/, (fraction) => fraction.padEnd(7, "0")) : text;
+    },
     problemWith: ({ kind, texts }) => {
       const has = (test: (text: string) => boolean, ...kinds: ItemKind[]): boolean =>
         kinds.includes(itemKind(kind)) && texts.some(test);

@@ -23,14 +23,38 @@ import {
 export const STATEMENTS_FILE = "load.cypher";
 export const SCRIPT_FILE = "load.sh";
 
-const READERS: Record<ItemKind, string> = {
-  STRING: "",
-  INT: "toInteger",
-  FLOAT: "toFloat",
-  BOOL: "toBoolean",
-  DATE: "date",
-  DATETIME: "datetime",
-  LOCAL: "localDateTime",
+type Reader = (cell: string) => string;
+
+const call =
+  (name: string): Reader =>
+  (cell) =>
+    `${name}(${cell})`;
+const ifGiven =
+  (read: Reader): Reader =>
+  (cell) =>
+    `CASE WHEN ${cell} IS NOT NULL THEN ${read(cell)} END`;
+
+/** From `{x:1,y:2,srid:7203}`, which may also have a z. */
+function readPoint(cell: string): string {
+  const numbers = `[entry IN split(replace(${cell}, "}", ""), ",") | toFloat(split(entry, ":")[1])]`;
+  const [flat, high] = ["srid: toInteger(n[2])", "z: n[2], srid: toInteger(n[3])"].map(
+    (rest) => `point({x: n[0], y: n[1], ${rest}})`,
+  );
+  return `[n IN [${numbers}] | CASE size(n) WHEN 3 THEN ${flat} ELSE ${high} END][0]`;
+}
+
+const READERS: Record<ItemKind, Reader> = {
+  STRING: call(""),
+  INT: call("toInteger"),
+  FLOAT: call("toFloat"),
+  BOOL: call("toBoolean"),
+  DATE: call("date"),
+  DATETIME: call("datetime"),
+  LOCAL: call("localDateTime"),
+  TIME: call("time"),
+  LOCALTIME: call("localTime"),
+  DURATION: call("duration"),
+  POINT: readPoint,
 };
 const LEAST_CHUNK_ROWS = 1000;
 
@@ -106,7 +130,7 @@ export class LoadCsvExport {
       }
       if (side === "relationships" && row.ends.some(({ group }) => this.labels[group] === undefined)) {
         refuse(
-          "LOAD CSV finds an edge's ends by label and key, and some nodes have no label of their own. Give them one.",
+          "LOAD CSV finds an edge's ends by label and key, and some nodes have no key, or no label of their own. Give them both.",
         );
       }
       this.layouts[side].add(row);
@@ -142,9 +166,8 @@ export class LoadCsvExport {
 
   private read(kind: Kind, cell: string): string {
     const reader = READERS[itemKind(kind)];
-    if (itemKind(kind) === kind)
-      return /date/i.test(reader) ? `CASE WHEN ${cell} IS NOT NULL THEN ${reader}(${cell}) END` : `${reader}(${cell})`;
-    const items = `[item IN split(${cell}, ${cypherText(this.delimiter.choose())}) | ${reader}(item)]`;
+    if (itemKind(kind) === kind) return (/^(STRING|INT|FLOAT|BOOL)$/.test(kind) ? reader : ifGiven(reader))(cell);
+    const items = `[item IN split(${cell}, ${cypherText(this.delimiter.choose())}) | ${reader("item")}]`;
     return `CASE WHEN ${cell} = "" THEN [] WHEN ${cell} IS NOT NULL THEN ${items} END`;
   }
 

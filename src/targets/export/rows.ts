@@ -4,6 +4,7 @@ import type { FoldReader, FoldTable } from "../../staging/foldreader.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
+import { pointOf } from "../../values/canonical.js";
 import { hasZone } from "../../values/dates.js";
 import { forEachEntry, type Json, type Tagged } from "../../values/encoding.js";
 import type { Scalar } from "../../values/types.js";
@@ -22,7 +23,7 @@ export interface ExportContext {
 export type Side = "nodes" | "relationships";
 
 /** To an importer, a time with a zone and one without are two types. */
-export type ItemKind = Scalar | "LOCAL";
+export type ItemKind = Scalar | "LOCAL" | "LOCALTIME";
 export type Kind = ItemKind | `${ItemKind}[]`;
 
 export interface Entry {
@@ -51,12 +52,31 @@ function floatText(value: Json): string {
   return Object.is(value, -0) ? "-0.0" : `${value}`.replace("inf", "Infinity").replace(/-?nan/, "NaN");
 }
 
+function pointMap(value: Json): string {
+  const { srid, coordinates } = pointOf(`${value}`);
+  return `{${[...coordinates.map((coordinate, axis) => `${"xyz"[axis]}:${coordinate}`), `srid:${srid}`]}}`;
+}
+
+/** Neo4j reads no offset that has seconds. The zone gives it again. */
+const withoutOddOffset = (value: Json): string => `${value}`.replace(/[+-]\d\d:\d\d:\d\d\[/, "[");
+const TEXTS: Partial<Record<Scalar, (value: Json) => string>> = {
+  FLOAT: floatText,
+  POINT: pointMap,
+  DATETIME: withoutOddOffset,
+};
+const LOCAL_KINDS: Partial<Record<Scalar, ItemKind>> = { DATETIME: "LOCAL", TIME: "LOCALTIME" };
+
 function toEntry(name: string, [type, value]: Tagged): Entry {
-  const texts = [value].flat().map(type.startsWith("FLOAT") ? floatText : String);
-  const locals = type.startsWith("DATETIME") ? texts.filter((text) => !hasZone(text)).length : 0;
-  if (locals > 0 && locals < texts.length)
+  const [item, values] = [itemKind(type) as Scalar, [value].flat()];
+  const local = LOCAL_KINDS[item];
+  const locals = local ? values.filter((text) => !hasZone(`${item === "TIME" ? "T" : ""}${text}`)).length : 0;
+  if (locals > 0 && locals < values.length)
     refuse(`A list in ${quoted(name)} has times with and without a zone, which no list can hold. Give all a zone.`);
-  return { name, kind: (locals > 0 ? type.replace("DATETIME", "LOCAL") : type) as Kind, texts };
+  return {
+    name,
+    kind: (locals > 0 ? type.replace(item, `${local}`) : type) as Kind,
+    texts: values.map(TEXTS[item] ?? String),
+  };
 }
 
 function entriesOf(columns: Column[], values: Json[]): Entry[] {

@@ -10,10 +10,17 @@ import { type Ladybug, textLiteral } from "./ladybug.js";
 
 type Row = Record<string, unknown>;
 
-const LONG_NUMBER_OR_DATE = /-?\d{16,}(?:\.\d+)?|\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?(?:\+00)?)?/g;
+const LONG_NUMBER_OR_DATE = /-?\d{16,}(?:\.\d+)?|\d{4,6}-\d\d-\d\d(?: \(BC\))?(?: \d\d:\d\d:\d\d(?:\.\d+)?(?:\+00)?)?/g;
 const INTERNAL_FIELD = /^_(id|label|src|dst)$/;
 
-const isoOf = (text: string): string => text.replace(" ", "T").replace("+00", "Z");
+const isoOf = (text: string): string =>
+  text
+    .replace(
+      /^(\d+)(.{6}) \(BC\)/,
+      (_, year, rest) => `${year > 1 ? `-${`${year - 1}`.padStart(6, "0")}` : "0000"}${rest}`,
+    )
+    .replace(" ", "T")
+    .replace("+00", "Z");
 
 /** Gives each rounded value the first text of its row that rounds to it and that no earlier value has taken. */
 class ExactRow {

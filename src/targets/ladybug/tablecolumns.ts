@@ -19,12 +19,13 @@ export interface TableColumn {
 
 type Typed = Omit<TableColumn, "sql"> & { sql: string; rows: FoldTable };
 
-const TYPES: Record<Exclude<Scalar, "DATETIME">, [ladybug: string, duck: string]> = {
+const TYPES: Record<Exclude<Scalar, "DATETIME" | "TIME" | "POINT">, [ladybug: string, duck: string]> = {
   STRING: ["STRING", "VARCHAR"],
   INT: ["INT64", "BIGINT"],
   FLOAT: ["DOUBLE", "DOUBLE"],
   BOOL: ["BOOL", "BOOLEAN"],
   DATE: ["DATE", "DATE"],
+  DURATION: ["INTERVAL", "INTERVAL"],
 };
 const RESERVED = /^_(id|label|src|dst|nodes|rels|length|key)$/i;
 
@@ -45,12 +46,24 @@ async function distinct(duck: Duck, sql: string, from: string): Promise<string[]
 }
 
 async function momentType(duck: Duck, moment: string, from: string, title: string): Promise<[string, string]> {
-  const kind = String.raw`CASE WHEN regexp_matches(m, '\.\d{7}') THEN 'nanoseconds' WHEN suffix(m, '+00:00') THEN 'UTC'
+  const kind = String.raw`CASE WHEN regexp_matches(m, '\.\d{7}') THEN 'nanoseconds' WHEN suffix(m, ']') THEN 'a named zone'
+    WHEN suffix(m, '+00:00') THEN 'UTC'
     WHEN regexp_matches(m, 'T.*[+-]') THEN 'a zone offset' WHEN m IS NOT NULL THEN 'no zone' END`;
   const kinds = await distinct(duck, kind, `(SELECT ${moment} AS m FROM ${from})`);
-  if (kinds.length > 1 || /nano|offset/.test(`${kinds}`))
+  if (kinds.length > 1 || /nano|offset|named/.test(`${kinds}`))
     cannotHold(`${title}, whose times have ${kinds.join(" and ")}`);
   return kinds[0] === "UTC" ? ["TIMESTAMP_TZ", "TIMESTAMPTZ"] : ["TIMESTAMP", "TIMESTAMP"];
+}
+
+/** It gets its rows as Parquet, whose intervals are of whole milliseconds in 32 bits, with no sign. */
+async function intervalOf(duck: Duck, sql: string, from: string, isList: boolean, title: string): Promise<string> {
+  const isHeld = String.raw`regexp_full_match(d, 'P\d{1,9}M\d{1,9}DT(\d{1,6}|[1-3]\d{6})(\.\d{1,3})?S')`;
+  const items = `(SELECT ${isList ? `unnest(${sql})` : sql} AS d FROM ${from})`;
+  const [unheld] = await distinct(duck, "min(d)", `${items} WHERE NOT ${isHeld}`);
+  if (unheld) cannotHold(`${title}, whose ${unheld} is negative, finer than a millisecond or over 1,000 hours`);
+  const interval = (text: string): string =>
+    `regexp_replace(${text}, 'P(.*)M(.*)DT(.*)S', '\\1 months \\2 days \\3 seconds')`;
+  return isList ? `list_transform(${sql}, lambda item: ${interval("item")})` : interval(sql);
 }
 
 async function typed(
@@ -68,8 +81,10 @@ async function typed(
   if (others.length > 0)
     cannotHold(`${title}, which has the types ${[type, ...others].join(" and ")} unless one is declared`);
   if (!type) return undefined;
-  const sql = declared === "ANY" ? untagged(`p${index}`, type) : `p${index}`;
+  const stored = declared === "ANY" ? untagged(`p${index}`, type) : `p${index}`;
   const [item, brackets] = itemType(type) ? [itemType(type) as Scalar, "[]"] : [type as Scalar, ""];
+  if (item === "TIME" || item === "POINT") cannotHold(`${title}, since it has no type ${item}`);
+  const sql = item === "DURATION" ? await intervalOf(duck, stored, rows.from, brackets !== "", title) : stored;
   const [own, duckType] =
     item === "DATETIME" ? await momentType(duck, brackets ? `unnest(${sql})` : sql, rows.from, title) : TYPES[item];
   return { name, type: own + brackets, duckType: duckType + brackets, sql, rows };

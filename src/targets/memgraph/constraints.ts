@@ -20,6 +20,9 @@ const PLAIN_TYPES: Record<string, Constraint["rule"]> = {
 function typeOf(value: unknown): Constraint["rule"] {
   if (typeof value !== "object") return PLAIN_TYPES[typeof value] as Constraint["rule"];
   if (Array.isArray(value)) return "LIST";
+  if (neo4j.isPoint(value)) return "POINT";
+  if (neo4j.isDuration(value)) return "DURATION";
+  if (neo4j.isLocalTime(value)) return "LOCAL TIME";
   return neo4j.isDate(value) ? "DATE" : neo4j.isDateTime(value) ? "ZONED DATE TIME" : "LOCAL DATE TIME";
 }
 

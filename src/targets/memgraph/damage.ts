@@ -1,9 +1,10 @@
 /** Values that Memgraph would store wrongly, or not at all. The server is asked, so that a mended one is not refused. */
 import { literal } from "../../duckdb/sql.js";
-import { type FoundValue, ValueSearch } from "../../fold/search.js";
+import { type FoundValue, namedZones, refuseZone, ValueSearch, valuesOfType } from "../../fold/search.js";
 import type { FoldReader } from "../../staging/foldreader.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
+import type { Scalar } from "../../values/types.js";
 import { ask, type BoltContext, retried } from "../bolt/server.js";
 import { spell, toBolt } from "../values.js";
 import { ON_DISK } from "./info.js";
@@ -11,10 +12,21 @@ import { ON_DISK } from "./info.js";
 /** Of a DATETIME's `text`. */
 export const IS_LOCAL = "NOT regexp_matches(text, 'T.*[+-]')";
 const TIMES_AT_ONCE = 20_000;
+const FINE = String.raw`regexp_matches(text, '\.\d{7}')`;
+/** By type, SQL for the `text` of a value that Memgraph has no way to keep, and why. */
+const UNHELD: [Scalar, string, string][] = [
+  ["DATE", "prefix(text, '-')", "has no years before 0"],
+  ["DATETIME", "prefix(text, '-')", "has no years before 0"],
+  ["TIME", "regexp_matches(text, '[+-]')", "has no time of day with an offset"],
+  ["TIME", FINE, "cuts a time after six decimals"],
+  ["DURATION", "NOT prefix(text, 'P0M')", "has no months or years in a duration"],
+  ["DURATION", FINE, "cuts a duration after six decimals"],
+  ["DURATION", String.raw`regexp_matches(text, '\d{8}D|\d{13}')`, "has no durations that long"],
+];
 const PROBE_TEXT = "a|b";
 
 export function timesOf(reader: FoldReader): ValueSearch {
-  return new ValueSearch(reader, ["DATETIME", "DATETIME[]"]);
+  return valuesOfType(reader, "DATETIME");
 }
 
 /** What the server gives back for a value that it has stored. The node is gone when the statement ends. */
@@ -37,7 +49,15 @@ export async function refuseDamagedValues(reader: FoldReader, context?: BoltCont
   const wide = await new ValueSearch(reader, ["INT[]"]).find("try_cast(text AS INTEGER) IS NULL AND text IS NOT NULL");
   if (wide && (await isDamaged([BigInt(wide.text)])))
     stop(wide, "Memgraph cuts the integers of a list to 32 bits. Load that list as STRING or FLOAT");
-  const fine = await timesOf(reader).find(String.raw`regexp_matches(text, '\.\d{7}')`);
+  for (const [type, condition, fault] of UNHELD) {
+    const found = await valuesOfType(reader, type).find(condition);
+    if (found) stop(found, `Memgraph ${fault}. Load it as STRING`);
+  }
+  for (const zone of context ? await namedZones(reader) : []) {
+    const statement = { text: "RETURN datetime({year: 2000, timezone: $zone})", parameters: { zone } };
+    if (!(await context?.connection.queryIfAllowed(statement))) await refuseZone(reader, zone, "Memgraph");
+  }
+  const fine = await timesOf(reader).find(FINE);
   if (fine && (await isDamaged(toBolt("DATETIME", "2000-01-01T00:00:00.000000001"))))
     stop(fine, "Memgraph cuts a time after six decimals. Round it, or load it as STRING");
 }

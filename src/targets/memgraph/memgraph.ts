@@ -44,6 +44,7 @@ import {
   schemaFor,
   storedIndexes,
 } from "./schema.js";
+import { isListedAs, refuseUnheldIndexes, searchIndexes, searchStatement } from "./search.js";
 
 /** On disk, a transaction holds all that it touches in memory. */
 const MOST_ROWS_ON_DISK = 500;
@@ -58,6 +59,7 @@ export class MemgraphTarget extends BoltServer implements Target {
     dropsEarlyTimes: true,
     namesFromData: false,
     mixesLists: true,
+    simplifiesValues: true,
   };
   protected override readonly blocksSchema = true;
   private peak = 0;
@@ -101,6 +103,9 @@ export class MemgraphTarget extends BoltServer implements Target {
     const { context } = this;
     await refuseReplica(context);
     await checkFlags(context, folded);
+    refuseUnheldIndexes(indexes, this.version);
+    for (const index of indexes.filter(({ kind }) => kind === "vector"))
+      context.progress.notice(`Memgraph keeps ${describeIndex(index)} as floats of 32 bits, for its vector index.`);
     // In a merge, the stored node may have the property that must exist.
     const rules = (await this.schema()).constraints.filter(
       ({ rule }) => rule !== "unique" && !(keepsData && rule === "exists"),
@@ -193,7 +198,17 @@ export class MemgraphTarget extends BoltServer implements Target {
     await putBack(this.context, this.version);
     this.hasSwitchedMode = false;
     await createConstraints(this.context, (await this.schemaFor(indexes)).constraints);
-    await this.makeDurable();
+    if (!(await this.addSearchIndexes(indexes))) await this.makeDurable();
+  }
+
+  /** Makes those that are missing, durably. Returns whether there were any. */
+  async addSearchIndexes(indexes: Index[]): Promise<boolean> {
+    const asked = searchIndexes(indexes);
+    const listed = asked.length > 0 ? (await this.schema()).indexes : [];
+    const missing = asked.filter((index) => !listed.some((each) => isListedAs(index, each)));
+    for (const index of missing) await ask(this.context, searchStatement(index));
+    if (missing.length > 0) await this.makeDurable();
+    return missing.length > 0;
   }
 
   count(queries: CountQuery[]): Promise<number[]> {

@@ -5,7 +5,7 @@ import type { Index } from "../schema.js";
 import type { StoredIndex } from "../target.js";
 
 /** With no properties, it is on the label or the type alone. */
-export type MemgraphIndex = Omit<Index, "unique">;
+export type MemgraphIndex = Pick<Index, "on" | "name" | "properties">;
 
 /** As `SHOW CONSTRAINT INFO` spells them, in the order of their numbers in a snapshot. */
 export const CONSTRAINT_TYPES = [
@@ -70,7 +70,8 @@ export function joinSchemas(...schemas: MemgraphSchema[]): MemgraphSchema {
  * index, and only nodes have composite indexes or constraints.
  */
 export function schemaFor(asked: Index[], hasComposites = true): MemgraphSchema {
-  const indexes = asked.flatMap(({ on, name, properties }) => {
+  const indexes = asked.flatMap(({ on, name, properties, kind }) => {
+    if (kind && kind !== "text") return [];
     const lists = hasComposites && on === "label" ? [properties] : properties.map((property) => [property]);
     return [...(on === "label" ? [[]] : []), ...lists].map((list) => ({ on, name, properties: list }));
   });

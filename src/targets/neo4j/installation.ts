@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { refuse } from "../../util/errors.js";
 import { quoted } from "../../util/wording.js";
 
@@ -30,6 +30,7 @@ export class Installation {
   /** From the names of its jars, which spares starting a JVM. */
   readonly version?: string;
   readonly isEnterprise: boolean;
+  private readonly jars: string[];
   private readonly settings: Map<string, string>;
 
   constructor(
@@ -54,8 +55,13 @@ export class Installation {
     this.store = join(data, "databases", database);
     this.logs = resolve(data, this.setting("server.directories.transaction.logs.root") ?? "transactions", database);
     const jars = existsSync(lib) ? readdirSync(lib) : [];
+    this.jars = jars.map((jar) => join(lib, jar));
     this.version = jars.map((jar) => /^neo4j-kernel-(\d[\d.]*)\.jar$/.exec(jar)?.[1]).find(Boolean);
     this.isEnterprise = jars.some((jar) => jar.includes("enterprise"));
+  }
+
+  jar(artifact: string): string | undefined {
+    return this.jars.find((jar) => basename(jar).replace(/-[\d.]+\.jar$/, "") === artifact);
   }
 
   setting(name: string): string | undefined {

@@ -15,7 +15,7 @@ function longValuesOf({ longValues, longestKey, vertexSets }: Folded): LongValue
 export function checkKeySizes(folded: Folded, indexes: Omit<Index, "unique">[] = allIndexes(folded)): void {
   for (const { on, names, properties, bytes, place } of longValuesOf(folded)) {
     const index = indexes.find(
-      (each) => each.on === on && names.includes(each.name) && `${each.properties}` === `${properties}`,
+      (each) => !each.kind && each.on === on && names.includes(each.name) && `${each.properties}` === `${properties}`,
     );
     if (!index) continue;
     refuse(

@@ -1,5 +1,6 @@
+import { namedZones, refuseZone } from "../../fold/search.js";
 import { columnsOf } from "../../plan/plan.js";
-import type { Shape } from "../../staging/folded.js";
+import { mayHold, type Shape } from "../../staging/folded.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { labelled, name } from "../bolt/cypher.js";
@@ -10,7 +11,7 @@ import { describeIndex, type Index, isSameIndex } from "../schema.js";
 import type { Capabilities, CountQuery, Fit, OpenTransaction, Target } from "../target.js";
 import { countInNeo4j } from "./counts.js";
 import { checkKeySizes } from "./limits.js";
-import { type Neo4jIndex, schemaStatement, storedIndexes } from "./schema.js";
+import { type Neo4jIndex, refuseOtherDefinitions, schemaStatement, storedIndexes } from "./schema.js";
 
 const INDEX_WAIT_SECONDS = 86_400;
 /** In one statement of the account's check, which takes longer to plan the more it has. */
@@ -52,8 +53,20 @@ export class Neo4jTarget extends BoltServer implements Target {
     );
   }
 
-  async checkFit({ folded, indexes }: Fit): Promise<void> {
+  async checkFit({ folded, indexes, withReader }: Fit): Promise<void> {
     checkKeySizes(folded, indexes);
+    const vector = indexes.find(({ kind }) => kind === "vector");
+    if (vector && /^\d/.test(this.version) && !isAtLeast(this.version, 5, 18))
+      refuse(`The vector index on ${describeIndex(vector)} needs Neo4j 5.18 or later. Nothing was changed.`);
+    if (indexes.some(({ kind }) => kind)) refuseOtherDefinitions(indexes, await this.indexes());
+    if (!mayHold(folded, "DATETIME")) return;
+    await withReader(async (reader) => {
+      for (const zone of await namedZones(reader)) {
+        const statement = { text: "RETURN datetime({timezone: $zone})", parameters: { zone } };
+        if (!(await retried(this.context, () => this.connection.queryIfAllowed(statement))))
+          await refuseZone(reader, zone, "Neo4j");
+      }
+    });
   }
 
   /** Tries each kind of write, and rolls it back. That also meets a read-only database, and names that may not be new. */
@@ -75,7 +88,7 @@ export class Neo4jTarget extends BoltServer implements Target {
       const index = missing.find((each) => each.unique === unique) as Index;
       // The server checks the privilege first, and then turns down a property that is named twice.
       const properties = [at(index.properties, 0), at(index.properties, 0)];
-      await tryOut(schemaStatement({ ...index, properties })).catch((error: unknown) => {
+      await tryOut(schemaStatement({ ...index, kind: undefined, properties })).catch((error: unknown) => {
         if (isServerError(error, "denied"))
           throw new ServerError("denied", `${error.message}, or add --no-schema to make no constraint or index`);
         if (!isServerError(error, "fatal")) throw error;
@@ -138,7 +151,7 @@ export class Neo4jTarget extends BoltServer implements Target {
         this.context.progress.notice(
           `${describeIndex(index)} already has another kind of index, which stays as it is.`,
         );
-      mustWait ||= stored ? !stored.isSeekable : !index.unique;
+      mustWait ||= stored ? stored.state !== "ONLINE" : !index.unique;
     }
     for (const stored of mustWait ? await this.indexes() : []) {
       if (stored.state !== "POPULATING" && !stored.isOwn) continue;

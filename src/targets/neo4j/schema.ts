@@ -1,24 +1,33 @@
 import { createHash } from "node:crypto";
+import { refuse } from "../../util/errors.js";
+import { quoted } from "../../util/wording.js";
 import { name } from "../bolt/cypher.js";
 import { ask, type BoltContext } from "../bolt/server.js";
-import type { Index } from "../schema.js";
+import { describeIndex, type Index, isSameIndex, searchTitle } from "../schema.js";
 import type { StoredIndex } from "../target.js";
 
 /** Tells a later load that it may drop the index. */
 const OWN_PREFIX = "graphfold_";
 
-function ruleOf({ on, name: owner, properties, unique }: Index): string {
+function ruleOf({ on, name: owner, properties, unique, kind, dimensions, similarity }: Index): string {
   const pattern = on === "label" ? `(x:${name(owner)})` : `()-[x:${name(owner)}]-()`;
   const list = properties.map((property) => `x.${name(property)}`).join(", ");
+  if (kind === "fulltext") return `FOR ${pattern} ON EACH [${list}]`;
+  const config = `\`vector.dimensions\`: ${dimensions}, \`vector.similarity_function\`: '${similarity}'`;
+  if (kind === "vector") return `FOR ${pattern} ON (${list}) OPTIONS {indexConfig: {${config}}}`;
   return unique ? `FOR ${pattern} REQUIRE (${list}) IS UNIQUE` : `FOR ${pattern} ON (${list})`;
 }
 
 export function titleOf(index: Index): string {
+  if (index.kind) return searchTitle(index);
   return OWN_PREFIX + createHash("sha256").update(ruleOf(index)).digest("hex").slice(0, 12);
 }
 
 export function schemaStatement(index: Index): string {
-  return `CREATE ${index.unique ? "CONSTRAINT" : "INDEX"} ${titleOf(index)} IF NOT EXISTS ${ruleOf(index)}`;
+  const what = index.kind
+    ? `${index.kind.toUpperCase()} INDEX ${name(titleOf(index))}`
+    : `${index.unique ? "CONSTRAINT" : "INDEX"} ${titleOf(index)}`;
+  return `CREATE ${what} IF NOT EXISTS ${ruleOf(index)}`;
 }
 
 export function schemaScript(indexes: Index[]): string {
@@ -33,14 +42,32 @@ export interface Neo4jIndex extends StoredIndex {
 export async function storedIndexes(context: BoltContext): Promise<Neo4jIndex[]> {
   const rows = await ask<Omit<Neo4jIndex, "isSeekable" | "isOwn" | "dropStatement">>(
     context,
-    `SHOW RANGE INDEXES YIELD name AS title, state, entityType, labelsOrTypes, properties, owningConstraint
+    `SHOW INDEXES YIELD name AS title, state, type, entityType, labelsOrTypes, properties, owningConstraint, options
+     WHERE type <> 'LOOKUP'
      RETURN title, state, CASE entityType WHEN 'NODE' THEN 'label' ELSE 'type' END AS on, labelsOrTypes[0] AS name,
-       properties, owningConstraint IS NOT NULL AS unique`,
+       properties, owningConstraint IS NOT NULL AS unique, CASE WHEN type <> 'RANGE' THEN toLower(type) END AS kind,
+       toFloat(options.indexConfig['vector.dimensions']) AS dimensions,
+       toLower(options.indexConfig['vector.similarity_function']) AS similarity`,
   );
   return rows.map((row) => ({
     ...row,
-    isSeekable: row.state === "ONLINE",
+    kind: row.kind ?? undefined,
+    dimensions: row.dimensions ?? undefined,
+    similarity: row.similarity ?? undefined,
+    isSeekable: row.state === "ONLINE" && !row.kind,
     isOwn: row.title.startsWith(OWN_PREFIX),
     dropStatement: `DROP ${row.unique ? "CONSTRAINT" : "INDEX"} ${name(row.title)} IF EXISTS`,
   }));
+}
+
+/** `IF NOT EXISTS` would pass over such an index in silence, and leave queries the other one. */
+export function refuseOtherDefinitions(asked: Index[], stored: Neo4jIndex[]): void {
+  for (const index of asked.filter(({ kind }) => kind === "vector" || kind === "fulltext")) {
+    const other = stored.find((each) => each.title === titleOf(index) || isSameIndex(each, index));
+    if (!other || schemaStatement(other) === schemaStatement(index)) continue;
+    refuse(
+      `The database's index ${quoted(other.title)} is in the way of the ${index.kind} index ${quoted(titleOf(index))} on ` +
+        `${describeIndex(index)}. Nothing was changed. Declare the index as it is stored, or run: ${other.dropStatement}`,
+    );
+  }
 }

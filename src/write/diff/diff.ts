@@ -122,7 +122,10 @@ export class Diff {
           comparison.results.set(chunk.id, result);
         });
       const runAll = async (): Promise<void> => {
-        const lookup = rest([...nodes, ...phantoms]).length > 0 ? await pool.lookup(phantoms.length > 0) : undefined;
+        const lookup =
+          rest([...nodes, ...phantoms]).length > 0
+            ? await pool.lookup(phantoms.length > 0, this.sharder.folder, nodes)
+            : undefined;
         await run(nodes, { kind: "nodes", action: "diff", lookup });
         await run(phantoms, { kind: "nodes", action: "locate", lookup });
         const absent = queriesOf(pool.folded).edges.flatMap((each, group) =>

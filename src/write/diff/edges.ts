@@ -1,11 +1,11 @@
 import { type Column, columnsOf, type EdgeSet } from "../../plan/plan.js";
 import type { EarlierEdges, EdgeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredEdge } from "../../targets/store.js";
-import { type Properties, propertiesOf, spell, spellAll, spellName } from "../../targets/values.js";
+import { type Properties, spell, spellAll, spellName } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
 import { addCount, type Batch } from "../task.js";
 import { nameNode } from "./lookup.js";
-import { diffProperties } from "./properties.js";
+import { diffProperties, wantedOf } from "./properties.js";
 
 /** A row, and the stored edges that are taken to be it. */
 interface Candidate {
@@ -104,7 +104,7 @@ export async function diffEdges(
   for (const alike of groupBy(rows, (row) => `${pairOf(row)},${typeOf(row)}`).values()) {
     const candidates = alike.map((row): Candidate => {
       const set = at(shape.edgeSets, at(shape.edgeGroups, row.group).set);
-      return { row, set, wanted: propertiesOf(columnsOf(set), row.values), matches: [] };
+      return { row, set, wanted: wantedOf(batch, columnsOf(set), row.values), matches: [] };
     });
     const first = at(candidates, 0);
     const stored = byPlace.get(`${endsOf(first.row)},${typeOf(first.row)}`) ?? [];

@@ -1,10 +1,14 @@
+import { columnsOf } from "../../plan/plan.js";
 import { keyOf, type Shape } from "../../staging/folded.js";
 import type { NodeRow } from "../../staging/shards.js";
 import type { StoredNode } from "../../targets/store.js";
-import { propertiesOf, spellNode } from "../../targets/values.js";
+import { type Properties, propertiesOf, spellNode } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
+import { NodeIds } from "../ids.js";
 import { candidatesFor, type KeyIndex, keyText } from "../keyindex.js";
+import { isKeyless } from "../keyless.js";
 import type { Batch } from "../task.js";
+import { wantedOf } from "./properties.js";
 
 export function indexName(label: string | undefined, properties: string[]): string {
   return JSON.stringify([label, properties.toSorted()]);
@@ -25,7 +29,22 @@ export function nameNode(shape: Shape, { labels, properties }: StoredNode): stri
       each.labels.every((label) => labels.includes(label)) &&
       keyNames(shape, index).every((name) => properties.has(name)),
   );
-  return spellNode(labels, properties, group < 0 ? undefined : keyNames(shape, group));
+  return spellNode(labels, properties, group < 0 || isKeyless(shape, group) ? undefined : keyNames(shape, group));
+}
+
+export function contentOf(batch: Batch, { group, values }: NodeRow): [labels: string[], Properties] {
+  const { labels, set } = at(batch.shape.nodeGroups, group);
+  return [labels, wantedOf(batch, columnsOf(at(batch.shape.vertexSets, set)), values)];
+}
+
+async function findKeyless(batch: Batch, matched: NodeIds, rows: NodeRow[]): Promise<StoredNode[][]> {
+  const ids = rows.flatMap(({ ordinal }) => matched.get(ordinal) ?? []);
+  const byId = groupBy(ids.length > 0 ? await batch.graph.readNodes(ids) : [], ({ id }) => id);
+  return rows.map((row) =>
+    (byId.get(matched.get(row.ordinal) ?? -1) ?? []).filter(
+      ({ labels, properties }) => spellNode(labels, properties) === spellNode(...contentOf(batch, row)),
+    ),
+  );
 }
 
 async function findScanned(batch: Batch, scanned: KeyIndex, rows: NodeRow[]): Promise<StoredNode[][]> {
@@ -54,9 +73,11 @@ export async function findNodes(batch: Batch, rows: NodeRow[]): Promise<Map<Node
   for (const part of groupBy(rows, wayOf).values()) {
     const { group } = at(part, 0);
     const label = keyLabels[group];
-    const found = await (label !== undefined && task.lookup.indexed.has(indexName(label, keyNames(shape, group)))
-      ? graph.seekNodes(label, part, task.action === "locate")
-      : findScanned(batch, task.lookup.scanned, part));
+    const found = await (isKeyless(shape, group)
+      ? findKeyless(batch, new NodeIds(task.lookup.keyless ?? new Float64Array()), part)
+      : label !== undefined && task.lookup.indexed.has(indexName(label, keyNames(shape, group)))
+        ? graph.seekNodes(label, part, task.action === "locate")
+        : findScanned(batch, task.lookup.scanned, part));
     for (const [index, row] of part.entries()) matches.set(row, at(found, index));
   }
   return matches;

@@ -4,9 +4,10 @@ import type { NodeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredNode } from "../../targets/store.js";
 import { propertiesOf, spellAll, spellNode } from "../../targets/values.js";
 import { at } from "../../util/lists.js";
+import { isKeyless } from "../keyless.js";
 import { addCount, type Batch } from "../task.js";
 import { findNodes, hasLabels, keyNames } from "./lookup.js";
-import { diffProperties } from "./properties.js";
+import { diffProperties, wantedOf } from "./properties.js";
 
 /** Compares rows of one set with the database, and records the ids of those that it has. */
 export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSet<NodeRow, StoredNode>> {
@@ -16,7 +17,8 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
   const { missing, updates }: ChangeSet<NodeRow, StoredNode> = { missing: [], updates: [] };
   for (const [row, nodes] of await findNodes(batch, rows)) {
     const { labels } = at(shape.nodeGroups, row.group);
-    const subject = (): string => spellNode(labels, propertiesOf(keyOf(shape, row.group), row.values));
+    const subject = (): string =>
+      spellNode(labels, propertiesOf(isKeyless(shape, row.group) ? columns : keyOf(shape, row.group), row.values));
     // Two identity spaces may share their labels and a key, and then only the values tell their nodes apart.
     const isEqual = ({ properties }: StoredNode): boolean =>
       spellAll(properties) === spellAll(propertiesOf(columns, row.values));
@@ -32,7 +34,7 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
       note("obstacle", () => `The database holds ${subject()} more than once. Remove the duplicate.`);
     if (action === "locate") continue;
     note("match", subject);
-    const wanted = propertiesOf(columns, row.values);
+    const wanted = wantedOf(batch, columns, row.values);
     const changes = diffProperties(batch, { columns, wanted, stored: node.properties, subject });
     const lacking = policy === "ignore" ? [] : labels.filter((label) => !node.labels.includes(label));
     if (policy === "exact") result.numbers.push(node.id);

@@ -1,6 +1,7 @@
 import type { Column } from "../../plan/plan.js";
-import { type Properties, spell, spellName } from "../../targets/values.js";
+import { type Properties, propertiesOf, spell, spellName, withWholeDays } from "../../targets/values.js";
 import { shortened } from "../../util/wording.js";
+import type { Json } from "../../values/encoding.js";
 import type { Batch } from "../task.js";
 
 /** A row of the fold beside what is stored for it. */
@@ -9,6 +10,19 @@ export interface Pairing {
   wanted: Properties;
   stored: Properties;
   subject(): string | Promise<string>;
+}
+
+/** A row's properties as the server would give them back. */
+export function wantedOf({ task }: Batch, columns: Column[], values: Json[]): Properties {
+  const wanted = propertiesOf(columns, values);
+  if (task.capabilities.simplifiesValues) for (const [name, value] of wanted) wanted.set(name, withWholeDays(value));
+  return wanted;
+}
+
+function isSameVector({ task }: Batch, { columns }: Pairing, name: string, ...lists: unknown[]): boolean {
+  const isRounded = task.capabilities.simplifiesValues && columns.some((each) => each.name === name && each.dimensions);
+  if (!isRounded || !lists.every(Array.isArray)) return false;
+  return new Set(lists.map((list) => `${list.map((item) => Math.fround(Number(item)))}`)).size === 1;
 }
 
 function typeOf(item: unknown): unknown {
@@ -49,7 +63,7 @@ export function diffProperties(batch: Batch, pairing: Pairing): Properties {
     const gathers =
       policy === "merge" && Array.isArray(before) && columns.some((column) => column.union && column.name === name);
     const value = gathers ? unionOf(batch, pairing, name, before, given as unknown[]) : given;
-    if (spell(value) !== spell(before)) changes.set(name, value);
+    if (spell(value) !== spell(before) && !isSameVector(batch, pairing, name, value, before)) changes.set(name, value);
   }
   if (policy !== "merge") for (const name of stored.keys()) if (!wanted.has(name)) changes.set(name, null);
   if (changes.size === 0) return changes;

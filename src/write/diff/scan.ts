@@ -1,5 +1,6 @@
 import { IdSet } from "../ids.js";
 import { hashOf, keyText } from "../keyindex.js";
+import { contentHash } from "../keyless.js";
 import type { Batch, ScanTask } from "../task.js";
 import { nameEdge } from "./edges.js";
 import { nameNode } from "./lookup.js";
@@ -9,6 +10,11 @@ const UNACCOUNTED = "is stored, and the input does not account for it";
 /** Does a scan's task for the nodes that have these ids. */
 export async function scanNodes(batch: Batch<ScanTask>, ids: number[]): Promise<void> {
   const { task, graph, shape, result, note } = batch;
+  if (task.action === "hash") {
+    for (const { id, labels, properties } of await graph.readNodes(ids))
+      result.numbers.push(contentHash(labels, properties), id);
+    return;
+  }
   if (task.action === "index") {
     for (const { id, properties } of await graph.readNodes(ids)) {
       const keys = task.keys.filter((names) => names.every((name) => properties.has(name)));

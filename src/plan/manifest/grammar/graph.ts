@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { CRS_NAMES } from "../../../values/points.js";
 import { type Scalar, typesByName } from "../../../values/types.js";
+import { TEXT_OPTIONS } from "../../textoptions.js";
 import { ignored, keys, name, names, notes } from "./keys.js";
 
 export const MANIFEST_TYPES: Map<string, Scalar> = typesByName("manifest").set("UUID", "STRING");
@@ -12,6 +14,8 @@ const typedProperty = {
   type: typeName([...TYPES, "LIST"]).describe(`${TYPES.join(", ")} or LIST`),
   item_type: typeName(TYPES),
   merge: z.literal("union").optional(),
+  list_delimiter: TEXT_OPTIONS.list_delimiter,
+  crs: z.string().toLowerCase().pipe(z.enum(CRS_NAMES)).optional(),
 };
 export const property = z.union([name, keys({ ...typedProperty, ...notes }, ["derived", "reserved", "match"])]);
 
@@ -48,6 +52,8 @@ const funnel = keys({
   include_branch_id: z.boolean().default(true),
 });
 
+export const labels = { labels: names.optional(), label_field: z.string().optional() };
+
 const vertex = keys(
   {
     name,
@@ -56,6 +62,7 @@ const vertex = keys(
     hash_identity_properties: names.default([]),
     identity_funnel: funnel.optional(),
     filters: z.array(filter).default([]),
+    ...labels,
     ...notes,
   },
   ["assigned", "blank", "secondary_identities"],
@@ -82,8 +89,14 @@ export const graph = keys({
 const index = keys({
   fields: names.min(1),
   unique: z.boolean().default(false),
-  type: z.enum(["persistent", "hash", "skiplist"], "only persistent, hash and skiplist are supported.").optional(),
-  name: ignored,
+  type: z.enum(["persistent", "hash", "skiplist", "vector", "fulltext"]).optional(),
+  name: name.optional().describe("What queries call a vector or full-text index"),
+  dimensions: z.int().min(1).max(4096).optional(),
+  similarity: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(["cosine", "euclidean"]))
+    .optional(),
   sparse: ignored,
   deduplicate: ignored,
 });

@@ -1,9 +1,16 @@
 import { z } from "zod";
-import { edgeName, property } from "./graph.js";
-import { encoding, ignored, keys, name, names, renames, texts } from "./keys.js";
+import { TEXT_OPTIONS } from "../../textoptions.js";
+import { edgeName, labels, property } from "./graph.js";
+import { ignored, keys, name, names, renames, texts } from "./keys.js";
+
+const optionalText = z.string().optional();
+/** For each property, a column or an expression. */
+const sources = z.record(z.string(), z.union([z.string(), keys({ sql: z.string() })]));
 
 const extraction = {
-  from: renames.default({}),
+  from: sources.default({}),
+  where: optionalText,
+  ...labels,
   role: z.string().optional(),
   lookup_only: z.boolean().default(false),
   keep_fields: texts.optional(),
@@ -19,15 +26,15 @@ const router = keys(
     type_map: renames.default({}),
     type_map_only: z.boolean().default(false),
     vertex_types: names.optional(),
-    vertex_from_map: z.record(z.string(), renames).default({}),
+    vertex_from_map: z.record(z.string(), sources).default({}),
     ...extraction,
   },
   UNSUPPORTED_FOR_VERTICES,
 );
 
-const optionalText = z.string().optional();
 const linkKeys = {
-  from: name.optional(),
+  from: z.union([name, sources]).optional(),
+  where: optionalText,
   to: name.optional(),
   source: name.optional(),
   target: name.optional(),
@@ -77,7 +84,15 @@ export interface Descent {
   apply?: Step[];
 }
 
+export interface Split {
+  column: string;
+  on?: string;
+  as?: string;
+  pipeline: Step[];
+}
+
 export type Step =
+  | { split: Split }
   | DeclaredVertexStep
   | { vertex_router: Router }
   | { transform: Transform }
@@ -93,7 +108,13 @@ const steps: z.ZodType<Step[]> = z.lazy(() => {
     pipeline: steps.optional(),
     apply: steps.optional(),
   });
-  const wrapped = [keys({ edge: edgeStep }), keys({ vertex_router: router }), keys({ transform })] as const;
+  const split = keys({ column: z.string(), on: TEXT_OPTIONS.list_delimiter, as: optionalText, pipeline: steps });
+  const wrapped = [
+    keys({ split }),
+    keys({ edge: edgeStep }),
+    keys({ vertex_router: router }),
+    keys({ transform }),
+  ] as const;
   return z.array(z.union([vertexStep, ...wrapped, keys({ descend: descent }), edgeStep, descent]));
 });
 
@@ -104,7 +125,7 @@ const resource = keys(
     name: z.string(),
     pipeline: steps.optional(),
     apply: steps.optional(),
-    encoding: encoding.optional(),
+    encoding: TEXT_OPTIONS.encoding,
     types: renames.default({}),
     drop_trivial_input_fields: z.boolean().default(false),
     infer_edges: z.boolean().default(true),
@@ -133,3 +154,4 @@ export type Link = z.infer<typeof link>;
 export type DeclaredEdgeStep = z.infer<typeof edgeStep>;
 export type Transform = z.infer<typeof transform>;
 export type Call = z.infer<typeof call>;
+export type Sources = z.infer<typeof sources>;

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { quoted, suggestion } from "../../../util/wording.js";
 import { nameProblem } from "../../names.js";
-import { isEncoding } from "../../textoptions.js";
 
 /** An object that takes only these keys. `unsupported` lists the keys that only GraFlo takes here. */
 export function keys<Shape extends z.ZodRawShape>(
@@ -34,5 +33,3 @@ export const name = z.string().check(({ value, issues }) => {
 export const names = z.array(name);
 export const texts = z.array(z.string());
 export const renames = z.record(z.string(), z.string());
-
-export const encoding = z.string().refine(isEncoding, "not a known encoding. Try utf-8, utf-16le or windows-1252.");

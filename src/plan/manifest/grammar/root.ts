@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { delimiterOption } from "../../textoptions.js";
+import { TEXT_OPTIONS } from "../../textoptions.js";
 import { graph, profile } from "./graph.js";
 import { ingestion } from "./ingestion.js";
-import { encoding, ignored, keys, texts } from "./keys.js";
+import { ignored, keys, texts } from "./keys.js";
 
 const connector = keys(
   {
@@ -11,15 +11,11 @@ const connector = keys(
     sub_path: z.string().default(".").describe("A file, folder or glob relative to the manifest, or a URL"),
     resource_name: z.string().optional(),
     recursive: z.boolean().default(false),
-    file_type: z.enum(["table", "csv", "tsv", "json", "jsonl", "parquet"]).optional(),
-    delimiter: delimiterOption.optional(),
+    file_type: z.enum(["table", "csv", "tsv", "json", "jsonl", "parquet", "arrow"]).optional(),
     has_header: z.boolean().default(true),
-    null_value: z.union([z.string(), texts]).default([]),
     columns: texts.min(1).optional(),
-    encoding: encoding.optional(),
-    list_delimiter: z.string().min(1).default(";"),
-    decimal_separator: z.enum([".", ","]).optional(),
-    date_format: z.string().regex(/%[Yy]/, "must be a strptime pattern with a year, such as %d/%m/%Y.").optional(),
+    ...TEXT_OPTIONS,
+    where: z.string().optional(),
   },
   ["table_name", "schema_name", "rdf_class", "endpoint_url", "path", "topics"],
 );

@@ -44,8 +44,13 @@ class Cursor {
     else if (marker === MARKERS.text) this.text();
     else if (marker === MARKERS.boolean) this.place += 2;
     else if (marker === MARKERS.temporal) this.place += 1 + 2 * INTEGER_BYTES;
-    else if (marker === MARKERS.zoned) this.place += 1 + 3 * INTEGER_BYTES;
-    else for (let items = this.number(MARKERS.list); items > 0; items--) this.value();
+    else if (marker === MARKERS.point2d) this.place += 1 + 3 * INTEGER_BYTES;
+    else if (marker === MARKERS.point3d) this.place += 1 + 4 * INTEGER_BYTES;
+    else if (marker === MARKERS.zoned) {
+      this.place += 1 + 2 * INTEGER_BYTES;
+      if (this.bytes[this.place] === MARKERS.text) this.text();
+      else this.number();
+    } else for (let items = this.number(MARKERS.list); items > 0; items--) this.value();
   }
 
   properties(names: number): void {

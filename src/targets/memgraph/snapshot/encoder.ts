@@ -1,6 +1,7 @@
 import { copyBytes } from "../../../duckdb/vectors.js";
 import type { PropertySink } from "../../../staging/properties.js";
 import { ByteWriter } from "../../../util/bytewriter.js";
+import type { Duration, Point, Time } from "../../../values/canonical.js";
 import type { Scalar } from "../../../values/types.js";
 
 /** The byte before each thing in a snapshot. */
@@ -13,6 +14,8 @@ export const MARKERS = {
   value: 0x17,
   temporal: 0x18,
   zoned: 0x19,
+  point2d: 0x1b,
+  point3d: 0x1c,
   vertex: 0x20,
   edge: 0x21,
   names: 0x22,
@@ -28,14 +31,15 @@ export const MARKERS = {
 export const MAGIC = "MGsn";
 /** A marker and 64 bits, which are little-endian. */
 export const INTEGER_BYTES = 9;
-const [DATE, LOCAL_DATETIME] = [0, 2];
+const [DATE, LOCAL_TIME, LOCAL_DATETIME, DURATION] = [0, 1, 2, 3];
 /** Past this, a count of microseconds is more than a double holds exactly. */
 const MOST_PLAIN_SECONDS = 9e9;
 
 /** Values as a snapshot has them. Labels, types and properties are named by numbers from one table. */
 export class SnapshotEncoder extends ByteWriter implements PropertySink {
   readonly names = new Map<string, number>();
-  hasZonedTimes = false;
+  /** The kinds of value that the oldest format lacks, as far as it has written them. */
+  readonly kinds = new Set<"zoned" | "point2d" | "point3d">();
 
   idOf(name: string): number {
     if (!this.names.has(name)) this.names.set(name, this.names.size);
@@ -87,14 +91,40 @@ export class SnapshotEncoder extends ByteWriter implements PropertySink {
   }
 
   date(epochDay: number): void {
-    this.time(MARKERS.temporal, DATE, 86_400 * epochDay, 0);
+    this.temporal(MARKERS.temporal, DATE, 86_400 * epochDay, 0);
   }
 
-  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined): void {
+  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined, zone?: string): void {
     const isZoned = offsetSeconds !== undefined;
-    this.hasZonedTimes ||= isZoned;
-    this.time(isZoned ? MARKERS.zoned : MARKERS.temporal, isZoned ? 0 : LOCAL_DATETIME, epochSecond, nanosecond / 1000);
-    if (isZoned) this.number(offsetSeconds / 60);
+    if (isZoned) this.kinds.add("zoned");
+    this.temporal(
+      isZoned ? MARKERS.zoned : MARKERS.temporal,
+      isZoned ? 0 : LOCAL_DATETIME,
+      epochSecond,
+      nanosecond / 1000,
+    );
+    if (zone) this.string(zone);
+    else if (isZoned) this.number(offsetSeconds / 60);
+  }
+
+  time({ second, nanosecond }: Time): void {
+    this.temporal(MARKERS.temporal, LOCAL_TIME, second, nanosecond / 1000);
+  }
+
+  duration({ days, seconds, nanoseconds }: Duration): void {
+    this.temporal(MARKERS.temporal, DURATION, 86_400 * days + seconds, nanoseconds / 1000);
+  }
+
+  point({ srid, coordinates }: Point): void {
+    const kind = coordinates.length === 2 ? "point2d" : "point3d";
+    this.kinds.add(kind);
+    this.marker(MARKERS.value, 0);
+    this.marker(MARKERS[kind], 0);
+    this.number(srid);
+    for (const coordinate of coordinates) {
+      const place = this.marker(MARKERS.float, 8);
+      this.view.setFloat64(place, coordinate, true);
+    }
   }
 
   list(_: Scalar, size: number): void {
@@ -117,7 +147,7 @@ export class SnapshotEncoder extends ByteWriter implements PropertySink {
     copyBytes(bytes, start, end, this.buffer, place);
   }
 
-  private time(marker: number, kind: number, second: number, microsecond: number): void {
+  private temporal(marker: number, kind: number, second: number, microsecond: number): void {
     this.marker(MARKERS.value, 0);
     this.marker(marker, 0);
     this.number(kind);

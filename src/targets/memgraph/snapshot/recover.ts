@@ -4,16 +4,18 @@ import { quoted } from "../../../util/wording.js";
 import { cypherText } from "../../bolt/cypher.js";
 import { ask, isAtLeast, retried } from "../../bolt/server.js";
 import { isServerError } from "../../errors.js";
+import type { Index } from "../../schema.js";
 import { IS_LOCAL, timesOf, timeZoneOf } from "../damage.js";
 import { ON_DISK, storageMode } from "../info.js";
 import type { MemgraphTarget } from "../memgraph.js";
-import { listConstraints, listIndexes, type MemgraphSchema } from "../schema.js";
+import { type ListedIndex, listConstraints, listIndexes, type MemgraphSchema } from "../schema.js";
+import { isListedAs, searchIndexes } from "../search.js";
 import { FIRST_RELEASES } from "./sections.js";
 
 const OVER_BOLT = "Nothing was changed. Load without --via snapshot.";
 
 /** A recovery erases the schema. Returns what the snapshot must bring back of it, and refuses what it cannot. */
-export async function schemaToKeep(target: MemgraphTarget): Promise<MemgraphSchema> {
+export async function schemaToKeep(target: MemgraphTarget, asked: Index[]): Promise<MemgraphSchema> {
   const { context, connection } = target;
   if ((await storageMode(context)) === ON_DISK) refuse(`Memgraph takes no snapshot in ${ON_DISK} mode. ${OVER_BOLT}`);
   if (
@@ -21,7 +23,10 @@ export async function schemaToKeep(target: MemgraphTarget): Promise<MemgraphSche
     !(await retried(context, () => listConstraints(connection)))
   )
     refuse(`This user may not list the indexes and constraints, which a snapshot would erase. ${OVER_BOLT}`);
-  const schema = await target.schema();
+  const stored = await target.schema();
+  // Those are made again after the recovery.
+  const isAsked = (listed: ListedIndex): boolean => searchIndexes(asked).some((index) => isListedAs(index, listed));
+  const schema = { ...stored, indexes: stored.indexes.filter((listed) => !isAsked(listed)) };
   // A dot may be a path into a map, which the listing does not tell from a name. TTL works through an index of its own.
   const other = schema.indexes.find(
     ({ kind, name, properties }) =>

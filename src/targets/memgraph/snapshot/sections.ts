@@ -41,11 +41,12 @@ export function sectionsOf(format: number): (keyof Offsets)[] {
   return SECTIONS.filter(([, since]) => format >= since).map(([name]) => name);
 }
 
-export function lowestFormat({ indexes, constraints }: MemgraphSchema, hasZonedTimes: boolean): number {
-  if (indexes.some(({ properties }) => properties.length > 1)) return FORMATS.composites;
+export function lowestFormat({ indexes, constraints }: MemgraphSchema, kinds: SnapshotEncoder["kinds"]): number {
+  // Earlier formats have another SRID for three Cartesian coordinates.
+  if (kinds.has("point3d") || indexes.some(({ properties }) => properties.length > 1)) return FORMATS.composites;
   const hasTypeRules = constraints.some(({ rule }) => rule !== "unique" && rule !== "exists");
-  if (hasTypeRules || indexes.some(({ on }) => on === "type")) return FORMATS.edgeIndexes;
-  return hasZonedTimes ? FORMATS.zonedTimes : FORMATS.base;
+  if (hasTypeRules || kinds.has("point2d") || indexes.some(({ on }) => on === "type")) return FORMATS.edgeIndexes;
+  return kinds.has("zoned") ? FORMATS.zonedTimes : FORMATS.base;
 }
 
 export function writeHeader(out: SnapshotEncoder, format: number, offsets: Offsets): void {

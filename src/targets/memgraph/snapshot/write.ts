@@ -60,7 +60,7 @@ class SnapshotWriter {
       [incidenceOf(targets, sources, vertexCount), incidenceOf(sources, targets, vertexCount)],
       types,
     );
-    const format = lowestFormat(schema, out.hasZonedTimes);
+    const format = lowestFormat(schema, out.kinds);
     const offsets = writeSections(out, this.offset, format, schema, batches);
     this.flush();
     writeHeader(out, format, offsets);

@@ -1,12 +1,25 @@
 import { copyBytes } from "../../../duckdb/vectors.js";
 import { ByteWriter } from "../../../util/bytewriter.js";
 import { refuse } from "../../../util/errors.js";
+import type { Duration, Point, Time } from "../../../values/canonical.js";
 import type { ValueSink } from "../../../values/sink.js";
 import type { Scalar } from "../../../values/types.js";
 
 /** The numbers by which Neo4j tells the types of values, and of an array's items. */
-export const TYPES = { boolean: 1, int: 5, long: 6, double: 8, string: 9, array: 10, short: 11, temporal: 14 } as const;
-export const TEMPORALS = { date: 1, local: 3, zoned: 5 } as const;
+export const TYPES = {
+  boolean: 1,
+  int: 5,
+  long: 6,
+  double: 8,
+  string: 9,
+  array: 10,
+  short: 11,
+  point: 13,
+  temporal: 14,
+} as const;
+export const TEMPORALS = { date: 1, localTime: 2, local: 3, time: 4, zoned: 5, duration: 6 } as const;
+/** The table that has a reference system: 1 for EPSG's, and 2 for the Cartesian ones. */
+export const tableOf = (srid: number): number => (srid < 7000 ? 1 : 2);
 /** Before numbers, which are little-endian: their type, the bits used of the last byte, and their width. */
 export const NUMBERS_HEADER = 3;
 
@@ -17,7 +30,10 @@ export class ArrayEncoder implements ValueSink {
   private size = 0;
   private readonly out = new ByteWriter();
 
-  constructor(private readonly onArray: (payload: Uint8Array) => void) {}
+  constructor(
+    private readonly onArray: (payload: Uint8Array) => void,
+    private readonly zoneIds: Map<string, number> = new Map(),
+  ) {}
 
   list(item: Scalar, size: number): void {
     const { out } = this;
@@ -26,10 +42,7 @@ export class ArrayEncoder implements ValueSink {
     if (item === "STRING" || size === 0) out.view.setInt32(out.marker(TYPES.string, 4), size);
     else if (item === "BOOL") this.header(TYPES.boolean, size % 8 || 8, 1);
     else if (item === "FLOAT") this.header(TYPES.double, 8, 64);
-    else {
-      if (item !== "INT") out.view.setUint8(out.marker(TYPES.temporal, 1), TEMPORALS.date);
-      this.header(TYPES.long, 8, 64);
-    }
+    else if (item === "INT") this.header(TYPES.long, 8, 64);
     if (size === 0) this.end();
   }
 
@@ -69,20 +82,51 @@ export class ArrayEncoder implements ValueSink {
   }
 
   date(epochDay: number): void {
-    this.long(epochDay);
+    this.temporal(TEMPORALS.date, epochDay);
+  }
+
+  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined, zone?: string): void {
+    if (offsetSeconds === undefined) this.temporal(TEMPORALS.local, epochSecond, nanosecond);
+    else {
+      // The lowest bit tells an offset from the number of a named zone.
+      const last = zone ? 2 * (this.zoneIds.get(zone) as number) : 2 * offsetSeconds + 1;
+      this.temporal(TEMPORALS.zoned, epochSecond, nanosecond, last);
+    }
+  }
+
+  time({ second, nanosecond, offset }: Time): void {
+    if (offset === undefined) this.temporal(TEMPORALS.localTime, 1e9 * second + nanosecond);
+    else this.temporal(TEMPORALS.time, 1e9 * second + nanosecond, offset);
+  }
+
+  duration({ months, days, seconds, nanoseconds }: Duration): void {
+    this.temporal(TEMPORALS.duration, months, days, seconds, nanoseconds);
+  }
+
+  point({ srid, coordinates }: Point): void {
+    const { out } = this;
+    if (this.left === this.size) {
+      for (const byte of [TYPES.point, 1, coordinates.length, tableOf(srid), srid >> 8, srid & 255])
+        out.marker(byte, 0);
+      this.header(TYPES.double, 8, 64);
+    }
+    for (const coordinate of coordinates) {
+      const place = out.take(8);
+      out.view.setFloat64(place, coordinate, true);
+    }
     this.endItem();
   }
 
-  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined): void {
-    const { buffer } = this.out;
-    const kind = offsetSeconds === undefined ? TEMPORALS.local : TEMPORALS.zoned;
-    if (this.left === this.size) buffer[1] = kind;
-    if (buffer[1] !== kind)
+  /** The first item tells the kind of all. */
+  private temporal(kind: number, ...longs: number[]): void {
+    const { out } = this;
+    if (this.left === this.size) {
+      out.view.setUint8(out.marker(TYPES.temporal, 1), kind);
+      this.header(TYPES.long, 8, 64);
+    }
+    if (out.buffer[1] !== kind)
       refuse("A list has times with and without a zone, which no list can hold. Give all a zone.");
-    this.long(epochSecond);
-    this.long(nanosecond);
-    // The lowest bit tells an offset from the number of a named zone.
-    if (offsetSeconds !== undefined) this.long(2 * offsetSeconds + 1);
+    for (const value of longs) this.long(value);
     this.endItem();
   }
 

@@ -1,7 +1,8 @@
 import type { PropertySink } from "../../../staging/properties.js";
 import { ByteWriter } from "../../../util/bytewriter.js";
+import type { Duration, Point, Time } from "../../../values/canonical.js";
 import type { Scalar } from "../../../values/types.js";
-import { ArrayEncoder, TEMPORALS, TYPES } from "./arrays.js";
+import { ArrayEncoder, TEMPORALS, TYPES, tableOf } from "./arrays.js";
 import { DynamicRecords } from "./dynamic.js";
 import { NONE, RecordFile, rebase, recordSize, reserve, type StoreFiles } from "./records.js";
 
@@ -16,13 +17,17 @@ const MOST_SHORT_BYTES = 27;
  */
 export class PropertyEncoder implements PropertySink {
   private readonly out = new ByteWriter();
-  private readonly array = new ArrayEncoder((payload) => this.addArray(payload));
+  private readonly array: ArrayEncoder;
   /** `places` has two numbers for each value: where its block is, and its first record. */
   private readonly strings = { records: new DynamicRecords("strings"), places: [] as number[] };
   private readonly arrays = { records: new DynamicRecords("arrays"), places: [] as number[] };
   private first = NONE;
   private usedBlocks = BLOCKS_IN_RECORD;
   private keyId = 0;
+
+  constructor(private readonly zoneIds: Map<string, number> = new Map()) {
+    this.array = new ArrayEncoder((payload) => this.addArray(payload), zoneIds);
+  }
 
   /** Of all that waits for `flush`. */
   get bytes(): number {
@@ -95,14 +100,45 @@ export class PropertyEncoder implements PropertySink {
     else this.setLong(this.block(2, TYPES.temporal, TEMPORALS.date, 0) + 8, epochDay);
   }
 
-  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined): void {
-    if (this.array.left > 0) this.array.dateTime(epochSecond, nanosecond, offsetSeconds);
+  dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined, zone?: string): void {
+    if (this.array.left > 0) this.array.dateTime(epochSecond, nanosecond, offsetSeconds, zone);
     else if (offsetSeconds === undefined)
       this.setLong(this.block(2, TYPES.temporal, TEMPORALS.local, nanosecond) + 8, epochSecond);
     else {
-      const place = this.block(3, TYPES.temporal, TEMPORALS.zoned, 1 | (nanosecond << 1));
+      const place = this.block(3, TYPES.temporal, TEMPORALS.zoned, (zone ? 0 : 1) | (nanosecond << 1));
       this.setLong(place + 8, epochSecond);
-      this.setLong(place + 16, offsetSeconds);
+      this.setLong(place + 16, zone ? (this.zoneIds.get(zone) as number) : offsetSeconds);
+    }
+  }
+
+  time(time: Time): void {
+    const { second, nanosecond, offset = 0 } = time;
+    const kind = time.offset === undefined ? TEMPORALS.localTime : TEMPORALS.time;
+    if (this.array.left > 0) this.array.time(time);
+    // It is kept in UTC, and not wrapped into one day.
+    else this.setLong(this.block(2, TYPES.temporal, kind, offset) + 8, 1e9 * (second - offset) + nanosecond);
+  }
+
+  duration(duration: Duration): void {
+    if (this.array.left > 0) this.array.duration(duration);
+    else {
+      const { months, days, seconds, nanoseconds } = duration;
+      const place = this.block(4, TYPES.temporal, TEMPORALS.duration, nanoseconds);
+      for (const [index, part] of [months, days, seconds].entries()) this.setLong(place + 8 * (index + 1), part);
+    }
+  }
+
+  point(point: Point): void {
+    if (this.array.left > 0) this.array.point(point);
+    else {
+      const { srid, coordinates } = point;
+      const place = this.block(
+        1 + coordinates.length,
+        TYPES.point,
+        1,
+        coordinates.length | (tableOf(srid) << 4) | (srid << 8),
+      );
+      for (const [index, value] of coordinates.entries()) this.out.view.setFloat64(place + 8 * (index + 1), value);
     }
   }
 

@@ -31,7 +31,7 @@ function rulesFor(indexes: Index[], tokens: Record<TokenKind, Tokens>): Rule[] {
     schemaPropertyIds: [],
     ...indexRule("LOOKUP", "token-lookup", false),
   }));
-  for (const index of indexes) {
+  for (const index of indexes.filter(({ kind }) => !kind)) {
     const isOnLabel = index.on === "label";
     const subject = {
       name: titleOf(index),

@@ -16,6 +16,7 @@ import { RecordFile, rebase, type StoreFiles, viewOf } from "./records.js";
 export interface StoreSetup {
   files: StoreFiles;
   keyIds: Map<string, number>;
+  zoneIds: Map<string, number>;
   overflow?: { path: string; marker: string };
 }
 
@@ -33,10 +34,11 @@ export type StoreTask = RowsTask | { kind: "links"; chains: Uint32Array } | { ki
 const FLUSH_BYTES = 1 << 21;
 
 export class StoreWorker {
-  private readonly encoder = new PropertyEncoder();
+  private readonly encoder: PropertyEncoder;
   private readonly overflow?: Overflow;
 
   constructor(private readonly setup: StoreSetup) {
+    this.encoder = new PropertyEncoder(setup.zoneIds);
     this.overflow = setup.overflow && new Overflow(setup.overflow.path, setup.overflow.marker);
   }
 

@@ -21,6 +21,8 @@ export interface StoreRequest {
   store: string;
   logs: string;
   indexes: Index[];
+  /** For the named zones that the fold has. */
+  zoneIds: Map<string, number>;
   /** From this degree on, a node's relationships are grouped by type. */
   denseDegree: number;
   workers: number;
@@ -60,6 +62,7 @@ class StoreWriter {
     const setup = {
       files,
       keyIds: tokens.keys.ids,
+      zoneIds: request.zoneIds,
       overflow: overflow && { path: overflow.path, marker: overflow.marker },
     };
     const pool = new StorePool(setup, Math.min(request.workers, threadsFor(folded)), request.signal);

@@ -1,0 +1,138 @@
+/** Bare edge lists, as SNAP and Matrix Market write them: two ids and an optional weight on each line. */
+import type { Store } from "../sources/store.js";
+import { refuse } from "../util/errors.js";
+import { at } from "../util/lists.js";
+import { counted, quoted } from "../util/wording.js";
+import { all, field, first, given, not } from "./expr.js";
+import { filesIn, splitArgument } from "./headers/parts.js";
+import { nameProblem } from "./names.js";
+import type {
+  Check,
+  DuplicatePolicy,
+  EdgeSet,
+  InputFile,
+  LoadPlan,
+  Property,
+  ReadOptions,
+  Source,
+  VertexStep,
+} from "./plan.js";
+import { DEFAULT_RELATION } from "./plan.js";
+
+export interface Opening {
+  /** The file's first line, be it a comment. */
+  firstLine: string;
+  options: ReadOptions & { delimiter: string };
+  /** The first records that are not blank, each with the number of records before it. */
+  records: { fields: string[]; line: number; index: number }[];
+}
+
+export interface EdgeLists {
+  /** Each is `[TYPE=]FILE[,FILE…]`. */
+  edges: string[];
+  options: ReadOptions;
+  idType?: string;
+  /** Without it, a first line that differs from the others, or that has such names as source and target, is one. */
+  hasHeader?: boolean;
+}
+
+const NODE = "Node";
+const WEIGHT = "weight";
+const ENDS = ["source", "target"];
+const LACKS_END: Check = {
+  level: 0,
+  when: not(all(ENDS.map((column) => given(field(column))))),
+  value: first(ENDS.map((column) => field(column))),
+  message: "an edge needs two ids, and this line has only",
+  rejects: true,
+};
+const END_NAME =
+  /^[\W_]*(id|node|vertex)?[\W_]*(from|to|source|target|src|dst|dest|destination|start|end|node|id)[\W_]*(node|vertex)?[\W_]*(id)?[\W_]*\d?$/i;
+
+const isNumber = (text = ""): boolean => /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(text);
+
+function isHeader([line, next]: Opening["records"]): boolean {
+  const differs = line?.fields.some((text, index) => !isNumber(text) && isNumber(next?.fields[index]));
+  const fields = line?.fields ?? [];
+  return !fields.some(isNumber) && (differs || fields.slice(0, 2).every((text) => END_NAME.test(text)));
+}
+
+/** The file with its layout, and the property that its third field fills. */
+function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: string[]): [InputFile, Property?] {
+  const { firstLine, records } = opening;
+  const [, kind, entries, symmetry] =
+    /^%%?MatrixMarket\s+matrix\s+(\w+)\s+(\w+)\s+(\S+)/i.exec(firstLine.toLowerCase()) ?? [];
+  if (kind === "array" || entries === "complex")
+    refuse(`${file.name} is a Matrix Market file of the kind ${quoted(`${kind} ${entries}`)}, which is no edge list.`);
+  if (symmetry && symmetry !== "general")
+    notices.push(`${file.name} is ${symmetry}, and gives each pair once. So does the graph.`);
+  const [rows, columns] = kind ? (records[0]?.fields ?? []) : [];
+  if (rows !== columns) notices.push(`${file.name} is not square, and a row and a column of one number are one node.`);
+  const header = !kind && (input.hasHeader ?? isHeader(records)) ? records[0] : undefined;
+  const data = records.slice(kind || header ? 1 : 0);
+  const widest = [header ?? [], data]
+    .flat()
+    .reduce((most, each) => (each.fields.length > (most?.fields.length ?? 0) ? each : most), data[0]);
+  const width = widest?.fields.length ?? 2;
+  if (width < 2 || width > 3) {
+    const advice = width < 2 ? "Check --delimiter." : "Draft a manifest for it with graphfold init.";
+    refuse(
+      `${file.name}:${widest?.line} has ${counted(width, "field")}, and an edge list has two ids and an optional weight. ${advice}`,
+    );
+  }
+  const skip = kind || header ? at(records, 0).index + 1 : 0;
+  const options = { ...opening.options, columns: [...ENDS, "value"].slice(0, width), skip };
+  const name = header?.fields[2]?.trim() ?? WEIGHT;
+  const isWeight = name.toLowerCase() === WEIGHT || nameProblem(name);
+  const property: Property = isWeight
+    ? { name: WEIGHT, type: entries === "integer" ? "INT" : "FLOAT" }
+    : { name, narrows: true };
+  return [{ ...file, options }, width > 2 ? property : undefined];
+}
+
+export async function planFromEdgeLists(
+  input: EdgeLists,
+  onDuplicate: DuplicatePolicy,
+  store: Store,
+  open: (file: InputFile) => Promise<Opening>,
+): Promise<LoadPlan> {
+  const id: Property = input.idType
+    ? { name: "id", type: input.idType === "string" ? "STRING" : "INT" }
+    : { name: "id", narrows: true };
+  const [edgeSets, sources, notices]: [EdgeSet[], Source[], string[]] = [[], [], []];
+  const end = (column: string): VertexStep => ({
+    set: 0,
+    level: 0,
+    values: new Map([[id.name, field(column)]]),
+    lookupOnly: false,
+  });
+  for (const argument of input.edges) {
+    const [[type = DEFAULT_RELATION], locations] = splitArgument(argument, "relationships");
+    if (!edgeSets.some((set) => set.type === type))
+      edgeSets.push({
+        source: 0,
+        target: 0,
+        relation: type,
+        type,
+        parallel: false,
+        key: [],
+        properties: [],
+        indexes: [],
+      });
+    const set = edgeSets.findIndex((each) => each.type === type);
+    for (const found of await filesIn(locations, store)) {
+      const unread = { ...found, options: { ...input.options, format: "csv" } };
+      const [file, property] = layOut(unread, await open(unread), input, notices);
+      const { properties } = at(edgeSets, set);
+      const known = properties.find(({ name }) => name === property?.name);
+      if (property && !known) properties.push(property);
+      else if (known?.type === "INT") known.type = property?.type;
+      const values = new Map(property ? [[property.name, field("value")]] : []);
+      const edges = [{ set, level: 0, values, from: 0, to: 1 }];
+      sources.push({ name: file.name, files: [file], vertices: ENDS.map(end), edges, levels: [], checks: [LACKS_END] });
+    }
+  }
+  const lists = sources.map(({ name, edges }) => [name, at(edgeSets, at(edges, 0).set).type]);
+  const vertexSets = [{ name: NODE, label: NODE, key: [id], properties: [], indexes: [] }];
+  return { request: { ...input, edges: lists }, onDuplicate, vertexSets, edgeSets, sources, notices };
+}

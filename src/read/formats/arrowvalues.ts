@@ -1,0 +1,127 @@
+import { type DataType, IntervalUnit, Precision, Type } from "@uwdata/flechette";
+import { dateText, dateTimeText, durationText, NANOSECONDS, timeText } from "../../values/canonical.js";
+
+/** How the values of an Arrow type become text, and the DuckDB type that they then stand for. */
+export interface ArrowColumn {
+  sqlType: string;
+  /** For a list, a JSON array of its items' texts. For what is nested, JSON. */
+  textOf(value: unknown): string;
+}
+
+const column = <T>(sqlType: string, textOf: (value: T) => string = String): ArrowColumn =>
+  ({ sqlType, textOf }) as ArrowColumn;
+const inNanoseconds = (value: bigint | number, unit: number): bigint => BigInt(value) * 1000n ** BigInt(3 - unit);
+
+function secondsOf(nanoseconds: bigint): { second: number; nanosecond: number } {
+  const rest = ((nanoseconds % NANOSECONDS) + NANOSECONDS) % NANOSECONDS;
+  return { second: Number((nanoseconds - rest) / NANOSECONDS), nanosecond: Number(rest) };
+}
+
+/** The fewest digits that give the same 32 bits, so that 0.1 stays 0.1. */
+function shortFloat(value: number): string {
+  for (let digits = 6; digits < 10; digits++)
+    if (Math.fround(Number(value.toPrecision(digits))) === value) return `${Number(value.toPrecision(digits))}`;
+  return `${value}`;
+}
+
+function decimalText(value: bigint | number, scale: number): string {
+  const digits = `${value}`.replace("-", "").padStart(scale + 1, "0") + "0".repeat(Math.max(0, -scale));
+  return `${value < 0 ? "-" : ""}${scale > 0 ? `${digits.slice(0, -scale)}.${digits.slice(-scale)}` : digits}`;
+}
+
+function bytesText(bytes: Uint8Array): string {
+  const text = Buffer.from(bytes).toString();
+  const escaped = (byte: number): string => `\\x${byte.toString(16).toUpperCase().padStart(2, "0")}`;
+  const isPlain = (byte: number): boolean => byte >= 32 && byte < 127 && !"\\'\"".includes(String.fromCharCode(byte));
+  return Buffer.from(text).equals(bytes)
+    ? text
+    : Array.from(bytes, (byte) => (isPlain(byte) ? String.fromCharCode(byte) : escaped(byte))).join("");
+}
+
+function jsonOf({ sqlType, textOf }: ArrowColumn): (value: unknown) => string {
+  return (value) => {
+    if (value === null || value === undefined) return "null";
+    const text = textOf(value);
+    if (sqlType === "JSON") return text;
+    if (sqlType.endsWith("[]"))
+      return `[${JSON.parse(text).map((item: string | null) => jsonOf(column(sqlType.slice(0, -2)))(item))}]`;
+    if (sqlType === "DOUBLE" && /^-?\d+$/.test(text)) return `${text}.0`;
+    return /^(BIGINT|DOUBLE|BOOLEAN|DECIMAL)/.test(sqlType) && !/NaN|Inf/.test(text) ? text : JSON.stringify(text);
+  };
+}
+
+function listOf(item: ArrowColumn): ArrowColumn {
+  type Items = Iterable<unknown>;
+  if (item.sqlType === "JSON" || item.sqlType.endsWith("[]"))
+    return column<Items>("JSON", (items) => `[${Array.from(items, jsonOf(item))}]`);
+  return column<Items>(`${item.sqlType}[]`, (items) =>
+    JSON.stringify(Array.from(items, (each) => (each === null ? null : item.textOf(each)))),
+  );
+}
+
+export function arrowColumn(type: DataType): ArrowColumn {
+  const children = "children" in type ? type.children.map((child) => ({ ...child, ...arrowColumn(child.type) })) : [];
+  switch (type.typeId) {
+    case Type.Dictionary:
+      return arrowColumn(type.dictionary);
+    case Type.RunEndEncoded:
+      return children[1] as ArrowColumn;
+    case Type.Bool:
+      return column("BOOLEAN");
+    case Type.Int:
+      return column("BIGINT");
+    case Type.Float:
+      return column("DOUBLE", type.precision === Precision.DOUBLE ? String : shortFloat);
+    case Type.Decimal:
+      return column<bigint>(`DECIMAL(${type.precision},${Math.max(0, type.scale)})`, (value) =>
+        decimalText(value, type.scale),
+      );
+    case Type.Date:
+      return column<number>("DATE", (milliseconds) => dateText(milliseconds / 86_400_000));
+    case Type.Time:
+      return column<bigint>("TIME", (value) => timeText(secondsOf(inNanoseconds(value, type.unit))));
+    case Type.Timestamp:
+      return column<bigint>("TIMESTAMP", (value) =>
+        dateTimeText({ ...secondsOf(inNanoseconds(value, type.unit)), offset: type.timezone ? 0 : undefined }),
+      );
+    case Type.Duration:
+      return column<bigint>("INTERVAL", (value) => durationText(0, 0, inNanoseconds(value, type.unit)));
+    case Type.Interval:
+      if (type.unit === IntervalUnit.YEAR_MONTH)
+        return column<number>("INTERVAL", (months) => durationText(months, 0, 0n));
+      return column<number[]>("INTERVAL", ([first = 0, second = 0, third]) =>
+        third === undefined
+          ? durationText(0, first, inNanoseconds(second, 1))
+          : durationText(first, second, BigInt(third)),
+      );
+    case Type.Binary:
+    case Type.LargeBinary:
+    case Type.BinaryView:
+    case Type.FixedSizeBinary:
+      return column("VARCHAR", bytesText);
+    case Type.List:
+    case Type.LargeList:
+    case Type.ListView:
+    case Type.LargeListView:
+    case Type.FixedSizeList:
+      return listOf(children[0] as ArrowColumn);
+    case Type.Struct:
+      return column<Record<string, unknown>>(
+        "JSON",
+        (value) => `{${children.map((child) => `${JSON.stringify(child.name)}:${jsonOf(child)(value[child.name])}`)}}`,
+      );
+    case Type.Map: {
+      const entry = type.children[0].type as { children: { type: DataType }[] };
+      const [key, item] = entry.children.map((child) => arrowColumn(child.type)) as [ArrowColumn, ArrowColumn];
+      return column<unknown[][]>(
+        "JSON",
+        (entries) =>
+          `{${entries.map(([name, value]) => `${JSON.stringify(key.textOf(name))}:${jsonOf(item)(value)}`)}}`,
+      );
+    }
+    case Type.Union:
+      throw new Error("it has a column of the type union");
+    default:
+      return column("VARCHAR");
+  }
+}

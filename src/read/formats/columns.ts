@@ -1,0 +1,42 @@
+/** Cells for values that bring their own types, as those of Parquet, Arrow and SQL expressions do. */
+import type { InputFile } from "../../plan/plan.js";
+import { at } from "../../util/lists.js";
+import { fieldOf } from "../../values/macros.js";
+import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
+import { scalarFor } from "../../values/types.js";
+import { type Cell, loosely, matchColumns, type WantedFields } from "./format.js";
+
+export function cellOf(column: string, sqlType: string, textFormat: TextFormat): Cell {
+  const [, item = "", brackets] = /^(.*?)(\[\d*\])?$/s.exec(sqlType) ?? [];
+  const native = { sql: column, type: sqlType };
+  if (/^(STRUCT|MAP|UNION|JSON|VARIANT)|\]$/.test(item))
+    return { form: "json", sql: `json_given(to_json(${column}))`, type: "STRING", format: textFormat, native };
+  const type = scalarFor(item);
+  const isLongDecimal = item.startsWith("DECIMAL") && type === "STRING";
+  const caveat = isLongDecimal ? `is ${item}, which a float cannot hold exactly, so it is stored as text` : undefined;
+  const cell = { type, format: item === "VARCHAR" ? textFormat : PLAIN_FORMAT, native, caveat };
+  // Some writers store text as bytes. Other bytes come out escaped.
+  const text = (value: string): string =>
+    item === "BLOB" ? `coalesce(try(decode(${value})), ${value}::VARCHAR)` : `${value}::VARCHAR`;
+  const isExact = /^(BOOLEAN|DOUBLE|BIGINT|U?(TINYINT|SMALLINT|INTEGER))$/.test(item);
+  if (brackets) {
+    const sql = `list_transform(${column}, lambda member: ${text("member")})`;
+    // By way of its text, a 32-bit 0.1 stays 0.1.
+    const items = isExact ? `${column}::${item}[]` : item === "FLOAT" ? `${sql}::DOUBLE[]` : undefined;
+    return { ...cell, form: "list", sql, items };
+  }
+  return { ...cell, form: "text", sql: text(column), exact: isExact ? column : undefined };
+}
+
+/** The cell of each wanted field: a column, or with a dot path a part of one. */
+export function matchCells(file: InputFile, names: string[], all: Cell[], wanted: WantedFields): Map<string, Cell> {
+  const cells = new Map<string, Cell>();
+  const flat: WantedFields = new Map();
+  for (const [field, isRequired] of wanted) {
+    const root = all[names.findIndex((name) => loosely(field).startsWith(`${loosely(name)}.`))];
+    if (root?.form !== "json" || names.includes(field)) flat.set(field, isRequired);
+    else cells.set(field, { ...root, native: undefined, sql: fieldOf(root.sql, field.slice(field.indexOf(".") + 1)) });
+  }
+  for (const [field, position] of matchColumns(file, names, flat)) cells.set(field, at(all, position));
+  return cells;
+}

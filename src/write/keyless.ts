@@ -1,0 +1,60 @@
+/**
+ * A node with no key is known by its labels and values. Nodes that agree in all of those can stand for each other until
+ * they have relationships, so their ids are written down before the first of these.
+ */
+import { createHash } from "node:crypto";
+import type { Shape } from "../staging/folded.js";
+import { type Properties, spellNode } from "../targets/values.js";
+import { NodeIds } from "./ids.js";
+
+export function isKeyless({ vertexSets, nodeGroups }: Shape, group: number): boolean {
+  return vertexSets[nodeGroups[group]?.set ?? -1]?.isKeyless === true;
+}
+
+export function hasKeyless(shape: Shape): boolean {
+  return shape.nodeGroups.some(({ folded }, group) => folded > 0 && isKeyless(shape, group));
+}
+
+/** 53 bits. */
+export function contentHash(labels: string[], properties: Properties): number {
+  return Number(createHash("sha1").update(spellNode(labels, properties)).digest().readBigUInt64BE() >> 11n);
+}
+
+/** Each part is hashes and numbers in turn. Gives the numbers of each hash, all in rising order. */
+function* runsOf(parts: Float64Array[]): Generator<[hash: number, numbers: number[]], undefined> {
+  const all = new Float64Array(parts.reduce((length, part) => length + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    all.set(part, offset);
+    offset += part.length;
+  }
+  const at = (place: number): number => all[place] as number;
+  const order = Uint32Array.from({ length: all.length / 2 }, (_, index) => 2 * index);
+  let numbers: number[] = [];
+  for (const [index, place] of order.sort((a, b) => at(a) - at(b) || at(a + 1) - at(b + 1)).entries()) {
+    numbers.push(at(place + 1));
+    if (all[order[index + 1] ?? -1] === at(place)) continue;
+    yield [at(place), numbers];
+    numbers = [];
+  }
+}
+
+/** Gives each ordinal a stored node with its hash: the first of its `hints` that is one, or else the next that is free. */
+export function matchKeyless(rows: Float64Array[], stored: Float64Array[], hints: NodeIds[], count: number): NodeIds {
+  const [matched, candidates] = [NodeIds.forOrdinals(count), runsOf(stored)];
+  let next = candidates.next().value;
+  for (const [hash, ordinals] of runsOf(rows)) {
+    while (next && next[0] < hash) next = candidates.next().value;
+    const free = new Set(next?.[0] === hash ? next[1] : []);
+    const assign = (idOf: (ordinal: number) => number | undefined): void => {
+      for (const ordinal of ordinals) {
+        const id = matched.get(ordinal) === undefined ? idOf(ordinal) : undefined;
+        if (id !== undefined && free.delete(id)) matched.set(ordinal, id);
+      }
+    };
+    for (const hint of hints) assign((ordinal) => hint.get(ordinal));
+    const rest = free.values();
+    assign(() => rest.next().value);
+  }
+  return matched;
+}
