@@ -150,7 +150,6 @@ export interface ReadOptions extends Omit<TextFormat, "decimalSeparator"> {
   byPosition?: boolean;
   encoding: string;
   decimalSeparator?: "." | ",";
-  trims?: boolean;
   dropsEmptyTexts?: boolean;
   dropsExtraFields?: boolean;
   where?: Test;

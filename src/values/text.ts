@@ -5,6 +5,8 @@ export interface TextFormat {
   listDelimiter?: string;
   /** A backslash before the list delimiter makes that text. */
   escapesItems?: boolean;
+  /** Spaces around a value or an item are dropped. */
+  trims?: boolean;
   /** Brackets around a list are text. */
   keepsBrackets?: boolean;
   /** "either" is for a file that may come from any locale: a number that could be read two ways is refused. */

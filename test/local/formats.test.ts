@@ -41,7 +41,7 @@ test.each([
 test.each(
   [
     ["rows.orc", "ORC", /ORC\. Convert it to Parquet/],
-    ["rows.arrow", "ARROW1", /Arrow IPC\. Convert it to Parquet/],
+    ["rows.arrow", "ARROW1", /cannot be read as Arrow/],
     ["rows.parquet", "id\n1\n", /cannot be read as Parquet/],
     ["rows.csv.gz", gzipSync(`id\n${"1\n".repeat(9999)}`).subarray(0, -9), /not whole gzip/],
     ["rows.json", '[{"id":1},\n{"id":2', /rows\.json:2: .*not closed/],
@@ -100,7 +100,6 @@ test.each([
   ["v", '{"id":2,"v":}', /not valid JSON/],
   ["v", '"id"', /not a JSON object/],
   ["v", '{"id":2,"id":3}', /same key twice/],
-  ["v", '{"id":2,"v":{"a":1}}', /"v" is \{"a":1\}.*dot path/],
   ["v", '{"id":2,"v":[1,"a"]}', /list of one/],
   ["v", '{"id":2,"v":[1,null]}', /list of one/],
   ["v", '{"id":2,"v":[0.5,9007199254740993]}', /list of one/],
@@ -109,7 +108,7 @@ test.each([
   ["v", '{"id":[2]}', /no single value in "id"/],
   ["v", '{"id":null}', /value in "id"/],
   ["v:INT", '{"id":2,"v":9007199254740993.0}', /not an INT/],
-  ["v:STRING", '{"id":2,"v":[1]}', /not text/],
+  ["v:BOOL", '{"id":2,"v":[1]}', /not a BOOL/],
 ])("for %s, the line %s is a reject", async (property, line, detail) => {
   expect(await jsonl(`{"id":1}\n\n${line}\n`, ["id", property])).toMatchObject({
     nodes: ["P{id:1n}"],

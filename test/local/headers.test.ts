@@ -53,9 +53,10 @@ test("Gremlin's convention, saved by a spreadsheet", async () => {
 });
 
 test.each([
-  ["id,name\n1,a\n", /has no header with :ID/],
-  [":ID,at:point\n", /n\.csv:1: "at:point" has the type "point"/],
-  ["a:ID,b:ID\n", /several :ID columns/],
+  ["1,a\n2,b\n", /has no header with :ID/],
+  [":ID,at:shape\n", /n\.csv:1: "at:shape" has the type "shape"/],
+  ["a:ID(x),b:ID(y)\n", /different ID spaces/],
+  [":ID,:ID\na,bc\nab,c\n", /\["a","bc"\] at .*:2 and .* join to the same/],
   [":ID,a,a:int\n", /two columns fill the property "a"/],
   [":ID,:TYPE\n", /--relationships/],
 ])("the header of %j is refused", async (text, message) => {

@@ -22,10 +22,10 @@ test("keys, references and edge files are found across formats", async () => {
   const ada = 'people{city_id:1n,id:1n,name:"Ada"}';
   expect(edges).toEqual([
     `${ada}-CITY{}->cities{id:1n}`,
-    `${ada}-VISITS{day:1n}->cities{id:2n}`,
+    `${ada}-VISITS{day:1n,note:"{\\"a\\":1}"}->cities{id:2n}`,
     `${ada}-VISITS{day:2n}->cities{id:2n}`,
   ]);
-  expect(manifest).toContain('# "note" is left out');
+  expect(manifest).not.toContain("is left out");
 });
 
 test("a file with no key, no header or repeated names loses no row", async () => {

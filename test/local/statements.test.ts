@@ -55,7 +55,7 @@ test.each(
     ["", /^Line 1, column 1: expected .*IMPORT/],
     [VERTEX.replace("COLUMNS", "\n  COLUMS"), /^Line 2, column 3: expected COLUMNS/],
     [VERTEX.replace("$1", "1"), /column 51: expected a column's position/],
-    [VERTEX.replace("$1", "$1::POINT"), /column 55: expected one of the types/],
+    [VERTEX.replace("$1", "$1::SHAPE"), /column 55: expected one of the types/],
     [VERTEX.replace('"name"', "id"), /column 42: expected a property that is not already/],
     [VERTEX.replace("()", "(header = true)"), /column 83: expected one of has_header, .*unknown option header/],
     [VERTEX.replace("()", "(has_header = 2)"), /column 96: expected true or false/],

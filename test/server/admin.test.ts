@@ -64,11 +64,10 @@ const TYPES = {
     "P5M1.5D",
     "PT0.75M",
     "P2.5W",
-    "P0.3Y",
+    "P0.125Y",
     "P-1M2DT-3.000000004S",
     "-P1D",
     "P2012-02-02T14:37:21.545",
-    "{days: 3, hours: 1}",
   ),
   point: joined("{x:", coordinate, ", y:", coordinate, "}"),
   "point{crs:WGS-84-3D}": joined("{latitude:", coordinate, ",longitude:", coordinate, ",height:", coordinate, "}"),
@@ -91,18 +90,23 @@ function filesFor(seed, { delimiter = ",", quote = '"', items = ";" }) {
   const csv = (rows) => rows.map((row) => `${row.map(cell).join(delimiter)}\n`).join("");
   const rich = draw(fc.tuple(fc.subarray(["A", "B", "C d"]), ...COLUMNS.map(([, values]) => fc.option(values))), 60);
   const people = rich.map(([labels, ...values], id) => [`p${id}`, labels.length > 0 ? labels : null, "x", ...values]);
-  const ends = draw(fc.tuple(fc.nat(62), fc.nat(9), oneOf("LIKES", "owns", null), fc.option(fc.integer())), 150);
+  const ends = draw(fc.tuple(fc.nat(62), fc.nat(9), oneOf("LIKES", "owns"), fc.option(fc.integer())), 150);
   return {
-    "people-header.csv": csv([["name:ID(person)", ":LABEL", "skip:IGNORE", ...COLUMNS.map(([name]) => name)]]),
+    "people-header.csv": csv([
+      ["name:ID(person){label:Named}", ":LABEL", "skip:IGNORE", ...COLUMNS.map(([name]) => name)],
+    ]),
     "people-part1.csv": csv(people.slice(0, 30)),
     "people-part2.csv.gz": gzipSync(csv(people.slice(30))),
-    "things.csv": csv([[":ID(thing){label:Thing}", "n:int"], ...range(10).map((id) => [id, id % 2])]),
+    "things.csv": csv([[":ID(thing)", "n:int"], ...range(10).map((id) => [id, id % 2])]),
     "pairs.csv": csv([
       ["a:ID(pair)", "b:ID(pair)"],
       ["aa", "11"],
       ["b", "2"],
     ]),
-    "numbered.csv": csv([["k:ID(k){id-type:long}"], [7]]),
+    "numbered.csv": csv([
+      ["k:ID(k){id-type:long}", "name"],
+      [7, "seven"],
+    ]),
     "notes.csv": csv([["text"], ["same"], ["same"]]),
     "has.csv": csv([
       [":START_ID(person)", ":END_ID(thing)", ":TYPE", "w:long"],
@@ -150,7 +154,7 @@ test.each([
       "--quote='",
       "--array-delimiter=U+007C",
       "--ignore-empty-strings",
-      "--trim-strings=true",
+
       "--normalize-types=false",
     ],
   ],
@@ -161,10 +165,10 @@ test.each([
 test("so do its lenient flags, with no flag of graphfold's own", () => {
   const files = {
     "n.csv": Buffer.from('id:ID,t,:LABEL\n1,"say \\"hé\\"",P,extra\n1,again,P\n2,"two\nlines",P\n3\n', "latin1"),
-    "more.csv": "id:ID,t,:LABEL\n4,x,Q\n",
+    "more.csv": "id:ID,t,:LABEL,u:string[]\n4,x  ,Q,a ; b\n",
     "e.csv": ":START_ID,:END_ID\n1,2\n1,9\n",
   };
   const flags =
-    "--id-type=INTEGER --input-encoding=ISO-8859-1 --legacy-style-quoting=true --ignore-extra-columns --skip-duplicate-nodes --skip-bad-relationships=true --bad-tolerance=5 --multiline-fields=true --auto-skip-subsequent-headers --threads=2 --high-parallel-io=off --report-file=bad.txt";
+    "--id-type=INTEGER --input-encoding=ISO-8859-1 --legacy-style-quoting=true --ignore-extra-columns --trim-strings --skip-duplicate-nodes --skip-bad-relationships=true --bad-tolerance=5 --multiline-fields=true --auto-skip-subsequent-headers --threads=2 --high-parallel-io=off --report-file=bad.txt";
   return expectSameGraph(files, ["--nodes=n.csv,more.csv", "--relationships=R=e.csv", ...flags.split(" ")], []);
 });

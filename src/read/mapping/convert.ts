@@ -72,7 +72,7 @@ function toList(cell: Cell, item: Scalar, only?: Restriction): Conversion {
       : "a list without nulls";
   const items =
     (!only && item === cell.type && cell.items) ||
-    `list_transform(${texts}, lambda item: ${parser.parse("item", format)})`;
+    `list_transform(${texts}, lambda item: ${parser.parse(format.trims ? "stripped(item)" : "item", format)})`;
   // Most lists of floats can be cast whole, which spares each item its checks.
   const isPlain = item === "FLOAT" && !only && form === "text" && format.decimalSeparator === "." && delimiter !== "";
   const floats = `CASE WHEN prefix(${sql}, '[') AND suffix(${sql}, ']') AND ${!format.keepsBrackets}
