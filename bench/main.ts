@@ -13,11 +13,14 @@ import { resumeSuite } from "./resume.js";
 import { scaleFoldSuite, scaleLoadSuite } from "./scale.js";
 import { shapesSuite } from "./shapes/shapes.js";
 import { simulationSuite } from "./simulation/simulation.js";
+import { dumpSuite, postgresSuite } from "./sources.js";
 import type { Flags, Result, Suite } from "./suite.js";
 
 const SUITES: Record<string, Suite> = {
   load: loadSuite,
   memgraph: memgraphSuite,
+  postgres: postgresSuite,
+  dump: dumpSuite,
   resume: resumeSuite,
   offline: offlineSuite,
   "offline-shapes": offlineShapesSuite,

@@ -5,7 +5,19 @@ import { build } from "esbuild";
 // Node is slow to find and load hundreds of small files, and does so again in each thread.
 const OUT = "dist/bin";
 /** These find files of their own at run time, or are seldom loaded. */
-const LEFT_OUT = ["@aws-sdk/*", "@duckdb/*", "@ladybugdb/*", "ohm-js", "piscina", "proxy-agent"];
+const LEFT_OUT = [
+  "@aws-sdk/*",
+  "@duckdb/*",
+  "@ladybugdb/*",
+  "kafkajs",
+  "libsql",
+  "mysql2",
+  "ohm-js",
+  "pg",
+  "pg-copy-streams",
+  "piscina",
+  "proxy-agent",
+];
 const REQUIRE_SHIM = 'import { createRequire as shim } from "node:module"; const require = shim(import.meta.url);';
 
 function licenceOf(folder: string): string {

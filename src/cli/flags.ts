@@ -24,7 +24,9 @@ export function withStorage<Flags>({ s3Region, s3Endpoint, ...flags }: Flags & S
 
 export function withFoldFlags(command: Command): Command {
   return withMachineFlags(withSourceFlags(withInputFlags(command)))
-    .argument("[input...]", "a manifest, or RDF files")
+    .argument("[input...]", "a manifest, a database's URL, a SQLite file, graph dumps or RDF files")
+    .option("--source-user <name>", "for a server that is read; its password comes from GRAPHFOLD_SOURCE_PASSWORD")
+    .option("--source-database <name>", "for a Neo4j or Memgraph that is read")
     .option("--rdf-types <as>", "rdf:type as labels (default) or relationships")
     .option("--rdf-names <style>", "prefixed (default), local or full")
     .option("--languages <tags>", "RDF: leave out literals tagged otherwise, such as en,de", (text) => text.split(","))

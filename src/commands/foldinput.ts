@@ -30,6 +30,13 @@ export function withLocator<T>(
 }
 
 async function stagePlan({ plan, staging, progress }: RunContext, duck: Duck, taking: Taking): Promise<Staged> {
+  if (plan.dump)
+    return (await import("../read/dump/stagedump.js")).stageDump(
+      duck,
+      plan.dump.files,
+      staging.path("scratch"),
+      progress,
+    );
   if (!plan.rdf) return stage(duck, plan, progress);
   const { stageRdf } = await import("../read/rdf/stagerdf.js");
   const parts = await taking;

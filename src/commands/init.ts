@@ -1,14 +1,20 @@
 import { existsSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { z } from "zod";
 import { Duck } from "../duckdb/duck.js";
 import { draftManifest } from "../init/draft.js";
+import { renderObject } from "../init/yaml.js";
+import type { ReadOptions } from "../plan/plan.js";
+import { mapTables } from "../plan/relational/mapping.js";
+import { publicLocation } from "../plan/relational/snapshot.js";
 import { TEXT_FLAGS, type TextFlags, textOptionsOf, toReadOptions } from "../plan/textoptions.js";
-import { duckSettings } from "../run/context.js";
+import { type CommandContext, duckSettings } from "../run/context.js";
 import type { SourceOptions } from "../run/options.js";
-import { shownUrl } from "../sources/found.js";
+import { isDatabase, openDatabase } from "../sources/databases/connect.js";
+import { isUrl, shownUrl } from "../sources/found.js";
+import { withRetries } from "../sources/remote.js";
 import { Store } from "../sources/store.js";
 import { checkOptions } from "../util/check.js";
 import { messageOf, refuse } from "../util/errors.js";
@@ -25,35 +31,64 @@ export interface InitSummary {
   path?: string;
 }
 
+async function draftForFiles(
+  locations: string[],
+  base: string,
+  options: ReadOptions,
+  { settings, progress }: CommandContext,
+): Promise<string> {
+  const folder = await mkdtemp(join(tmpdir(), "graphfold-init-"));
+  try {
+    const store = new Store({ ...settings, folder, claim: async () => {} }, progress);
+    const found = await store.expect(locations);
+    for (const url of locations.filter((location) => shownUrl(location) !== location))
+      progress.notice(`The query of ${shownUrl(url)} may be secret, so the manifest lacks it. Add it to sub_path.`);
+    const data = found.filter(({ name }) => !/\.(ya?ml|md)$/i.test(name));
+    await store.fetch(data);
+    const files = data.map((file) => ({ ...file, options }));
+    return await progress.during("fold", () =>
+      Duck.use(duckSettings(settings, join(folder, "spill")), (duck) => draftManifest(duck, files, base, progress)),
+    );
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/** The mapping that `load` gives the database. */
+async function draftForDatabase(
+  location: string,
+  base: string,
+  { settings, progress }: CommandContext,
+): Promise<string> {
+  const { signal, sourcePassword } = settings;
+  const { manifest, notices } = await withRetries(location, { signal, notice: () => {} }, async () => {
+    const database = await openDatabase(location, ".", signal, sourcePassword);
+    return mapTables(database, isUrl(location) ? publicLocation(location) : relative(base, location)).finally(() =>
+      database.close(),
+    );
+  });
+  for (const notice of notices) progress.notice(notice);
+  const password = isUrl(location) ? " The password comes from GRAPHFOLD_SOURCE_PASSWORD." : "";
+  return renderObject(manifest, `Drafted by graphfold init from the tables' keys.${password}`);
+}
+
 /** Drafts a manifest that loads these files as it stands. */
 export function init(
   locations: string[],
-  { out, storage, signal, onProgress, ...text }: InitOptions = {},
+  { out, storage, sourcePassword, signal, onProgress, ...text }: InitOptions = {},
 ): Promise<InitSummary> {
   return runCommand({ storage, signal, onProgress }, async ({ settings, progress }) => {
     const options = toReadOptions(textOptionsOf(checkOptions(z.strictObject(TEXT_FLAGS), text)));
     if (out && existsSync(out)) refuse(`${out} exists, and is left as it is. Give another --out.`);
-    const folder = await mkdtemp(join(tmpdir(), "graphfold-init-"));
-    try {
-      const store = new Store({ ...settings, folder, claim: async () => {} }, progress);
-      const found = await store.expect(locations);
-      for (const url of locations.filter((location) => shownUrl(location) !== location))
-        progress.notice(`The query of ${shownUrl(url)} may be secret, so the manifest lacks it. Add it to sub_path.`);
-      const data = found.filter(({ name }) => !/\.(ya?ml|md)$/i.test(name));
-      await store.fetch(data);
-      const files = data.map((file) => ({ ...file, options }));
-      const manifest = await progress.during("fold", () =>
-        Duck.use(duckSettings(settings, join(folder, "spill")), (duck) =>
-          draftManifest(duck, files, out ? dirname(resolve(out)) : process.cwd(), progress),
-        ),
+    const [base, [first = ""]] = [out ? dirname(resolve(out)) : process.cwd(), locations];
+    const manifest =
+      locations.length === 1 && isDatabase(first)
+        ? await draftForDatabase(first, base, { settings: { ...settings, sourcePassword }, progress })
+        : await draftForFiles(locations, base, options, { settings, progress });
+    if (out)
+      await writeFile(out, manifest, { flag: "wx" }).catch((error: unknown) =>
+        refuse(`Cannot write ${out}: ${messageOf(error)}.`),
       );
-      if (out)
-        await writeFile(out, manifest, { flag: "wx" }).catch((error: unknown) =>
-          refuse(`Cannot write ${out}: ${messageOf(error)}.`),
-        );
-      return { status: "finished", manifest, path: out };
-    } finally {
-      await rm(folder, { recursive: true, force: true });
-    }
+    return { status: "finished", manifest, path: out };
   });
 }

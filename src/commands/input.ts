@@ -1,24 +1,35 @@
 import { statSync } from "node:fs";
 import { parse, resolve } from "node:path";
+import { CYPHER_ENDINGS, type DumpFormat, dumpFormatOf, planFromDump } from "../plan/dump.js";
 import { planFromEdgeLists } from "../plan/edgelist.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { type EdgeListInput, edgeListOptions, type HeaderInput, headerOptions } from "../plan/headers/options.js";
-import { planFromManifest } from "../plan/manifest/manifest.js";
+import { planFromDatabase, planFromManifest } from "../plan/manifest/manifest.js";
 import type { LoadPlan } from "../plan/plan.js";
 import { planFromRdf, RDF_ENDINGS } from "../plan/rdf.js";
 import { textOptionsOf, toReadOptions } from "../plan/textoptions.js";
+import { isTopic } from "../plan/topic.js";
 import { openEdgeList } from "../read/formats/csvheader.js";
 import { findHeader, isData } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
-import { extensionOf } from "../sources/bytes.js";
-import { isUrl, shownUrl } from "../sources/found.js";
+import { extensionOf, readBytes } from "../sources/bytes.js";
+import { isDatabase } from "../sources/databases/connect.js";
+import { type FoundFile, isUrl, shownUrl } from "../sources/found.js";
 import type { Store } from "../sources/store.js";
 import { readRange } from "../staging/files.js";
 import { checkOptions } from "../util/check.js";
 import { refuse } from "../util/errors.js";
+import { isServer, planFromServer } from "./copy.js";
 
-/** The path of a manifest, one or more RDF files, files with typed headers, or edge lists. */
-export type Input = string | string[] | HeaderInput | EdgeListInput;
+/** A manifest as its YAML would parse. Its paths start from the working directory. */
+export interface ManifestObject {
+  schema: object;
+  ingestion_model: object;
+  bindings?: object;
+}
+
+/** A manifest, a database, one or more graph dumps or RDF files, files with typed headers, or edge lists. */
+export type Input = string | string[] | ManifestObject | HeaderInput | EdgeListInput;
 
 /** A way of asking, before any file is read. */
 export interface Request {
@@ -45,16 +56,43 @@ function refuseData(location: string): never {
 }
 
 function isManifest(location: string): boolean {
-  if (isData(location)) refuseData(location);
+  if (isData(location)) return false;
   if (/\.ya?ml$/i.test(shownUrl(location)))
     return !isUrl(location) || refuse(`${shownUrl(location)} is a manifest, which must be a local file. Download it.`);
   const stats = isUrl(location) ? undefined : statSync(location, { throwIfNoEntry: false });
-  if (!stats?.isFile() || RDF_ENDINGS.test(extensionOf({ name: location }))) return false;
+  const ending = extensionOf({ name: location });
+  if (!stats?.isFile() || RDF_ENDINGS.test(ending) || CYPHER_ENDINGS.test(ending)) return false;
   const opening = `${readRange(location, 0, Math.min(stats.size, OPENING_BYTES))}`;
-  return /\b(schema|ingestion_model|bindings)["']?\s*:/.test(opening) || refuseData(location);
+  return /\b(schema|ingestion_model|bindings)["']?\s*:/.test(opening) && !dumpFormatOf(opening);
+}
+
+async function dumpFormatIn(file: FoundFile): Promise<DumpFormat> {
+  if (CYPHER_ENDINGS.test(extensionOf(file))) return "cypher";
+  for await (const bytes of readBytes(file))
+    return dumpFormatOf(new TextDecoder().decode(bytes)) ?? refuseData(file.name);
+  return refuse(`${file.name} is empty.`);
+}
+
+/** Files that hold a graph as it is: RDF, if any is, and otherwise dumps. */
+async function planFromGraphFiles(locations: string[], store: Store, settings: Settings): Promise<LoadPlan> {
+  const found = await store.expect(locations);
+  if (found.some((file) => RDF_ENDINGS.test(extensionOf(file)))) {
+    for (const location of locations.filter(isData)) refuseData(location);
+    return planFromRdf(locations, settings, store);
+  }
+  await store.fetch(found);
+  const files: [FoundFile, DumpFormat][] = [];
+  for (const file of found) files.push([file, await dumpFormatIn(file)]);
+  return planFromDump(files, settings.onDuplicate);
 }
 
 export function requestFor(input: Input): Request {
+  if (typeof input === "object" && "schema" in input)
+    return {
+      name: "manifest",
+      origin: JSON.stringify(input),
+      plan: (store, settings) => planFromManifest(input, settings, store),
+    };
   if (typeof input === "object" && "edges" in input) {
     const { edges, idType, hasHeader, ...text } = checkOptions(edgeListOptions, input);
     const lists = { edges, idType, hasHeader, options: toReadOptions(textOptionsOf(text)) };
@@ -68,9 +106,14 @@ export function requestFor(input: Input): Request {
       : requestFor([]);
   }
   const all = [input ?? []].flat();
-  const [manifest] = all.filter(isManifest);
-  if (all.length === 0) refuse("Give a manifest, RDF files, --nodes and --relationships, or --edges.");
-  if (manifest === undefined) return named(all, (store, settings) => planFromRdf(all, settings, store));
-  if (all.length > 1) refuse(`${manifest} is not RDF, and a manifest is loaded on its own.`);
-  return named(all, (store, { onDuplicate }) => planFromManifest(manifest, onDuplicate, store));
+  const [first = refuse("Give a manifest, a database, a dump, RDF files, --nodes and --relationships, or --edges.")] =
+    all;
+  const alone = all.find((each) => isServer(each) || isDatabase(each) || isManifest(each));
+  if (all.some(isTopic)) refuse("A topic needs a manifest, with its URL as a connector's sub_path.");
+  if (alone === undefined) return named(all, (store, settings) => planFromGraphFiles(all, store, settings));
+  if (all.length > 1) refuse(`${shownUrl(alone)} is not RDF or a dump, so it is loaded on its own.`);
+  if (isServer(first)) return named(all, (store, settings) => planFromServer(first, store, settings));
+  return named(all, (store, settings) =>
+    (isDatabase(first) ? planFromDatabase : planFromManifest)(first, settings, store),
+  );
 }

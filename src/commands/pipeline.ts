@@ -56,7 +56,9 @@ export async function runPipeline(run: RunContext, destination: Destination): Pr
       fold: () => ensureFold(run, found),
       accept: (folded, stored) => acceptFold(run, folded, stored),
     };
-    return summarize(run, ...(await conduct(input, destination, run.progress)));
+    const summary = summarize(run, ...(await conduct(input, destination, run.progress)));
+    if (destination.verify) await run.store.offsets.save();
+    return summary;
   } finally {
     await destination.close?.();
   }

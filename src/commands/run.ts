@@ -4,6 +4,7 @@ import { type LoadOptions, parseOptions } from "../run/options.js";
 import { Store } from "../sources/store.js";
 import { entryPath, StagingDirectory } from "../staging/directory.js";
 import { FoldFiles } from "../staging/folded.js";
+import { Ledger, ledgerFile } from "../staging/ledger.js";
 import { digest } from "../util/digest.js";
 import { Progress } from "../util/progress.js";
 import { toFailure } from "./failure.js";
@@ -33,7 +34,12 @@ export function runWithInput<T>(
       opening ??= StagingDirectory.open(folder);
       return opening;
     };
-    const store = new Store({ ...run.settings, folder: entryPath(resolve(folder), "downloads"), claim }, run.progress);
+    const inside = (entry: Parameters<typeof entryPath>[1]): string => entryPath(resolve(folder), entry);
+    const isResuming = async (): Promise<boolean> =>
+      (await Ledger.read(ledgerFile(inside("ledger"))))?.finished === false;
+    const { to = process.env.NEO4J_URI, database = process.env.NEO4J_DATABASE, merge, restart } = run.settings;
+    const offsets = { path: inside("offsets"), destination: digest(`${to} ${database}`), continues: merge && !restart };
+    const store = new Store({ ...run.settings, folder: inside("downloads"), claim, isResuming, offsets }, run.progress);
     try {
       const plan = await request.plan(store, run.settings);
       const staging = await claim();

@@ -31,7 +31,7 @@ import type { AcceptedFold, Destination, ServerReport } from "./destination.js";
 
 /** All that a load into a server touches outside itself, so that a simulation can stand in for it. */
 export interface ServerContext extends CommandContext {
-  plan: Pick<LoadPlan, "appends" | "onDuplicate">;
+  plan: Pick<LoadPlan, "appends" | "onDuplicate" | "isSequel">;
   session: Session;
   ledgerFile: LedgerFile;
   idsFile?: IdsFile;

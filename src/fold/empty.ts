@@ -1,5 +1,5 @@
 import { parquet } from "../duckdb/sql.js";
-import type { InputFile, LoadPlan } from "../plan/plan.js";
+import { graphFilesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
 import { readBytes } from "../sources/bytes.js";
 import type { EmptyPart, Folded } from "../staging/folded.js";
 import { at, groupBy, sum } from "../util/lists.js";
@@ -16,11 +16,12 @@ async function emptyResources(context: FoldContext, plan: LoadPlan, hasPhantoms:
   const { duck, staged, files } = context;
   const resources = [...groupBy(staged.spans, ({ source }) => source)].map(([source, spans]) => {
     const [first, records] = [at(spans, 0).firstRecord, sum(spans.map((span) => span.records))];
-    return { name: at(plan.sources, source).name, first, end: first + records };
+    return { ...at(plan.sources, source), first, end: first + records };
   });
   const given = [...staged.vertices, ...staged.edges].flatMap(({ counts = [] }) => counts);
   const parts: EmptyPart[] = [];
-  for (const { name, first, end } of resources) {
+  for (const { name, first, end, mayBeEmpty } of resources) {
+    if (mayBeEmpty) continue;
     const rows = sum(given.filter(({ firstRecord }) => firstRecord === first).map((step) => step.rows));
     const dangling = `SELECT count(*) FROM ${parquet(files.dangling())} WHERE record >= ${first} AND record < ${end}`;
     const noRows = `The resource ${quoted(name)} has no rows`;
@@ -43,10 +44,11 @@ export async function findEmptyParts(
   const parts: EmptyPart[] = [];
   for (const { source, file: index, records, triples } of context.staged.spans) {
     if ((triples ?? records) > 0) continue;
-    const file = at((plan.rdf ?? at(plan.sources, source)).files, index);
-    if (await hasNoBytes(file)) parts.push({ message: `${file.name} is empty.` });
-    else if (plan.rdf) parts.push({ message: `${file.name} has no triples that can be loaded.` });
+    const file = at(graphFilesOf(plan) ?? at(plan.sources, source).files, index);
+    if (!file.options.types && (await hasNoBytes(file))) parts.push({ message: `${file.name} is empty.` });
+    else if (graphFilesOf(plan))
+      parts.push({ message: `${file.name} has no ${plan.rdf ? "triples" : "rows"} that can be loaded.` });
   }
-  if (!plan.rdf) parts.push(...(await emptyResources(context, plan, phantomCount > 0)));
+  if (!graphFilesOf(plan)) parts.push(...(await emptyResources(context, plan, phantomCount > 0)));
   return parts.length === 0 && vertexCount + phantomCount === 0 ? [{ message: "The input has no rows." }] : parts;
 }

@@ -3,18 +3,13 @@ import { Document, type Node } from "yaml";
 import { nameProblem } from "../plan/names.js";
 import { isUrl } from "../sources/found.js";
 import { at } from "../util/lists.js";
-import { counted, quoted } from "../util/wording.js";
+import { counted, quoted, upperSnakeCase } from "../util/wording.js";
 import { itemType } from "../values/types.js";
 import type { ColumnProfile, Dataset, Reference } from "./profile.js";
 
 const HEADING = ` Drafted by graphfold init. Check the keys and the references, and rename what you like.
  A column has a type only if every value reads back as it was written, so 007 and 1.10 stay text.`;
 
-const upperSnakeCase = (name: string): string =>
-  name
-    .replace(/([a-z])([A-Z])/g, "$1_$2")
-    .replace(/[^\p{L}\d]+/gu, "_")
-    .toUpperCase();
 const inline = (value: object): Node => new Document().createNode(value, { flow: true });
 const whyLeftOut = ({ name, isNested }: ColumnProfile): string | undefined =>
   isNested ? "reach into it with a dot path or descend" : nameProblem(name);

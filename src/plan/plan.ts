@@ -1,3 +1,4 @@
+import type { SourceColumn } from "../sources/databases/database.js";
 import type { FoundFile } from "../sources/found.js";
 import type { TextFormat } from "../values/text.js";
 import type { ValueType } from "../values/types.js";
@@ -153,6 +154,10 @@ export interface ReadOptions extends Omit<TextFormat, "decimalSeparator"> {
   dropsEmptyTexts?: boolean;
   dropsExtraFields?: boolean;
   where?: Test;
+  /** Each line of JSON is a record, whatever it looks like. */
+  isByLine?: boolean;
+  /** By position, what a database says that its columns hold. */
+  types?: (SourceColumn | undefined)[];
 }
 
 export const PLAIN_TEXT: ReadOptions = { hasHeader: true, nullValues: [], encoding: "utf-8" };
@@ -169,6 +174,8 @@ export interface Source {
   edges: EdgeStep[];
   levels: Level[];
   checks: Check[];
+  /** It is one table of a whole database, where an empty one is no sign of a failed export. */
+  mayBeEmpty?: boolean;
 }
 
 /** RDF needs no steps, since its mapping to a graph is fixed. */
@@ -198,6 +205,10 @@ export interface LoadPlan {
   indexes?: Index[];
   sources: Source[];
   rdf?: RdfMapping;
+  /** Files that hold a graph as it is. */
+  dump?: { files: InputFile[] };
+  /** It has only what came after an earlier load. */
+  isSequel?: boolean;
   notices: string[];
 }
 
@@ -219,11 +230,18 @@ export interface Layout {
   indexes?: Index[];
 }
 
-export function filesOf({ sources, rdf }: LoadPlan): InputFile[] {
-  return rdf?.files ?? sources.flatMap(({ files }) => files);
+/** Files that need no steps, and whose records are lines. */
+export function graphFilesOf({ rdf, dump }: LoadPlan): InputFile[] | undefined {
+  return (rdf ?? dump)?.files;
+}
+
+export function filesOf(plan: LoadPlan): InputFile[] {
+  return graphFilesOf(plan) ?? plan.sources.flatMap(({ files }) => files);
 }
 
 /** Columns with a role. No property can have their names. */
 export const LABELS: Property & Column = { name: "\0labels", type: "STRING[]", role: "labels", union: true };
+/** The key of a vertex that has none. */
+export const ROW_NUMBER: Property = { name: "\0key", type: "INT", hidden: true, isRowNumber: true };
 export const KEY_NAME: Property = { name: "\0keyName", type: "STRING", role: "keyName" };
 export const TYPE: Property & Column = { name: "\0type", type: "STRING", role: "type" };

@@ -1,5 +1,5 @@
 import type { Duck } from "../duckdb/duck.js";
-import type { InputFile, LoadPlan } from "../plan/plan.js";
+import { graphFilesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
 import { readBytes } from "../sources/bytes.js";
 import type { Store } from "../sources/store.js";
 import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
@@ -30,7 +30,7 @@ export class InputLocator implements Locator {
   async find(record: number): Promise<RecordPlace> {
     const holds = ({ firstRecord, records }: FileSpan): boolean => record < firstRecord + records;
     const span = this.open && holds(this.open.span) ? this.open.span : at(this.spans, this.spans.findIndex(holds));
-    const file = at((this.plan.rdf ?? at(this.plan.sources, span.source)).files, span.file);
+    const file = at(graphFilesOf(this.plan) ?? at(this.plan.sources, span.source).files, span.file);
     if (this.open?.span !== span || record < this.open.firstRecord) {
       await this.close();
       this.open = { span, batches: this.read(file, span), batch: [], firstRecord: span.firstRecord };
@@ -52,7 +52,7 @@ export class InputLocator implements Locator {
 
   private async *read(file: InputFile, { source }: FileSpan): AsyncGenerator<SourceLine[]> {
     await this.store.fetch([file]);
-    if (this.plan.rdf) return yield* splitLines(file, readLeniently(file));
+    if (graphFilesOf(this.plan)) return yield* splitLines(file, readLeniently(file));
     yield* (await openTable(this.duck, file, at(this.plan.sources, source), new Progress()))?.records() ?? [];
   }
 }

@@ -84,8 +84,8 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
       duck.settings.signal.throwIfAborted();
       const table = await openTable(duck, file, source, progress, wanted);
       inputs.push({ file, table });
-      if (!table) progress.notice(`${file.name} is empty.`);
-      else if (hasSql) await bindExpressions(duck, source, table, types);
+      if (!table && !source.mayBeEmpty) progress.notice(`${file.name} is empty.`);
+      if (table && hasSql) await bindExpressions(duck, source, table, types);
     }
     const runs = runsOfLayouts(inputs);
     const opened = runs.flatMap((run) => at(run, 0).table ?? []);

@@ -3,7 +3,7 @@ import { type ChunkTiming, PHASES, type Phase, type Seconds } from "../util/prog
 
 export type Split = Record<"loader" | "server", number>;
 
-const LOADER_PHASES: Phase[] = ["fold", "shard"];
+const LOADER_PHASES: Phase[] = ["source", "fold", "shard"];
 
 /** In a phase with chunks, the server's share is that of the workers' time that they spent waiting for its reply. */
 export function splitPhase(phase: Phase, seconds: Seconds, chunks: ChunkTiming[]): Split {

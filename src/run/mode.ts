@@ -29,9 +29,13 @@ export function keepsData(mode: Mode): boolean {
 
 /** Decides from the flags and from what the destination holds. A refusal changes nothing, so it holds next time too. */
 export function chooseMode(
-  { settings, plan }: CommandContext & { plan: Pick<LoadPlan, "appends" | "onDuplicate"> },
+  { settings, plan }: CommandContext & { plan: Pick<LoadPlan, "appends" | "onDuplicate" | "isSequel"> },
   { name, isEmpty, canMerge, earlier }: Found,
 ): LoadMode {
+  if (isEmpty && plan.isSequel)
+    refuse(
+      `${name} is empty, and this run has only what a topic got since the last load. Add --restart to read all of it.`,
+    );
   // Other jobs may write before an IMPORT is resumed, so it never counts on having the database to itself.
   if (isEmpty) return { mode: plan.appends ? "append" : "fill", state: "fresh" };
   if (earlier?.state === "resuming") return earlier;

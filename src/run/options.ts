@@ -4,6 +4,7 @@ import { readDbConfig } from "../plan/manifest/dbconfig.js";
 import { DUPLICATE_POLICIES, type DuplicatePolicy } from "../plan/plan.js";
 import type { RdfOptions } from "../plan/rdf.js";
 import type { StorageOptions } from "../sources/found.js";
+import type { Rows } from "../sources/rows.js";
 import { checkOptions, oneOf, wholeNumber } from "../util/check.js";
 import { refuse } from "../util/errors.js";
 import type { ProgressEvent } from "../util/progress.js";
@@ -17,9 +18,16 @@ export interface RunOptions {
 export interface SourceOptions extends RunOptions {
   /** For `s3://` and `oss://`. */
   storage?: StorageOptions;
+  /** For a database or a topic that is read. Default: GRAPHFOLD_SOURCE_PASSWORD. */
+  sourcePassword?: string;
 }
 
 export interface FoldOptions extends SourceOptions, RdfOptions {
+  /** For a graph server that is read. */
+  sourceUser?: string;
+  sourceDatabase?: string;
+  /** By the name of a manifest's resource, its records. */
+  rows?: Record<string, Rows>;
   stagingDir?: string;
   onDuplicate?: DuplicatePolicy;
   maxRejects?: number | "unlimited";
@@ -103,6 +111,10 @@ const schema = z.strictObject({
   password: text,
   database: text,
   dbConfigPath: text,
+  sourceUser: text,
+  sourcePassword: text,
+  sourceDatabase: text,
+  rows: z.record(z.string(), z.custom<Rows>(), "an object").default({}),
   storage: z
     .strictObject(
       { region: text, endpoint: text, accessKeyId: text, secretAccessKey: text, sessionToken: text },

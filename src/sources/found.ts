@@ -42,7 +42,7 @@ export function shownUrl(location: string): string {
   return (
     location
       .replace(USER_INFO, "")
-      .replace(/(https?:\/\/[^?#]*).*/is, "$1")
+      .replace(/((?:https?|postgres(?:ql)?|mysql|mariadb):\/\/[^?#]*).*/is, "$1")
       // In a bucket, a lone question mark is part of a glob.
       .replace(/(:\/\/.*?)\?[\w.-]+=.*/s, "$1")
   );
@@ -54,7 +54,7 @@ export function checkUrl(url: string): void {
   if (isWebUrl(url)) {
     if (!URL.canParse(url)) refuse(`${shownUrl(url)} is not a valid URL.`);
   } else if (!/^(s3|oss):/i.test(url)) {
-    refuse(`${url.split(":", 1)}:// is not a source. Use a path, https://, s3:// or oss://.`);
+    refuse(`${url.split(":", 1)}:// is not a source. Use a path, https://, s3://, oss://, or a database's URL.`);
   } else if (shownUrl(url) !== url) {
     refuse(`${shownUrl(url)} takes no query. Give its keys, region and endpoint as options.`);
   }

@@ -63,7 +63,8 @@ export async function withRetries<T>(
     try {
       return await work();
     } catch (error) {
-      if (error instanceof GraphfoldError || signal.aborted) throw error;
+      const isOwnDisk = /^(ENOSPC|EDQUOT)$/.test(`${(error as NodeJS.ErrnoException).code}`);
+      if (error instanceof GraphfoldError || signal.aborted || isOwnDisk) throw error;
       const { code = "", message, waitMs: asked } = error as NodeJS.ErrnoException & Unavailable;
       const problem = `Cannot read ${shownUrl(url)}: ${shownUrl(message || code)}.`;
       if (UNTRUSTED.test(code)) refuse(`${problem} To trust a private authority, set NODE_EXTRA_CA_CERTS to its file.`);

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { mkdir } from "node:fs/promises";
+import { mkdir, rm } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { digest } from "../util/digest.js";
@@ -9,7 +9,9 @@ import { inOrder, runSchedule } from "../util/schedule.js";
 import { download, findCopy, type Receipt, removeCopy, spool } from "./copies.js";
 import { byPath, checkUrl, type FoundFile, isUrl, isWebUrl, type StorageOptions, shownUrl } from "./found.js";
 import { isDescriptor, isFifo, listLocal } from "./local.js";
+import { type OffsetSettings, Offsets } from "./offsets.js";
 import { type Remote, type RemoteContext, type RemoteObject, withRetries } from "./remote.js";
+import { type AddFile, findSpool, makeSpool, type Spool } from "./spool.js";
 import { stampOf } from "./stamp.js";
 
 export interface StoreSettings {
@@ -20,6 +22,10 @@ export interface StoreSettings {
   /** Where copies go. `claim` is awaited before the first one. */
   folder: string;
   claim(): Promise<unknown>;
+  sourcePassword?: string;
+  /** Whether a load is partly written, and so needs the spools that it began with. */
+  isResuming?(): Promise<boolean>;
+  offsets?: OffsetSettings;
 }
 
 interface Copy {
@@ -59,17 +65,24 @@ export class Store {
   /** By path. Queries stay inside these functions, and out of the files that are handed on. */
   private readonly copies = new Map<string, Copy>();
   private readonly spools: string[] = [];
-  private readonly context: StoreSettings & RemoteContext;
+  private readonly spoolFolders: string[] = [];
+  readonly context: StoreSettings & RemoteContext;
+  readonly offsets: Offsets;
 
-  constructor(settings: StoreSettings, progress: Progress) {
+  constructor(
+    settings: StoreSettings,
+    private readonly progress: Progress,
+  ) {
     // Each copy listens to the signal, and Node would warn of a leak on the caller's.
     const signal = AbortSignal.any([settings.signal]);
     setMaxListeners(0, signal);
     this.context = { ...settings, signal, notice: (message) => progress.notice(message) };
+    this.offsets = new Offsets(settings.offsets);
   }
 
   /** In path order. A local `location` is relative to `base`, and so are the names. */
   async list(location: string, base: string, recursive = false): Promise<FoundFile[]> {
+    if (location === "-") return [await this.localFile("/dev/stdin", base)];
     const [, id, shown] = MASKED.exec(location) ?? [];
     if (id && shown) return [await remember(this.webFiles, id, () => this.downloadedFile(id, shown))];
     if (!isUrl(location)) {
@@ -116,6 +129,31 @@ export class Store {
   /** For when the run has succeeded. From then on, an exhausted pipe is empty input. */
   async dropSpools(): Promise<void> {
     for (const path of this.spools) await removeCopy(path);
+    for (const folder of this.spoolFolders) await rm(folder, { recursive: true, force: true });
+  }
+
+  /** Has `make` read a source from its start, again if it breaks off. A load that is partly written keeps its own copy. */
+  async spool<T>(
+    id: string,
+    name: string,
+    make: (add: AddFile) => Promise<T>,
+    { canRepeat = true } = {},
+  ): Promise<Spool<T>> {
+    const { context } = this;
+    const folder = join(context.folder, digest(id));
+    await context.claim();
+    this.spoolFolders.push(folder);
+    const pinned = !context.restart && (await context.isResuming?.()) && (await findSpool<T>(folder, context.signal));
+    if (pinned)
+      context.notice(`The unfinished load goes on with what it read of ${name}. To read that again, add --restart.`);
+    const read = (): Promise<Spool<T>> => makeSpool(folder, context.signal, make);
+    return pinned || this.progress.during("source", () => (canRepeat ? withRetries(name, context, read) : read()));
+  }
+
+  spooled({ folder, checksums }: Spool<unknown>, file: string, name: string): FoundFile {
+    const path = join(folder, file);
+    this.copies.set(path, { make: async () => ({ checksum: `${checksums[file]}` }) });
+    return { path, name, servedAs: file, remote: { url: name } };
   }
 
   private async localFile(path: string, base: string): Promise<FoundFile> {

@@ -33,7 +33,7 @@ const libzstd = await new Promise<Libzstd>((resolve, reject) => {
   decoder.init().catch(reject);
 });
 
-export async function* unzstd(compressed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+export async function* unzstd(compressed: AsyncIterable<Buffer> | Buffer[]): AsyncGenerator<Buffer> {
   const context = libzstd.ZSTD_createDCtx();
   const input = libzstd.malloc(2 * (STRUCT_BYTES + BUFFER_BYTES));
   const output = input + STRUCT_BYTES + BUFFER_BYTES;

@@ -23,6 +23,7 @@ const ENTRIES = {
   downloads: "downloads",
   embedded: "embedded.json",
   offline: "offline",
+  offsets: "offsets.json",
   prefixes: "prefixes.json",
   report: "report.html",
   serverState: "server-state.json",

@@ -41,7 +41,7 @@ export interface FileSpan {
   file: number;
   firstRecord: number;
   records: number;
-  /** Only for RDF, whose records are lines. */
+  /** Where records are lines: its triples, or its nodes and edges. */
   triples?: number;
 }
 

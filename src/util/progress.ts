@@ -1,6 +1,7 @@
 import { size } from "./wording.js";
 
 export const PHASES = [
+  "source",
   "fold",
   "shard",
   "survey",

@@ -46,3 +46,11 @@ export function printable(text: string): string {
 export function shellWord(text: string): string {
   return /^[\w@./=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** As relationship types are written: `shipVia` is `SHIP_VIA`. */
+export function upperSnakeCase(name: string): string {
+  return name
+    .replace(/([a-z])([A-Z])/g, "$1_$2")
+    .replace(/[^\p{L}\d]+/gu, "_")
+    .toUpperCase();
+}

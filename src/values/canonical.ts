@@ -92,3 +92,10 @@ export function pointOf(text: string): Point {
   const [, srid, coordinates = ""] = /^SRID=(\d+);POINT\((.*)\)$/.exec(text) ?? [];
   return { srid: Number(srid), coordinates: coordinates.split(" ").map(Number) };
 }
+
+/** The fewest digits that give the same 32 bits, so that 0.1 stays 0.1. */
+export function shortFloat(value: number): string {
+  for (let digits = 6; digits < 10; digits++)
+    if (Math.fround(Number(value.toPrecision(digits))) === value) return `${Number(value.toPrecision(digits))}`;
+  return `${value}`;
+}

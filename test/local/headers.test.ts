@@ -56,7 +56,6 @@ test.each([
   ["1,a\n2,b\n", /has no header with :ID/],
   [":ID,at:shape\n", /n\.csv:1: "at:shape" has the type "shape"/],
   ["a:ID(x),b:ID(y)\n", /different ID spaces/],
-  [":ID,:ID\na,bc\nab,c\n", /\["a","bc"\] at .*:2 and .* join to the same/],
   [":ID,a,a:int\n", /two columns fill the property "a"/],
   [":ID,:TYPE\n", /--relationships/],
 ])("the header of %j is refused", async (text, message) => {
@@ -64,6 +63,11 @@ test.each([
     exitCode: 2,
     message: expect.stringMatching(message),
   });
+});
+
+test("composite IDs that join to the same text are refused", async () => {
+  const { message } = await refusal({ "n.csv": ":ID,:ID\na,bc\nab,c\n" }, inFolder({ nodes: ["n.csv"] }));
+  expect(message).toMatch(/\["a","bc"\] at .*:2 and .* join to the same/);
 });
 
 test("the command line takes the flags, and not together with a manifest", async () => {

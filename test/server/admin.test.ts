@@ -170,5 +170,9 @@ test("so do its lenient flags, with no flag of graphfold's own", () => {
   };
   const flags =
     "--id-type=INTEGER --input-encoding=ISO-8859-1 --legacy-style-quoting=true --ignore-extra-columns --trim-strings --skip-duplicate-nodes --skip-bad-relationships=true --bad-tolerance=5 --multiline-fields=true --auto-skip-subsequent-headers --threads=2 --high-parallel-io=off --report-file=bad.txt";
-  return expectSameGraph(files, ["--nodes=n.csv,more.csv", "--relationships=R=e.csv", ...flags.split(" ")], []);
+  return expectSameGraph(
+    files,
+    ["--nodes=n.csv", "--nodes=more.csv", "--relationships=R=e.csv", ...flags.split(" ")],
+    [],
+  );
 });

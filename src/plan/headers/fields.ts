@@ -22,7 +22,7 @@ export interface HeaderField {
   /** The property that it fills. Empty for a marker without a name. */
   name: string;
   space: string;
-  /** From `{label:…}` and `{id-type:…}`. */
+  /** Such as `{id-type:…}`. `{label:…}` is for neo4j-admin's incremental import, and gives no node a label. */
   options: Map<string, string>;
   /** Without a type, its values keep the one that the file gives them. */
   property?: Omit<Target, "name">;

@@ -1,7 +1,6 @@
 /** The nodes of typed headers: a vertex set for each ID space. */
 import { at } from "../../util/lists.js";
 import { type Expr, field, text } from "../expr.js";
-import { nameProblem } from "../names.js";
 import { KEY_NAME, LABELS, type Property, type VertexSet, type VertexStep } from "../plan.js";
 import type { HeaderField } from "./fields.js";
 import { columnsMarked, type Part } from "./parts.js";
@@ -40,10 +39,8 @@ export function spaceOf(part: Part, marker: HeaderField["marker"] = "ID"): strin
 }
 
 function labelsOf(part: Part): string[] {
-  const labels = idsOf(part).flatMap(({ options }) => options.get("label") ?? []);
-  for (const label of labels.filter(nameProblem)) part.fail(`its label cannot be used, since ${nameProblem(label)}.`);
   const isBare = part.isGremlin && part.names.length + columnsMarked(part, "LABEL").length === 0;
-  return isBare ? [DEFAULT_LABEL] : [...part.names, ...labels];
+  return isBare ? [DEFAULT_LABEL] : part.names;
 }
 
 /** `references` are the columns by which relationships name its nodes. */

@@ -82,7 +82,7 @@ export async function filesIn(locations: string, store: Store): Promise<FoundFil
   return [...new Map(found.map((file) => [file.name, file])).values()];
 }
 
-const isName = (field: string): boolean => !/^\s*[+-]?[\d.]+\s*$/.test(field);
+const isName = (field: string): boolean => !/(^|[,;|\t])\s*[+-]?[\d.]+\s*($|[,;|\t])/.test(field);
 
 /** A file without a header of its own has that of the file before it. */
 export async function partsOf(argument: string, kind: Kind, context: PartContext): Promise<Part[]> {

@@ -5,7 +5,10 @@ import { GraphfoldError, messageOf } from "../../util/errors.js";
 import { listed, quoted } from "../../util/wording.js";
 import { any, field } from "../expr.js";
 import type { InputFile, ReadOptions } from "../plan.js";
+import type { Snapshot } from "../relational/snapshot.js";
 import { toReadOptions } from "../textoptions.js";
+import { isTopic, spoolTopic } from "../topic.js";
+import { locationOf } from "./feeds.js";
 import type { Resource } from "./grammar/ingestion.js";
 import type { Connector, Manifest } from "./grammar/root.js";
 import type { Expressions } from "./sql.js";
@@ -67,22 +70,40 @@ export function bindConnectors({ bindings, ingestion_model }: Manifest, root: Ya
   });
 }
 
-/** A resource's files, each once, in path order. */
-export async function filesFor(
-  manifest: string,
-  connectors: BoundConnector[],
-  resource: Resource,
-  store: Store,
-  expressions: Expressions,
+/** What a resource's connectors need to find their records. */
+export interface Reach {
+  /** The manifest's file, or any in the working directory. */
+  manifest: string;
+  store: Store;
+  expressions: Expressions;
+  snapshots: Map<string, Snapshot>;
+}
+
+async function filesOf(
+  connector: BoundConnector,
+  options: ReadOptions,
+  { manifest, store, snapshots }: Reach,
 ): Promise<InputFile[]> {
+  const location = locationOf(connector);
+  const table = snapshots.get(location)?.fileFor(connector);
+  const { where, listDelimiter, dateFormat } = options;
+  if (table) return [{ ...table, options: { ...table.options, where, listDelimiter, dateFormat } }];
+  if (isTopic(location)) return [await spoolTopic(store, location, options)];
+  return (await matchFiles(manifest, { ...connector, sub_path: location }, store)).map((file) => ({
+    ...file,
+    options,
+  }));
+}
+
+/** A resource's files, each once, in path order. */
+export async function filesFor(connectors: BoundConnector[], resource: Resource, reach: Reach): Promise<InputFile[]> {
   const files = new Map<string, InputFile>();
-  for (const connector of connectors.filter(({ resources }) => resources.includes(resource.name))) {
-    const options = toOptions(connector, resource, expressions);
-    for (const file of await matchFiles(manifest, connector, store)) {
+  for (const connector of connectors) {
+    for (const file of await filesOf(connector, toOptions(connector, resource, reach.expressions), reach)) {
       const earlier = files.get(file.name)?.options;
       // A record is loaded if any of its file's connectors keeps it.
-      const where = earlier?.where && options.where && any([earlier.where, options.where]);
-      files.set(file.name, { ...file, options: earlier ? { ...earlier, where } : options });
+      const where = earlier?.where && file.options.where && any([earlier.where, file.options.where]);
+      files.set(file.name, earlier ? { ...file, options: { ...earlier, where } } : file);
     }
   }
   return [...files.values()].sort(byPath);

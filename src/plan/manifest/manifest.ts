@@ -1,36 +1,82 @@
+import { dirname } from "node:path";
+import type { Rows } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
-import { quoted } from "../../util/wording.js";
+import { refuse } from "../../util/errors.js";
+import { quoted, suggestion } from "../../util/wording.js";
 import type { DuplicatePolicy, LoadPlan, Source } from "../plan.js";
+import { publicLocation, type Snapshot, takeSnapshot } from "../relational/snapshot.js";
 import { bindConnectors, filesFor } from "./connectors.js";
 import { applyProfile } from "./dbprofile.js";
+import { snapshotsFor, spoolRows } from "./feeds.js";
 import { manifestSchema } from "./grammar/root.js";
 import { addPipeline } from "./pipeline.js";
 import { toSets } from "./sets.js";
 import { Expressions } from "./sql.js";
 import { readYaml } from "./yaml.js";
 
-export async function planFromManifest(file: string, onDuplicate: DuplicatePolicy, store: Store): Promise<LoadPlan> {
-  const { data: manifest, contents, root } = await readYaml(file, manifestSchema);
+export interface ManifestSettings {
+  onDuplicate: DuplicatePolicy;
+  rows: Record<string, Rows>;
+}
+
+/** `taken` has a database's snapshot, where the manifest was made from that. */
+export async function planFromManifest(
+  source: string | object,
+  { onDuplicate, rows }: ManifestSettings,
+  store: Store,
+  taken?: Map<string, Snapshot>,
+): Promise<LoadPlan> {
+  const { data: manifest, contents, root } = await readYaml(source, manifestSchema);
+  const file = typeof source === "string" ? source : "./\0";
   const sets = toSets(root, manifest.schema);
   const connectors = bindConnectors(manifest, root);
   const expressions = await Expressions.of(manifest);
-  const sources: Source[] = [];
   const notices: string[] = [];
   const { resources, transforms } = manifest.ingestion_model;
-  for (const [index, resource] of resources.entries()) {
+  const names = resources.map(({ name }) => name);
+  for (const name of Object.keys(rows).filter((each) => !names.includes(each)))
+    refuse(`The option rows names ${quoted(name)}, which is no resource.${suggestion(name, names)}`);
+  if (connectors.length + Object.keys(rows).length === 0) root.at("bindings").fail("connectors is missing.");
+  // All of the manifest is checked before any source is read.
+  const drafts = resources.map((resource, index) => {
     const path = root.at("ingestion_model", "resources", index);
-    if (resources.findIndex(({ name }) => name === resource.name) < index)
+    if (names.indexOf(resource.name) < index)
       path.fail(`two resources are named ${quoted(resource.name)}. Rename one.`);
+    const own = Object.hasOwn(rows, resource.name)
+      ? []
+      : connectors.filter((each) => each.resources.includes(resource.name));
     const steps = { vertices: [], edges: [], levels: [], checks: [] };
-    const isFiltered = connectors.some(
-      ({ resources, where }) => where !== undefined && resources.includes(resource.name),
-    );
-    const kept = isFiltered ? ({ op: "kept" } as const) : undefined;
+    const kept = own.some(({ where }) => where !== undefined) ? ({ op: "kept" } as const) : undefined;
     addPipeline({ ...steps, ...sets, transforms, resource, expressions, kept, ends: [], notices }, path);
-    const files = await filesFor(file, connectors, resource, store, expressions);
-    if (files.length > 0) sources.push({ name: resource.name, files, ...steps });
-    else notices.push(`The resource ${quoted(resource.name)} has no connector, so it loads nothing.`);
-  }
+    return { resource, own, steps };
+  });
   applyProfile(root, sets, manifest.schema.db_profile);
-  return { request: contents, onDuplicate, vertexSets: sets.vertexSets, edgeSets: sets.edgeSets, sources, notices };
+  const snapshots = taken ?? (await snapshotsFor([...new Set(drafts.flatMap(({ own }) => own))], dirname(file), store));
+  const sources: Source[] = [];
+  for (const { resource, own, steps } of drafts) {
+    const { name } = resource;
+    const files = Object.hasOwn(rows, name)
+      ? [await spoolRows(store, name, rows[name] as Rows)]
+      : await filesFor(own, resource, { manifest: file, store, expressions, snapshots });
+    if (files.length > 0) sources.push({ name, files, ...steps, mayBeEmpty: taken && true });
+    else notices.push(`The resource ${quoted(name)} has no connector, so it loads nothing.`);
+  }
+  const { vertexSets, edgeSets } = sets;
+  return {
+    request: contents,
+    onDuplicate,
+    vertexSets,
+    edgeSets,
+    sources,
+    notices,
+    isSequel: store.offsets.isContinued,
+  };
+}
+
+/** The mapping and the rows are of one moment. */
+export async function planFromDatabase(location: string, settings: ManifestSettings, store: Store): Promise<LoadPlan> {
+  const snapshot = await takeSnapshot(store, location, ".");
+  const { manifest = {}, notices = [] } = snapshot.mapping ?? {};
+  const plan = await planFromManifest(manifest, settings, store, new Map([[publicLocation(location), snapshot]]));
+  return { ...plan, notices: [...notices, ...plan.notices] };
 }

@@ -1,6 +1,6 @@
 import { quoted } from "../../util/wording.js";
 import { itemType } from "../../values/types.js";
-import { DEFAULT_RELATION, type EdgeSet, type Property, type RowSet, type VertexSet } from "../plan.js";
+import { DEFAULT_RELATION, type EdgeSet, type Property, ROW_NUMBER, type RowSet, type VertexSet } from "../plan.js";
 import { type DeclaredProperty, type DeclaredVertex, type Graph, MANIFEST_TYPES } from "./grammar/graph.js";
 import { HASH_KEY, hashedNames } from "./identity.js";
 import type { YamlPath } from "./yaml.js";
@@ -52,6 +52,10 @@ function toRowSet(path: YamlPath, declared: DeclaredProperty[], keyNames?: strin
 
 function toVertexColumns(path: YamlPath, vertex: DeclaredVertex, mayKeyByAll: boolean): RowSet {
   const { name, identity = [], identity_funnel, hash_identity_properties } = vertex;
+  if (vertex.keyless) {
+    if (identity.length + hashedNames(vertex).length > 0) path.fail("a keyless vertex has no identity.");
+    return { ...toRowSet(path, vertex.properties, []), key: [ROW_NUMBER] };
+  }
   if (hashedNames(vertex).length === 0) {
     if (identity.length === 0 && (!mayKeyByAll || vertex.properties.length === 0))
       path.fail(`the vertex ${quoted(name)} needs an identity: the properties that tell two apart.`);
@@ -76,7 +80,7 @@ export function toSets(root: YamlPath, schema: { graph?: Graph; core_schema?: Gr
   refuseRepeats(verticesPath, names);
   const vertexSets = declared.map((vertex, index): VertexSet => {
     const columns = toVertexColumns(verticesPath.at(index), vertex, mayKeyByAll);
-    return { name: vertex.name, label: vertex.name, indexes: [], ...columns };
+    return { name: vertex.name, label: vertex.name, indexes: [], ...columns, isKeyless: vertex.keyless || undefined };
   });
   const edges = graph.edge_config?.edges ?? [];
   const ids = edges.map(({ source, target, relation }) => `${source} -${relation ?? DEFAULT_RELATION}-> ${target}`);
@@ -90,7 +94,7 @@ export function toSets(root: YamlPath, schema: { graph?: Graph; core_schema?: Gr
       target: end("target"),
       relation,
       type: relation,
-      parallel: false,
+      parallel: edge.keyless,
       indexes: [],
       ...columns,
     };

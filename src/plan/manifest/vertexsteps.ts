@@ -1,7 +1,7 @@
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { all, any, type Expr, isIn, NOTHING, not, type Test, text } from "../expr.js";
-import { columnsOf, LABELS, type Property } from "../plan.js";
+import { columnsOf, LABELS, type Property, ROW_NUMBER } from "../plan.js";
 import { type Filter, OPERATORS } from "./grammar/graph.js";
 import type { DeclaredVertexStep, Router } from "./grammar/ingestion.js";
 import { HASH_KEY, hashedIdentity, hashedNames } from "./identity.js";
@@ -37,7 +37,10 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
   for (const name of step.keep_fields ?? []) find(path.at("keep_fields"), name);
   const hashed = hashedNames(declared);
   const key = hashed.length > 0 ? hashed : at(draft.vertexSets, set).key.map(({ name }) => name);
+  if (vertexSet.isKeyless && (step.lookup_only || scope.level > 0 || draft.ends.some((end) => end.set === set)))
+    path.fail(`${quoted(step.vertex)} is keyless, so a record makes one of it, and no step can refer to another.`);
   const expressionFor = (name: string, unpivoted?: Unpivoted): Expr => {
+    if (name === ROW_NUMBER.name) return text("0");
     const [isKey, field] = [key.includes(name), mapped.get(name) ?? name];
     const isKept = step.extraction_scope === "full" && (step.keep_fields?.includes(name) ?? true);
     if (!isKey && (step.lookup_only || !(isKept || mapped.has(name)))) return NOTHING;

@@ -11,7 +11,7 @@ const LARGEST_FILE = 1024 * 1024;
 const DEEPEST_NESTING = 64;
 /** Under these keys a bare `007`, `no` or `NULL` is a name or a marker, and must stay as it was typed. */
 const TEXT_KEYS = new Set(
-  "null_value columns properties identity name keep_fields fields key input output id username password database sql where labels column on as".split(
+  "null_value columns properties identity name keep_fields fields key input output id username password database sql where labels column on as table query".split(
     " ",
   ),
 );
@@ -87,15 +87,17 @@ async function readUtf8(file: string): Promise<string> {
     : refuse(`${file} is not UTF-8 text. Save it with that encoding.`);
 }
 
-/** `contents` is the file as written, without defaults. If it `isSecret`, no error quotes its text. */
+/** `contents` is the file as written, without defaults. If it `isSecret`, no error quotes its text. An object has no lines. */
 export async function readYaml<T>(
-  file: string,
+  source: string | object,
   schema: z.ZodType<T>,
   isSecret = false,
 ): Promise<{ data: T; contents: unknown; root: YamlPath }> {
   const lines = new LineCounter();
   const options = { lineCounter: lines, prettyErrors: false, merge: true, logLevel: "error" as const };
-  const document = parseDocument((await readUtf8(file)).replace(/\r\n?/g, "\n"), options);
+  const file = typeof source === "string" ? source : "The manifest";
+  const text = typeof source === "string" ? await readUtf8(file) : JSON.stringify(source);
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), options);
   const located = (offset: number): string => `${file}:${lines.linePos(offset).line}`;
   for (const { pos, message } of document.errors)
     refuse(`${located(pos[0])}: not valid YAML: ${isSecret ? "put a value with punctuation in quotes." : message}`);
@@ -108,6 +110,7 @@ export async function readYaml<T>(
     },
   });
   const locate = (path: PropertyKey[]): string => {
+    if (source !== file) return path.length > 0 ? `${file}, at ${path.join(".")}` : file;
     if (path.length === 0) return `${file}:1`;
     const parent = document.getIn(path.slice(0, -1), true);
     const node = isMap(parent)

@@ -90,7 +90,7 @@ export function planFromImport(what: Import, found: Omit<InputFile, "options">[]
   };
   const files = found.map((file) => ({ ...file, options }));
   return {
-    request: { what, declared: schema?.declared },
+    request: { what, declared: schema?.declared.map(({ keyless: _, ...vertex }) => vertex) },
     onDuplicate: what.ends ? "ignore" : what.onDuplicate,
     appends: true,
     leniency: {

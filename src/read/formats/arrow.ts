@@ -8,7 +8,7 @@ import { LARGEST_RECORD_BYTES, type SourceLine } from "../decode.js";
 import { asJson } from "../mapping/convert.js";
 import type { ArrowColumn } from "./arrowvalues.js";
 import { insertInBatches } from "./batches.js";
-import { cellOf, matchCells } from "./columns.js";
+import { cellOf, matchCells, spooledCell } from "./columns.js";
 import { type Cell, type Format, textFormatOf } from "./format.js";
 
 type NamedColumn = ArrowColumn & { name: string };
@@ -56,9 +56,12 @@ export const ARROW: Format = {
     const format = textFormatOf(file.options);
     // The values arrive as text, so none can be taken as it is.
     const all = columns.map(({ sqlType }, index): Cell => {
-      const { form, type, ...cell } = cellOf(`c${index}`, sqlType, format);
-      const sql = { text: `c${index}`, list: `from_json(c${index}, '["VARCHAR"]')`, json: `c${index}::JSON` }[form];
-      return { form, type, sql, format: cell.format, caveat: cell.caveat };
+      const { form, type, caveat } = cellOf("", sqlType, format);
+      return spooledCell(
+        `c${index}`,
+        { type: form === "json" ? "JSON" : form === "list" ? `${type}[]` : type, caveat },
+        format,
+      );
     });
     const names = columns.map(({ name }, index) => file.options.columns?.[index] ?? name);
     const json = `json_object(${names.map((name, index) => `${literal(name)}, ${asJson(at(all, index))}`)})`;

@@ -1,5 +1,5 @@
 import { type DataType, IntervalUnit, Precision, Type } from "@uwdata/flechette";
-import { dateText, dateTimeText, durationText, NANOSECONDS, timeText } from "../../values/canonical.js";
+import { dateText, dateTimeText, durationText, NANOSECONDS, shortFloat, timeText } from "../../values/canonical.js";
 
 /** How the values of an Arrow type become text, and the DuckDB type that they then stand for. */
 export interface ArrowColumn {
@@ -15,13 +15,6 @@ const inNanoseconds = (value: bigint | number, unit: number): bigint => BigInt(v
 function secondsOf(nanoseconds: bigint): { second: number; nanosecond: number } {
   const rest = ((nanoseconds % NANOSECONDS) + NANOSECONDS) % NANOSECONDS;
   return { second: Number((nanoseconds - rest) / NANOSECONDS), nanosecond: Number(rest) };
-}
-
-/** The fewest digits that give the same 32 bits, so that 0.1 stays 0.1. */
-function shortFloat(value: number): string {
-  for (let digits = 6; digits < 10; digits++)
-    if (Math.fround(Number(value.toPrecision(digits))) === value) return `${Number(value.toPrecision(digits))}`;
-  return `${value}`;
 }
 
 function decimalText(value: bigint | number, scale: number): string {

@@ -1,9 +1,10 @@
 /** Cells for values that bring their own types, as those of Parquet, Arrow and SQL expressions do. */
 import type { InputFile } from "../../plan/plan.js";
+import type { SourceColumn } from "../../sources/databases/database.js";
 import { at } from "../../util/lists.js";
 import { fieldOf } from "../../values/macros.js";
 import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
-import { scalarFor } from "../../values/types.js";
+import { itemType, type Scalar, scalarFor } from "../../values/types.js";
 import { type Cell, loosely, matchColumns, type WantedFields } from "./format.js";
 
 export function cellOf(column: string, sqlType: string, textFormat: TextFormat): Cell {
@@ -39,4 +40,12 @@ export function matchCells(file: InputFile, names: string[], all: Cell[], wanted
   }
   for (const [field, position] of matchColumns(file, names, flat)) cells.set(field, at(all, position));
   return cells;
+}
+
+/** For a column of text that stands for a value of this type. */
+export function spooledCell(sql: string, { type, caveat }: Omit<SourceColumn, "name">, format: TextFormat): Cell {
+  if (type === "JSON") return { form: "json", sql: `try_cast(${sql} AS JSON)`, type: "STRING", format };
+  const item = itemType(type);
+  const cell = { type: item ?? (type as Scalar), caveat, format: type.startsWith("STRING") ? format : PLAIN_FORMAT };
+  return item ? { ...cell, form: "list", sql: `from_json(${sql}, '["VARCHAR"]')` } : { ...cell, form: "text", sql };
 }

@@ -11,6 +11,7 @@ import { FILES_AT_ONCE, mapAtOnce } from "../../util/schedule.js";
 import { counted, quoted } from "../../util/wording.js";
 import { countLineEnds, LARGEST_RECORD_BYTES, stopAt } from "../decode.js";
 import { insertInBatches } from "./batches.js";
+import { spooledCell } from "./columns.js";
 import { type CsvLayout, describeCsv, expectedDelimiter, findLayout } from "./csvheader.js";
 import {
   type CsvRecord,
@@ -60,7 +61,7 @@ class CsvTable implements Table {
     for (const [field, position] of positions) {
       const text = options.trims ? `stripped(c${position})` : `c${position}`;
       const sql = options.dropsEmptyTexts ? `nullif(${text}, '')` : text;
-      this.cells.set(field, { form: "text", sql, type: "STRING", format });
+      this.cells.set(field, spooledCell(sql, options.types?.[position] ?? { type: "STRING" }, format));
     }
     this.strict = strictLayout(file, layout, this.dialect);
     if (this.strict) this.layoutKey = JSON.stringify([{ ...layout, notice: undefined }, options, compressionOf(file)]);

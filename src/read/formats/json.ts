@@ -53,7 +53,7 @@ async function open(file: InputFile, fields: string[], isByLine: boolean): Promi
   for await (start of readText(file)) if (start.trim()) break;
   if (!start.trim()) return undefined;
   // Line by line, a broken record spoils only itself. An array or indented JSON is that, whatever the file is called.
-  const hasLines = isByLine && !/^\s*(\[|\{[ \t]*[\r\n])/.test(start);
+  const hasLines = file.options.isByLine || (isByLine && !/^\s*(\[|\{[ \t]*[\r\n])/.test(start));
   const records: Table["records"] = () => (hasLines ? splitLines(file, readText(file)) : splitValues(file));
   const format = textFormatOf(file.options);
   const whole: Cell = { form: "json", sql: "doc", type: "STRING", format };

@@ -72,7 +72,7 @@ export class Columnar<R> {
     // A WITH would copy every column for each row.
     const computed = this.computed.map((value, index) => `UNWIND [${value}] AS x${index} `).join("");
     return {
-      text: `WITH ${bindings} UNWIND range(0, toInteger($n) - 1) AS i ${computed}${body}`,
+      text: `${bindings && `WITH ${bindings} `}UNWIND range(0, toInteger($n) - 1) AS i ${computed}${body}`,
       parameters: {
         n: this.rows.length,
         ...Object.fromEntries(this.columns.map((values, index) => [`c${index}`, values])),

@@ -96,6 +96,19 @@ export class Connection {
     });
   }
 
+  /** The rows of statements that share one transaction, which only reads. They are fetched as they are taken. */
+  async *stream<Row>(texts: string[]): AsyncGenerator<Row> {
+    const session = this.open().session({ database: this.address.database, defaultAccessMode: "READ" });
+    try {
+      const transaction = await session.beginTransaction({ timeout: this.timeoutOverride });
+      for (const text of texts) for await (const record of transaction.run(text)) yield record.toObject() as Row;
+    } catch (error) {
+      throw classify(error);
+    } finally {
+      await Promise.race([session.close().catch(() => {}), sleep(1000, undefined, { ref: false })]);
+    }
+  }
+
   /** Starts a statement and does not ask for its rows, so that the server lists it until the returned call does. */
   async leaveRunning(text: string, tags: Tags): Promise<() => Promise<void>> {
     // The driver has no public way to hold back its request for the rows, so `package.json` pins its version.

@@ -19,8 +19,12 @@ export class Engine {
     this.connection = new Connection(this.database);
   }
 
-  async rows(statement: string): Promise<unknown[]> {
-    const result = (await this.connection.query(statement)) as Binding.QueryResult;
+  async rows(statement: string, parameters?: Record<string, unknown>): Promise<unknown[]> {
+    const { connection } = this;
+    const running = parameters
+      ? connection.execute(await connection.prepare(statement), parameters as Record<string, Binding.LbugValue>)
+      : connection.query(statement);
+    const result = (await running) as Binding.QueryResult;
     const rows = result.getAllSync();
     result.close();
     return rows;

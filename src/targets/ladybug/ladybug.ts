@@ -74,8 +74,8 @@ export class Ladybug {
     }
   }
 
-  rows<Row>(statement: string): Promise<Row[]> {
-    return this.call("rows", statement);
+  rows<Row>(statement: string, parameters?: Record<string, unknown>): Promise<Row[]> {
+    return this.call("rows", statement, parameters);
   }
 
   isReadOnly(statement: string): Promise<boolean> {

@@ -67,25 +67,30 @@ class ExactRow {
 }
 
 /** The statement's rows as text, with whatever it writes undone. One that COPY does not take has no stored values. */
-async function rowsAsText(database: Ladybug, statement: string): Promise<string[][]> {
+async function rowsAsText(database: Ladybug, statement: string, parameters?: Row): Promise<string[][]> {
   const folder = await mkdtemp(join(tmpdir(), "graphfold-"));
   const file = join(folder, "rows.csv");
   return database
-    .rolledBack(() => database.rows(`COPY (${statement.replace(/;\s*$/, "")}\n) TO ${textLiteral(file)}`))
+    .rolledBack(() => database.rows(`COPY (${statement.replace(/;\s*$/, "")}\n) TO ${textLiteral(file)}`, parameters))
     .then(async () => parse(await readFile(file), { record_delimiter: "\n" }))
     .catch(() => [])
     .finally(() => rm(folder, { recursive: true }));
 }
 
 /** Runs a user's statement. `warn` hears if a value stays rounded. */
-export async function queryExactly(database: Ladybug, statement: string, warn: (text: string) => void): Promise<Row[]> {
+export async function queryExactly(
+  database: Ladybug,
+  statement: string,
+  warn: (text: string) => void,
+  parameters?: Row,
+): Promise<Row[]> {
   const run = async (texts: string[][]): Promise<ExactRow[]> =>
-    (await database.rows<Row>(statement)).map((row, index) => new ExactRow(row, texts[index]));
+    (await database.rows<Row>(statement, parameters)).map((row, index) => new ExactRow(row, texts[index]));
   let rows = (await database.isReadOnly(statement)) ? await run([]) : undefined;
   if (!rows?.every(({ isExact }) => isExact)) {
     // One thread gives the rows in the same order both times.
     await database.rows("CALL threads = 1");
-    rows = await run(await rowsAsText(database, statement));
+    rows = await run(await rowsAsText(database, statement, parameters));
   }
   if (!rows.every(({ isExact }) => isExact))
     warn("Some times or long integers are shown rounded. Return CAST(… AS STRING) to see them in full.");

@@ -16,6 +16,8 @@ const connector = keys(
     columns: texts.min(1).optional(),
     ...TEXT_OPTIONS,
     where: z.string().optional(),
+    table: z.string().optional(),
+    query: z.string().optional(),
   },
   ["table_name", "schema_name", "rdf_class", "endpoint_url", "path", "topics"],
 );
@@ -30,9 +32,9 @@ export const manifestSchema = keys({
   }),
   ingestion_model: ingestion,
   bindings: keys({
-    connectors: z.array(connector).min(1),
+    connectors: z.array(connector).default([]),
     resource_connector: z.array(keys({ resource: z.string(), connector: z.string() })).default([]),
-  }),
+  }).prefault({}),
 });
 
 export type Manifest = z.infer<typeof manifestSchema>;

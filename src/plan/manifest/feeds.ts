@@ -1,0 +1,53 @@
+/** Connectors whose records come from elsewhere than files. */
+import { isDatabase } from "../../sources/databases/connect.js";
+import { isUrl } from "../../sources/found.js";
+import { linesOf, type Rows } from "../../sources/rows.js";
+import { inPieces } from "../../sources/spool.js";
+import type { Store } from "../../sources/store.js";
+import { groupBy } from "../../util/lists.js";
+import { type InputFile, PLAIN_TEXT } from "../plan.js";
+import { type Snapshot, takeSnapshot } from "../relational/snapshot.js";
+import { isTopic } from "../topic.js";
+import type { Connector } from "./grammar/root.js";
+import type { YamlPath } from "./yaml.js";
+
+type Placed = Connector & { path: YamlPath };
+
+/** In a URL, a name in `${…}` comes from the environment. In a password's place it may hold any character. */
+export function locationOf({ sub_path, path }: Placed): string {
+  if (!isUrl(sub_path) && !/^\$\{\w+\}/.test(sub_path)) return sub_path;
+  return sub_path.replace(/\$\{(\w+)\}/g, (_, name: string, offset: number) => {
+    const value = process.env[name] ?? path.at("sub_path").fail(`the environment has no ${name}.`);
+    return offset > 0 && /^[^/]*@/.test(sub_path.slice(offset)) ? encodeURIComponent(value) : value;
+  });
+}
+
+/** Each database's connectors share one snapshot. */
+export async function snapshotsFor(connectors: Placed[], base: string, store: Store): Promise<Map<string, Snapshot>> {
+  const snapshots = new Map<string, Snapshot>();
+  for (const [location, own] of groupBy(connectors, locationOf)) {
+    const hasTables = isDatabase(location, base);
+    for (const { table, query, path, file_type, columns } of own) {
+      const given = [table, query].filter((each) => each !== undefined).length;
+      if (hasTables && given !== 1) path.fail("a connector to a database has either table or query.");
+      if (!hasTables && given > 0)
+        path.fail("table and query need sub_path to be a database's URL, or a SQLite file that exists.");
+      if (isTopic(location) && /^[ct]sv$/.test(`${file_type}`) && !columns)
+        path.fail("CSV messages need columns, the names by position.");
+    }
+    if (!hasTables) continue;
+    const selections = own.map(({ table, query, path }) => ({
+      table,
+      query,
+      place: path.at(table === undefined ? "query" : "table").place(),
+    }));
+    snapshots.set(location, await takeSnapshot(store, location, base, selections));
+  }
+  return snapshots;
+}
+
+export async function spoolRows(store: Store, resource: string, rows: Rows): Promise<InputFile> {
+  const name = `the rows of ${resource}`;
+  const spool = await store.spool(name, name, (add) => add(inPieces(linesOf(resource, rows))), { canRepeat: false });
+  return { ...store.spooled(spool, spool.about, name), options: { ...PLAIN_TEXT, format: "jsonl", isByLine: true } };
+}

@@ -1,0 +1,226 @@
+/** A dump as staged rows. A node's key is that of its first uniqueness constraint, and without one it has none. */
+import type { Duck } from "../../duckdb/duck.js";
+import { allOf, literal, unionAll } from "../../duckdb/sql.js";
+import type { DumpFormat } from "../../plan/dump.js";
+import {
+  type Column,
+  DEFAULT_RELATION,
+  type EdgeSet,
+  type Index,
+  type InputFile,
+  LABELS,
+  TYPE,
+  type VertexSet,
+} from "../../plan/plan.js";
+import { type FileSpan, REASONS, type Staged, type StagedSet, type StagedVertexSet } from "../../staging/staged.js";
+import { refuse } from "../../util/errors.js";
+import { at, groupBy } from "../../util/lists.js";
+import type { Progress } from "../../util/progress.js";
+import { quoted } from "../../util/wording.js";
+import { untagged } from "../../values/encoding.js";
+import type { FixedType } from "../../values/types.js";
+import { MOST_COLUMNS } from "../formats/format.js";
+import { readApocCsv, readApocJson, readGraphRecords } from "./apoc.js";
+import { readCypher } from "./cypher.js";
+import type { GraphSink } from "./graph.js";
+import { BY_ID, DumpTables, type Kind, POSITION } from "./tables.js";
+
+const READERS: Record<DumpFormat, (file: InputFile, sink: GraphSink) => Promise<number>> = {
+  cypher: readCypher,
+  json: readApocJson,
+  csv: readApocCsv,
+  records: readGraphRecords,
+};
+const HIDDEN_KEY: Column = { name: "\0key", type: "INT", hidden: true };
+const PROGRESS_ROWS = 10_000;
+
+const pointer = (name: string): string => literal(`/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`);
+const among = (kinds: Kind[]): string => `kind IN (${[-2, ...kinds.map(({ number }) => number)]})`;
+
+function columnsIn(kinds: Kind[], { helpers }: DumpTables): Column[] {
+  const properties = groupBy(
+    kinds.flatMap((kind) => [...kind.properties]),
+    ([name]) => name,
+  );
+  if (properties.size > MOST_COLUMNS)
+    refuse(`${quoted(`${kinds[0]?.names}`)} has over ${MOST_COLUMNS} different properties, the limit.`);
+  return [...properties].flatMap(([name, found]) => {
+    const [type, other] = new Set(found.flatMap(([, types]) => [...types]));
+    return helpers.properties.has(name) ? [] : { name, type: other ? "ANY" : (type as FixedType) };
+  });
+}
+
+/** Makes a table of these rows, with `p0`… for the columns. Each row's JSON is parsed once. */
+async function spread(
+  duck: Duck,
+  table: string,
+  rows: string,
+  columns: Column[],
+  own: (column: Column) => string | undefined,
+): Promise<void> {
+  const stored = columns.filter((column) => own(column) === undefined);
+  const values = columns.map((column, index) => {
+    const value = `found[${stored.indexOf(column) + 1}]`;
+    return `${own(column) ?? (column.type === "ANY" ? `${value}::VARCHAR` : untagged(value, column.type as FixedType))} AS p${index}`;
+  });
+  const found = stored.length > 0 ? `json_extract(own, [${stored.map(({ name }) => pointer(name))}])` : "NULL";
+  await duck.run(
+    `CREATE TABLE ${table} AS SELECT ${["* EXCLUDE (own, found)", ...values]} FROM (SELECT *, ${found} AS found FROM (${rows}))`,
+  );
+}
+
+/** Makes `members`, which has each node's set. Returns the sets, each with the table `set0`… of its rows. */
+async function stageNodes(duck: Duck, tables: DumpTables, indexes: Index[]): Promise<VertexSet<Column>[]> {
+  const kinds = [...tables.kinds.nodes.values()];
+  const labelsOf = ({ names }: Kind): string[] => names.filter((name) => !tables.helpers.labels.has(name));
+  const keyed = indexes
+    .filter(({ on, unique }) => on === "label" && unique)
+    .map(({ name, properties }) => {
+      // A list, the empty text and NaN cannot be found by.
+      const isUsable = (property: string): string =>
+        String.raw`NOT regexp_matches(json_extract(own, ${pointer(property)})::VARCHAR, '^\["(\w+\[|FLOAT","nan)')`;
+      return {
+        label: name,
+        key: properties,
+        test: allOf([among(kinds.filter(({ names }) => names.includes(name))), ...properties.map(isUsable)]),
+      };
+    });
+  const keyless = [...groupBy(kinds, (kind) => labelsOf(kind)[0])].map(([label, own]) => ({
+    label,
+    key: [],
+    test: among(own),
+  }));
+  const rules = [...keyed, ...keyless];
+  await duck.run(
+    `CREATE TABLE members AS SELECT *, ${POSITION} AS pos, CASE WHEN false THEN 0 ${rules.map(({ test }, rule) => `WHEN ${test} THEN ${rule}`).join(" ")} END AS rule FROM nodes; DROP TABLE nodes`,
+  );
+  const used = await duck.rows<{ rule: number; kinds: number[] }>(
+    "SELECT rule, list(DISTINCT kind) AS kinds FROM members GROUP BY rule ORDER BY rule",
+  );
+  await duck.run(`UPDATE members SET rule = list_position([${used.map(({ rule }) => rule)}]::INTEGER[], rule) - 1`);
+  const sets: VertexSet<Column>[] = [];
+  for (const { rule, kinds: numbers } of used) {
+    const [{ label, key: names }, own] = [at(rules, rule), kinds.filter(({ number }) => numbers.includes(number))];
+    const all = columnsIn(own, tables);
+    const key =
+      names.length > 0 ? names.map((name) => all.find((column) => column.name === name) as Column) : [HIDDEN_KEY];
+    const properties = [
+      ...all.filter((column) => !key.includes(column)),
+      ...(own.some((kind) => labelsOf(kind).length > 1) ? [LABELS] : []),
+    ];
+    const labels = `CASE kind ${own.map((kind) => `WHEN ${kind.number} THEN [${labelsOf(kind).map(literal)}]::VARCHAR[]`).join(" ")} END`;
+    const rows = `SELECT pos, kind, own FROM members WHERE rule = ${sets.length}`;
+    await spread(duck, `set${sets.length}`, rows, [...key, ...properties], (column) =>
+      column === LABELS ? labels : column === HIDDEN_KEY ? "pos" : undefined,
+    );
+    sets.push({
+      name: label ?? "node",
+      label,
+      key,
+      properties,
+      indexes: [],
+      isKeyless: names.length === 0 || undefined,
+    });
+  }
+  return sets;
+}
+
+/** Makes `joined`: the edges with the position and the set of each end. As in Cypher, an end may be several nodes. */
+async function joinEnds(duck: Duck, tables: DumpTables): Promise<void> {
+  const kinds = [...tables.kinds.nodes.values()];
+  const byValues = [...tables.ways.values()].map(({ number, labels, names }) => {
+    const key = `'[' || ${names.map((name) => `json_extract(own, ${pointer(name)})::VARCHAR`).join(" || ',' || ") || "NULL"} || ']'`;
+    return `SELECT ${number}, ${key}, pos, rule FROM members WHERE ${among(kinds.filter((kind) => labels.every((label) => kind.names.includes(label))))}`;
+  });
+  // To MATCH, 1.0 is 1.
+  const comparable = (key: string): string => `replace(json(${key})::VARCHAR, '["FLOAT",', '["INT",')`;
+  const join = (end: string): string =>
+    `LEFT JOIN ends AS ${end} ON ${end}.way = ${end}_way AND ${end}.key = ${comparable(`${end}_key`)} AND ${end}.since < ${POSITION}`;
+  await duck.run(
+    `CREATE TABLE ends AS SELECT way, ${comparable("key")} AS key, node, rule, if(way = ${BY_ID}, -1, node) AS since
+       FROM (${unionAll([`SELECT ${BY_ID} AS way, id AS key, pos AS node, rule FROM members`, ...byValues])});
+     CREATE TABLE joined AS SELECT record, ${POSITION} AS pos, kind, own, s.node AS s_node, s.rule AS s_set, t.node AS t_node, t.rule AS t_set,
+       CASE WHEN s.node IS NULL THEN s_key WHEN t.node IS NULL THEN t_key END AS lacking FROM edges ${join("s")} ${join("t")};
+     INSERT INTO problems SELECT record, kind, false, to_json('${REASONS.noEndpoint}: there is no node for ' || left(lacking, 200)) FROM joined WHERE lacking IS NOT NULL;
+     DROP TABLE ends; DROP TABLE edges; DROP TABLE members`,
+  );
+}
+
+async function stageEdges(
+  duck: Duck,
+  tables: DumpTables,
+  vertexSets: VertexSet<Column>[],
+): Promise<[EdgeSet<Column>, StagedSet][]> {
+  const kinds = [...tables.kinds.edges.values()];
+  const pairs = await duck.rows<{ source: number; target: number; kinds: number[] }>(
+    "SELECT s_set AS source, t_set AS target, list(DISTINCT kind) AS kinds FROM joined WHERE lacking IS NULL GROUP BY ALL ORDER BY 1, 2",
+  );
+  const sets: [EdgeSet<Column>, StagedSet][] = [];
+  for (const { source, target, kinds: numbers } of pairs) {
+    const own = kinds.filter(({ number }) => numbers.includes(number));
+    const [key, type] = own.length > 1 ? [[TYPE], DEFAULT_RELATION] : [[], `${own[0]?.names[0]}`];
+    const properties = columnsIn(own, tables);
+    const keyOf = (end: string, set: number): string[] =>
+      at(vertexSets, set).key.map((_, index) => `${end}.p${index} AS ${end}${index}`);
+    const rows = `SELECT e.pos, e.kind, e.own, ${[...keyOf("s", source), ...keyOf("t", target)]} FROM joined AS e
+      JOIN set${source} AS s ON s.pos = s_node JOIN set${target} AS t ON t.pos = t_node WHERE s_set = ${source} AND t_set = ${target}`;
+    const types = `CASE kind ${own.map(({ number, names }) => `WHEN ${number} THEN ${literal(`${names[0]}`)}`).join(" ")} END`;
+    const table = `links${sets.length}`;
+    await spread(duck, table, rows, [...key, ...properties], (column) => (column === TYPE ? types : undefined));
+    const set = { source, target, relation: type, type, parallel: true, key, properties, indexes: [] };
+    sets.push([set, { rows: [`SELECT * EXCLUDE (kind) FROM ${table}`], skipped: 0, rejected: 0 }]);
+  }
+  return sets;
+}
+
+export async function stageDump(duck: Duck, files: InputFile[], folder: string, progress: Progress): Promise<Staged> {
+  let read = 0;
+  const tables = new DumpTables(
+    folder,
+    (message) => progress.notice(message),
+    () => {
+      if (++read % PROGRESS_ROWS > 0) return;
+      duck.settings.signal.throwIfAborted();
+      progress.advance(PROGRESS_ROWS);
+    },
+  );
+  const spans: FileSpan[] = [];
+  for (const [index, file] of files.entries()) {
+    const [{ firstRecord }, before] = [tables, read];
+    const records = await READERS[file.options.format as DumpFormat](file, tables);
+    spans.push({ source: 0, file: index, firstRecord, records, triples: read - before });
+    tables.firstRecord += records;
+  }
+  await tables.load(duck);
+  const { labels, properties } = tables.helpers;
+  const indexes = tables.indexes.filter(
+    (index) => !labels.has(index.name) && !index.properties.some((name) => properties.has(name)),
+  );
+  const vertexSets = await stageNodes(duck, tables, indexes);
+  await joinEnds(duck, tables);
+  const edges = await stageEdges(duck, tables, vertexSets);
+  const vertices = vertexSets.map(
+    (_, set): StagedVertexSet => ({
+      rows: [`SELECT * EXCLUDE (kind) FROM set${set}`],
+      references: [],
+      skipped: 0,
+      rejected: 0,
+    }),
+  );
+  const lost = (isNode: boolean): Promise<number> =>
+    duck.number(`SELECT count(*) FROM problems WHERE is_node = ${isNode}`);
+  // A row that was lost is in no set, so it counts with the first.
+  if (vertices[0]) vertices[0].rejected = await lost(true);
+  if (edges[0]) edges[0][1].rejected = await lost(false);
+  const vectors = indexes.filter(({ kind }) => kind === "vector");
+  for (const column of [...vertexSets, ...edges.map(([set]) => set)].flatMap((set) => set.properties))
+    if (!column.role) column.dimensions = vectors.find((index) => index.properties.includes(column.name))?.dimensions;
+  return {
+    layout: { vertexSets, edgeSets: edges.map(([set]) => set), indexes },
+    vertices,
+    edges: edges.map(([, set]) => set),
+    problems: "SELECT record, problem ->> '$' AS problem FROM problems",
+    spans,
+    records: { read, blank: 0, rejected: (await lost(true)) + (await lost(false)) },
+  };
+}

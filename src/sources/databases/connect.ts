@@ -1,0 +1,52 @@
+import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { unescape as unescaped } from "node:querystring";
+import { pathToFileURL } from "node:url";
+import { refuse } from "../../util/errors.js";
+import { isUrl, shownUrl } from "../found.js";
+import type { Database } from "./database.js";
+
+const SERVER = /^(postgres(ql)?|mysql|mariadb):\/\//i;
+const SQLITE_MAGIC = "SQLite format 3\0";
+
+function isSqliteFile(path: string): boolean {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  const [file, start] = [openSync(path, "r"), Buffer.alloc(SQLITE_MAGIC.length)];
+  readSync(file, start);
+  closeSync(file);
+  return `${start}` === SQLITE_MAGIC;
+}
+
+/** Whether it is a database's URL, or from `base` the path of a SQLite file. */
+export function isDatabase(location: string, base = "."): boolean {
+  return isUrl(location)
+    ? SERVER.test(location)
+    : !location.startsWith("/dev/") && isSqliteFile(resolve(base, location));
+}
+
+/** A server's URL without its password, and that password. */
+export function splitLogin(location: string, fallback?: string): { url: URL; password?: string } {
+  if (!URL.canParse(location))
+    refuse(`${shownUrl(location)} is not a valid URL. Give its password in GRAPHFOLD_SOURCE_PASSWORD.`);
+  const url = new URL(location);
+  const password =
+    unescaped(url.password) || url.searchParams.get("password") || fallback || process.env.GRAPHFOLD_SOURCE_PASSWORD;
+  url.password = "";
+  if (url.searchParams.has("password")) url.searchParams.delete("password");
+  return { url, password };
+}
+
+/** Each driver is loaded only by those who need it. */
+export async function openDatabase(
+  location: string,
+  base: string,
+  signal: AbortSignal,
+  password?: string,
+): Promise<Database> {
+  if (!isUrl(location))
+    return (await import("./sqlite.js")).openSqlite({ url: pathToFileURL(resolve(base, location)), signal });
+  const login = { ...splitLogin(location, password), signal };
+  if (login.url.protocol.startsWith("postgres")) return (await import("./postgres.js")).openPostgres(login);
+  if (login.url.pathname.length < 2) refuse(`${shownUrl(location)} names no database. Put its name after a slash.`);
+  return (await import("./mysql.js")).openMysql(login);
+}
