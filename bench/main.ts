@@ -15,6 +15,7 @@ import { shapesSuite } from "./shapes/shapes.js";
 import { simulationSuite } from "./simulation/simulation.js";
 import { dumpSuite, postgresSuite } from "./sources.js";
 import type { Flags, Result, Suite } from "./suite.js";
+import { syncSuite } from "./sync.js";
 
 const SUITES: Record<string, Suite> = {
   load: loadSuite,
@@ -22,6 +23,7 @@ const SUITES: Record<string, Suite> = {
   postgres: postgresSuite,
   dump: dumpSuite,
   resume: resumeSuite,
+  sync: syncSuite,
   offline: offlineSuite,
   "offline-shapes": offlineShapesSuite,
   "rdf-fold": rdfFoldSuite,
@@ -63,7 +65,7 @@ const program = new Command("bench")
   .option("--rounds <n>", "timed rounds", Number, 3)
   .option("--release <name>", "Neo4j: lts, current or a version", "lts")
   .option("--only <words...>", "the baselines or shapes to run, by a word of their names in lower case")
-  .option("--beside <executable>", "load, shapes, memgraph: also time another build's dist/bin/graphfold.js")
+  .option("--beside <executable>", "load, shapes, memgraph, sync: also time another build's dist/bin/graphfold.js")
   .option("--batch <n>", "the baselines' rows per transaction", Number)
   .option("--connections <n>", "the baselines' concurrency", Number, availableParallelism())
   .option("--out <dir>", "for the JSON and the chart", ".cache/bench")

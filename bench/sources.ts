@@ -1,11 +1,10 @@
 /** Loads from a database and from a dump, each beside what a user would do without that source. */
 import { createReadStream } from "node:fs";
-import { readFile, rm, writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import { from as copyFrom } from "pg-copy-streams";
-import { parse } from "yaml";
 import { SOURCE_LOGIN, startPostgres } from "../scripts/databases.js";
 import { generate } from "../src/generate/generate.js";
 import { seededRandom } from "../src/generate/random.js";
@@ -18,7 +17,7 @@ import { emptyServer, expectGraph, graphfold, MEMORY_LIMIT, warmUp, withNeo4j } 
 /** With five edges each, 5M rows. */
 const POSTGRES_PEOPLE = 833_334;
 const DUMP_PEOPLE = 5000;
-const COLUMN_TYPES: Record<string, string> = { INT: "bigint", FLOAT: "float8", DATE: "date", BOOL: "boolean" };
+const COLUMN_TYPES: Record<string, string> = { name: "text", score: "float8" };
 
 export function postgresSuite({ people = POSTGRES_PEOPLE, rounds, release }: Flags): Promise<Result> {
   return withNeo4j(release, async (server, connection) => {
@@ -26,20 +25,15 @@ export function postgresSuite({ people = POSTGRES_PEOPLE, rounds, release }: Fla
     const [folder, postgres] = [join(server.home, "input"), await startPostgres()];
     try {
       const input = await generate({ out: folder, people, duplicates: 0 });
-      const { vertex_config, edge_config } = parse(await readFile(input.manifest, "utf8")).schema.graph;
-      const declared: { name: string; type: string }[] = [
-        ...vertex_config.vertices[0].properties,
-        ...edge_config.edges[0].properties,
-      ];
       const client = new pg.Client({ ...SOURCE_LOGIN, host: "127.0.0.1", port: postgres.port, database: "postgres" });
       await client.connect();
       const headers: string[][] = [];
       for (const table of ["people", "knows"]) {
         const path = join(folder, `${table}.csv`);
         const names = `${await createReadStream(path, { end: 999 }).toArray()}`.split("\n", 1).join().split(",");
-        const typeOf = (name: string): string =>
-          COLUMN_TYPES[declared.find((each) => each.name === name)?.type ?? "INT"] ?? "text";
-        await client.query(`CREATE TABLE ${table} (${names.map((name) => `"${name}" ${typeOf(name)} NOT NULL`)})`);
+        await client.query(
+          `CREATE TABLE ${table} (${names.map((name) => `"${name}" ${COLUMN_TYPES[name] ?? "bigint"} NOT NULL`)})`,
+        );
         await pipeline(createReadStream(path), client.query(copyFrom(`COPY ${table} FROM STDIN (FORMAT csv, HEADER)`)));
         headers.push(names.map((name) => `"${name}"`));
       }

@@ -9,7 +9,7 @@ export const ALTERED = "altered";
 
 /** What the scenario's load would leave, row by row, if nothing else happened. */
 export function naiveResult({ mode, onDuplicate, stored }: Scenario, input: Graph): Graph {
-  if (mode === "fill" || mode === "replace") return input;
+  if (mode === "fill" || mode === "replace" || mode === "sync") return input;
   const upsert = <T>(before: T[], given: T[], keyOf: (row: T) => string): T[] => {
     const rows = onDuplicate === "ignore" ? [...given, ...before] : [...before, ...given];
     return [...new Map(rows.map((row) => [keyOf(row), row])).values()];

@@ -110,7 +110,11 @@ export class LoadProcess implements Wire {
     const { around, staging, fold } = this;
     const { world, database, scenario } = around;
     const { mode, onDuplicate, noSchema, workers, chunkSize, verify, refusal } = scenario;
-    const flags = { replace: mode === "replace", merge: mode === "merge" || mode === "append" };
+    const flags = {
+      replace: mode === "replace",
+      merge: mode === "merge" || mode === "append",
+      ...(mode === "sync" && { sync: true, maxDeletes: "unlimited" as const }),
+    };
     const settings = await parseOptions({ ...flags, noSchema, workers, chunkSize, verify });
     const step = async (): Promise<void> => void (await this.step());
     const clock: Clock = {
@@ -127,6 +131,10 @@ export class LoadProcess implements Wire {
       ledgerFile: staging.ledgerFile(step),
       sharder: (_, purpose) => staging.sharder(fold, purpose, chunkSize, step),
       reader: () => () => Promise.reject(new Error("A simulation has no files to read.")),
+      ownership: async ({ edgeSets }) => ({
+        nodes: [{ names: ["P"], properties: ["id", "name"], deletesRows: true }],
+        edges: edgeSets.map(({ type }) => ({ names: [type], properties: ["k", "w"], deletesRows: true })),
+      }),
       startWriters: (config) => {
         const writer = new Writer(
           config,

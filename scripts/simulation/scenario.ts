@@ -55,7 +55,7 @@ export function drawGraph(
 }
 
 export function drawScenario(world: World): Scenario {
-  const mode = world.pick(["fill", "replace", "merge", "append"] as const);
+  const mode = world.pick(["fill", "replace", "merge", "append", "sync"] as const);
   const phantoms = mode === "merge" || mode === "append" ? [PHANTOM] : [];
   const input = drawGraph(world, "new", { mode }, phantoms);
   const yesterday = { nodes: input.nodes.map(({ id }) => ({ id, name: "old" })).reverse(), edges: input.edges };

@@ -192,11 +192,12 @@ class Simulation implements Surroundings {
       return;
     }
     const met = (...faults: Fault[]): boolean => faults.some((fault) => verdict.faults.includes(fault));
-    const keepsData = scenario.mode === "merge" || scenario.mode === "append";
+    const keepsData = scenario.mode === "merge" || scenario.mode === "append" || scenario.mode === "sync";
     if (code !== 0) {
       // Each of these leaves rows that the load did not write, or takes away some after it has finished.
       const mayDiffer =
-        (other.hasAdded && (!keepsData || scenario.onDuplicate === "overwrite")) || met("restore", "delete", "alter");
+        (other.hasAdded && (!keepsData || scenario.mode === "sync" || scenario.onDuplicate === "overwrite")) ||
+        met("restore", "delete", "alter");
       const isFair =
         code === 4
           ? mayDiffer
@@ -226,7 +227,9 @@ class Simulation implements Surroundings {
     if ("verified" in ending && sum([...ending.verified.nodes, ...ending.verified.edges]) !== rows)
       this.fail(`1: verified is not ${rows}.`);
     const lost = met("restart", "restore") || scenario.mode === "replace" ? undefined : other.findLostWork(keepsData);
-    if (lost) this.fail(`3: another client's ${lost} is gone.`);
+    // Others' nodes and edges have the input's label and types, so a sync takes them away, and with a node its properties.
+    if (lost && (scenario.mode !== "sync" || lost.startsWith("property")))
+      this.fail(`3: another client's ${lost} is gone.`);
   }
 
   private checkUntouched(): void {

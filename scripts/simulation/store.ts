@@ -132,6 +132,24 @@ function graphOf(
             .map((node) => (idsOnly ? { id: node.id, labels: [], properties: new Map() } : node));
         }),
       ),
+    listEdges: (sources) =>
+      run(({ edges }) =>
+        [...edges.values()].filter(({ source }) => sources.includes(source)).map(({ id, source }) => [id, source]),
+      ),
+    readAttached: (ids) =>
+      run(({ edges }) =>
+        [...edges.values()].filter(({ source, target }) => ids.includes(source) || ids.includes(target)),
+      ),
+    deleteNodes: (ids) =>
+      run(() => {
+        observer.write?.(transaction.tags);
+        for (const id of ids) database.deleteNode(transaction, id);
+      }),
+    deleteEdges: (gone) =>
+      run(() => {
+        observer.write?.(transaction.tags);
+        for (const { id } of gone) database.write(transaction, ({ edges }) => edges.delete(id));
+      }),
     readNodes: (ids) => run(({ nodes }) => ids.flatMap((id) => nodes.get(id) ?? [])),
     readEdges: (sources, targets, type) =>
       run(({ edges }) =>

@@ -33,7 +33,16 @@ export function withFoldFlags(command: Command): Command {
     .option("--keep-language-tags", "RDF: store chat@fr in place of chat")
     .option("--staging-dir <dir>", "where the fold and the ledger are kept (default: under .graphfold/)")
     .option("--on-duplicate <policy>", "merge (default), overwrite, ignore or fail")
-    .option("--max-rejects <n>", "bad records to leave out: a number (default 0) or unlimited", numeric)
+    .option(
+      "--max-rejects <n>",
+      "bad records to leave out: a number (default 0), a share such as 1%, or unlimited",
+      numeric,
+    )
+    .option(
+      "--only <resource[=path]>",
+      "load just this resource, from another path if one is given; repeatable",
+      (entry: string, all: string[] = []) => [...all, entry],
+    )
     .option("--restart", "discard the staging directory's work");
 }
 
@@ -68,9 +77,16 @@ export function withCompareFlags(command: Command): Command {
 export function withLoadFlags(command: Command): Command {
   return withCompareFlags(command)
     .option("--replace", "empty the database, once the input is accepted")
-    .option("--allow-empty", "with --replace: go ahead although a resource or a file has no rows")
+    .option("--allow-empty", "with --replace or --sync: go ahead although a resource or a file has no rows")
     .option("--no-schema", "create no constraint or index, for an account that may not")
     .option("--merge", "upsert into a database that holds data")
+    .option("--sync", "make what the input owns equal to the input, deletions included, and leave all else")
+    .option(
+      "--max-deletes <n>",
+      "rows that may be deleted: a number, a share (default for --sync: 10%), or unlimited",
+      numeric,
+    )
+    .option("--dry-run", "with --sync, --merge or --replace: report what would change, and change nothing")
     .option("--offline <NEO4J_HOME>", "fill a stopped Neo4j by writing its files")
     .option("--importer <who>", "who writes them: auto (default), graphfold or neo4j-admin")
     .option("--verify <depth>", "counts (default) or values")

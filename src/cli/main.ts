@@ -79,6 +79,7 @@ withAdminFlags(withFoldFlags(command("fold", "check and fold the input, with no 
 
 withCompareFlags(command("verify", "compare every stored label, type and value with the input"))
   .option("--merge", "the database may hold more, as after load --merge")
+  .option("--sync", "the database may hold what the input does not own, as after load --sync")
   .action(onInput(verify, closingTable));
 
 withExportFlags(command("export", "write the folded graph for a server's own importer")).action(

@@ -4,7 +4,7 @@ import stringWidth from "string-width";
 import type { QueryResult, Summary } from "../index.js";
 import { at } from "../util/lists.js";
 import { describeMemory } from "../util/progress.js";
-import { COUNT_COLUMNS, tableRows } from "../util/runs.js";
+import { CHANGE_COLUMNS, COUNT_COLUMNS, hasChanges, tableRows } from "../util/runs.js";
 import { counted, figure, printable } from "../util/wording.js";
 
 const MOST_ROWS = 40;
@@ -30,8 +30,31 @@ export function queryTable({ rows }: QueryResult): string {
   return rows.length > 0 ? aligned(lines, head.length).join("\n") : "No rows.";
 }
 
-export function closingTable({ runs, seconds, server, rejected, retries, resumed, stagingDir }: Summary): string {
-  const rows = [["", ...COUNT_COLUMNS], ...tableRows(runs, MOST_ROWS)].map((row) => (server ? row : row.slice(0, -2)));
+function changeLines({
+  runs,
+  examples,
+  othersDeleted: { nodes = 0, edges = 0 } = { nodes: 0, edges: 0 },
+}: Summary): string[] {
+  if (!examples && !hasChanges(runs)) return [];
+  const others = nodes + edges > 0 ? [["others' rows", "0", "0", figure(nodes + edges)]] : [];
+  return [
+    "",
+    ...aligned([["", ...CHANGE_COLUMNS], ...tableRows(runs, MOST_ROWS, CHANGE_COLUMNS), ...others]),
+    ...(examples
+      ? [
+          "",
+          ...CHANGE_COLUMNS.flatMap((how) => examples[how].map((example) => `${how}: ${printable(example)}`)),
+          "This was a dry run, so nothing was changed.",
+        ]
+      : []),
+  ];
+}
+
+export function closingTable(summary: Summary): string {
+  const { runs, seconds, server, rejected, retries, resumed, stagingDir, examples } = summary;
+  const rows = [["", ...COUNT_COLUMNS], ...tableRows(runs, MOST_ROWS)].map((row) =>
+    server && !examples ? row : row.slice(0, -2),
+  );
   const { total, ...phases } = seconds;
   const spent = Object.entries(phases).flatMap(([phase, time]) => (time >= 0.05 ? `${phase} ${time.toFixed(1)}` : []));
   const [report, mode] = [join(stagingDir, "report.html"), server?.storageMode ? `, ${server.storageMode}` : ""];
@@ -39,6 +62,7 @@ export function closingTable({ runs, seconds, server, rejected, retries, resumed
     ...aligned(rows),
     runs.length > MOST_ROWS &&
       `… and ${figure(runs.length - MOST_ROWS)} smaller ones, in ${join(stagingDir, "counts.json")}`,
+    ...changeLines(summary),
     "",
     `${resumed ? "Resumed and finished" : "Finished"} in ${total.toFixed(1)} s${spent.length > 0 ? ` (${spent.join(", ")})` : ""}.`,
     server?.path && `${server.name}, ${server.version}: ${server.path}`,

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { type Acceptance, accept, acceptAll } from "../fold/accept.js";
+import { isWithin, spellBudget } from "../run/budget.js";
 import { type RunContext, withDuck } from "../run/context.js";
 import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
 import { writeJson } from "../staging/files.js";
@@ -9,7 +10,7 @@ import { type Locator, REASONS } from "../staging/staged.js";
 import { checkUnchanged } from "../staging/unchanged.js";
 import { atPath, GraphfoldError, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
-import { counted, figure } from "../util/wording.js";
+import { counted } from "../util/wording.js";
 import { withLocator } from "./foldinput.js";
 import { runsOf } from "./summary.js";
 
@@ -38,9 +39,15 @@ export async function countFold(run: RunContext, folded: Folded, found: number[]
   });
 }
 
-function checkBudget({ plan, settings, staging }: RunContext, { charged, firstCharged }: Acceptance): void {
-  if (charged <= settings.maxRejects) return;
-  const rule = plan.leniency ? "the handling is fail" : `--max-rejects is ${figure(settings.maxRejects)}`;
+function checkBudget(
+  { plan, settings, staging }: RunContext,
+  { records }: Folded,
+  { charged, firstCharged }: Acceptance,
+): void {
+  if (isWithin(charged, settings.maxRejects, records.read)) return;
+  const rule = plan.leniency
+    ? "the handling is fail"
+    : `--max-rejects is ${spellBudget(settings.maxRejects, records.read)}`;
   const lines = [
     `${counted(charged, "record")} rejected, and ${rule}. Nothing was written.`,
     ...firstCharged.map(({ file, line, detail }) => `  ${file}:${line}: ${detail}`),
@@ -63,22 +70,24 @@ function checkTolerance({ plan, staging }: RunContext, { nodeGroups }: Folded, {
 }
 
 function checkNotEmpty({ settings }: RunContext, { emptyParts = [] }: Folded): void {
-  if (!settings.replace || settings.allowEmpty || emptyParts.length === 0) return;
+  // A sync finds the ends of edges in the database.
+  const parts = emptyParts.filter(({ onlyDangling }) => settings.replace || (settings.sync && !onlyDangling));
+  if (settings.allowEmpty || parts.length === 0) return;
   const lines = [
-    "--replace would delete the graph for an input with empty parts. Nothing was written.",
-    ...emptyParts.slice(0, EMPTY_PARTS_SHOWN).map(({ message }) => `  ${message}`),
+    `${settings.sync ? "--sync would delete rows" : "--replace would delete the graph"} for an input with empty parts. Nothing was written.`,
+    ...parts.slice(0, EMPTY_PARTS_SHOWN).map(({ message }) => `  ${message}`),
     "Check what made the input, or add --allow-empty if it is meant to be so.",
   ];
   refuse(lines.join("\n"));
 }
 
-/** Also writes counts.json, and refuses too many rejects, or empty input under `--replace`. */
+/** Also writes counts.json, and refuses too many rejects, or empty input under `--replace` and `--sync`. */
 export async function acceptFold(run: RunContext, folded: Folded, found: number[] = []): Promise<Accepted> {
   const acceptance = await countFold(run, folded, found);
   await writeJson(run.staging.path("counts"), { runs: runsOf(folded, acceptance.accepted) });
   if (run.settings.reportFile)
     await copyFile(run.staging.path("rejects"), run.settings.reportFile).catch(atPath(run.settings.reportFile));
-  checkBudget(run, acceptance);
+  checkBudget(run, folded, acceptance);
   checkTolerance(run, folded, acceptance);
   checkNotEmpty(run, folded);
   return acceptance.accepted;

@@ -23,7 +23,7 @@ export interface FoundFold {
  * replaces or merges, which is right whatever the database holds. An IMPORT never is: it would add its edges again.
  */
 async function checkMayStartOver({ plan, staging, settings }: RunContext, reason: string): Promise<void> {
-  if (!plan.appends && (settings.replace || settings.merge)) return;
+  if (!plan.appends && (settings.replace || settings.merge || settings.sync)) return;
   const ledger = await Ledger.read(ledgerFile(staging.path("ledger")));
   if (!ledger || (ledger.finished && !plan.appends)) return;
   const advice = plan.appends
@@ -53,7 +53,9 @@ async function repaired(run: RunContext, stored: StoredFold): Promise<Folded | u
 
 /** `onlyReads`: the run writes to no database, so its `--merge` gives it no right to end a load. */
 export async function findFold(context: RunContext, { onlyReads = false } = {}): Promise<FoundFold> {
-  const run = onlyReads ? { ...context, settings: { ...context.settings, merge: false, replace: false } } : context;
+  const run = onlyReads
+    ? { ...context, settings: { ...context.settings, merge: false, replace: false, sync: false } }
+    : context;
   const { plan, staging, files, settings } = run;
   const stored = settings.restart ? undefined : await readFold(files);
   const taking = fingerprintOf(plan, run.store, settings.signal, stored?.fingerprint);

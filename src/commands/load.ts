@@ -1,12 +1,15 @@
+import { existsSync } from "node:fs";
 import { EmbeddedDestination, embeddedPath } from "../destinations/embedded.js";
 import { OfflineDestination } from "../destinations/offline.js";
 import { ServerDestination } from "../destinations/server.js";
+import { ServerPreview } from "../destinations/serverpreview.js";
 import { SnapshotDestination } from "../destinations/snapshot.js";
 import type { LoadOptions } from "../run/options.js";
 import { MemgraphTarget } from "../targets/memgraph/memgraph.js";
 import { refuse } from "../util/errors.js";
 import { type Input, type Request, requestFor } from "./input.js";
-import { runPipeline } from "./pipeline.js";
+import { embeddedSync } from "./owning.js";
+import { runPipeline, runPreview } from "./pipeline.js";
 import { reported } from "./report.js";
 import { runWithInput } from "./run.js";
 import { finishOnServer, withServer } from "./server.js";
@@ -26,8 +29,15 @@ export function loadRequest(request: Request, options: LoadOptions): Promise<Sum
         return runPipeline(run, new OfflineDestination(run, run.settings.offline, finishOnServer(run)));
       const path = embeddedPath(run.settings);
       const isViaSnapshot = run.settings.via === "snapshot";
-      if (path) return isViaSnapshot ? refuse(NEEDS_MEMGRAPH) : runPipeline(run, new EmbeddedDestination(run, path));
+      if (path && isViaSnapshot) refuse(NEEDS_MEMGRAPH);
+      if (path && run.settings.dryRun) return runPreview(run, embeddedSync(run, path));
+      if (path)
+        return runPipeline(
+          run,
+          run.settings.sync && existsSync(path) ? embeddedSync(run, path) : new EmbeddedDestination(run, path),
+        );
       return withServer(run, (context, target) => {
+        if (run.settings.dryRun) return runPreview(run, new ServerPreview(context));
         if (!isViaSnapshot) return runPipeline(run, new ServerDestination(context));
         if (!(target instanceof MemgraphTarget)) refuse(NEEDS_MEMGRAPH);
         return runPipeline(run, new SnapshotDestination(context, run, target));

@@ -10,7 +10,7 @@
  * 5. No other load that could write the same rows ran at the same time.
  * 6. The fold is of exactly the bytes that the fingerprint names, and of all of them.
  */
-import type { AcceptedFold, Destination } from "../destinations/destination.js";
+import type { AcceptedFold, Destination, Preview } from "../destinations/destination.js";
 import type { RunContext } from "../run/context.js";
 import type { Accepted } from "../staging/accepted.js";
 import type { Folded } from "../staging/folded.js";
@@ -42,10 +42,11 @@ export async function conduct(
   if (writes) await destination.prepare?.(graph);
   else progress.notice("This load had already finished, so nothing is written.");
   const written = writes ? await destination.write(graph) : undefined;
+  const changes = written && "nodes" in written ? { created: written } : written;
   const checked = await destination.verify?.(graph);
   if (writes) await destination.commit?.(graph);
   const verified = (await destination.confirm?.(graph)) ?? checked;
-  return [graph, { resumed: state !== "fresh", written, verified, server: destination.describe?.() }];
+  return [graph, { resumed: state !== "fresh", changes, verified, server: destination.describe?.() }];
 }
 
 export async function runPipeline(run: RunContext, destination: Destination): Promise<Summary> {
@@ -58,9 +59,26 @@ export async function runPipeline(run: RunContext, destination: Destination): Pr
     };
     const summary = summarize(run, ...(await conduct(input, destination, run.progress)));
     if (destination.verify) await run.store.offsets.save();
+    // Unless rows had to stay, only the fold's own names are in use now.
+    if (run.settings.replace || (run.settings.sync && !run.settings.only && summary.rejected === 0))
+      await run.staging.remove("owned");
     return summary;
   } finally {
     await destination.close?.();
+  }
+}
+
+/** The steps up to the first write. */
+export async function runPreview(run: RunContext, destination: Preview): Promise<Summary> {
+  try {
+    const folded = await ensureFold(run, await findFold(run));
+    const stored = (await destination.findStored?.(folded)) ?? [];
+    const graph = { folded, accepted: Array.isArray(stored) ? await acceptFold(run, folded, stored) : stored };
+    const changes = await destination.preview(graph);
+    return summarize(run, graph, { changes, server: destination.describe?.() });
+  } finally {
+    await destination.close?.();
+    await run.staging.remove("fold");
   }
 }
 

@@ -36,6 +36,6 @@ export async function reported(run: RunContext, load: () => Promise<Summary>): P
   });
   await writeJson(run.staging.path("counts"), { runs: summary.runs });
   await run.staging.remove("downloads");
-  await writeReport(run, { target: `${summary.server?.name} ${summary.server?.version}` });
+  await writeReport(run, { target: `${summary.server?.name} ${summary.server?.version}`, examples: summary.examples });
   return summary;
 }

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import type { FinishOnServer } from "../destinations/offline.js";
-import type { ServerContext } from "../destinations/server.js";
+import type { ServerContext } from "../destinations/serverreader.js";
 import { StartedServer } from "../destinations/started.js";
 import { filesOf } from "../plan/plan.js";
 import { type CommandContext, type RunContext, readerOf } from "../run/context.js";
@@ -14,6 +14,7 @@ import { Session } from "../targets/session.js";
 import { SYSTEM_CLOCK } from "../util/clock.js";
 import { GraphfoldError } from "../util/errors.js";
 import { sum } from "../util/lists.js";
+import { findOwnership } from "./owning.js";
 
 const BYTES_WORTH_A_THREAD = 500_000;
 const START_POLL_MS = 250;
@@ -53,6 +54,7 @@ export function withServer<T>(
         idsFile: idsFile(staging.path("ids")),
         startWriters: (config) => new ThreadPool(threads, config, target, settings.signal),
         sharder: (folded, purpose) => new FileSharder(run, folded, folders[purpose]),
+        ownership: (folded) => findOwnership(run, folded),
         reader: (folded) => readerOf(run, folded),
       },
       target,

@@ -1,4 +1,4 @@
-import type { AcceptedFold, ServerReport } from "../destinations/destination.js";
+import type { AcceptedFold, Changes, ServerReport } from "../destinations/destination.js";
 import { serverShare } from "../report/time.js";
 import type { RunContext } from "../run/context.js";
 import type { Accepted } from "../staging/accepted.js";
@@ -23,6 +23,10 @@ export interface Summary {
   bytes: number;
   /** Folded vertices that the database held before a merge. */
   alreadyStored: number;
+  /** Rows that were deleted and are of no entry of `runs`, such as others' relationships to a deleted node. */
+  othersDeleted?: { nodes: number; edges: number };
+  /** Only from a dry run, whose `runs` say what would be created, changed and deleted. */
+  examples?: Changes["examples"];
   notices: string[];
   stagingDir: string;
   server?: ServerReport;
@@ -30,7 +34,7 @@ export interface Summary {
 
 export interface Outcome {
   resumed?: boolean;
-  written?: GroupCounts;
+  changes?: Changes;
   verified?: GroupCounts;
   server?: ServerReport;
 }
@@ -38,15 +42,31 @@ export interface Outcome {
 /** A set's own group is left out where all its rows went to others. */
 function withoutUnused(runs: Run[], groups: Group[]): Run[] {
   const filled = new Set(groups.filter(({ staged }) => staged > 0).map(({ set }) => set));
-  return runs.filter(({ read }, index) => read > 0 || !filled.has(at(groups, index).set));
+  return runs.filter(({ read, deleted }, index) => read + deleted > 0 || !filled.has(at(groups, index).set));
 }
 
 export function runsOf(folded: Folded, accepted: Accepted, outcome: Outcome = {}): Run[] {
   const toRun = (type: RunType, group: Group, dangling: number, kind: keyof GroupCounts, index: number): Run => {
     const { staged, skipped, rejected, folded } = group;
     const [read, duplicates] = [staged - dangling + skipped + rejected, staged - dangling - folded];
-    const [written, verified] = [outcome.written?.[kind][index] ?? 0, outcome.verified?.[kind][index] ?? 0];
-    return { type, read, staged, skipped, rejected, duplicates, folded, written, verified };
+    const of = (counts?: GroupCounts): number => counts?.[kind][index] ?? 0;
+    const { changes } = outcome;
+    const [created, changed, deleted] = [of(changes?.created), of(changes?.changed), of(changes?.deleted)];
+    const written = changes?.examples ? 0 : created + changed;
+    return {
+      type,
+      read,
+      staged,
+      skipped,
+      rejected,
+      duplicates,
+      folded,
+      written,
+      created,
+      changed,
+      deleted,
+      verified: of(outcome.verified),
+    };
   };
   const vertexRuns = folded.nodeGroups.map((group, index) => {
     const { name, label } = at(folded.vertexSets, group.set);
@@ -77,6 +97,8 @@ export function summarize(run: RunContext, { folded, accepted }: AcceptedFold, o
     records: { ...folded.records, rejected: accepted.rejected },
     bytes: folded.bytes,
     alreadyStored: accepted.alreadyStored,
+    othersDeleted: outcome.changes?.deleted?.others,
+    examples: outcome.changes?.examples,
     notices: progress.notices,
     stagingDir: staging.root,
     server: outcome.server && { ...outcome.server, memory: progress.serverMemory },

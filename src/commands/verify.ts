@@ -1,7 +1,8 @@
 import { EmbeddedDestination, embeddedPath } from "../destinations/embedded.js";
-import { ServerReader } from "../destinations/server.js";
+import { ServerReader } from "../destinations/serverreader.js";
 import type { VerifyOptions } from "../run/options.js";
 import { type Input, requestFor } from "./input.js";
+import { embeddedSync } from "./owning.js";
 import { runVerification } from "./pipeline.js";
 import { runWithInput } from "./run.js";
 import { withServer } from "./server.js";
@@ -11,7 +12,8 @@ import type { Summary } from "./summary.js";
 export async function verify(input: Input, options: VerifyOptions = {}): Promise<Summary> {
   return runWithInput(requestFor(input), options, async (run) => {
     const path = embeddedPath(run.settings);
-    if (path) return runVerification(run, await EmbeddedDestination.existing(run, path));
+    const file = path && (await EmbeddedDestination.existing(run, path));
+    if (path && file) return runVerification(run, run.settings.sync ? embeddedSync(run, path) : file);
     return withServer(run, (context) => runVerification(run, new ServerReader(context)));
   });
 }

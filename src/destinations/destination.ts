@@ -1,6 +1,7 @@
 import type { LoadMode } from "../run/mode.js";
 import type { Accepted } from "../staging/accepted.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
+import type { Tally } from "../staging/tally.js";
 import type { ServerMemory } from "../util/progress.js";
 
 export interface ServerReport {
@@ -21,6 +22,14 @@ export interface AcceptedFold {
   accepted: Accepted;
 }
 
+/** What a load did, or would do. */
+export interface Changes {
+  created: GroupCounts;
+  changed?: GroupCounts;
+  deleted?: Tally;
+  examples?: Record<"created" | "changed" | "deleted", string[]>;
+}
+
 /** Where a graph goes. A load calls these in this order, and nothing may change there before `prepare`. */
 export interface Destination {
   /** Looks at what is there, and chooses how to load or refuses. `hasFold`: the staging directory has this input's. */
@@ -32,8 +41,8 @@ export interface Destination {
   /** The ordinals that it has already, since an edge may end at a stored node. Or what an earlier run accepted. */
   findStored?(folded: Folded): Promise<number[] | Accepted>;
   prepare?(graph: AcceptedFold): Promise<void>;
-  /** Returns the rows that it created or changed. It is left out for a load that had finished. */
-  write(graph: AcceptedFold): Promise<GroupCounts>;
+  /** Returns the rows that it created, if it did no more. It is left out for a load that had finished. */
+  write(graph: AcceptedFold): Promise<GroupCounts | Changes>;
   /** Returns the rows that the destination answered for, or throws a mismatch. An export has nothing to ask. */
   verify?(graph: AcceptedFold): Promise<GroupCounts>;
   /** Makes the verified result the one that counts. It is left out for a load that had finished. */
@@ -43,4 +52,9 @@ export interface Destination {
   describe?(): ServerReport;
   /** Called however the load ends. */
   close?(): Promise<void>;
+}
+
+/** The steps of a dry run. */
+export interface Preview extends Pick<Destination, "findStored" | "describe" | "close"> {
+  preview(graph: AcceptedFold): Promise<Changes>;
 }

@@ -48,6 +48,11 @@ export function withEmbedded<T>(
     : refuse(`There is no embedded database at ${path}. Load one first, or name a server with --to.`);
 }
 
+export function refuseSearchIndexes(run: CommandContext, folded: Folded): void {
+  const index = indexesToMake(run, folded).find(({ kind }) => kind === "vector" || kind === "fulltext");
+  if (index) cannotHold(`the ${index.kind} index on ${describeIndex(index)}, which --no-schema leaves out`);
+}
+
 /** A LadybugDB file. */
 export class EmbeddedDestination implements Destination {
   private readonly build: Build;
@@ -79,8 +84,7 @@ export class EmbeddedDestination implements Destination {
   }
 
   async checkFit(folded: Folded): Promise<void> {
-    const index = indexesToMake(this.run, folded).find(({ kind }) => kind === "vector" || kind === "fulltext");
-    if (index) cannotHold(`the ${index.kind} index on ${describeIndex(index)}, which --no-schema leaves out`);
+    refuseSearchIndexes(this.run, folded);
     await this.tablesOf(folded);
   }
 

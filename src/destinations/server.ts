@@ -1,12 +1,10 @@
-import type { LoadPlan } from "../plan/plan.js";
-import type { CommandContext } from "../run/context.js";
 import { chooseMode, keepsData, type LoadMode } from "../run/mode.js";
 import type { Accepted } from "../staging/accepted.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
-import type { WithReader } from "../staging/foldreader.js";
-import type { IdsFile } from "../staging/idsfile.js";
-import { Ledger, type LedgerFile } from "../staging/ledger.js";
-import type { Sharder, Shards } from "../staging/shards.js";
+import { Ledger } from "../staging/ledger.js";
+import type { Ownership } from "../staging/owned.js";
+import type { Shards } from "../staging/shards.js";
+import { emptyTally, type Tally } from "../staging/tally.js";
 import {
   answeredCounts,
   askCounts,
@@ -16,107 +14,18 @@ import {
   foldedCounts,
   mismatch,
 } from "../targets/counts.js";
-import { isServerError } from "../targets/errors.js";
 import { scopeOf, WRITES_ANYTHING } from "../targets/lease.js";
-import type { Session } from "../targets/session.js";
 import type { StoredIndex } from "../targets/target.js";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { Diff } from "../write/diff/diff.js";
 import { expectationsOf, headerFor, type LedgerHeader, type LoadLedger, modeOf, wrongCounts } from "../write/header.js";
-import { hasKeyless } from "../write/keyless.js";
-import { type StartWriters, WriterPool } from "../write/pool.js";
-import { checkSchema } from "../write/schema.js";
+import { refuseKeyless } from "../write/keyless.js";
+import type { Removal } from "../write/removal.js";
 import { beginWriting, Write } from "../write/write.js";
-import type { AcceptedFold, Destination, ServerReport } from "./destination.js";
+import { checkDeleteLimit } from "./deletelimit.js";
+import type { AcceptedFold, Changes, Destination } from "./destination.js";
 
-/** All that a load into a server touches outside itself, so that a simulation can stand in for it. */
-export interface ServerContext extends CommandContext {
-  plan: Pick<LoadPlan, "appends" | "onDuplicate" | "isSequel">;
-  session: Session;
-  ledgerFile: LedgerFile;
-  idsFile?: IdsFile;
-  startWriters: StartWriters;
-  sharder(folded: Folded, purpose: "load" | "verify"): Sharder;
-  reader(folded: Folded): WithReader;
-}
-
-/** The steps of `verify`, for a Neo4j or a Memgraph. */
-export class ServerReader {
-  private writers?: WriterPool;
-  private comparison?: { diff: Diff; stored: number[] };
-
-  constructor(protected readonly context: ServerContext) {}
-
-  async findStored(folded: Folded): Promise<number[] | Accepted> {
-    return this.compareNodes(folded, this.context.settings.merge);
-  }
-
-  verify(_: AcceptedFold): Promise<GroupCounts> {
-    return this.compareEdges();
-  }
-
-  describe(): ServerReport {
-    const { name, version } = this.context.session.context.target;
-    return { name, version, storageMode: this.writers?.capabilities.storageMode };
-  }
-
-  async close(): Promise<void> {
-    await this.writers?.close();
-    await this.context.session.lease.release();
-  }
-
-  protected pool(folded: Folded): WriterPool {
-    const { session, settings, startWriters, idsFile } = this.context;
-    this.writers ??= new WriterPool(session, folded, settings, startWriters, idsFile);
-    return this.writers;
-  }
-
-  /** Returns the indexes to drop. */
-  protected checkSchema(folded: Folded, keepsData: boolean): Promise<StoredIndex[]> {
-    const { session, settings, reader } = this.context;
-    const { target } = session.context;
-    return this.pool(folded)
-      .retry(() => checkSchema({ target, folded, keepsData, noSchema: settings.noSchema, withReader: reader(folded) }))
-      .catch((error: unknown) =>
-        isServerError(error, "denied") ? refuse(`${error.message}. Nothing was changed.`) : Promise.reject(error),
-      );
-  }
-
-  /** With `mayHoldMore`, the database is right if a merge would have nothing to write. */
-  protected async compareNodes(folded: Folded, mayHoldMore: boolean): Promise<number[]> {
-    const diff = new Diff(this.pool(folded), this.context.sharder(folded, "verify"), {
-      policy: mayHoldMore ? folded.onDuplicate : "exact",
-      describes: ["difference"],
-      phase: "verify",
-    });
-    const found = await diff.compareNodes();
-    this.comparison = { diff, stored: mayHoldMore ? found : [] };
-    return this.comparison.stored;
-  }
-
-  /** For a database that should hold this graph and no more. */
-  protected async expectCounts({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
-    const { session, progress } = this.context;
-    const shape = { ...folded, ...accepted };
-    const ask = (): Promise<CountAnswer[]> =>
-      askCounts(session.context.target, expectationsFor(shape, foldedCounts(shape)));
-    const answers = await progress.during("verify", () => this.pool(folded).retry(ask));
-    const wrong = answers.filter(({ found, count }) => found !== count);
-    if (wrong.length > 0) throw mismatch(wrong.map(describeCount));
-    return answeredCounts(shape, answers);
-  }
-
-  protected async expectValues({ folded }: AcceptedFold): Promise<GroupCounts> {
-    await this.compareNodes(folded, false);
-    return this.compareEdges();
-  }
-
-  private async compareEdges(): Promise<GroupCounts> {
-    const { diff, stored } = this.comparison ?? refuse("Nothing has been compared.");
-    await diff.compareEdges(stored);
-    return diff.expectNone();
-  }
-}
+import { ServerReader } from "./serverreader.js";
 
 /** The steps of `load`, for a Neo4j or a Memgraph. */
 export class ServerDestination extends ServerReader implements Destination {
@@ -128,6 +37,10 @@ export class ServerDestination extends ServerReader implements Destination {
   private shards?: Shards;
   private outdated: StoredIndex[] = [];
   private preflight?: { diff: Diff; stored: number[] };
+  private owned?: Ownership;
+  private deleted?: Tally;
+  /** The lease under which rows were found that had to go. */
+  private removedUnder?: string;
   private writing?: Write;
   private answers?: CountAnswer[];
 
@@ -140,15 +53,18 @@ export class ServerDestination extends ServerReader implements Destination {
     const { session, plan } = this.context;
     // Any other load would spoil the exact counts of one that has the database to itself.
     const isAlone = !keepsData(this.mode.mode);
-    session.lease.scope = isAlone ? WRITES_ANYTHING : scopeOf(folded);
+    // A node that is deleted takes relationships of any type along.
+    session.lease.scope = isAlone || this.mode.mode === "sync" || folded.marks ? WRITES_ANYTHING : scopeOf(folded);
     const chosen = await this.pool(folded).retry(async () => {
       this.server.serverStart = await session.context.target.startedAt();
       return this.chooseMode(isAlone);
     });
     if (this.mode.state !== "resuming") return chosen;
     this.shards = await this.context.sharder(folded, "load").load();
-    if (this.shards || !keepsData(this.mode.mode)) return chosen;
-    if (plan.appends || plan.onDuplicate === "fail")
+    const mayRepeat = !plan.appends && plan.onDuplicate !== "fail";
+    // The ledger does not know what was deleted, which a server that crashed may have again.
+    if ((this.shards && !(folded.marks && mayRepeat)) || !keepsData(this.mode.mode)) return chosen;
+    if (!mayRepeat)
       refuse("The shards of this unfinished load are missing or damaged. Use --restart, with --replace or --merge.");
     // A merge that is begun again comes to the same end.
     [this.mode, this.ledger] = [{ mode: "merge", state: "fresh" }, undefined];
@@ -156,8 +72,7 @@ export class ServerDestination extends ServerReader implements Destination {
   }
 
   async checkFit(folded: Folded): Promise<void> {
-    if (keepsData(this.mode.mode) && hasKeyless(folded))
-      refuse("Some of the input's nodes have no key, so they cannot be matched with stored ones. Load with --replace.");
+    if (keepsData(this.mode.mode) && this.mode.mode !== "sync") refuseKeyless(folded);
     if (this.mode.state !== "finished") this.outdated = await this.checkSchema(folded, keepsData(this.mode.mode));
   }
 
@@ -169,10 +84,13 @@ export class ServerDestination extends ServerReader implements Destination {
     pool.capabilities = await pool.retry(() => beginWriting(pool, true));
     // The old ledger goes first, since it must never be read beside other shards.
     await ledgerFile.remove();
+    const removal = await this.removalPlan(folded);
+    this.owned = removal?.owned;
     const diff = new Diff(pool, sharder(folded, "load"), {
-      policy: folded.onDuplicate,
+      policy: this.owned ? "sync" : folded.onDuplicate,
       appends: plan.appends,
-      describes: folded.onDuplicate === "fail" ? ["obstacle", "match"] : ["obstacle"],
+      removal,
+      describes: folded.onDuplicate === "fail" && !this.owned ? ["obstacle", "match"] : ["obstacle"],
       phase: "survey",
     });
     this.preflight = { diff, stored: await diff.compareNodes() };
@@ -185,11 +103,18 @@ export class ServerDestination extends ServerReader implements Destination {
     return preflight ? this.prepareMerge(graph, preflight) : this.prepareFill(graph);
   }
 
-  async write({ folded }: AcceptedFold): Promise<GroupCounts> {
+  async write(graph: AcceptedFold): Promise<Changes> {
     const writing = this.writing ?? refuse("Nothing has been prepared.");
     ({ ledger: this.ledger, answers: this.answers } = await writing.run());
-    await this.context.sharder(folded, "load").remove();
-    return writing.written();
+    await this.context.sharder(graph.folded, "load").remove();
+    const written = writing.written();
+    if (this.removedUnder === undefined || writing.keptLease(this.removedUnder))
+      return { ...written, deleted: this.deleted };
+    // The server may have come back with rows that were deleted.
+    this.ledger = undefined;
+    await this.findStored(graph.folded);
+    await this.prepare(graph);
+    return { ...(await this.write(graph)), ...written };
   }
 
   override async verify(graph: AcceptedFold): Promise<GroupCounts> {
@@ -234,6 +159,7 @@ export class ServerDestination extends ServerReader implements Destination {
       file,
       header,
       appends: plan.appends ?? false,
+      owned: this.owned,
     };
     this.writing = new Write(context, shards, ledger);
     return this.writing;
@@ -262,14 +188,23 @@ export class ServerDestination extends ServerReader implements Destination {
     { folded, accepted }: AcceptedFold,
     { diff, stored }: { diff: Diff; stored: number[] },
   ): Promise<void> {
-    const { shards, lease } = await diff.compareEdges(stored);
-    const [obstacle, match] = [diff.first("obstacle"), diff.first("match")];
-    if (obstacle) refuse(`${obstacle} Nothing was written.`);
-    if (match)
-      throw new GraphfoldError(
-        "rejected",
-        `${match} is already in the database, and the duplicate policy is fail. Nothing was written.`,
-      );
+    const checkAndRemove = async (removal?: Removal): Promise<void> => {
+      const [obstacle, match] = [diff.first("obstacle"), diff.first("match")];
+      if (obstacle) refuse(`${obstacle} Nothing was written.`);
+      if (match)
+        throw new GraphfoldError(
+          "rejected",
+          `${match} is already in the database, and the duplicate policy is fail. Nothing was written.`,
+        );
+      if (!removal) return;
+      await checkDeleteLimit(this.context, removal.tally(), diff.storedRows(), () => removal.examples());
+      await this.pool(folded).saveIds();
+      this.deleted ??= emptyTally(folded);
+      await removal.apply(this.deleted);
+      await diff.recount();
+    };
+    const { shards, lease } = await diff.compareEdges(stored, checkAndRemove);
+    if (this.deleted && (this.owned || folded.onDuplicate !== "fail")) this.removedUnder = lease;
     const header = headerFor(this.mode.mode, diff.expectations(), { ...this.server, accepted });
     const ledger = await this.newWrite(folded, header, await this.context.sharder(folded, "load").save(shards)).open(
       lease,

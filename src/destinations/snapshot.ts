@@ -18,7 +18,7 @@ import { atPath } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { expectationsOf, headerFor, type LedgerHeader, wrongCounts } from "../write/header.js";
 import type { AcceptedFold, Destination } from "./destination.js";
-import { type ServerContext, ServerReader } from "./server.js";
+import { type ServerContext, ServerReader } from "./serverreader.js";
 
 /** Writes the file and reads it back. Returns its format. */
 export function buildSnapshot(

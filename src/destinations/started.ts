@@ -1,7 +1,7 @@
 import type { GroupCounts } from "../staging/folded.js";
 import type { Index } from "../targets/schema.js";
 import type { AcceptedFold } from "./destination.js";
-import { ServerReader } from "./server.js";
+import { ServerReader } from "./serverreader.js";
 
 /** A Neo4j that has been started on a store that was loaded offline. */
 export class StartedServer extends ServerReader {

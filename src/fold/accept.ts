@@ -97,7 +97,7 @@ async function listRejects(context: AcceptContext): Promise<Omit<Acceptance, "ac
 
 /** The edges with an unknown end, by their group. */
 async function countDangling({ duck, folded, files }: AcceptContext): Promise<Map<number, Dropped>> {
-  if (folded.phantomCount === 0) return new Map();
+  if (folded.phantomCount === 0 || folded.edgeSets.length === 0) return new Map();
   const edges = folded.edgeSets.map((_, set) => `SELECT s, t, grp, staged FROM ${parquet(files.edges(set))}`);
   const counts = await duck.rows<Dropped>(
     `SELECT grp, sum(staged) AS staged, count(*) AS folded FROM (${unionAll(edges)}) WHERE ${HAS_UNKNOWN_END} GROUP BY grp`,

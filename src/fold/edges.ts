@@ -91,6 +91,9 @@ export async function foldEdges(context: FoldContext, vertices: FoldedVertices):
       `SELECT pos // ${ROWS_PER_RECORD} AS record, s, t FROM (${resolvedRows(context, index)})
        WHERE greatest(s, t) >= ${vertices.vertexCount}`,
   );
-  await context.duck.run(`COPY (${unionAll(dangling)}) TO ${literal(context.files.dangling())} (FORMAT parquet)`);
+  const none = "SELECT 0::BIGINT AS record, 0::BIGINT AS s, 0::BIGINT AS t WHERE false";
+  await context.duck.run(
+    `COPY (${unionAll([...dangling, none])}) TO ${literal(context.files.dangling())} (FORMAT parquet)`,
+  );
   return groups;
 }

@@ -20,8 +20,9 @@ async function emptyResources(context: FoldContext, plan: LoadPlan, hasPhantoms:
   });
   const given = [...staged.vertices, ...staged.edges].flatMap(({ counts = [] }) => counts);
   const parts: EmptyPart[] = [];
-  for (const { name, first, end, mayBeEmpty } of resources) {
-    if (mayBeEmpty) continue;
+  for (const { name, first, end, mayBeEmpty, vertices, edges } of resources) {
+    if (mayBeEmpty || (plan.isSequel && first === end)) continue;
+    if (first < end && !plan.syncs && [...vertices, ...edges].some(({ deletes }) => deletes)) continue;
     const rows = sum(given.filter(({ firstRecord }) => firstRecord === first).map((step) => step.rows));
     const dangling = `SELECT count(*) FROM ${parquet(files.dangling())} WHERE record >= ${first} AND record < ${end}`;
     const noRows = `The resource ${quoted(name)} has no rows`;

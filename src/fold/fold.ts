@@ -3,6 +3,7 @@ import type { Folded } from "../staging/folded.js";
 import type { FoldContext } from "./context.js";
 import { foldEdges } from "./edges.js";
 import { withoutRoles } from "./groups.js";
+import { applyDeletions, saveMarks } from "./marks.js";
 import { foldVertices, saveOrigins } from "./vertices.js";
 
 /** Writes one row per vertex and edge to the fold's files. It knows no target. */
@@ -11,6 +12,7 @@ export async function foldStaged(
 ): Promise<Omit<Folded, "fingerprint" | "bytes" | "onDuplicate" | "notices">> {
   const { duck, staged, files } = context;
   await duck.run(`COPY (${staged.problems}) TO ${literal(files.problems())} (FORMAT parquet)`);
+  await applyDeletions(context);
   const vertices = await foldVertices(context);
   if (context.logsDuplicates) await saveOrigins(context);
   const edgeGroups = await foldEdges(context, vertices);
@@ -22,6 +24,7 @@ export async function foldStaged(
   return {
     ...layout,
     ...vertices,
+    ...(await saveMarks(context)),
     edgeGroups,
     spans: staged.spans,
     records: staged.records,

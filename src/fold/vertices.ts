@@ -16,6 +16,7 @@ export interface FoldedVertices {
   nodeGroups: NodeGroup[];
   vertexCount: number;
   phantomCount: number;
+  phantomsBySet: number[];
 }
 
 /** Makes `vertices`, with a row for each key and a `rowid` from 0 up. Rows that need no merging are not sorted. */
@@ -91,12 +92,13 @@ export async function foldVertices(context: FoldContext): Promise<FoldedVertices
     addGroups(nodeGroups, groups);
     vertexCount += sum(groups.map(({ folded }) => folded));
   }
-  let phantomCount = 0;
+  const phantomsBySet: number[] = [];
   for (const index of context.staged.vertices.keys())
-    phantomCount += await addPhantoms(context, index, vertexCount + phantomCount);
+    phantomsBySet.push(await addPhantoms(context, index, vertexCount + sum(phantomsBySet)));
+  const phantomCount = sum(phantomsBySet);
   if (vertexCount + phantomCount > MOST_VERTICES)
     refuse(`The input has over ${figure(MOST_VERTICES)} nodes, which is the limit. Split it, and load with --merge.`);
-  return { nodeGroups, vertexCount, phantomCount };
+  return { nodeGroups, vertexCount, phantomCount, phantomsBySet };
 }
 
 /** Notes where each vertex of the only set came from, so that ignored rows can be found in the input. */

@@ -92,6 +92,8 @@ export interface Step {
   when?: Test;
   /** Where this is not true, the row is skipped, whatever its values, and so are a vertex's edges. */
   where?: Test;
+  /** Where this is true, the row only names one to delete. */
+  deletes?: Test;
 }
 
 export interface VertexStep extends Step {
@@ -207,6 +209,10 @@ export interface LoadPlan {
   rdf?: RdfMapping;
   /** Files that hold a graph as it is. */
   dump?: { files: InputFile[] };
+  /** The steps of the resources that `--only` leaves out. */
+  leftOut?: Pick<Source, "vertices" | "edges">[];
+  /** What it lacks will be deleted, so the fold notes which rows the rejected records stand for. */
+  syncs?: boolean;
   /** It has only what came after an earlier load. */
   isSequel?: boolean;
   notices: string[];

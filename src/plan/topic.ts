@@ -44,11 +44,11 @@ function tombstoneOf(key: Buffer): string {
   return `{"${TOMBSTONE}":true,${fields ?? `"${MESSAGE_KEY}":${JSON.stringify(`${key}`)}`}}`;
 }
 
-/** A tombstone takes away the earlier messages of its key, so the partition is read twice. Those that are loaded already are deleted. */
+/** A tombstone takes away the earlier messages of its key, so the partition is read twice. In a merge, it is also a row that deletes. */
 async function* linesOf(
   topic: Topic,
   partition: Partition,
-  continues: boolean,
+  merges: boolean,
   options: ReadOptions,
   signal: AbortSignal,
 ): AsyncGenerator<string> {
@@ -62,15 +62,15 @@ async function* linesOf(
       const { key, value, offset } = message;
       const last = key ? (lastTombstones.get(`${keyOf(message)}`) ?? -1n) : -1n;
       if (value && offset > last) yield lineOf(value, options);
-      else if (key && offset === last && continues) yield tombstoneOf(key);
+      else if (key && offset === last && merges) yield tombstoneOf(key);
     }
   }
 }
 
 export async function spoolTopic(store: Store, location: string, options: ReadOptions): Promise<InputFile> {
-  const { signal, sourcePassword } = store.context;
+  const { signal, sourcePassword, merge } = store.context;
   const [{ url, password }, name] = [splitLogin(location, sourcePassword), shownUrl(location)];
-  const id = JSON.stringify([name, options.format, options.columns, options.delimiter]);
+  const id = JSON.stringify([name, options.format, options.columns, options.delimiter, merge]);
   const loaded = await store.offsets.loaded(name);
   const spool = await store.spool(id, name, async (add) => {
     const topic = new (await import("../sources/kafka.js")).Topic(url, password);
@@ -84,7 +84,7 @@ export async function spoolTopic(store: Store, location: string, options: ReadOp
         return { ...partition, start };
       });
       async function* lines(): AsyncGenerator<string> {
-        for (const partition of partitions) yield* linesOf(topic, partition, loaded !== undefined, options, signal);
+        for (const partition of partitions) yield* linesOf(topic, partition, merge === true, options, signal);
       }
       const ends = Object.fromEntries(partitions.map(({ id, end }) => [id, `${end}`]));
       return { file: await add(inPieces(lines())), ends, continues: loaded !== undefined };

@@ -125,7 +125,9 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
     spans,
     records: at(await duck.rows<RecordCounts>(counts), 0),
   };
-  const countings = sources.flatMap((source) => addRows(staged, source.mapping, source.firstRecord));
+  const countings = sources.flatMap((source) =>
+    addRows(staged, source.mapping, source.firstRecord, plan.syncs === true),
+  );
   await duck.each(countings, (own, count) => count(own));
   return staged;
 }

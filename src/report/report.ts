@@ -1,13 +1,13 @@
 import type { GraphfoldError } from "../util/errors.js";
 import { at, sum } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
-import { COUNT_COLUMNS, type Run, tableRows } from "../util/runs.js";
+import { CHANGE_COLUMNS, COUNT_COLUMNS, hasChanges, type Run, tableRows } from "../util/runs.js";
 import { figure, shortened, size } from "../util/wording.js";
 import { chunkCharts, memoryChart, phaseChart } from "./charts.js";
 import { type Html, html, page, section, table } from "./page.js";
 import { adviceFor, serverShare } from "./time.js";
 
-export type Ending = { target?: string; failure?: GraphfoldError };
+export type Ending = { target?: string; failure?: GraphfoldError; examples?: Record<string, string[]> };
 
 interface ReportFacts extends Ending {
   progress: Progress;
@@ -40,7 +40,7 @@ function headline({ chunks, retries, serverMemory }: Progress, runs: Run[], seco
   return html`<section class="wide figures">${figures}</section>`;
 }
 
-export function renderReport({ progress, runs, rejects, target, failure }: ReportFacts): string {
+export function renderReport({ progress, runs, rejects, target, failure, examples }: ReportFacts): string {
   const { chunks, notices, memorySamples } = progress;
   const seconds = progress.seconds();
   const waiting = Math.round(100 * serverShare(seconds, chunks));
@@ -55,15 +55,24 @@ export function renderReport({ progress, runs, rejects, target, failure }: Repor
   ];
   const rows = rejects.map(([file, line, ...rest]) => [`${file}:${line}`, ...rest.map((text) => shortened(text, 300))]);
   const ending = failure?.status === "mismatch" ? "does not match" : (failure?.status ?? "finished");
-  return page(`graphfold: load ${ending}`, [target, new Date().toUTCString()].filter(Boolean).join(" · "), [
-    failure && section("What went wrong", html`<pre>${failure.message}</pre>`),
-    headline(progress, runs, seconds.total),
-    runs.length > 0 && section("Counts", counts),
-    section("Where the time went", time, ""),
-    phaseChart(seconds, chunks),
-    chunks.length > 0 && chunkCharts(seconds, chunks),
-    memorySamples.length > 0 && memoryChart(memorySamples),
-    rows.length > 0 && section("First rejects", table(["place", "reason", "detail", "record"], rows)),
-    notices.length > 0 && section("Notes", list(notices)),
-  ]);
+  return page(
+    `graphfold: ${examples ? "dry run" : "load"} ${ending}`,
+    [target, new Date().toUTCString()].filter(Boolean).join(" · "),
+    [
+      failure && section("What went wrong", html`<pre>${failure.message}</pre>`),
+      headline(progress, runs, seconds.total),
+      runs.length > 0 && section("Counts", counts),
+      (examples !== undefined || hasChanges(runs)) &&
+        section(examples ? "What would change" : "Changes", [
+          table(["", ...CHANGE_COLUMNS], tableRows(runs, MOST_RUNS, CHANGE_COLUMNS), "numbers"),
+          list(Object.entries(examples ?? {}).flatMap(([how, lines]) => lines.map((line) => `${how}: ${line}`))),
+        ]),
+      section("Where the time went", time, ""),
+      phaseChart(seconds, chunks),
+      chunks.length > 0 && chunkCharts(seconds, chunks),
+      memorySamples.length > 0 && memoryChart(memorySamples),
+      rows.length > 0 && section("First rejects", table(["place", "reason", "detail", "record"], rows)),
+      notices.length > 0 && section("Notes", list(notices)),
+    ],
+  );
 }

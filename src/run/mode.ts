@@ -5,8 +5,9 @@ import type { CommandContext } from "./context.js";
 /**
  * fill: into an empty destination. replace: empty it first. merge: keep what it holds, and match rows by identity.
  * append: a merge in which edges without an identity come on top of equal ones, as IMPORT has it.
+ * sync: a merge that also takes away what the input owns and no longer has.
  */
-export type Mode = "fill" | "replace" | "merge" | "append";
+export type Mode = "fill" | "replace" | "merge" | "append" | "sync";
 
 export interface LoadMode {
   mode: Mode;
@@ -24,7 +25,7 @@ export interface Found {
 }
 
 export function keepsData(mode: Mode): boolean {
-  return mode === "merge" || mode === "append";
+  return mode === "merge" || mode === "append" || mode === "sync";
 }
 
 /** Decides from the flags and from what the destination holds. A refusal changes nothing, so it holds next time too. */
@@ -38,6 +39,8 @@ export function chooseMode(
     );
   // Other jobs may write before an IMPORT is resumed, so it never counts on having the database to itself.
   if (isEmpty) return { mode: plan.appends ? "append" : "fill", state: "fresh" };
+  // Comparing again finds whatever a stopped sync has left to do.
+  if (settings.sync) return { mode: "sync", state: "fresh" };
   if (earlier?.state === "resuming") return earlier;
   if (settings.replace) return { mode: "replace", state: "fresh" };
   // Under `fail`, a finished merge would trip over its own rows, and an IMPORT would add them again.

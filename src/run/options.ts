@@ -8,6 +8,7 @@ import type { Rows } from "../sources/rows.js";
 import { checkOptions, oneOf, wholeNumber } from "../util/check.js";
 import { refuse } from "../util/errors.js";
 import type { ProgressEvent } from "../util/progress.js";
+import { type Budget, budget } from "./budget.js";
 
 export interface RunOptions {
   onProgress?: (event: ProgressEvent) => void;
@@ -30,7 +31,10 @@ export interface FoldOptions extends SourceOptions, RdfOptions {
   rows?: Record<string, Rows>;
   stagingDir?: string;
   onDuplicate?: DuplicatePolicy;
-  maxRejects?: number | "unlimited";
+  /** A share is of the records read. */
+  maxRejects?: Budget;
+  /** The resources to load, each as `NAME` or `NAME=PATH`. */
+  only?: string[];
   /** Bytes, or a size such as "2GB". */
   memoryLimit?: number | string;
   restart?: boolean;
@@ -56,11 +60,17 @@ export interface VerifyOptions extends FoldOptions, ServerOptions {
   chunkSize?: number;
   /** The database may hold more than the input, as after a merge. */
   merge?: boolean;
+  /** What the input owns is to equal the input, deletions included, and all else stays. */
+  sync?: boolean;
 }
 
 export interface LoadOptions extends VerifyOptions {
   replace?: boolean;
-  /** Lets `replace` go ahead although a resource or a file has no rows. */
+  /** The most rows to delete. Default: "10%" for a sync, and no limit for a merge. */
+  maxDeletes?: Budget;
+  /** Reports what would change, and changes nothing. */
+  dryRun?: boolean;
+  /** Lets `replace` or `sync` go ahead although a resource or a file has no rows. */
   allowEmpty?: boolean;
   /** The folder of a stopped Neo4j, to fill through its files. */
   offline?: string;
@@ -87,12 +97,13 @@ const flag = z.boolean("true or false").default(false);
 const text = z.string("text").optional();
 const SIZE = "a size of 200MB or more, such as 2GB";
 const TAGS = "language tags, such as en,de";
-const BUDGET = "a whole number, or unlimited";
 
 const schema = z.strictObject({
   stagingDir: text,
   onDuplicate: oneOf(DUPLICATE_POLICIES).default("merge"),
-  maxRejects: z.union([z.int().min(0, BUDGET), z.literal("unlimited").transform(() => Infinity)], BUDGET).default(0),
+  maxRejects: budget.default(0),
+  maxDeletes: budget.optional(),
+  only: z.array(z.string(), "a list of resources").min(1, "a list of resources").optional(),
   memoryLimit: z
     .union([z.number(), z.string()], SIZE)
     .transform(toBytes)
@@ -127,6 +138,8 @@ const schema = z.strictObject({
   keepLanguageTags: flag,
   maxWait: wholeNumber(0, 86_400).default(60),
   merge: flag,
+  sync: flag,
+  dryRun: flag,
   replace: flag,
   offline: text,
   importer: oneOf(["auto", "graphfold", "neo4j-admin"]).default("auto"),
@@ -147,6 +160,17 @@ export async function parseOptions(options: LoadOptions): Promise<Settings> {
   const fromFile = typeof options.dbConfigPath === "string" ? await readDbConfig(options.dbConfigPath) : {};
   const settings = checkOptions(schema, { ...fromFile, ...Object.fromEntries(given) });
   if (settings.merge && settings.replace) refuse("--replace empties the database and --merge keeps it. Give one.");
+  if (settings.sync && (settings.merge || settings.replace)) refuse("Give only one of --sync, --merge and --replace.");
+  if ((settings.sync || settings.dryRun) && (settings.offline || settings.via === "snapshot"))
+    refuse(
+      "--sync and --dry-run compare the input with a database that is open, so they take no --offline or --via snapshot.",
+    );
+  if (settings.dryRun && !(settings.sync || settings.merge || settings.replace))
+    refuse("--dry-run is for --sync, --merge or --replace.");
+  if (settings.maxDeletes !== undefined && !settings.sync && !settings.merge)
+    refuse("--max-deletes is for --sync or --merge.");
+  if (settings.only && settings.replace)
+    refuse("--replace would delete what the other resources supply. With --only, give --sync or --merge.");
   if (settings.via === "snapshot" && (settings.merge || settings.offline))
     refuse("--via snapshot fills or replaces a running Memgraph, so it takes no --merge or --offline.");
   if (settings.serverDir !== undefined && settings.via !== "snapshot") refuse("--server-dir is for --via snapshot.");

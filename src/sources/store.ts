@@ -23,6 +23,7 @@ export interface StoreSettings {
   folder: string;
   claim(): Promise<unknown>;
   sourcePassword?: string;
+  merge?: boolean;
   /** Whether a load is partly written, and so needs the spools that it began with. */
   isResuming?(): Promise<boolean>;
   offsets?: OffsetSettings;

@@ -24,6 +24,8 @@ const ENTRIES = {
   embedded: "embedded.json",
   offline: "offline",
   offsets: "offsets.json",
+  owned: "owned.json",
+  preview: "dry-run",
   prefixes: "prefixes.json",
   report: "report.html",
   serverState: "server-state.json",

@@ -28,6 +28,7 @@ export async function fingerprintOf(
   const fingerprint: Fingerprint = {
     "the mapping": digest(JSON.stringify(plan.request)),
     "--on-duplicate": plan.onDuplicate,
+    ...(plan.syncs && { "--sync": "given" }),
   };
   for (const file of filesOf(plan)) {
     const [version, known] = [file.remote?.version, earlier[partFor(file)]];

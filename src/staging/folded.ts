@@ -36,6 +36,19 @@ export interface LongValue {
   place?: string;
 }
 
+/** Stored rows that the input `deletes`, or else that a rejected record stands for. Its ends are ordinals. */
+export interface Mark {
+  deletes: boolean;
+  set: number;
+  /** The node itself, if there is no target. */
+  source: number;
+  target: number | null;
+  /** Without one, any. */
+  type: string | null;
+  /** An edge's, as JSON text. */
+  key: string;
+}
+
 /** A file with no bytes, or a resource that gives no rows. */
 export interface EmptyPart {
   message: string;
@@ -54,6 +67,8 @@ export interface Folded extends Layout {
   edgeGroups: EdgeGroup[];
   vertexCount: number;
   phantomCount: number;
+  /** In the order of their ordinals. Since format 3. */
+  phantomsBySet?: number[];
   /** Since format 3. */
   longValues?: LongValue[];
   emptyParts?: EmptyPart[];
@@ -61,6 +76,10 @@ export interface Folded extends Layout {
   numbering?: string;
   /** What formats 1 and 2 have in place of `longValues`. */
   longestKey?: { set: number; bytes: number };
+  /** How many there are, if the input can delete rows, or has rejects under `--sync`. */
+  marks?: number;
+  /** For a sync, the sets with a rejected record whose key is not known. */
+  unnamedRejects?: GroupCounts;
   /** Only if some values have stand-ins. */
   longTextMarker?: string;
   /** Of the input files. */
@@ -88,6 +107,8 @@ export class FoldFiles {
   readonly problems = (): string => this.path("problems.parquet");
   /** record, ordinal, repeats: every staged vertex of a one-set plan that logs its ignored duplicates. */
   readonly origins = (): string => this.path("origins.parquet");
+  /** The fields of a `Mark`. */
+  readonly marks = (): string => this.path("marks.parquet");
   /** record, s, t: every staged edge with a phantom end. */
   readonly dangling = (): string => this.path("dangling.parquet");
 }

@@ -6,7 +6,7 @@ import { at } from "../util/lists.js";
 import { type Json, jsonArray } from "../values/encoding.js";
 import { HAS_UNKNOWN_END } from "./accepted.js";
 import { Cells } from "./cells.js";
-import { type Folded, type FoldFiles, overflowOf } from "./folded.js";
+import { type Folded, type FoldFiles, type Mark, overflowOf } from "./folded.js";
 import type { Overflow } from "./overflow.js";
 
 /** Rows of one set, as SQL for a FROM clause. `grp` indexes the groups, and `p0`… are the columns. */
@@ -89,6 +89,16 @@ export class FoldReader {
     const { from, columns } = this.edges(set);
     const { source, target } = at(this.folded.edgeSets, set);
     return { from: `(FROM ${from} ${join(source, "s")} ${join(target, "t")})`, columns };
+  }
+
+  marksTable(): string {
+    return this.folded.marks
+      ? parquet(this.files.marks())
+      : "(SELECT true AS deletes, 0 AS set, 0 AS source, 0 AS target WHERE false)";
+  }
+
+  marks(): Promise<Mark[]> {
+    return this.duck.rows<Mark>(`FROM ${this.marksTable()}`);
   }
 
   /** `numbers` are SQL for counts or ordinals. Without an `order`, the rows come as they are stored. */

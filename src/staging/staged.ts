@@ -26,6 +26,10 @@ export interface StagedSet extends Losses {
   rows: string[];
   /** For each of `rows`. RDF has none. */
   counts?: StepCount[];
+  /** As `rows`, for those that name one to delete. */
+  deletions?: string[];
+  /** For a sync: the rejected records' keys, as `rows` has them, and whether each `is_named` by those. */
+  rejects?: string[];
 }
 
 export interface StagedVertexSet extends StagedSet {

@@ -24,7 +24,10 @@ export interface Update<Stored> {
   changes: Properties;
   /** For a node, to add. */
   labels: string[];
+  lostLabels?: string[];
 }
+
+export type EdgePlace = Pick<StoredEdge, "id" | "source" | "target">;
 
 /** What it takes to bring some rows into the database. */
 export interface ChangeSet<Row, Stored> {
@@ -46,6 +49,13 @@ export interface GraphTransaction {
   readNodes(ids: number[]): Promise<StoredNode[]>;
   /** The edges that leave each source: all, or those to the target in the same place. */
   readEdges(sources: number[], targets?: number[], type?: string): Promise<StoredEdge[]>;
+  /** The id of each edge that leaves these nodes, and its source. */
+  listEdges(sources: number[]): Promise<[id: number, source: number][]>;
+  /** The edges that leave or reach these nodes. One between two of them may come twice. */
+  readAttached(ids: number[]): Promise<StoredEdge[]>;
+  /** With any edges that they still have. */
+  deleteNodes(ids: number[]): Promise<void>;
+  deleteEdges(edges: EdgePlace[]): Promise<void>;
 }
 
 export interface TransactionOptions {

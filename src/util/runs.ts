@@ -15,10 +15,18 @@ export interface Run {
   folded: number;
   /** Created or changed by this run. */
   written: number;
+  created: number;
+  changed: number;
+  deleted: number;
   verified: number;
 }
 
 export const COUNT_COLUMNS = ["read", "skipped", "rejected", "duplicates", "folded", "written", "verified"] as const;
+export const CHANGE_COLUMNS = ["created", "changed", "deleted"] as const;
+
+/** After a first load, `written` says it all. */
+export const hasChanges = (runs: Run[]): boolean =>
+  runs.some(({ changed, deleted, created, folded }) => changed + deleted > 0 || (created > 0 && created < folded));
 
 function nameOf(type: RunType): string {
   if (type.kind === "vertex") return type.name;
@@ -27,9 +35,13 @@ function nameOf(type: RunType): string {
 }
 
 /** The name and the counts of each of the largest runs, for a table. */
-export function tableRows(runs: Run[], most: number): string[][] {
+export function tableRows(
+  runs: Run[],
+  most: number,
+  columns: readonly Exclude<keyof Run, "type">[] = COUNT_COLUMNS,
+): string[][] {
   const largest = new Set(runs.toSorted((a, b) => b.read - a.read).slice(0, most));
   return runs
     .filter((run) => largest.has(run))
-    .map((run) => [printable(shortened(nameOf(run.type))), ...COUNT_COLUMNS.map((column) => figure(run[column]))]);
+    .map((run) => [printable(shortened(nameOf(run.type))), ...columns.map((column) => figure(run[column]))]);
 }

@@ -2,9 +2,11 @@
  * A node with no key is known by its labels and values. Nodes that agree in all of those can stand for each other until
  * they have relationships, so their ids are written down before the first of these.
  */
+
 import { createHash } from "node:crypto";
 import type { Shape } from "../staging/folded.js";
 import { type Properties, spellNode } from "../targets/values.js";
+import { refuse } from "../util/errors.js";
 import { NodeIds } from "./ids.js";
 
 export function isKeyless({ vertexSets, nodeGroups }: Shape, group: number): boolean {
@@ -57,4 +59,11 @@ export function matchKeyless(rows: Float64Array[], stored: Float64Array[], hints
     assign(() => rest.next().value);
   }
   return matched;
+}
+
+export function refuseKeyless(shape: Shape): void {
+  if (hasKeyless(shape))
+    refuse(
+      "Some of the input's nodes have no key, so they cannot be matched with stored ones. Load with --replace or --sync.",
+    );
 }

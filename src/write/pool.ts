@@ -13,7 +13,7 @@ import { indexName, keyNames } from "./diff/lookup.js";
 import { NodeIds } from "./ids.js";
 import { buildKeyIndex } from "./keyindex.js";
 import { hasKeyless, matchKeyless } from "./keyless.js";
-import type { ChunkResult, Lookup, RowTask, ScanTask, Task, WriterConfig } from "./task.js";
+import type { AnyTask, ChunkResult, Lookup, RowTask, ScanTask, Task, WriterConfig } from "./task.js";
 
 export type StartWriters = (config: WriterConfig) => Executor<Task, ChunkResult>;
 
@@ -62,7 +62,7 @@ export class WriterPool {
     }, done);
   }
 
-  async perform(task: RowTask | ScanTask): Promise<ChunkResult> {
+  async perform(task: AnyTask): Promise<ChunkResult> {
     if (!this.tags) throw new Error("A task needs a lease.");
     const { lease, ...tags } = this.tags;
     this.settings.signal.throwIfAborted();
@@ -80,7 +80,11 @@ export class WriterPool {
       await work(chunk);
       if (this.session.context.clock.now() - this.polledAt > MEMORY_POLL_MS) await this.pollMemory();
       this.progress.advance(chunk.rows);
-    }).finally(() => this.executor.synchronize());
+    }).finally(() => this.synchronize());
+  }
+
+  synchronize(): void {
+    this.executor.synchronize();
   }
 
   /** Visits each range of ids that holds a node with one of these labels. No label stands for every node. */

@@ -1,8 +1,9 @@
 import type { DuplicatePolicy } from "../plan/plan.js";
-import type { GroupCounts, Shape } from "../staging/folded.js";
+import type { GroupCounts, Mark, Shape } from "../staging/folded.js";
+import type { Ownership } from "../staging/owned.js";
 import type { Chunk } from "../staging/shards.js";
 import { DIFFERENCES_SHOWN } from "../targets/counts.js";
-import type { GraphTransaction, TransactionOptions } from "../targets/store.js";
+import type { EdgePlace, GraphTransaction, TransactionOptions } from "../targets/store.js";
 import type { IdSet, NodeIds } from "./ids.js";
 import type { KeyIndex } from "./keyindex.js";
 
@@ -10,15 +11,17 @@ export type Kind = keyof GroupCounts;
 
 /**
  * What happens where a row meets a stored one. repair: what is missing is written, and nothing is overwritten.
- * exact: any difference counts.
+ * exact: any difference counts. sync: the same, within what the input owns.
  */
-export type Policy = DuplicatePolicy | "repair" | "exact";
+export type Policy = DuplicatePolicy | "repair" | "exact" | "sync";
 
 /**
  * difference: a row that is not stored as the policy wants. match: a row whose identity is stored. obstacle: a row that
- * cannot be merged. addition: a row with a property that is not the input's.
+ * cannot be merged. addition: a row with a property that is not the input's. The rest are examples for a dry run.
  */
-export type NoteKind = "difference" | "match" | "obstacle" | "addition";
+export type NoteKind = "difference" | "match" | "obstacle" | "addition" | "created" | "changed" | "deleted";
+
+export const LONGEST_EXAMPLE = 300;
 
 /** What every writer knows for the whole load. */
 export interface WriterConfig {
@@ -52,20 +55,35 @@ export interface RowTask {
   /** Parallel edges come on top of equal ones that were stored before the load. */
   appends?: boolean;
   lookup?: Lookup;
+  owned?: Ownership;
+  /** The ordinals of nodes, or the ids of edges, that will be deleted before this row is written. */
+  gone?: IdSet["blocks"];
   /** Edge groups of which the database is known to hold nothing. */
   absent?: Set<number>;
   /** The notes that are worth describing. The others are only counted. */
   describes?: NoteKind[];
 }
 
-/** Each reads the nodes of one range of ids. index: hashes their keys. hash: all they have. surplus: notes what no row has matched. */
+/** Each reads the nodes of one range of ids. index: hashes their keys. hash: all they have. surplus: notes what no row has matched. sweep: dooms the owned part of that. */
 export type ScanTask = { firstId: number } & (
   | { action: "index"; keys: string[][] }
   | { action: "hash" }
   | { action: "surplus"; matched: Record<Kind, IdSet["blocks"]> }
+  | { action: "sweep"; matched: Record<Kind, IdSet["blocks"]>; owned: Ownership; kinds: Kind[] }
 );
 
-export type Task = (RowTask | ScanTask) & TransactionOptions;
+/** A stored row that is to be deleted. A node is its own source and target. Others' rows have no group. */
+export interface Doomed extends EdgePlace {
+  kind: Kind;
+  group?: number;
+}
+
+/** mark: finds the edges that marks name. attach: dooms the edges of doomed nodes. describe: notes rows as deleted. */
+export type MarkTask = { action: "mark"; items: Mark[] };
+export type DoomTask = { action: "attach" | "describe" | "delete"; items: Doomed[]; owned?: Ownership };
+export type AnyTask = RowTask | ScanTask | MarkTask | DoomTask;
+
+export type Task = AnyTask & TransactionOptions;
 
 export type CountsByGroup = Map<number, number>;
 
@@ -75,8 +93,9 @@ export interface ChunkResult {
   changed: CountsByGroup;
   matched: CountsByGroup;
   notes: Partial<Record<NoteKind, { count: number; first: string[] }>>;
-  /** From an exact diff, the ids that were matched. From an index scan, hashes and ids in turn. */
+  /** From an exact diff or a sync, the ids that were matched. From an index scan, hashes and ids in turn. */
   numbers: number[];
+  doomed: Doomed[];
   retries: number;
   timing?: { ms: number; waitMs: number };
 }
@@ -92,14 +111,14 @@ export interface Batch<T = RowTask> extends Omit<WriterConfig, "ids"> {
 }
 
 export function emptyResult(): ChunkResult {
-  return { created: new Map(), changed: new Map(), matched: new Map(), notes: {}, numbers: [], retries: 0 };
+  return { created: new Map(), changed: new Map(), matched: new Map(), notes: {}, numbers: [], doomed: [], retries: 0 };
 }
 
 export function addCount(counts: CountsByGroup, group: number, rows = 1): void {
   counts.set(group, (counts.get(group) ?? 0) + rows);
 }
 
-/** All but the numbers, which are too many to keep. */
+/** All but the numbers and the doomed, which are too many to keep. */
 export function addResult(total: ChunkResult, part: ChunkResult): ChunkResult {
   for (const how of ["created", "changed", "matched"] as const)
     for (const [group, rows] of part[how]) addCount(total[how], group, rows);

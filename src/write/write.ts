@@ -1,10 +1,12 @@
 import type { GroupCounts } from "../staging/folded.js";
 import { Ledger, type LedgerFile } from "../staging/ledger.js";
+import type { Ownership } from "../staging/owned.js";
 import type { Chunk, Sharder, Shards } from "../staging/shards.js";
 import { askCounts, type CountAnswer } from "../targets/counts.js";
 import { ServerError } from "../targets/errors.js";
 import { allIndexes, type Index, identityIndexes } from "../targets/schema.js";
 import { GraphfoldError } from "../util/errors.js";
+import { at } from "../util/lists.js";
 import { inOrder } from "../util/schedule.js";
 import { counted } from "../util/wording.js";
 import { DisjointSchedule } from "./disjoint.js";
@@ -19,6 +21,8 @@ export interface WriteContext {
   file: LedgerFile;
   header: LedgerHeader;
   appends: boolean;
+  /** For a sync. */
+  owned?: Ownership;
 }
 
 /** Sets the server up for writing. A merge needs to know how it will write before it compares. */
@@ -85,14 +89,27 @@ export class Write {
     return outcome;
   }
 
+  /** Whether it has written under no other lease than this. */
+  keptLease(lease: string): boolean {
+    return this.lease === lease;
+  }
+
   /** Rows that this run created or changed. One that it had to write again counts once. */
-  written(): GroupCounts {
-    const count = ({ created, changed }: ChunkResult, groups: { folded: number }[]): number[] =>
-      groups.map(({ folded }, group) => Math.min(folded, (created.get(group) ?? 0) + (changed.get(group) ?? 0)));
+  written(): Record<"created" | "changed", GroupCounts> {
     const { pool, header } = this.context;
+    const groups: Record<Kind, { folded: number }[]> = {
+      nodes: pool.folded.nodeGroups,
+      edges: header.accepted.edgeGroups,
+    };
+    const created = (kind: Kind): number[] =>
+      groups[kind].map(({ folded }, group) => Math.min(folded, this.results[kind].created.get(group) ?? 0));
+    const changed = (kind: Kind): number[] =>
+      created(kind).map((rows, group) =>
+        Math.min(at(groups[kind], group).folded - rows, this.results[kind].changed.get(group) ?? 0),
+      );
     return {
-      nodes: count(this.results.nodes, pool.folded.nodeGroups),
-      edges: count(this.results.edges, header.accepted.edgeGroups),
+      created: { nodes: created("nodes"), edges: created("edges") },
+      changed: { nodes: changed("nodes"), edges: changed("edges") },
     };
   }
 
@@ -212,8 +229,10 @@ export class Write {
   private async lookup(): Promise<Lookup> {
     const { pool, sharder } = this.context;
     await this.createIndexes(identityIndexes(pool.folded));
-    const sent = this.shards.nodes.filter(({ id }) => this.ledger?.stateOf(id) !== "unwritten");
-    return pool.lookup(this.shards.phantoms.length > 0, sharder.folder, sent);
+    const mayBeStored = this.shards.nodes.filter(
+      ({ id, overlaps }) => overlaps || this.ledger?.stateOf(id) !== "unwritten",
+    );
+    return pool.lookup(this.shards.phantoms.length > 0, sharder.folder, mayBeStored);
   }
 
   /** Packing edges takes one core, so it runs while the server has the nodes to write. */
@@ -234,8 +253,8 @@ export class Write {
   }
 
   private send(ledger: LoadLedger, kind: Kind, chunks: Chunk[], lookup?: Lookup): Promise<void> {
-    const { pool, sharder, header, appends } = this.context;
-    const policy = header.keepsData ? pool.folded.onDuplicate : "repair";
+    const { pool, sharder, header, appends, owned } = this.context;
+    const policy = owned ? "sync" : header.keepsData ? pool.folded.onDuplicate : "repair";
     const sendChunk = async (chunk: Chunk): Promise<void> => {
       const action = this.mustCompare(ledger, kind, chunk) ? "apply" : "create";
       await ledger.record({ event: "start", chunk: chunk.id });
@@ -246,6 +265,7 @@ export class Write {
         chunk,
         policy,
         appends,
+        owned,
         lookup,
         describes: ["addition"],
       });

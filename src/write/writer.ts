@@ -8,6 +8,7 @@ import { type GraphStore, type GraphTransaction, type LeaseCheck, underLease } f
 import type { Clock } from "../util/clock.js";
 import { at, range } from "../util/lists.js";
 import { applyEdges, applyNodes } from "./apply.js";
+import { findMarked, handleDoomed } from "./diff/doom.js";
 import { pairOf } from "./diff/edges.js";
 import { scanNodes } from "./diff/scan.js";
 import { NodeIds } from "./ids.js";
@@ -45,6 +46,8 @@ export class Writer {
       const ids = range(this.shared.chunkSize).map((offset) => task.firstId + offset);
       return this.inBatches(task, isHeld, ids, scanNodes);
     }
+    if (task.action === "mark") return this.inBatches(task, isHeld, task.items, findMarked);
+    if ("items" in task) return this.inBatches(task, isHeld, task.items, handleDoomed);
     const { folder, chunk, action } = task;
     if (task.kind === "nodes") return this.inBatches(task, isHeld, files.readNodes(folder, chunk), applyNodes);
     const earlier = (task.appends && action === "apply" && (await files.readEarlier(folder, chunk))) || {};
@@ -80,6 +83,7 @@ export class Writer {
       try {
         const result = await retryConflicts(send, this.shared.maxWait, () => total.retries++, this.clock);
         addResult(total, result).numbers = total.numbers.concat(result.numbers);
+        total.doomed = total.doomed.concat(result.doomed);
         start = end;
       } catch (error) {
         if (!isServerError(error, "size") || !rollsBack || size === 1) throw error;
@@ -104,7 +108,7 @@ export class Writer {
     const note: Batch["note"] = (kind, describe) => {
       const notes = result.notes[kind] ?? { count: 0, first: [] };
       result.notes[kind] = notes;
-      if (++notes.count <= DIFFERENCES_SHOWN && ("firstId" in task || task.describes?.includes(kind)))
+      if (++notes.count <= DIFFERENCES_SHOWN && (!("chunk" in task) || task.describes?.includes(kind)))
         descriptions.push(async () => notes.first.push(await describe()));
     };
     await work({ ...this.shared, task, graph, result, note }, rows);

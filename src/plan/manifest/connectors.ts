@@ -14,7 +14,7 @@ import type { Connector, Manifest } from "./grammar/root.js";
 import type { Expressions } from "./sql.js";
 import type { YamlPath } from "./yaml.js";
 
-interface BoundConnector extends Connector {
+export interface BoundConnector extends Connector {
   path: YamlPath;
   resources: string[];
 }

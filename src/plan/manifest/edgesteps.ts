@@ -151,7 +151,14 @@ export function addEdgeStep(step: EdgeStep): void {
       const { read } = deeperOf(pair).scope;
       const where = draft.expressions.condition(step.where, path, read);
       const mapped = mappedValues(step, at(draft.edgeSets, set), read);
-      addEdge(draft, pair, { set, values: [...values, ...weights, ...mapped], when: all([when, applies]), where });
+      const deletes = draft.expressions.condition(step.delete_when, path, read, "delete_when");
+      addEdge(draft, pair, {
+        set,
+        values: [...values, ...weights, ...mapped],
+        when: all([when, applies]),
+        where,
+        deletes,
+      });
     }
     const { scope } = deeperOf(pair);
     if (choices.some(({ when }) => !when) || !pair.every((end) => end.scope.holds(scope))) continue;

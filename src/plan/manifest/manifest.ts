@@ -5,24 +5,28 @@ import { refuse } from "../../util/errors.js";
 import { quoted, suggestion } from "../../util/wording.js";
 import type { DuplicatePolicy, LoadPlan, Source } from "../plan.js";
 import { publicLocation, type Snapshot, takeSnapshot } from "../relational/snapshot.js";
+import { isTopic } from "../topic.js";
 import { bindConnectors, filesFor } from "./connectors.js";
 import { applyProfile } from "./dbprofile.js";
-import { snapshotsFor, spoolRows } from "./feeds.js";
+import { locationOf, snapshotsFor, spoolRows } from "./feeds.js";
 import { manifestSchema } from "./grammar/root.js";
+import { chooseResources, withPath } from "./only.js";
 import { addPipeline } from "./pipeline.js";
 import { toSets } from "./sets.js";
 import { Expressions } from "./sql.js";
+import { addTombstones } from "./tombstones.js";
 import { readYaml } from "./yaml.js";
 
 export interface ManifestSettings {
   onDuplicate: DuplicatePolicy;
   rows: Record<string, Rows>;
+  only?: string[];
 }
 
 /** `taken` has a database's snapshot, where the manifest was made from that. */
 export async function planFromManifest(
   source: string | object,
-  { onDuplicate, rows }: ManifestSettings,
+  { onDuplicate, rows, only }: ManifestSettings,
   store: Store,
   taken?: Map<string, Snapshot>,
 ): Promise<LoadPlan> {
@@ -38,18 +42,20 @@ export async function planFromManifest(
     refuse(`The option rows names ${quoted(name)}, which is no resource.${suggestion(name, names)}`);
   if (connectors.length + Object.keys(rows).length === 0) root.at("bindings").fail("connectors is missing.");
   // All of the manifest is checked before any source is read.
-  const drafts = resources.map((resource, index) => {
+  const chosen = chooseResources(only, names);
+  const all = resources.map((resource, index) => {
     const path = root.at("ingestion_model", "resources", index);
     if (names.indexOf(resource.name) < index)
       path.fail(`two resources are named ${quoted(resource.name)}. Rename one.`);
-    const own = Object.hasOwn(rows, resource.name)
-      ? []
-      : connectors.filter((each) => each.resources.includes(resource.name));
+    const bound = connectors.filter((each) => each.resources.includes(resource.name));
+    const own = Object.hasOwn(rows, resource.name) ? [] : withPath(bound, resource.name, chosen.get(resource.name));
     const steps = { vertices: [], edges: [], levels: [], checks: [] };
     const kept = own.some(({ where }) => where !== undefined) ? ({ op: "kept" } as const) : undefined;
     addPipeline({ ...steps, ...sets, transforms, resource, expressions, kept, ends: [], notices }, path);
+    if (own.some((connector) => isTopic(locationOf(connector)))) addTombstones(steps, sets.vertexSets);
     return { resource, own, steps };
   });
+  const drafts = all.filter(({ resource }) => chosen.has(resource.name));
   applyProfile(root, sets, manifest.schema.db_profile);
   const snapshots = taken ?? (await snapshotsFor([...new Set(drafts.flatMap(({ own }) => own))], dirname(file), store));
   const sources: Source[] = [];
@@ -63,7 +69,8 @@ export async function planFromManifest(
   }
   const { vertexSets, edgeSets } = sets;
   return {
-    request: contents,
+    request: only ? [contents, only] : contents,
+    leftOut: only && all.filter((draft) => !drafts.includes(draft)).map(({ steps }) => steps),
     onDuplicate,
     vertexSets,
     edgeSets,

@@ -12,6 +12,7 @@ export interface EdgeChoice {
   set: number;
   when?: Test;
   where?: Test;
+  deletes?: Test;
   /** In place of the columns of the same name. */
   values?: [string, Expr][];
   dropsLoops?: boolean;
@@ -44,7 +45,7 @@ export function deeperOf([from, to]: Pair): End {
 export function addEdge(
   draft: SourceDraft,
   pair: Pair,
-  { set, values = [], dropsLoops, where, ...choice }: EdgeChoice,
+  { set, values = [], dropsLoops, where, deletes, ...choice }: EdgeChoice,
 ): void {
   const { scope } = deeperOf(pair);
   const scopes = [...new Set([scope, scope.chain.at(-1) ?? scope])];
@@ -58,6 +59,7 @@ export function addEdge(
     values: new Map([...byName, ...values]),
     when,
     where,
+    deletes,
     from,
     to,
     dropsLoops,

@@ -8,7 +8,7 @@ type Read = (name: string, required: boolean) => Expr;
 function textsIn(node: unknown): string[] {
   if (typeof node !== "object" || node === null) return [];
   return Object.entries(node).flatMap(([key, value]) =>
-    typeof value === "string" ? (key === "sql" || key === "where" ? value : []) : textsIn(value),
+    typeof value === "string" ? (["sql", "where", "delete_when"].includes(key) ? value : []) : textsIn(value),
   );
 }
 
@@ -28,8 +28,8 @@ export class Expressions {
     return { op: "sql", text, sql: found.sql, values, place: path.place(), isCondition };
   }
 
-  /** For the `where` of what is at this path. */
-  condition(text: string | undefined, path: YamlPath, read: Read): Test | undefined {
-    return text === undefined ? undefined : { op: "holds", value: this.value(text, path.at("where"), read, true) };
+  /** For this key of what is at the path. */
+  condition(text: string | undefined, path: YamlPath, read: Read, key = "where"): Test | undefined {
+    return text === undefined ? undefined : { op: "holds", value: this.value(text, path.at(key), read, true) };
   }
 }

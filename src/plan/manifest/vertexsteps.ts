@@ -59,6 +59,9 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
   ]);
   if (labels.length > 0 && !vertexSet.properties.includes(LABELS)) vertexSet.properties.push(LABELS);
   const where = draft.expressions.condition(step.where, path, scope.read);
+  const deletes = draft.expressions.condition(step.delete_when, path, scope.read, "delete_when");
+  if (deletes && (step.lookup_only || vertexSet.isKeyless))
+    path.at("delete_when").fail("a step that is lookup_only, or whose vertex is keyless, deletes nothing.");
   for (const unpivoted of variants.length > 0 ? variants : [undefined]) {
     const plain = (name: string): Expr => expressionFor(name, unpivoted);
     const read = (name: string): Expr =>
@@ -77,6 +80,7 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
         names.map((name): [string, Expr] => [name, read(name)]).filter(([, value]) => value !== NOTHING),
       ).set(LABELS.name, { op: "names", values: labels }),
       where: where || draft.kept ? all([draft.kept, where]) : undefined,
+      deletes,
       lookupOnly: step.lookup_only,
       when: all([step.when, unpivoted?.when]),
       filter: filters.length > 0 && !step.lookup_only ? all(filters) : undefined,

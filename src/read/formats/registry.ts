@@ -56,7 +56,12 @@ export const findHeader: typeof searchHeader = async (file, fits) => {
 /** All that a source computes from a record. */
 export function nodesOf({ vertices, edges, levels, checks }: Source): (Expr | Test | undefined)[] {
   return [
-    ...[...vertices, ...edges].flatMap(({ values, when, where }) => [...values.values(), when, where]),
+    ...[...vertices, ...edges].flatMap(({ values, when, where, deletes }) => [
+      ...values.values(),
+      when,
+      where,
+      deletes,
+    ]),
     ...vertices.map(({ filter }) => filter),
     ...levels.map(({ value }) => value),
     ...checks.flatMap(({ when, value }) => [when, value]),

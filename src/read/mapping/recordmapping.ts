@@ -1,5 +1,5 @@
 import { allOf, anyOf, literal } from "../../duckdb/sql.js";
-import { all, any, type Expr, levelOf, type Test, text } from "../../plan/expr.js";
+import { all, any, type Expr, levelOf, not, type Test, text } from "../../plan/expr.js";
 import { columnsOf, type EdgeSet, type LoadPlan, type Source, type Step, type VertexSet } from "../../plan/plan.js";
 import { withStandIn } from "../../staging/overflow.js";
 import { REASONS, ROWS_PER_RECORD } from "../../staging/staged.js";
@@ -20,6 +20,8 @@ export interface StepColumns {
   applies: string;
   /** False where a filter drops the row. */
   passes: string;
+  /** True where the row only names one to delete. */
+  deletes?: string;
   /** What the row must have, each with the problem of lacking it. */
   needs: { has: string; problem: string }[];
 }
@@ -57,7 +59,12 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
   const values = columnsOf(set).map((property, index) => {
     const [isKey, isType] = [index < set.key.length, property.role === "type"];
     const expr = step.values.get(property.name) ?? (isType && "type" in set ? text(set.type) : undefined);
-    const use = within(expr, [...conjuncts, ...filters, ...conjunctsOf(needed)]);
+    const use = within(expr, [
+      ...conjuncts,
+      ...filters,
+      ...conjunctsOf(needed),
+      ...(step.deletes && !isKey && !isType ? [not(step.deletes)] : []),
+    ]);
     const column = expr && table.addValue(expr, property, use, isKey);
     const purpose = "name" in set ? isKey && `the identity of ${set.name}` : isType && "the relation";
     const lack = column && (column.type === "ANY" || itemType(column.type)) ? "no single value" : "no value";
@@ -69,7 +76,8 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
   const passes = allOf(
     filters.map((test, index) => table.addTest(test, within(test, [...conjuncts, ...filters.slice(0, index)]))),
   );
-  return { set: step.set, levels: [step.level], values, applies, passes, needs };
+  const deletes = step.deletes && table.addTest(step.deletes, within(step.deletes, [...conjuncts, ...filters]));
+  return { set: step.set, levels: [step.level], values, applies, passes, deletes, needs };
 }
 
 /** How a source's records become vertices and edges, by way of a table with one row for each record. */
@@ -91,9 +99,11 @@ export class RecordMapping {
       const needed =
         edges.length > 0 && edges.every(({ where }) => where) ? any(edges.map(({ where }) => all([where]))) : undefined;
       const own = addStep(table, step, at(plan.vertexSets, step.set), needed);
-      return step.filter
-        ? { ...own, passes: allOf([own.passes, `(${table.addTest(step.filter)} IS NOT FALSE)`]) }
-        : own;
+      if (!step.filter) return own;
+      return {
+        ...own,
+        passes: allOf([own.passes, anyOf([`(${table.addTest(step.filter)} IS NOT FALSE)`, own.deletes ?? []].flat())]),
+      };
     });
     this.edges = source.edges.map((step) => {
       const ends = [at(this.vertices, step.from), at(this.vertices, step.to)];

@@ -1,8 +1,9 @@
 import type { Duck } from "../../duckdb/duck.js";
 import { allOf, anyOf } from "../../duckdb/sql.js";
 import { type Column, columnsOf, type RowSet } from "../../plan/plan.js";
-import { ROWS_PER_RECORD, type Staged, type StagedSet, type StepCount } from "../../staging/staged.js";
+import { REASONS, ROWS_PER_RECORD, type Staged, type StagedSet, type StepCount } from "../../staging/staged.js";
 import { at, groupBy, range } from "../../util/lists.js";
+import { sqlType } from "../../values/types.js";
 import { asInferred } from "./infer.js";
 import { type RecordMapping, type StepColumns, yieldsRow } from "./recordmapping.js";
 
@@ -50,6 +51,7 @@ export function addRows(
   staged: Staged,
   mapping: RecordMapping,
   firstRecord: number,
+  syncs: boolean,
 ): ((duck: Duck) => Promise<void>)[] {
   const { source, table, vertices, edges, stride } = mapping;
   const { vertexSets, edgeSets } = staged.layout;
@@ -66,21 +68,49 @@ export function addRows(
   const steps: CountedStep[] = [];
   const add = (set: StagedSet, step: StepColumns, yields: string, columns: string[]): void => {
     const count: StepCount = { firstRecord, rows: 0, isFlat: !step.levels.some(Boolean), isDense: false };
-    set.rows.push(select(step, yields, columns));
+    const writes = step.deletes ? allOf([yields, `NOT ${step.deletes}`]) : yields;
+    set.rows.push(select(step, writes, columns));
     set.counts?.push(count);
-    steps.push({ set, step, yields, count });
+    steps.push({ set, step, yields: writes, count });
+    if (step.deletes) set.deletions = [...(set.deletions ?? []), select(step, allOf([yields, step.deletes]), columns)];
+  };
+  const addRejects = (set: StagedSet, step: StepColumns, ends: Record<string, StepColumns>): void => {
+    if (!syncs || staged.records.rejected === 0) return;
+    const from = `FROM ${table.name} WHERE problem IS NOT NULL`;
+    const isUnknown = Object.values(ends).some((end) => end.levels.some(Boolean) || at(vertexSets, end.set).isKeyless);
+    const keys = Object.entries(ends).flatMap(([prefix, end]) =>
+      isUnknown
+        ? at(vertexSets, end.set).key.map(({ type }, index) => `NULL::${sqlType(type)} AS ${prefix}${index}`)
+        : aliased(keyOf(end), prefix),
+    );
+    // In a record that is malformed, any value may stand in the key's place.
+    const isMalformed = `prefix(problem, '${REASONS.badRecord}')`;
+    const hasKeys = Object.values(ends).flatMap((end) => [
+      ...end.needs.map(({ has }) => has),
+      ...keyOf(end).map((part) => `${part} IS NOT NULL`),
+    ]);
+    const query = isUnknown
+      ? `SELECT ${keys}, false AS is_named ${from}`
+      : `SELECT ${keys}, ${allOf([`NOT ${isMalformed}`, ...hasKeys])} AS is_named ${from} AND (${step.applies} IS NOT FALSE OR ${isMalformed})`;
+    set.rejects = [...(set.rejects ?? []), query];
   };
   const lookups = vertices.filter((_, index) => at(source.vertices, index).lookupOnly);
   for (const step of vertices.filter((each) => !lookups.includes(each))) {
     const columns = aliased(valuesOf(step, at(vertexSets, step.set)), "p");
     add(at(staged.vertices, step.set), step, yieldsRow(step), columns);
+    addRejects(at(staged.vertices, step.set), step, { p: step });
   }
   for (const [index, { set, dropsLoops, ...ends }] of source.edges.entries()) {
     const [step, from, to] = [at(edges, index), at(vertices, ends.from), at(vertices, ends.to)];
     const differs = dropsLoops ? [anyOf(keyOf(from).map((part, column) => `${part} <> ${keyOf(to)[column]}`))] : [];
-    const yields = allOf([yieldsRow(step), ...differs]);
+    const yields = allOf([
+      yieldsRow(step),
+      ...differs,
+      ...[from, to].flatMap(({ deletes }) => (deletes ? `NOT ${deletes}` : [])),
+    ]);
     const keys = [...aliased(keyOf(from), "s"), ...aliased(keyOf(to), "t")];
     add(at(staged.edges, set), step, yields, [...keys, ...aliased(valuesOf(step, at(edgeSets, set)), "p")]);
+    addRejects(at(staged.edges, set), step, { s: from, t: to });
     for (const end of [from, to].filter((each) => lookups.includes(each)))
       at(staged.vertices, end.set).references.push(select(step, yields, aliased(keyOf(end), "p")));
   }

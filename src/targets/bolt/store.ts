@@ -2,7 +2,7 @@ import { columnsOf } from "../../plan/plan.js";
 import { keyOf, type Shape } from "../../staging/folded.js";
 import type { EdgeRow, NodeRow, Row } from "../../staging/shards.js";
 import { at, groupBy } from "../../util/lists.js";
-import type { GraphStore, GraphTransaction, StoredEdge, StoredNode, Update } from "../store.js";
+import type { EdgePlace, GraphStore, GraphTransaction, StoredEdge, StoredNode, Update } from "../store.js";
 import type { Capabilities } from "../target.js";
 import { storedProperties } from "../values.js";
 import { Columnar } from "./columnar.js";
@@ -14,6 +14,7 @@ import { takeEarly } from "./earlytimes.js";
 const MOST_NAMED_GROUPS = 4;
 /** It makes Neo4j find both ends first. Otherwise it goes through all edges of one, which for a hub is quadratic. */
 const FROM_THE_SMALLER_END = "SKIP 0";
+const EDGE_OF_ROW = `MATCH (a), (b) WHERE id(a) = row.a AND id(b) = row.b WITH row, a, b ${FROM_THE_SMALLER_END} MATCH (a)-[r]->(b) WHERE id(r) = row.id`;
 
 const BARE: Omit<StoredNode, "id"> = { labels: [], properties: new Map() };
 
@@ -73,16 +74,16 @@ class BoltTransaction implements GraphTransaction {
 
   async updateNodes(updates: Update<StoredNode>[]): Promise<number> {
     let count = 0;
-    for (const alike of groupBy(updates, ({ labels }) => labelled(labels)).values()) {
-      const labels = labelled(at(alike, 0).labels);
-      count += await this.update(alike, "n", `MATCH (n) WHERE id(n) = row.id${labels && ` SET n${labels}`}`);
-    }
+    const relabel = ({ labels, lostLabels = [] }: Update<StoredNode>): string =>
+      (labels.length > 0 ? ` SET n${labelled(labels)}` : "") +
+      (lostLabels.length > 0 ? ` REMOVE n${labelled(lostLabels)}` : "");
+    for (const [clauses, alike] of groupBy(updates, relabel))
+      count += await this.update(alike, "n", `MATCH (n) WHERE id(n) = row.id${clauses}`);
     return count;
   }
 
   updateEdges(updates: Update<StoredEdge>[]): Promise<number> {
-    const ends = `MATCH (a), (b) WHERE id(a) = row.a AND id(b) = row.b WITH row, a, b ${FROM_THE_SMALLER_END}`;
-    return this.update(updates, "r", `${ends} MATCH (a)-[r]->(b) WHERE id(r) = row.id`);
+    return this.update(updates, "r", EDGE_OF_ROW);
   }
 
   async seekNodes(label: string, rows: NodeRow[], idsOnly: boolean): Promise<StoredNode[][]> {
@@ -107,9 +108,35 @@ class BoltTransaction implements GraphTransaction {
     const ends = targets
       ? `MATCH (a), (b) WHERE ${source} AND id(b) = ${columnar.integers((place) => targets[place])} WITH i, a, b ${FROM_THE_SMALLER_END}`
       : `MATCH (a) WHERE ${source} WITH i, a`;
+    return this.edgesOf(columnar, `${ends} MATCH (a)-[r${labelled([type])}]->(b)`);
+  }
+
+  listEdges(sources: number[]): Promise<[id: number, source: number][]> {
+    const columnar = new Columnar(sources);
+    const match = `MATCH (a) WHERE id(a) = ${columnar.integers((id) => id)} WITH a MATCH (a)-[r]->()`;
+    return this.collect(columnar, match, "toFloat(id(r))", "toFloat(id(a))");
+  }
+
+  readAttached(ids: number[]): Promise<StoredEdge[]> {
+    const columnar = new Columnar(ids);
+    const match = `MATCH (n) WHERE id(n) = ${columnar.integers((id) => id)} WITH n MATCH (n)-[r]-()`;
+    return this.edgesOf(columnar, `${match} WITH r, startNode(r) AS a, endNode(r) AS b`);
+  }
+
+  async deleteNodes(ids: number[]): Promise<void> {
+    const columnar = new Columnar(ids);
+    await this.run(columnar.statement(`MATCH (n) WHERE id(n) = ${columnar.integers((id) => id)} DETACH DELETE n`));
+  }
+
+  async deleteEdges(edges: EdgePlace[]): Promise<void> {
+    const rows = edges.map(({ id, source, target }) => ({ id: BigInt(id), a: BigInt(source), b: BigInt(target) }));
+    await this.run({ text: `UNWIND $rows AS row ${EDGE_OF_ROW} DELETE r`, parameters: { rows } });
+  }
+
+  private async edgesOf(columnar: Columnar<number>, match: string): Promise<StoredEdge[]> {
     const found = await this.collect<[number, number, number, string, object]>(
       columnar,
-      `${ends} MATCH (a)-[r${labelled([type])}]->(b)`,
+      match,
       ...["r", "a", "b"].map((variable) => `toFloat(id(${variable}))`),
       "type(r)",
       "properties(r)",

@@ -5,23 +5,21 @@ import { messageOf } from "../../util/errors.js";
 import { groupBy, sum } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { quoted, shortened } from "../../util/wording.js";
-import { name } from "../bolt/cypher.js";
 import { mismatch } from "../counts.js";
 import type { CountQuery } from "../target.js";
+import { renaming } from "./catalog.js";
 import { isInvalidStatement, type Ladybug, textLiteral } from "./ladybug.js";
 import { cannotHold } from "./tablecolumns.js";
 import { type Part, plainName, type Tables, tableName } from "./tables.js";
 
 const DIFFERENCES_SHOWN = 10;
 
-const rename = (from: string, to: string): string => `ALTER TABLE ${name(from)} RENAME TO ${name(to)}`;
-
 /** Runs statements that call the tables by their plain names, and leaves the file as it was. */
 export async function withPlainNames<T>(database: Ladybug, work: () => Promise<T>): Promise<T> {
   const dotted = (await database.tables()).filter((table) => plainName(table) !== table);
   if (dotted.length === 0) return work();
   return database.rolledBack(async () => {
-    for (const table of dotted) await database.rows(rename(table, plainName(table)));
+    for (const table of dotted) await database.rows(renaming(table, plainName(table)));
     return work();
   });
 }
@@ -53,7 +51,7 @@ export async function copyIn(database: Ladybug, { definitions, parts }: Tables, 
   }
   for (const table of new Set(parts.map((part) => part.table))) {
     if (plainName(table) === table) continue;
-    await database.rows(rename(plainName(table), table));
+    await database.rows(renaming(plainName(table), table));
     progress.notice(
       `A pattern in the embedded database cannot name ${quoted(table)}, for its dot. Use WHERE label(x) = ${textLiteral(table)}.`,
     );

@@ -29,16 +29,29 @@ export interface Tables {
   notices: string[];
 }
 
-interface NodeTable {
-  label: string;
+/** The fold's rows for one table. Its `query` gives `c0`… for the columns. */
+export interface WantedRows {
   set: number;
+  group: number;
+  columns: TableColumn[];
+  query: string;
+}
+
+/** Its rows also have `s` and `t`. */
+export interface EdgeTable extends WantedRows {
+  type: string;
+}
+
+/** Its rows also have `ordinal`. */
+export interface NodeTable extends WantedRows {
+  label: string;
   key: string;
   /** A query for `ordinal` and `key`. */
   keys: string;
 }
 
 /** The primary key of a table whose identity cannot be one. */
-const ROW_NUMBER = "_key";
+export const ROW_NUMBER = "_key";
 
 /** LadybugDB reads a dot in a table's name as the end of a database's, so such a table is built under another name. */
 export const plainName = (table: string): string => table.replaceAll(".", "\uFF0E");
@@ -55,12 +68,15 @@ const definitionOf = (columns: TableColumn[]): string[] =>
 /** Lays the fold out as a table for each label and each type. */
 export class TableMaker {
   private readonly tables: Tables = { definitions: [], parts: [], notices: [] };
-  private readonly nodeTables = new Map<number, NodeTable>();
+  /** By group. */
+  readonly nodeTables: Map<number, NodeTable> = new Map();
+  readonly edgeTables: EdgeTable[] = [];
   private readonly restore?: Restore;
 
+  /** Without a folder, it writes no parts. */
   constructor(
     private readonly reader: FoldReader,
-    private readonly folder: string,
+    private readonly folder?: string,
   ) {
     this.restore = reader.overflow?.restoreIn(reader.duck);
   }
@@ -83,6 +99,7 @@ export class TableMaker {
   }
 
   private async addPart(part: Omit<Part, "path" | "rows">, query: string): Promise<void> {
+    if (this.folder === undefined) return;
     const path = join(this.folder, `${this.tables.parts.length}.parquet`);
     await this.reader.duck.run(`COPY (${query}) TO ${literal(path)} (FORMAT parquet)`);
     this.tables.parts.push({
@@ -115,6 +132,9 @@ export class TableMaker {
     this.nodeTables.set(group, {
       label,
       set,
+      group,
+      columns,
+      query: all,
       key: at(names, key),
       keys: `SELECT ordinal, c${key} AS key FROM (${all})`,
     });
@@ -148,6 +168,11 @@ export class TableMaker {
     const pairs = [...new Map(found.map(([a, b]) => [JSON.stringify([a.label, b.label]), [a, b] as const])).values()];
     if (pairs.length === 0) return;
     const columns = await tableColumns(this.reader.duck, type, all);
+    for (const [index, group] of groups.entries()) {
+      const [{ set }, rows] = [at(this.reader.folded.edgeGroups, group), at(all, index)];
+      const query = `SELECT ${["s", "t", ...selectList(columns, rows, this.restore)]} FROM ${onlyGroup(this.reader.allEdges(set), group).from}`;
+      this.edgeTables.push({ type, set, group, columns, query });
+    }
     const names = columns.map((column) => column.name);
     for (const each of names)
       if (/^(from|to)$/i.test(each)) cannotHold(`${quoted(each)} of ${quoted(type)}, a name that it reserves`);

@@ -1,5 +1,6 @@
 import type { GroupCounts } from "../../staging/folded.js";
 import type { Chunk, Sharder, Shards } from "../../staging/shards.js";
+import { rowsIn } from "../../staging/tally.js";
 import {
   askCounts,
   DIFFERENCES_SHOWN,
@@ -14,9 +15,11 @@ import type { Phase } from "../../util/progress.js";
 import { inOrder } from "../../util/schedule.js";
 import { IdSet } from "../ids.js";
 import { countRows, type WriterPool } from "../pool.js";
+import { Removal, type RemovalPlan } from "../removal.js";
 import { addResult, type ChunkResult, emptyResult, type Kind, type NoteKind, type RowTask } from "../task.js";
+import { UNACCOUNTED } from "./scan.js";
 
-export type DiffOptions = Pick<RowTask, "policy" | "appends" | "describes"> & { phase: Phase };
+export type DiffOptions = Pick<RowTask, "policy" | "appends" | "describes"> & { phase: Phase; removal?: RemovalPlan };
 
 /** What is known under one lease. */
 interface Comparison {
@@ -25,6 +28,8 @@ interface Comparison {
   counts: Map<string, number>;
   results: Map<number, ChunkResult>;
   matched: Record<Kind, IdSet>;
+  removal?: Removal;
+  isWhole?: boolean;
 }
 
 /** How the database differs from the fold. It writes nothing. A merge applies it, and `verify` wants it empty. */
@@ -49,15 +54,21 @@ export class Diff {
     return pool.ids.knownOrdinals();
   }
 
-  /** Returns the shards, each marked if it overlaps what is stored, and the lease under which that was found. */
-  async compareEdges(stored: number[]): Promise<{ shards: Shards; lease: string }> {
+  /**
+   * Returns the shards, each marked if it overlaps what is stored, and the lease under which that was found. `then` runs
+   * under that lease, and again after a fault.
+   */
+  async compareEdges(
+    stored: number[],
+    then?: (removal?: Removal) => Promise<void>,
+  ): Promise<{ shards: Shards; lease: string }> {
     const { pool, sharder, shards: nodes } = this;
     if (!nodes) throw new Error("Nodes must be compared first.");
     const shards = await pool.progress.during("shard", () =>
       sharder.shardEdges(pool.capabilities, nodes, stored, pool.settings.signal),
     );
     this.shards = shards;
-    const { lease, results } = await this.compare(shards);
+    const { lease, results } = await this.compare(shards, then);
     for (const chunk of [...shards.nodes, ...shards.edges]) chunk.overlaps = results.get(chunk.id)?.matched.size !== 0;
     return { shards, lease };
   }
@@ -88,7 +99,14 @@ export class Diff {
   /** Throws a mismatch that names the first differences. Returns the rows that were found. */
   async expectNone(): Promise<GroupCounts> {
     const { count = 0, first = [] } = this.total().notes.difference ?? {};
-    const { matched } = this.comparison ?? {};
+    const { matched, removal } = this.comparison ?? {};
+    const doomed = (removal?.ids.nodes.size ?? 0) + (removal?.ids.edges.size ?? 0);
+    if (removal && doomed > 0) {
+      const names = await this.pool.retry(async (lease) =>
+        lease === this.comparison?.lease ? removal.examples() : [],
+      );
+      throw mismatch([...first, ...names.map((name) => `${name} ${UNACCOUNTED}`)], count + doomed);
+    }
     const stored = this.count({ of: "nodes" }) + this.count({ of: "relationships" });
     const surplus = matched && this.options.policy === "exact" ? stored - matched.nodes.size - matched.edges.size : 0;
     if (matched && surplus > 0) first.push(...(await this.nameSurplus(matched, DIFFERENCES_SHOWN - first.length)));
@@ -96,11 +114,24 @@ export class Diff {
     return this.byGroup("matched");
   }
 
+  /** The rows that a limit on deletions is a share of: those of the input's labels and types, or for a merge all. */
+  storedRows(): number {
+    const { matched, removal } = this.comparison ?? {};
+    if (!matched || !removal || !this.options.removal?.owned)
+      return this.count({ of: "nodes" }) + this.count({ of: "relationships" });
+    return matched.nodes.size + matched.edges.size + rowsIn(removal.tally());
+  }
+
+  /** After rows were deleted. */
+  async recount(): Promise<void> {
+    if (this.comparison) this.comparison.counts = await this.askCounts();
+  }
+
   private count(query: CountQuery): number {
     return this.comparison?.counts.get(JSON.stringify(query)) ?? 0;
   }
 
-  private byGroup(how: "created" | "matched"): GroupCounts {
+  byGroup(how: "created" | "changed" | "matched"): GroupCounts {
     const { nodeGroups, edgeGroups } = this.pool.folded;
     const [nodes, edges] = [this.total(["nodes"])[how], this.total(["edges"])[how]];
     return {
@@ -110,15 +141,28 @@ export class Diff {
   }
 
   /** Compares the chunks that have not been compared under the present lease. */
-  private compare({ nodes, phantoms, edges }: Shards): Promise<Comparison> {
-    const { pool, options } = this;
+  private compare(
+    { nodes, phantoms, edges, lacksEdges }: Shards,
+    then?: (removal?: Removal) => Promise<void>,
+  ): Promise<Comparison> {
+    const [{ pool }, { removal: plan, ...options }] = [this, this.options];
     const attempt = async (lease: string): Promise<Comparison> => {
       const comparison = this.comparison?.lease === lease ? this.comparison : await this.begin(lease);
       const rest = (chunks: Chunk[]): Chunk[] => chunks.filter(({ id }) => !comparison.results.has(id));
-      const run = (chunks: Chunk[], task: Pick<RowTask, "kind" | "action" | "lookup" | "absent">): Promise<void> =>
+      const run = (
+        chunks: Chunk[],
+        task: Pick<RowTask, "kind" | "action" | "lookup" | "absent" | "gone">,
+      ): Promise<void> =>
         pool.each(inOrder(rest(chunks)), async (chunk) => {
-          const result = await pool.perform({ ...options, ...task, folder: this.sharder.folder, chunk });
+          const result = await pool.perform({
+            ...options,
+            ...task,
+            owned: plan?.owned,
+            folder: this.sharder.folder,
+            chunk,
+          });
           for (const id of result.numbers.splice(0)) comparison.matched[task.kind].add(id);
+          comparison.removal?.add(result.doomed.splice(0));
           comparison.results.set(chunk.id, result);
         });
       const runAll = async (): Promise<void> => {
@@ -126,24 +170,37 @@ export class Diff {
           rest([...nodes, ...phantoms]).length > 0
             ? await pool.lookup(phantoms.length > 0, this.sharder.folder, nodes)
             : undefined;
-        await run(nodes, { kind: "nodes", action: "diff", lookup });
-        await run(phantoms, { kind: "nodes", action: "locate", lookup });
+        const { removal, matched } = comparison;
+        const gone = removal?.goneNodes().blocks;
+        await run(nodes, { kind: "nodes", action: "diff", lookup, gone });
+        await run(phantoms, { kind: "nodes", action: "locate", lookup, gone });
+        if (lacksEdges) return;
+        await removal?.findMarkedEdges();
         const absent = queriesOf(pool.folded).edges.flatMap((each, group) =>
           this.count(at(each, 1)) === 0 ? group : [],
         );
-        await run(edges, { kind: "edges", action: "diff", absent: new Set(absent) });
+        await run(edges, { kind: "edges", action: "diff", absent: new Set(absent), gone: removal?.ids.edges.blocks });
+        const stored = { nodes: this.count({ of: "nodes" }), edges: this.count({ of: "relationships" }) };
+        if (!comparison.isWhole)
+          await removal?.findRest((["nodes", "edges"] as const).filter((kind) => stored[kind] > matched[kind].size));
+        comparison.isWhole = true;
       };
       await pool.progress.during(options.phase, runAll, countRows(rest([...nodes, ...phantoms, ...edges])));
+      await then?.(comparison.removal);
       return comparison;
     };
     return pool.retry(attempt, () => this.comparison?.results.size ?? 0);
   }
 
+  private async askCounts(): Promise<Comparison["counts"]> {
+    const answers = await askCounts(this.pool.target, expectationsFor(this.pool.folded, { nodes: [], edges: [] }));
+    return new Map(answers.map(({ query, found }) => [JSON.stringify(query), found]));
+  }
+
   private async begin(lease: string): Promise<Comparison> {
-    const { target, folded } = this.pool;
-    const answers = await askCounts(target, expectationsFor(folded, { nodes: [], edges: [] }));
-    const counts = new Map(answers.map(({ query, found }) => [JSON.stringify(query), found]));
-    this.comparison = { lease, counts, results: new Map(), matched: { nodes: new IdSet(), edges: new IdSet() } };
+    const matched = { nodes: new IdSet(), edges: new IdSet() };
+    const removal = this.options.removal && new Removal(this.pool, this.options.removal, matched);
+    this.comparison = { lease, counts: await this.askCounts(), results: new Map(), matched, removal };
     return this.comparison;
   }
 

@@ -3,15 +3,18 @@ import type { EarlierEdges, EdgeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredEdge } from "../../targets/store.js";
 import { type Properties, spell, spellAll, spellName } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
-import { addCount, type Batch } from "../task.js";
+import { shortened } from "../../util/wording.js";
+import { IdSet } from "../ids.js";
+import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
 import { nameNode } from "./lookup.js";
-import { diffProperties, wantedOf } from "./properties.js";
+import { diffProperties, ownedBy, wantedOf } from "./properties.js";
 
 /** A row, and the stored edges that are taken to be it. */
 interface Candidate {
   row: EdgeRow;
   set: EdgeSet<Column>;
   wanted: Properties;
+  removable?: string[];
   matches: StoredEdge[];
 }
 
@@ -67,9 +70,15 @@ function match({ task }: Batch, candidates: Candidate[], unmatched: Set<StoredEd
   const keyed = candidates.filter(({ set }) => !set.parallel);
   const identity = ({ set }: Candidate): string[] => set.key.map(({ name }) => name);
   const { policy } = task;
-  if (policy !== "repair" && policy !== "exact") matchOn(keyed, unmatched, identity, true);
+  if (policy !== "repair" && policy !== "exact" && policy !== "sync") matchOn(keyed, unmatched, identity, true);
   matchOn(candidates, unmatched, () => undefined);
   if (policy === "repair") matchOn(candidates, unmatched, ({ wanted }) => [...wanted.keys()]);
+  if (policy === "sync")
+    matchOn(
+      candidates,
+      unmatched,
+      ({ set, removable }) => removable && [...new Set([...columnsOf(set).map(({ name }) => name), ...removable])],
+    );
   matchOn(keyed, unmatched, identity);
   if (policy === "repair" && task.capabilities.tearsRows) matchTorn(candidates, unmatched);
   // Naming the values that differ says more than naming one edge as missing and another as surplus.
@@ -99,29 +108,42 @@ export async function diffEdges(
   const [type, otherType] = new Set(sought.map(typeOf));
   const column = (end: number): number[] => pairs.map((pair) => at(pair, end));
   const found = pairs.length > 0 ? await graph.readEdges(column(0), column(1), otherType ? undefined : type) : [];
-  const byPlace = groupBy(found, (edge) => `${pairOf(edge)},${edge.type}`);
+  const gone = new IdSet(task.gone);
+  const byPlace = groupBy(
+    found.filter(({ id }) => !gone.has(id)),
+    (edge) => `${pairOf(edge)},${edge.type}`,
+  );
   const { missing, updates }: ChangeSet<EdgeRow, StoredEdge> = { missing: [], updates: [] };
   for (const alike of groupBy(rows, (row) => `${pairOf(row)},${typeOf(row)}`).values()) {
     const candidates = alike.map((row): Candidate => {
-      const set = at(shape.edgeSets, at(shape.edgeGroups, row.group).set);
-      return { row, set, wanted: wantedOf(batch, columnsOf(set), row.values), matches: [] };
+      const index = at(shape.edgeGroups, row.group).set;
+      const [set, removable] = [at(shape.edgeSets, index), ownedBy(batch, "edges", index)?.properties];
+      return { row, set, removable, wanted: wantedOf(batch, columnsOf(set), row.values), matches: [] };
     });
     const first = at(candidates, 0);
     const stored = byPlace.get(`${endsOf(first.row)},${typeOf(first.row)}`) ?? [];
     const appends = task.appends && first.set.parallel;
     match(batch, candidates, new Set(appends ? withoutEarlier(batch, first.row, stored, earlier) : stored));
     const subject = (): Promise<string> => nameEdge(batch, endsOf(first.row), typeOf(first.row));
-    for (const { row, set, wanted, matches } of candidates) {
+    for (const { row, set, wanted, removable, matches } of candidates) {
       if (matches.length === 0) {
         missing.push(row);
-        if (task.action === "diff") note("difference", async () => `${await subject()} is missing`);
+        if (task.action !== "diff") continue;
+        note("difference", async () => `${await subject()} is missing`);
+        note("created", async () => shortened(`${await subject()} ${spellAll(wanted)}`, LONGEST_EXAMPLE));
         continue;
       }
       addCount(result.matched, row.group);
       if (!set.parallel) note("match", subject);
       for (const edge of matches) {
-        if (task.policy === "exact") result.numbers.push(edge.id);
-        const changes = diffProperties(batch, { columns: columnsOf(set), wanted, stored: edge.properties, subject });
+        if (task.policy === "exact" || task.policy === "sync") result.numbers.push(edge.id);
+        const changes = diffProperties(batch, {
+          columns: columnsOf(set),
+          wanted,
+          stored: edge.properties,
+          removable,
+          subject,
+        });
         if (changes.size === 0) continue;
         updates.push({ stored: edge, changes, labels: [] });
         addCount(result.changed, row.group);

@@ -4,18 +4,27 @@ import type { NodeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredNode } from "../../targets/store.js";
 import { propertiesOf, spellAll, spellNode } from "../../targets/values.js";
 import { at } from "../../util/lists.js";
+import { shortened } from "../../util/wording.js";
+import { IdSet } from "../ids.js";
 import { isKeyless } from "../keyless.js";
-import { addCount, type Batch } from "../task.js";
+import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
+import { doomedNode } from "./doom.js";
 import { findNodes, hasLabels, keyNames } from "./lookup.js";
-import { diffProperties, wantedOf } from "./properties.js";
+import { diffProperties, ownedBy, wantedOf } from "./properties.js";
 
 /** Compares rows of one set with the database, and records the ids of those that it has. */
 export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSet<NodeRow, StoredNode>> {
   const { shape, task, result, note } = batch;
   const { action, policy } = task;
-  const columns = columnsOf(at(shape.vertexSets, at(shape.nodeGroups, at(rows, 0).group).set));
+  const { set } = at(shape.nodeGroups, at(rows, 0).group);
+  const [columns, owned, gone] = [
+    columnsOf(at(shape.vertexSets, set)),
+    ownedBy(batch, "nodes", set),
+    new IdSet(task.gone),
+  ];
   const { missing, updates }: ChangeSet<NodeRow, StoredNode> = { missing: [], updates: [] };
   for (const [row, nodes] of await findNodes(batch, rows)) {
+    if (gone.has(row.ordinal)) result.doomed.push(...nodes.splice(0).map((node) => doomedNode(shape, set, node)));
     const { labels } = at(shape.nodeGroups, row.group);
     const subject = (): string =>
       spellNode(labels, propertiesOf(isKeyless(shape, row.group) ? columns : keyOf(shape, row.group), row.values));
@@ -26,24 +35,37 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     batch.ids.set(row.ordinal, node?.id);
     if (!node) {
       missing.push(row);
-      if (action === "diff") note("difference", () => `${subject()} is missing`);
+      if (action !== "diff") continue;
+      note("difference", () => `${subject()} is missing`);
+      note("created", () => shortened(spellNode(labels, propertiesOf(columns, row.values)), LONGEST_EXAMPLE));
       continue;
     }
     addCount(result.matched, row.group);
     if (nodes.length > 1)
       note("obstacle", () => `The database holds ${subject()} more than once. Remove the duplicate.`);
+    if (policy === "sync" || (policy === "exact" && action !== "locate")) result.numbers.push(node.id);
     if (action === "locate") continue;
     note("match", subject);
     const wanted = wantedOf(batch, columns, row.values);
-    const changes = diffProperties(batch, { columns, wanted, stored: node.properties, subject });
+    const changes = diffProperties(batch, {
+      columns,
+      wanted,
+      stored: node.properties,
+      removable: owned?.properties,
+      subject,
+    });
     const lacking = policy === "ignore" ? [] : labels.filter((label) => !node.labels.includes(label));
-    if (policy === "exact") result.numbers.push(node.id);
-    if (action === "diff" && (policy === "exact" ? !hasLabels(node, labels) : lacking.length > 0)) {
+    const lostLabels =
+      policy === "sync"
+        ? node.labels.filter((label) => !labels.includes(label) && (owned?.names.includes(label) ?? true))
+        : [];
+    if (action === "diff" && (policy === "exact" ? !hasLabels(node, labels) : lacking.length + lostLabels.length > 0)) {
       const stored = (): string => spellNode(node.labels, node.properties, keyNames(shape, row.group));
-      note("difference", () => `${stored()} is stored where the input has ${subject()}`);
+      for (const kind of ["difference", "changed"] as const)
+        note(kind, () => `${stored()} is stored where the input has ${subject()}`);
     }
-    if (changes.size + lacking.length === 0) continue;
-    updates.push({ stored: node, changes, labels: lacking });
+    if (changes.size + lacking.length + lostLabels.length === 0) continue;
+    updates.push({ stored: node, changes, labels: lacking, lostLabels });
     addCount(result.changed, row.group);
   }
   return { missing, updates };

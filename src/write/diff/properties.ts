@@ -1,14 +1,17 @@
 import type { Column } from "../../plan/plan.js";
+import type { Owned } from "../../staging/owned.js";
 import { type Properties, propertiesOf, spell, spellName, withWholeDays } from "../../targets/values.js";
 import { shortened } from "../../util/wording.js";
 import type { Json } from "../../values/encoding.js";
-import type { Batch } from "../task.js";
+import type { Batch, Kind } from "../task.js";
 
 /** A row of the fold beside what is stored for it. */
 export interface Pairing {
   columns: Column[];
   wanted: Properties;
   stored: Properties;
+  /** Under a sync, the properties that may be removed. Without it, all may. */
+  removable?: string[];
   subject(): string | Promise<string>;
 }
 
@@ -17,6 +20,11 @@ export function wantedOf({ task }: Batch, columns: Column[], values: Json[]): Pr
   const wanted = propertiesOf(columns, values);
   if (task.capabilities.simplifiesValues) for (const [name, value] of wanted) wanted.set(name, withWholeDays(value));
   return wanted;
+}
+
+/** Nothing, unless the policy keeps others' labels and properties. */
+export function ownedBy({ task: { owned } }: Batch, kind: Kind, set: number): Owned | undefined {
+  return owned?.hasEverything ? undefined : owned?.[kind][set];
 }
 
 function isSameVector({ task }: Batch, { columns }: Pairing, name: string, ...lists: unknown[]): boolean {
@@ -54,7 +62,7 @@ function unionOf(
 
 /** Notes how they differ, and returns the properties to set under the task's policy. A null removes one. */
 export function diffProperties(batch: Batch, pairing: Pairing): Properties {
-  const { columns, wanted, stored } = pairing;
+  const { columns, wanted, stored, removable } = pairing;
   const { policy } = batch.task;
   const changes: Properties = new Map();
   if (policy === "ignore" || policy === "fail") return changes;
@@ -65,10 +73,12 @@ export function diffProperties(batch: Batch, pairing: Pairing): Properties {
     const value = gathers ? unionOf(batch, pairing, name, before, given as unknown[]) : given;
     if (spell(value) !== spell(before) && !isSameVector(batch, pairing, name, value, before)) changes.set(name, value);
   }
-  if (policy !== "merge") for (const name of stored.keys()) if (!wanted.has(name)) changes.set(name, null);
+  if (policy !== "merge")
+    for (const name of stored.keys())
+      if (!wanted.has(name) && (removable?.includes(name) ?? true)) changes.set(name, null);
   if (changes.size === 0) return changes;
   if (policy !== "repair") {
-    batch.note("difference", describe(pairing, changes));
+    for (const kind of ["difference", "changed"] as const) batch.note(kind, describe(pairing, changes));
     return changes;
   }
   // This load writes no other value than the fold's, so those are another client's work.

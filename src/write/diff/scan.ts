@@ -2,14 +2,16 @@ import { IdSet } from "../ids.js";
 import { hashOf, keyText } from "../keyindex.js";
 import { contentHash } from "../keyless.js";
 import type { Batch, ScanTask } from "../task.js";
+import { sweep } from "./doom.js";
 import { nameEdge } from "./edges.js";
 import { nameNode } from "./lookup.js";
 
-const UNACCOUNTED = "is stored, and the input does not account for it";
+export const UNACCOUNTED = "is stored, and the input does not account for it";
 
 /** Does a scan's task for the nodes that have these ids. */
 export async function scanNodes(batch: Batch<ScanTask>, ids: number[]): Promise<void> {
   const { task, graph, shape, result, note } = batch;
+  if (task.action === "sweep") return sweep(batch, ids, task);
   if (task.action === "hash") {
     for (const { id, labels, properties } of await graph.readNodes(ids))
       result.numbers.push(contentHash(labels, properties), id);

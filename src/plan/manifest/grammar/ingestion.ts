@@ -10,6 +10,7 @@ const sources = z.record(z.string(), z.union([z.string(), keys({ sql: z.string()
 const extraction = {
   from: sources.default({}),
   where: optionalText,
+  delete_when: optionalText,
   ...labels,
   role: z.string().optional(),
   lookup_only: z.boolean().default(false),
@@ -35,6 +36,7 @@ const router = keys(
 const linkKeys = {
   from: z.union([name, sources]).optional(),
   where: optionalText,
+  delete_when: optionalText,
   to: name.optional(),
   source: name.optional(),
   target: name.optional(),

@@ -1,0 +1,65 @@
+import { EmbeddedSync } from "../destinations/embeddedsync.js";
+import { parquet } from "../duckdb/sql.js";
+import { graphFilesOf } from "../plan/plan.js";
+import { type RunContext, readerOf } from "../run/context.js";
+import type { StagingDirectory } from "../staging/directory.js";
+import { findDamaged, readJson, writeJson } from "../staging/files.js";
+import { type Folded, FoldFiles, tablesOf } from "../staging/folded.js";
+import { type NamesInUse, namesInUse, type Ownership, ownershipOf } from "../staging/owned.js";
+import { readFold } from "../staging/storedfold.js";
+import { at } from "../util/lists.js";
+import { listed } from "../util/wording.js";
+import { namesInMaps } from "../values/encoding.js";
+
+/** In RDF and dumps, no header declares the properties. */
+async function namesOf(run: RunContext, folded: Folded, earlier?: NamesInUse): Promise<NamesInUse> {
+  const properties: Record<"vertices" | "edges", string[][]> = { vertices: [], edges: [] };
+  for (const { kind, set, columns } of graphFilesOf(run.plan) ? tablesOf(folded) : []) {
+    const names = columns.flatMap(({ name, hidden, type }) => (hidden || type === "MAP" ? [] : name));
+    for (const [index, { type }] of columns.entries()) {
+      if (type !== "MAP") continue;
+      const rows = await readerOf(
+        run,
+        folded,
+      )(({ duck }) => duck.rows<{ name: string }>(namesInMaps(`p${index}`, parquet(run.files[kind](set)))));
+      for (const { name } of rows) names.push(name);
+    }
+    properties[kind][set] = names;
+  }
+  return namesInUse(folded, (kind, set) => properties[kind === "nodes" ? "vertices" : kind][set] ?? [], earlier);
+}
+
+/** Before a sync discards the last load's fold, this keeps the names that it used. `home` is that load's directory. */
+export async function rememberNames(run: RunContext, home: StagingDirectory): Promise<void> {
+  const files = new FoldFiles(home);
+  const [stored, earlier] = [await readFold(files), await readJson<NamesInUse>(home.path("owned"))];
+  const isWhole = stored && !(await findDamaged(files.path(), stored.checksums ?? {}, run.settings.signal));
+  await writeJson(
+    run.staging.path("owned"),
+    isWhole ? await namesOf({ ...run, files }, stored, earlier) : (earlier ?? {}),
+  );
+}
+
+export async function findOwnership(run: RunContext, folded: Folded): Promise<Ownership> {
+  const owned = ownershipOf(run.plan, folded, await namesOf(run, folded, await readJson(run.staging.path("owned"))));
+  if (run.settings.replace)
+    return { ...owned, nodes: owned.nodes.map((each) => ({ ...each, deletesRows: true })), hasEverything: true };
+  const held = (["nodes", "edges"] as const).flatMap((kind) =>
+    owned[kind].flatMap(({ names, deletesRows }, set) =>
+      deletesRows || names.length === 0
+        ? []
+        : kind === "nodes"
+          ? at(folded.vertexSets, set).name
+          : at(folded.edgeSets, set).relation,
+    ),
+  );
+  if (held.length > 0)
+    run.progress.notice(
+      `No row of ${listed(held)} is deleted, since a rejected record has no key that can be read, and may stand for any of them.`,
+    );
+  return owned;
+}
+
+export function embeddedSync(run: RunContext, path: string): EmbeddedSync {
+  return new EmbeddedSync(run, path, (folded) => findOwnership(run, folded));
+}

@@ -1,0 +1,142 @@
+/** A writer's part in deleting: it finds the stored rows that must go, and deletes them when told to. */
+import type { Mark, Shape } from "../../staging/folded.js";
+import type { Ownership } from "../../staging/owned.js";
+import type { StoredEdge, StoredNode } from "../../targets/store.js";
+import { propertiesOf, spellAll, spellNode } from "../../targets/values.js";
+import { at, groupBy } from "../../util/lists.js";
+import { shortened } from "../../util/wording.js";
+import { IdSet } from "../ids.js";
+import { type Batch, type Doomed, type DoomTask, LONGEST_EXAMPLE, type MarkTask, type ScanTask } from "../task.js";
+import { nameEdge, pairOf } from "./edges.js";
+import { hasLabels, keyNames } from "./lookup.js";
+
+function isOfSet(shape: Shape, owned: Ownership | undefined, set: number, { labels, properties }: StoredNode): boolean {
+  const { label } = at(shape.vertexSets, set);
+  if (label !== undefined) return labels.includes(label);
+  if (labels.length > 0) return labels.some((each) => owned?.nodes[set]?.names.includes(each));
+  return shape.nodeGroups.some(
+    (each, group) =>
+      each.set === set &&
+      each.labels.length === 0 &&
+      each.folded > 0 &&
+      keyNames(shape, group).every((name) => properties.has(name)),
+  );
+}
+
+function isPooled(owned: Ownership | undefined, node: StoredNode | undefined): boolean {
+  return (
+    node !== undefined &&
+    (node.labels.length > 0 ? node.labels : [""]).some((label) => owned?.pooled?.nodes.includes(label))
+  );
+}
+
+/** A set's own group has the set's number, and stands for labels and types that no row has now. */
+function edgeGroupOf({ edgeGroups }: Shape, set: number, type: string): number {
+  const group = edgeGroups.findIndex((each) => each.set === set && each.type === type);
+  return group < 0 ? set : group;
+}
+
+export function doomedNode({ nodeGroups }: Shape, set: number | undefined, node: StoredNode): Doomed {
+  const group = nodeGroups.findIndex((each) => each.set === set && hasLabels(node, each.labels));
+  return { kind: "nodes", id: node.id, source: node.id, target: node.id, group: group < 0 ? set : group };
+}
+
+/** Each with whether a sync may delete it. */
+async function asDoomed<T>(
+  { graph, shape }: Batch<T>,
+  owned: Ownership | undefined,
+  edges: StoredEdge[],
+): Promise<[Doomed, boolean][]> {
+  const ids = [...new Set(edges.flatMap(({ source, target }) => [source, target]))];
+  const nodes = new Map((ids.length > 0 ? await graph.readNodes(ids) : []).map((node) => [node.id, node]));
+  const fits = (set: number, id: number): boolean =>
+    nodes.has(id) && isOfSet(shape, owned, set, nodes.get(id) as StoredNode);
+  return edges.map(({ id, source, target, type }) => {
+    const set = shape.edgeSets.findIndex(
+      (each, index) =>
+        (each.type === type || owned?.edges[index]?.names.includes(type)) &&
+        fits(each.source, source) &&
+        fits(each.target, target),
+    );
+    const doomed: Doomed = { kind: "edges", id, source, target };
+    if (set >= 0) return [{ ...doomed, group: edgeGroupOf(shape, set, type) }, owned?.edges[set]?.deletesRows === true];
+    return [
+      doomed,
+      owned?.pooled?.edges.includes(type) === true && [source, target].every((end) => isPooled(owned, nodes.get(end))),
+    ];
+  });
+}
+
+/** Dooms what the input owns among these nodes and the edges that leave them, and no row has matched. */
+export async function sweep(
+  batch: Batch<ScanTask>,
+  ids: number[],
+  { matched, owned, kinds }: Extract<ScanTask, { action: "sweep" }>,
+): Promise<void> {
+  const { graph, shape, result } = batch;
+  const [nodes, edges] = [new IdSet(matched.nodes), new IdSet(matched.edges)];
+  const others = kinds.includes("nodes") ? ids.filter((id) => !nodes.has(id)) : [];
+  for (const node of others.length > 0 ? await graph.readNodes(others) : []) {
+    const sets = [...shape.vertexSets.keys()].filter((set) => isOfSet(shape, owned, set, node));
+    if (
+      owned.hasEverything ||
+      isPooled(owned, node) ||
+      (sets.length > 0 && sets.every((set) => at(owned.nodes, set).deletesRows))
+    )
+      result.doomed.push(doomedNode(shape, sets[0], node));
+  }
+  const listed = kinds.includes("edges") ? await graph.listEdges(ids) : [];
+  const sources = [...new Set(listed.flatMap(([id, source]) => (edges.has(id) ? [] : source)))];
+  const unmatched = (sources.length > 0 ? await graph.readEdges(sources) : []).filter(({ id }) => !edges.has(id));
+  for (const [doomed, isOwned] of await asDoomed(batch, owned, unmatched))
+    if (owned.hasEverything || isOwned) result.doomed.push(doomed);
+}
+
+/** Dooms the edges that a mark deletes, and counts as matched those that a reject stands for. */
+export async function findMarked({ graph, shape, ids, result }: Batch<MarkTask>, marks: Mark[]): Promise<void> {
+  const placed = marks.flatMap((mark) => {
+    const [source, target] = [ids.get(mark.source), ids.get(mark.target ?? -1)];
+    return source === undefined || target === undefined ? [] : { mark, source, target };
+  });
+  if (placed.length === 0) return;
+  const pairs = [...groupBy(placed, pairOf).values()].map((alike) => at(alike, 0));
+  const stored = groupBy(
+    await graph.readEdges(
+      pairs.map(({ source }) => source),
+      pairs.map(({ target }) => target),
+    ),
+    pairOf,
+  );
+  for (const { mark, ...ends } of placed) {
+    const { key } = at(shape.edgeSets, mark.set);
+    const names = key.flatMap(({ name, hidden }) => (hidden ? [] : name));
+    const wanted = spellAll(propertiesOf(key, JSON.parse(mark.key)), names);
+    for (const { id, type, properties } of stored.get(pairOf(ends)) ?? []) {
+      if (mark.deletes && type === mark.type && spellAll(properties, names) === wanted)
+        result.doomed.push({ kind: "edges", id, ...ends, group: edgeGroupOf(shape, mark.set, type) });
+      if (
+        !mark.deletes &&
+        (shape.edgeGroups.some((each) => each.type === type && each.set === mark.set) ||
+          !shape.edgeGroups.some((each) => each.type === type))
+      )
+        result.numbers.push(id);
+    }
+  }
+}
+
+export async function handleDoomed(batch: Batch<DoomTask>, rows: Doomed[]): Promise<void> {
+  const { task, graph, result, note } = batch;
+  const [ids, areNodes] = [rows.map(({ id }) => id), at(rows, 0).kind === "nodes"];
+  if (task.action === "delete") return areNodes ? graph.deleteNodes(ids) : graph.deleteEdges(rows);
+  if (task.action === "attach") {
+    result.doomed = (await asDoomed(batch, task.owned, await graph.readAttached(ids))).map(([doomed]) => doomed);
+    return;
+  }
+  for (const { labels, properties } of areNodes ? await graph.readNodes(ids) : [])
+    note("deleted", () => shortened(spellNode(labels, properties), LONGEST_EXAMPLE));
+  for (const { id, source, target } of areNodes ? [] : rows)
+    for (const { type, properties } of (await graph.readEdges([source], [target])).filter((edge) => edge.id === id))
+      note("deleted", async () =>
+        shortened(`${await nameEdge(batch, [source, target], type)} ${spellAll(properties)}`, LONGEST_EXAMPLE),
+      );
+}
