@@ -1,4 +1,4 @@
-import { at, range } from "../src/util/lists.js";
+import { at, median, range } from "../src/util/lists.js";
 
 /** One way to do the job. Only `run` is timed. */
 export interface Contender {
@@ -20,11 +20,6 @@ export interface RaceOptions {
   /** Untimed, around each run. */
   before?(): Promise<void>;
   after?(contender: Contender): Promise<void>;
-}
-
-export function median(values: number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return (at(sorted, (sorted.length - 1) >> 1) + at(sorted, sorted.length >> 1)) / 2;
 }
 
 export async function timed(work: () => Promise<unknown>): Promise<number> {

@@ -44,8 +44,13 @@ const { metafile } = await build({
   banner: { js: REQUIRE_SHIM },
   metafile: true,
 });
+// The report needs only this one file of its package.
+const CHART = "node_modules/chart.js/dist/chart.umd.min.js";
+writeFileSync(join(OUT, "chart.js"), readFileSync(CHART, "utf8").replace(/\/\/# sourceMappingURL.*/, ""));
 const packages = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
+  [...Object.keys(metafile.inputs), CHART, "node_modules/@kurkle/color"].flatMap(
+    (path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
+  ),
 );
 writeFileSync(
   join(OUT, "LICENCES.txt"),

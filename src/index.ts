@@ -1,3 +1,4 @@
+export { type BenchOptions, type BenchResult, bench } from "./commands/bench.js";
 export type { ClearSummary } from "./commands/clear.js";
 export { clear } from "./commands/clear.js";
 export { type ExportOptions, type ExportSummary, exportGraph } from "./commands/export.js";

@@ -24,7 +24,7 @@ export function withStorage<Flags>({ s3Region, s3Endpoint, ...flags }: Flags & S
 
 export function withFoldFlags(command: Command): Command {
   return withMachineFlags(withSourceFlags(withInputFlags(command)))
-    .argument("[input...]", "a manifest, a database's URL, a SQLite file, graph dumps or RDF files")
+    .argument("[input...]", "a manifest, a folder of tables, a database's URL, a SQLite file, graph dumps or RDF files")
     .option("--source-user <name>", "for a server that is read; its password comes from GRAPHFOLD_SOURCE_PASSWORD")
     .option("--source-database <name>", "for a Neo4j or Memgraph that is read")
     .option("--rdf-types <as>", "rdf:type as labels (default) or relationships")
@@ -121,10 +121,18 @@ export function withExportFlags(command: Command): Command {
 
 export function withGenerateFlags(command: Command): Command {
   return command
-    .option("--out <dir>", "an empty folder (default: generated)")
     .option("--people <n>", "nodes (default 200000)", numeric)
     .option("--degree <n>", "edges that leave each (default 5)", numeric)
     .option("--skew <n>", "1 spreads the edges' targets evenly, and more makes hubs (default 3)", numeric)
     .option("--duplicates <share>", "rows that repeat a person (default 0.05)", numeric)
     .option("--seed <n>", "default 1", numeric);
+}
+
+export function withBenchFlags(command: Command): Command {
+  return withMachineFlags(withServerFlags(withGenerateFlags(command)))
+    .option(...CHUNK_SIZE)
+    .option("--rounds <n>", "loads to take the median of (default 3)", numeric)
+    .option("--min-rate <rows>", "exit with 5 below this many rows a second", numeric)
+    .option("--against <file>", "exit with 5 if it is slower than the result that --json once gave")
+    .option("--tolerance <share>", "how much slower it may be (default 0.25)", numeric);
 }

@@ -1,26 +1,12 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import {
-  clear,
-  type ExportOptions,
-  exportGraph,
-  fold,
-  type GenerateOptions,
-  GraphfoldError,
-  generate,
-  type InitOptions,
-  type Input,
-  init,
-  load,
-  query,
-  type ServerOptions,
-  verify,
-} from "../index.js";
+import type { BenchOptions, ExportOptions, GenerateOptions, InitOptions, Input, ServerOptions } from "../index.js";
 import type { LoadOptions } from "../run/options.js";
+import { GraphfoldError } from "../util/errors.js";
 import { counted } from "../util/wording.js";
-import { execCommand } from "./exec.js";
 import {
+  withBenchFlags,
   withCompareFlags,
   withExecFlags,
   withExportFlags,
@@ -33,7 +19,7 @@ import {
 } from "./flags.js";
 import { expandArguments, splitInput, withAdminFlags, withTextFlags } from "./inputflags.js";
 import { reportFailure, runCommand } from "./run.js";
-import { closingTable, queryTable } from "./table.js";
+import { benchTable, closingTable, draftTable, queryTable } from "./table.js";
 
 // The SDK would warn users of Node 20 about its own future releases.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
@@ -45,6 +31,9 @@ if (process.argv.some((word) => word === "exec" || /:\/\/(.*:.*@|.*password=)/.t
 const { version, description } = createRequire(import.meta.url)("graphfold/package.json");
 const program = new Command("graphfold").description(description).version(version);
 program.exitOverride().configureOutput({ outputError: () => {} });
+
+/** Loaded only once a command runs, so that help and usage errors come at once. */
+const library = (): Promise<typeof import("../index.js")> => import("../index.js");
 
 function command(name: string, summary: string): Command {
   return program.command(name).description(summary).option("--json", "print the result as one JSON object");
@@ -68,43 +57,53 @@ function onInput<Flags extends object, Result>(
 withLoadFlags(command("load", "load the input; run it again to resume")).action(
   // Commander turns --no-schema into `schema: false`.
   onInput(
-    (input, { schema, ...flags }: LoadOptions & { schema?: boolean }) => load(input, { ...flags, noSchema: !schema }),
+    async (input, { schema, ...flags }: LoadOptions & { schema?: boolean }) =>
+      (await library()).load(input, { ...flags, noSchema: !schema }),
     closingTable,
   ),
 );
 
 withAdminFlags(withFoldFlags(command("fold", "check and fold the input, with no database"))).action(
-  onInput(fold, closingTable),
+  onInput(async (input, flags) => (await library()).fold(input, flags), closingTable),
 );
 
 withCompareFlags(command("verify", "compare every stored label, type and value with the input"))
   .option("--merge", "the database may hold more, as after load --merge")
   .option("--sync", "the database may hold what the input does not own, as after load --sync")
-  .action(onInput(verify, closingTable));
+  .action(onInput(async (input, flags) => (await library()).verify(input, flags), closingTable));
 
 withExportFlags(command("export", "write the folded graph for a server's own importer")).action(
   onInput(
-    (input, { schema, ...flags }: ExportOptions & { schema?: boolean }) =>
-      exportGraph(input, { ...flags, noSchema: !schema }),
+    async (input, { schema, ...flags }: ExportOptions & { schema?: boolean }) =>
+      (await library()).exportGraph(input, { ...flags, noSchema: !schema }),
     (summary) => `${closingTable(summary)}\nLoad it with:\n${summary.command}`,
   ),
 );
 
 withServerFlags(command("query", "run one Cypher statement and show its rows"))
   .argument("<cypher>")
-  .action((cypher: string, flags: ServerOptions) => runCommand(flags, (options) => query(cypher, options), queryTable));
+  .action((cypher: string, flags: ServerOptions) =>
+    runCommand(flags, async (options) => (await library()).query(cypher, options), queryTable),
+  );
 
-withGenerateFlags(command("generate", "write a seeded graph, with its manifest and expected counts")).action(
-  (flags: GenerateOptions) =>
+withGenerateFlags(command("generate", "write a seeded graph, with its manifest and expected counts"))
+  .option("--out <dir>", "an empty folder (default: generated)")
+  .action((flags: GenerateOptions) =>
     runCommand(
       flags,
-      ({ onProgress: _, ...options }) => generate(options),
+      async ({ onProgress: _, ...options }) => (await library()).generate(options),
       ({ manifest, nodes, relationships }) =>
         `${manifest} loads ${counted(nodes, "node")} and ${counted(relationships, "relationship")}.`,
     ),
+  );
+
+withBenchFlags(command("bench", "generate a graph, and time its load into an empty database")).action(
+  (flags: BenchOptions) => runCommand(flags, async (options) => (await library()).bench(options), benchTable),
 );
 
-withExecFlags(command("exec", "run IMPORT and job statements")).action(execCommand);
+withExecFlags(command("exec", "run IMPORT and job statements")).action(async (argument, flags) =>
+  (await import("./exec.js")).execCommand(argument, flags),
+);
 
 withTextFlags(withSourceFlags(command("init", "draft a manifest for data files")))
   .argument("<files...>", "CSV, JSON, Parquet or Arrow files, folders, globs or URLs")
@@ -112,8 +111,11 @@ withTextFlags(withSourceFlags(command("init", "draft a manifest for data files")
   .action((files: string[], flags: InitOptions) =>
     runCommand(
       withStorage(flags),
-      (options) => init(files, options),
-      ({ manifest, path }) => (path ? `Wrote ${path}.` : manifest.trimEnd()),
+      async (options) => (await library()).init(files, options),
+      (summary) => {
+        if (summary.runs) console.error(draftTable(summary));
+        return summary.path ? `Wrote ${summary.path}.` : summary.manifest.trimEnd();
+      },
     ),
   );
 
@@ -122,7 +124,7 @@ withServerFlags(command("clear", "delete every node and relationship"))
   .action(({ yes: _, ...flags }: ServerOptions & { yes: true }) =>
     runCommand(
       flags,
-      clear,
+      async (options) => (await library()).clear(options),
       ({ nodes, relationships }) => `Deleted ${counted(nodes, "node")} and ${counted(relationships, "relationship")}.`,
     ),
   );

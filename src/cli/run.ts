@@ -1,5 +1,6 @@
 import { toFailure } from "../commands/failure.js";
-import { GraphfoldError, JobError, type RunOptions } from "../index.js";
+import type { RunOptions } from "../index.js";
+import { GraphfoldError } from "../util/errors.js";
 import type { Phase, ProgressEvent } from "../util/progress.js";
 import { Display } from "./display.js";
 
@@ -9,7 +10,7 @@ const FOLD_GRACE_MS = 1500;
 export function reportFailure(error: GraphfoldError, json: boolean): void {
   const { status, exitCode, message } = error;
   console.error(`graphfold: ${message}`);
-  if (json) console.log(JSON.stringify({ ...(error instanceof JobError && error.job), status, error: message }));
+  if (json) console.log(JSON.stringify({ ...error.details, status, error: message }));
   process.exitCode = exitCode;
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import stringWidth from "string-width";
-import type { QueryResult, Summary } from "../index.js";
+import type { BenchResult, InitSummary, QueryResult, Summary } from "../index.js";
 import { at } from "../util/lists.js";
 import { describeMemory } from "../util/progress.js";
 import { CHANGE_COLUMNS, COUNT_COLUMNS, hasChanges, tableRows } from "../util/runs.js";
@@ -72,4 +72,23 @@ export function closingTable(summary: Summary): string {
     rejected > 0 && `${counted(rejected, "record")} rejected: see ${join(stagingDir, "rejects.csv")}.`,
   ];
   return lines.filter((line) => typeof line === "string").join("\n");
+}
+
+export function draftTable({ runs = [], rejected = 0 }: InitSummary): string {
+  const columns = ["read", "rejected", "folded"] as const;
+  const advice = rejected > 0 ? " graphfold fold names them." : "";
+  return [
+    ...aligned([["The draft gives", ...columns], ...tableRows(runs, MOST_ROWS, columns)]),
+    `${counted(rejected, "record")} rejected.${advice}`,
+  ].join("\n");
+}
+
+export function benchTable({ server, nodes, relationships, rate, rounds }: BenchResult): string {
+  const rows = rounds.map((round, index) => [`${index + 1}`, round.seconds.total.toFixed(1), figure(round.rate)]);
+  const graph = `${counted(nodes, "node")} and ${counted(relationships, "relationship")}`;
+  return [
+    ...aligned([["round", "seconds", "rows a second"], ...rows]),
+    "",
+    `${graph} into ${server}: ${figure(rate)} rows a second.`,
+  ].join("\n");
 }

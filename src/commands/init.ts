@@ -1,16 +1,14 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
+import { parse } from "yaml";
 import { z } from "zod";
-import { Duck } from "../duckdb/duck.js";
-import { draftManifest } from "../init/draft.js";
 import { renderObject } from "../init/yaml.js";
 import type { ReadOptions } from "../plan/plan.js";
 import { mapTables } from "../plan/relational/mapping.js";
 import { publicLocation } from "../plan/relational/snapshot.js";
 import { TEXT_FLAGS, type TextFlags, textOptionsOf, toReadOptions } from "../plan/textoptions.js";
-import { type CommandContext, duckSettings } from "../run/context.js";
+import type { CommandContext } from "../run/context.js";
 import type { SourceOptions } from "../run/options.js";
 import { isDatabase, openDatabase } from "../sources/databases/connect.js";
 import { isUrl, shownUrl } from "../sources/found.js";
@@ -18,6 +16,9 @@ import { withRetries } from "../sources/remote.js";
 import { Store } from "../sources/store.js";
 import { checkOptions } from "../util/check.js";
 import { messageOf, refuse } from "../util/errors.js";
+import type { Run } from "../util/runs.js";
+import { draftFor, inTemporaryFolder, isTable } from "./drafting.js";
+import { fold } from "./fold.js";
 import { runCommand } from "./run.js";
 
 export interface InitOptions extends SourceOptions, TextFlags {
@@ -29,29 +30,31 @@ export interface InitSummary {
   status: "finished";
   manifest: string;
   path?: string;
+  /** What folding the draft gave. Only for local files, which cost little to read again. */
+  runs?: Run[];
+  rejected?: number;
 }
 
-async function draftForFiles(
+function draftForFiles(
   locations: string[],
   base: string,
   options: ReadOptions,
-  { settings, progress }: CommandContext,
-): Promise<string> {
-  const folder = await mkdtemp(join(tmpdir(), "graphfold-init-"));
-  try {
-    const store = new Store({ ...settings, folder, claim: async () => {} }, progress);
+  run: CommandContext,
+): Promise<Omit<InitSummary, "status">> {
+  const { settings, progress } = run;
+  return inTemporaryFolder(async (folder) => {
+    const store = new Store({ ...settings, folder: join(folder, "copies"), claim: async () => {} }, progress);
     const found = await store.expect(locations);
     for (const url of locations.filter((location) => shownUrl(location) !== location))
       progress.notice(`The query of ${shownUrl(url)} may be secret, so the manifest lacks it. Add it to sub_path.`);
-    const data = found.filter(({ name }) => !/\.(ya?ml|md)$/i.test(name));
-    await store.fetch(data);
-    const files = data.map((file) => ({ ...file, options }));
-    return await progress.during("fold", () =>
-      Duck.use(duckSettings(settings, join(folder, "spill")), (duck) => draftManifest(duck, files, base, progress)),
-    );
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+    await store.fetch(found.filter(isTable));
+    const draft = await draftFor(found, options, run);
+    const manifest = draft.render(base);
+    if (found.some(({ remote }) => remote)) return { manifest };
+    const trial = { stagingDir: join(folder, "staging"), maxRejects: "unlimited" as const, signal: settings.signal };
+    const { runs, rejected } = await fold(parse(draft.render(process.cwd())), trial);
+    return { manifest, runs, rejected };
+  });
 }
 
 /** The mapping that `load` gives the database. */
@@ -81,14 +84,14 @@ export function init(
     const options = toReadOptions(textOptionsOf(checkOptions(z.strictObject(TEXT_FLAGS), text)));
     if (out && existsSync(out)) refuse(`${out} exists, and is left as it is. Give another --out.`);
     const [base, [first = ""]] = [out ? dirname(resolve(out)) : process.cwd(), locations];
-    const manifest =
+    const draft =
       locations.length === 1 && isDatabase(first)
-        ? await draftForDatabase(first, base, { settings: { ...settings, sourcePassword }, progress })
+        ? { manifest: await draftForDatabase(first, base, { settings: { ...settings, sourcePassword }, progress }) }
         : await draftForFiles(locations, base, options, { settings, progress });
     if (out)
-      await writeFile(out, manifest, { flag: "wx" }).catch((error: unknown) =>
+      await writeFile(out, draft.manifest, { flag: "wx" }).catch((error: unknown) =>
         refuse(`Cannot write ${out}: ${messageOf(error)}.`),
       );
-    return { status: "finished", manifest, path: out };
+    return { status: "finished", ...draft, path: out };
   });
 }

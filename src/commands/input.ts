@@ -24,11 +24,11 @@ import { isServer, planFromServer } from "./copy.js";
 /** A manifest as its YAML would parse. Its paths start from the working directory. */
 export interface ManifestObject {
   schema: object;
-  ingestion_model: object;
+  ingestion_model?: object;
   bindings?: object;
 }
 
-/** A manifest, a database, one or more graph dumps or RDF files, files with typed headers, or edge lists. */
+/** A manifest, a folder of tables, a database, one or more graph dumps or RDF files, files with typed headers, or edge lists. */
 export type Input = string | string[] | ManifestObject | HeaderInput | EdgeListInput;
 
 /** A way of asking, before any file is read. */
@@ -66,16 +66,29 @@ function isManifest(location: string): boolean {
   return /\b(schema|ingestion_model|bindings)["']?\s*:/.test(opening) && !dumpFormatOf(opening);
 }
 
-async function dumpFormatIn(file: FoundFile): Promise<DumpFormat> {
-  if (CYPHER_ENDINGS.test(extensionOf(file))) return "cypher";
-  for await (const bytes of readBytes(file))
-    return dumpFormatOf(new TextDecoder().decode(bytes)) ?? refuseData(file.name);
-  return refuse(`${file.name} is empty.`);
+async function openingFormat(file: FoundFile): Promise<DumpFormat | undefined> {
+  for await (const bytes of readBytes(file)) return dumpFormatOf(new TextDecoder().decode(bytes));
+  return undefined;
 }
 
-/** Files that hold a graph as it is: RDF, if any is, and otherwise dumps. */
+async function dumpFormatIn(file: FoundFile): Promise<DumpFormat> {
+  if (CYPHER_ENDINGS.test(extensionOf(file))) return "cypher";
+  return (
+    (await openingFormat(file)) ??
+    (statSync(file.path).size > 0 ? refuseData(file.name) : refuse(`${file.name} is empty.`))
+  );
+}
+
+/** Files that hold a graph as it is: RDF, if any is, and otherwise dumps. Or else a folder of tables. */
 async function planFromGraphFiles(locations: string[], store: Store, settings: Settings): Promise<LoadPlan> {
   const found = await store.expect(locations);
+  const [folder = "", other] = locations;
+  const isGraph = (file: FoundFile): boolean =>
+    [RDF_ENDINGS, CYPHER_ENDINGS].some((endings) => endings.test(extensionOf(file)));
+  if (!other && !isUrl(folder) && statSync(folder, { throwIfNoEntry: false })?.isDirectory() && !found.some(isGraph)) {
+    const formats = await Promise.all(found.map(openingFormat));
+    if (!formats.some(Boolean)) return (await import("./folder.js")).planFromFolder(folder, found, store, settings);
+  }
   if (found.some((file) => RDF_ENDINGS.test(extensionOf(file)))) {
     for (const location of locations.filter(isData)) refuseData(location);
     return planFromRdf(locations, settings, store);

@@ -1,15 +1,19 @@
 import { createReadStream, existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { parse } from "csv-parse";
+import { filesOf } from "../plan/plan.js";
 import { type Ending, renderReport } from "../report/report.js";
 import type { RunContext } from "../run/context.js";
 import { readJson, writeJson } from "../staging/files.js";
+import { flagOf } from "../util/check.js";
 import { messageOf } from "../util/errors.js";
 import type { Run } from "../util/runs.js";
+import { listed } from "../util/wording.js";
 import { toFailure } from "./failure.js";
 import type { Summary } from "./summary.js";
 
 const REJECTS_SHOWN = 20;
+const FILES_NAMED = 4;
 
 async function firstRejects(path: string): Promise<string[][]> {
   if (!existsSync(path)) return [];
@@ -18,11 +22,16 @@ async function firstRejects(path: string): Promise<string[][]> {
   return rows.toArray().finally(() => file.destroy());
 }
 
-async function writeReport({ staging, progress }: RunContext, ending: Ending): Promise<void> {
+async function writeReport({ staging, progress, settings, plan }: RunContext, ending: Ending): Promise<void> {
+  const flags = (["sync", "merge", "replace", "offline", "dryRun"] as const)
+    .filter((flag) => settings[flag])
+    .map(flagOf);
+  const mode = [...flags, ...(settings.via === "snapshot" ? ["--via snapshot"] : [])].join(" ") || "a first load";
+  const input = listed([...new Set(filesOf(plan).map(({ name }) => name))], FILES_NAMED);
   try {
     const { runs = [] } = (await readJson<{ runs: Run[] }>(staging.path("counts"))) ?? {};
     const rejects = await firstRejects(staging.path("rejects"));
-    await writeFile(staging.path("report"), renderReport({ ...ending, progress, runs, rejects }));
+    await writeFile(staging.path("report"), renderReport({ ...ending, input, mode, progress, runs, rejects }));
   } catch (error) {
     progress.notice(`report.html could not be written: ${messageOf(error)}`);
   }

@@ -160,6 +160,7 @@ export class ServerDestination extends ServerReader implements Destination {
       header,
       appends: plan.appends ?? false,
       owned: this.owned,
+      differing: this.preflight?.diff.differing(),
     };
     this.writing = new Write(context, shards, ledger);
     return this.writing;

@@ -135,9 +135,11 @@ async function writeGraph(recipe: Recipe): Promise<Generated> {
   return { manifest, ...counts };
 }
 
+export const recipeOf = (options: GenerateOptions): Recipe => checkOptions(schema, options);
+
 /** Writes a seeded graph of people, with its manifest and the counts that loading it must give. */
 export async function generate(options: GenerateOptions = {}): Promise<Generated> {
-  const recipe = checkOptions(schema, options);
+  const recipe = recipeOf(options);
   return writeGraph(recipe).catch((error: unknown) => {
     if (error instanceof GraphfoldError) throw error;
     throw new GraphfoldError(

@@ -9,18 +9,24 @@ import type { Progress } from "../util/progress.js";
 import { defineReaders } from "../values/macros.js";
 import { type Dataset, profile } from "./profile.js";
 import { findRelations } from "./relate.js";
-import { renderManifest } from "./render.js";
+import { draftOf } from "./render.js";
 
 /** Without its endings and its part number. */
 function stemOf({ name }: InputFile): string {
   const stem = basename(name)
     .replace(/\..*/s, "")
-    .replace(/[-_ ]?(part)?[-_ ]?\d+$/i, "");
+    .replace(/[-_ ]?(part)?[-_ ]?\d+(?:[-_]\d+)*$/i, "");
   return stem.replace(/[^\p{L}\d]+/gu, "_").replace(/^_+|_+$/g, "") || "row";
 }
 
-/** The text of a manifest that loads these files, with paths that start from `base`. */
-export async function draftManifest(duck: Duck, files: InputFile[], base: string, progress: Progress): Promise<string> {
+export interface Draft {
+  /** The manifest's text, with paths that start from `base`. */
+  render(base: string): string;
+  /** What it assumes, a sentence each. */
+  reasons: string[];
+}
+
+export async function draftManifest(duck: Duck, files: InputFile[], progress: Progress): Promise<Draft> {
   await defineReaders(duck);
   const described: { file: InputFile; columns: string[] }[] = [];
   for (const file of files) {
@@ -42,5 +48,5 @@ export async function draftManifest(duck: Duck, files: InputFile[], base: string
     datasets.push(await profile(duck, progress, named, at(parts, 0).columns));
   }
   await findRelations(duck, datasets);
-  return renderManifest(datasets, base);
+  return draftOf(datasets);
 }

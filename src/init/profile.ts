@@ -6,6 +6,7 @@ import { asText, convert } from "../read/mapping/convert.js";
 import { at } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
 import { detectedType, type ValueType } from "../values/types.js";
+import { findNullMarkers, refineTypes } from "./spellings.js";
 
 export interface ColumnProfile {
   name: string;
@@ -18,11 +19,19 @@ export interface ColumnProfile {
   /** Every record has a single value that is not empty. */
   isComplete: boolean;
   isUnique: boolean;
+  /** How many records have a value, how many of those differ, and the longest one's bytes. */
+  filled: number;
+  distinct: number;
+  longest: number;
+  listDelimiter?: string;
 }
 
 export interface Reference {
   column: ColumnProfile;
   target: Dataset;
+  /** Its distinct values that are no key of the target. */
+  unknown: number;
+  reason: string;
 }
 
 /** Files of one kind, read as one table, and what that is in the graph. */
@@ -33,11 +42,17 @@ export interface Dataset {
   records: number;
   badRecords: number;
   columns: ColumnProfile[];
-  /** Without one, its rows are told apart by all their values. */
-  key?: ColumnProfile;
+  /** Without one, each row is a vertex of its own. */
+  key: ColumnProfile[];
   references: Reference[];
+  /** Those that may as well be chance. */
+  doubts: Reference[];
   /** Its rows are edges, between its two references. */
-  isEdges?: boolean;
+  edges?: { arePairsUnique: boolean };
+  /** What was assumed about its values. */
+  remarks: string[];
+  /** Its files have no types of their own. */
+  isText: boolean;
 }
 
 /** A double holds 15 digits, so an integer with more is a LONG, which cannot share a FLOAT column. */
@@ -47,15 +62,15 @@ function typeOf(cell: Cell, isText: boolean): string {
   return `CASE WHEN ${cell.sql} IS NOT NULL THEN coalesce(${own}, 'NESTED') END`;
 }
 
-function commonType(seen: string[], isText: boolean): ValueType | undefined {
+function commonType(seen: string[]): ValueType | undefined {
   const types = new Set(seen.map((type) => type.replace("LONG", "INT")));
   if (types.size === 1 && !types.has("NESTED") && !types.has("OBJECT")) return at([...types], 0) as ValueType;
-  if (!isText || types.size === 0) return undefined;
+  if (types.size === 0) return undefined;
   return seen.every((type) => type === "INT" || type === "FLOAT") ? "FLOAT" : "STRING";
 }
 
 /** Reads every record, since one odd value decides a column's type. */
-export async function profile(
+async function readColumns(
   duck: Duck,
   progress: Progress,
   named: Pick<Dataset, "name" | "table" | "files">,
@@ -63,7 +78,7 @@ export async function profile(
 ): Promise<Dataset> {
   const { table, files } = named;
   const definitions = names.map((_, index) => `v${index} VARCHAR, t${index} VARCHAR`);
-  await duck.run(`CREATE TABLE ${table} (blank BOOLEAN, problem VARCHAR, ${definitions})`);
+  await duck.run(`CREATE OR REPLACE TABLE ${table} (blank BOOLEAN, problem VARCHAR, ${definitions})`);
   let isText = false;
   for (const file of files) {
     const input = await openFile(duck, file, files, new Map(names.map((name) => [name, true])), progress);
@@ -81,8 +96,11 @@ export async function profile(
   const records = await duck.number(`SELECT count(*) FROM ${table}`);
   const columns: ColumnProfile[] = [];
   for (const [index, name] of names.entries()) {
-    const rows = await duck.rows<{ isComplete: boolean; isUnique: boolean; seen: string[] }>(
+    const rows = await duck.rows<
+      Pick<ColumnProfile, "isComplete" | "isUnique" | "filled" | "distinct" | "longest"> & { seen: string[] }
+    >(
       `SELECT count(nullif(trim(v${index}), '')) = count(*) AS isComplete, count(DISTINCT v${index}) = count(*) AS isUnique,
+         count(nullif(v${index}, '')) AS filled, count(DISTINCT nullif(v${index}, '')) AS "distinct", coalesce(max(strlen(v${index})), 0) AS longest,
          coalesce(list(DISTINCT t${index}) FILTER (t${index} IS NOT NULL), []) AS seen FROM ${table}`,
     );
     const { seen, ...counts } = at(rows, 0);
@@ -90,9 +108,27 @@ export async function profile(
       ...counts,
       name,
       sql: `v${index}`,
-      type: commonType(seen, isText),
+      type: commonType(seen),
       isNested: seen.includes("NESTED"),
     });
   }
-  return { ...named, records, badRecords, columns, references: [] };
+  return { ...named, records, badRecords, columns, key: [], references: [], doubts: [], remarks: [], isText };
+}
+
+export async function profile(
+  duck: Duck,
+  progress: Progress,
+  named: Pick<Dataset, "name" | "table" | "files">,
+  names: string[],
+): Promise<Dataset> {
+  let dataset = await readColumns(duck, progress, named, names);
+  const nullValues =
+    dataset.isText && at(named.files, 0).options.nullValues.length === 0 ? await findNullMarkers(duck, dataset) : [];
+  if (nullValues.length > 0) {
+    const files = named.files.map((file) => ({ ...file, options: { ...file.options, nullValues } }));
+    dataset = await readColumns(duck, progress, { ...named, files }, names);
+    dataset.remarks.push(`${nullValues.join(" and ")} stands for no value.`);
+  }
+  await refineTypes(duck, dataset);
+  return dataset;
 }

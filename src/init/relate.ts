@@ -1,61 +1,89 @@
 import type { Duck } from "../duckdb/duck.js";
+import { nameProblem } from "../plan/names.js";
+import { at } from "../util/lists.js";
+import { type Candidate, endsInName, judge, roleOf, SURE } from "./evidence.js";
 import type { ColumnProfile, Dataset } from "./profile.js";
+import { END_WORD, KEY_WORD, MEASURE_WORD, stemOf, wordsOf } from "./words.js";
 
-const ENDPOINT = /^(from|to|source|target|src|dst|start|end|parent|child)|(id|key|code|ref)\d?$/;
-const plain = (name = ""): string => name.toLowerCase().replace(/[^\p{L}\d]/gu, "");
-const singular = (name: string): string =>
-  plain(name)
-    .replace(/^people$/, "person")
-    .replace(/ies$/, "y")
-    .replace(/s$/, "");
-const canBeKey = ({ type }: ColumnProfile): boolean => type === "STRING" || type === "INT";
+/** Well within what an index holds. */
+const LONGEST_KEY = 1000;
+/** A table of edges may lack an end in a few of its rows. */
+const LEAST_FILLED = 0.95;
 
-function isOwnId({ name, key }: Dataset, column = key): boolean {
-  return ["id", "key", "uuid", `${singular(name)}id`, `${plain(name)}id`].includes(plain(column?.name));
+const canBeKey = ({ name, type, longest }: ColumnProfile): boolean =>
+  (type === "STRING" || type === "INT") && longest <= LONGEST_KEY && !nameProblem(name);
+const isEnd = ({ name }: ColumnProfile): boolean => roleOf(name).length === 1 && END_WORD.test(at(roleOf(name), 0));
+
+function isOwnId({ name }: Dataset, column: ColumnProfile): boolean {
+  const [role, table] = [stemOf(roleOf(column.name).join(" ")), stemOf(name)];
+  return role === "" || role === table || stemOf(column.name) === `${table}id`;
 }
 
-function likelyKey(dataset: Dataset): ColumnProfile | undefined {
+function likelyKey(dataset: Dataset, all: Dataset[]): ColumnProfile | undefined {
   const fit = dataset.columns.filter((column) => column.isComplete && column.isUnique && canBeKey(column));
+  const isForeign = (column: ColumnProfile): boolean =>
+    isEnd(column) || all.some((other) => other !== dataset && roleOf(column.name).length > 0 && isOwnId(other, column));
+  const others = endsInName(dataset, all)
+    ? []
+    : fit.filter((column) => !isForeign(column) && !wordsOf(column.name).some((word) => MEASURE_WORD.test(word)));
   return (
     fit.find((column) => isOwnId(dataset, column)) ??
-    fit.find((column) => column === dataset.columns[0]) ??
-    fit.find(({ name }) => /(id|key|code)$/i.test(name))
+    others.find((column) => column === dataset.columns[0]) ??
+    others.find(({ name }) => KEY_WORD.test(wordsOf(name).at(-1) ?? ""))
   );
 }
 
-/** Small numbers are among any dataset's keys by chance, so the name must agree as well. */
-async function targetOf(duck: Duck, own: Dataset, column: ColumnProfile, all: Dataset[]): Promise<Dataset | undefined> {
-  const name = plain(column.name);
-  const isNamed = (other: Dataset): boolean =>
-    name.includes(singular(other.name)) || (name !== "id" && name === plain(other.key?.name));
-  const holders: Dataset[] = [];
-  for (const other of all) {
-    if (!other.key || other.key === column || !(isNamed(other) || ENDPOINT.test(name))) continue;
-    const unmatched = `SELECT count(*) FROM ${own.table} WHERE ${column.sql} NOT IN (SELECT ${other.key.sql} FROM ${other.table})`;
-    if ((await duck.number(unmatched)) === 0) holders.push(other);
-  }
-  const others = holders.filter((holder) => holder !== own);
-  const likely = [holders.filter(isNamed), others, holders].find((list) => list.length > 0);
-  return likely?.length === 1 ? likely[0] : undefined;
+/** Where two tables fit equally well, neither is sure. */
+function choose(dataset: Dataset, candidates: Candidate[]): void {
+  const [best, next] = candidates.toSorted(
+    (a, b) => b.strength - a.strength || a.unknown - b.unknown || b.coverage - a.coverage,
+  );
+  if (!best) return;
+  const isTied = next?.strength === best.strength && next.unknown === best.unknown;
+  if (best.strength >= SURE && !isTied) dataset.references.push(best);
+  else
+    dataset.doubts.push(
+      isTied && best.strength >= SURE
+        ? { ...best, reason: `${best.reason}, but the same goes for ${next.target.name}` }
+        : best,
+    );
+}
+
+async function areUnique(duck: Duck, { table }: Dataset, columns: ColumnProfile[]): Promise<boolean> {
+  return (
+    (await duck.number(`SELECT count(*) - count(DISTINCT (${columns.map(({ sql }) => sql)})) FROM ${table}`)) === 0
+  );
 }
 
 /** Fills in each dataset's key and references, and whether its rows are edges. */
 export async function findRelations(duck: Duck, datasets: Dataset[]): Promise<void> {
-  for (const dataset of datasets) dataset.key = likelyKey(dataset);
-  // A dataset whose first column is an endpoint must not be taken for what others refer to.
-  const targets = datasets.filter((each) => isOwnId(each) || !/^(from|source|src|start)/.test(plain(each.key?.name)));
+  for (const dataset of datasets) dataset.key = [likelyKey(dataset, datasets) ?? []].flat();
+  const targets = datasets.filter(({ key }) => key.length > 0);
   for (const dataset of datasets) {
     for (const column of dataset.columns.filter(
-      (each) => canBeKey(each) && !(each === dataset.key && isOwnId(dataset)),
+      (each) => canBeKey(each) && !(dataset.key.includes(each) && isOwnId(dataset, each)),
     )) {
-      const target = await targetOf(duck, dataset, column, targets);
-      if (target) dataset.references.push({ column, target });
+      const candidates: Candidate[] = [];
+      for (const target of targets)
+        candidates.push(...[(await judge(duck, dataset, column, target, datasets)) ?? []].flat());
+      choose(dataset, candidates);
     }
   }
   for (const dataset of datasets) {
-    const ends = dataset.references.filter(({ column, target }) => column.isComplete && target !== dataset);
-    const isReferredTo = datasets.some(({ references }) => references.some(({ target }) => target === dataset));
-    dataset.isEdges = !isOwnId(dataset) && ends.length >= 2 && !isReferredTo;
-    if (dataset.isEdges) dataset.references = ends.slice(0, 2);
+    const { references, key, records, columns } = dataset;
+    const ends = references.map(({ column }) => column);
+    const isReferredTo = datasets.some((other) => other.references.some(({ target }) => target === dataset));
+    const hasNoKey = key.every((column) => ends.includes(column));
+    const isJoin = hasNoKey || ends.every(isEnd) || endsInName(dataset, datasets) !== undefined;
+    if (ends.length === 2 && isJoin && !isReferredTo && ends.every(({ filled }) => filled >= LEAST_FILLED * records)) {
+      dataset.edges = { arePairsUnique: await areUnique(duck, dataset, ends) };
+      if (/^(to|target|dst|dest|destination|end)$/.test(`${roleOf(at(ends, 0).name)}`)) references.reverse();
+      continue;
+    }
+    // Such as an order and the number of its line, or a table with one row for each of another's.
+    for (const first of key.length === 0 ? [columns.slice(0, 1), columns.slice(0, 2)] : []) {
+      const isFit = ends.includes(at(first, 0)) && first.every((column) => column.isComplete && canBeKey(column));
+      if (dataset.key.length === 0 && isFit && (await areUnique(duck, dataset, first))) dataset.key = first;
+    }
   }
 }

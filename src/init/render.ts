@@ -1,103 +1,39 @@
 import { relative, sep } from "node:path";
-import { Document, type Node } from "yaml";
+import { Document, type Node, stringify } from "yaml";
 import { nameProblem } from "../plan/names.js";
 import { isUrl } from "../sources/found.js";
 import { at } from "../util/lists.js";
-import { counted, quoted, upperSnakeCase } from "../util/wording.js";
+import { counted, listed, printable, quoted } from "../util/wording.js";
 import { itemType } from "../values/types.js";
+import type { Draft } from "./draft.js";
+import { endsInName, roleOf } from "./evidence.js";
 import type { ColumnProfile, Dataset, Reference } from "./profile.js";
+import { labelOf, stemOf, wordsOf } from "./words.js";
 
-const HEADING = ` Drafted by graphfold init. Check the keys and the references, and rename what you like.
- A column has a type only if every value reads back as it was written, so 007 and 1.10 stay text.`;
+const HEADING = " Drafted by graphfold init. Each comment gives the reason for a guess. Rename what you like.";
+const STYLE = { lineWidth: 0, flowCollectionPadding: false };
+/** The embedded database keeps these for itself. */
+const RESERVED = {
+  vertex: /^_(id|label|src|dst|nodes|rels|length|key)$/i,
+  edge: /^(from|to|_(id|label|src|dst|nodes|rels|length|key))$/i,
+};
 
-const inline = (value: object): Node => new Document().createNode(value, { flow: true });
+/** A vertex or an edge, and why. */
+interface Entry {
+  reasons: string[];
+  value(base: string): Record<string, unknown>;
+}
+
+const inline = (value: unknown): Node => new Document().createNode(value, { flow: true });
+const unlessEmpty = <T extends object>(value: T): T | undefined => (Object.keys(value).length > 0 ? value : undefined);
 const whyLeftOut = ({ name, isNested }: ColumnProfile): string | undefined =>
   isNested ? "reach into it with a dot path or descend" : nameProblem(name);
-const loadedColumns = ({ columns }: Dataset): ColumnProfile[] => columns.filter((column) => !whyLeftOut(column));
 
-/** A hashed identity takes the name id, so a column of that name is stored under another. */
-const storedName = ({ key, isEdges }: Dataset, name: string): string =>
-  !key && !isEdges && name === "id" ? "id_column" : name;
-
-function withComment(value: object, { columns, badRecords }: Dataset, reason: string): Node {
-  const leftOut = columns
-    .filter(whyLeftOut)
-    .map((column) => `${quoted(column.name)} is left out: ${whyLeftOut(column)}.`);
-  const bad =
-    badRecords > 0 ? [`${counted(badRecords, "record")} cannot be read: correct them, or pass --max-rejects.`] : [];
-  return Object.assign(new Document().createNode(value), {
-    commentBefore: ` ${[reason, ...leftOut, ...bad].join("\n ")}`,
-  });
-}
-
-function propertiesOf(dataset: Dataset, columns: ColumnProfile[]): Node[] {
-  return columns.map(({ name, type }) => {
-    const item = type && itemType(type);
-    return inline({ name: storedName(dataset, name), type: item ? "LIST" : type, item_type: item });
-  });
-}
-
-function vertexOf(dataset: Dataset): Node {
-  const [{ name, key, records }, columns] = [dataset, loadedColumns(dataset)];
-  const names = inline((key ? [key] : columns).map((column) => storedName(dataset, column.name)));
-  const identity = key ? { identity: names } : { hash_identity_properties: names };
-  const reason = key
-    ? `${quoted(key.name)} differs in all ${counted(records, "record")}.`
-    : "No column looks like a key, so only wholly equal records fold into one.";
-  return withComment({ name, ...identity, properties: propertiesOf(dataset, columns) }, dataset, reason);
-}
-
-function relationOf({ name, columns, isEdges }: Dataset, { column }: Reference): string {
-  const long = upperSnakeCase(isEdges ? name : column.name);
-  const short = long.replace(/(?<=.)_ID$/, "");
-  return columns.some((other) => other !== column && upperSnakeCase(other.name) === short) ? long : short;
-}
-
-function edgesOf(dataset: Dataset): Node[] {
-  const { name, references, isEdges } = dataset;
-  const explain = ({ column, target }: Reference): string =>
-    `Every ${quoted(column.name)} of ${name} is a key of ${target.name}.`;
-  if (!isEdges) {
-    return references.map((reference) => {
-      const edge = { source: name, target: reference.target.name, relation: relationOf(dataset, reference) };
-      return Object.assign(inline(edge), { commentBefore: ` ${explain(reference)}` });
-    });
-  }
-  const [source, target] = references.map((reference) => reference.target.name);
-  const columns = loadedColumns(dataset).filter((column) => !references.some((end) => end.column === column));
-  const identity = columns.flatMap(({ name, type }) =>
-    type?.endsWith("[]") || /^(source|target)$/.test(name) ? [] : name,
-  );
-  const more = columns.length > 0 && { properties: propertiesOf(dataset, columns), identities: inline([identity]) };
-  const reason = `${references.map(explain).join(" ")}${more ? " Edges that differ in their identities stay apart." : ""}`;
-  return [withComment({ source, target, relation: relationOf(dataset, at(references, 0)), ...more }, dataset, reason)];
-}
-
-function resourceOf(dataset: Dataset): object {
-  const { name, references, isEdges } = dataset;
-  const roleOf = ({ column }: Pick<Reference, "column">): string => `by ${column.name}`;
-  const lookups = references.map(({ column, target }) => {
-    const from = { [target.key?.name ?? ""]: column.name };
-    return { vertex: target.name, role: roleOf({ column }), from, lookup_only: true };
-  });
-  const link = (source: string, reference: Reference): object => ({
-    edge: { source_role: source, target_role: roleOf(reference), relation: relationOf(dataset, reference) },
-  });
-  const moved = loadedColumns(dataset).find((column) => storedName(dataset, column.name) !== column.name);
-  const from = moved && { [storedName(dataset, moved.name)]: moved.name };
-  const own = { vertex: name, role: references.length > 0 ? "row" : undefined, from };
-  const steps = isEdges
-    ? [...lookups, link(roleOf(at(references, 0)), at(references, 1))]
-    : [own, ...lookups, ...references.map((reference) => link("row", reference))];
-  return { name, infer_edges: false, pipeline: steps.map(inline) };
-}
-
-function connectorsOf(dataset: Dataset, base: string): Node[] {
+function fileOf({ files }: Dataset, base: string): unknown {
   const orNone = (option?: string): string | undefined => (option === "" ? "none" : option);
-  return dataset.files.map(({ path, name, remote, options }) =>
-    inline({
-      resource_name: dataset.name,
-      sub_path: remote && isUrl(name) ? remote.url : relative(base, remote ? name : path).replaceAll(sep, "/"),
+  const connectors = files.map(({ path, name, remote, options }) => {
+    const sub_path = remote && isUrl(name) ? remote.url : relative(base, remote ? name : path).replaceAll(sep, "/");
+    const given = {
       delimiter: options.delimiter,
       quote: orNone(options.quote),
       escape: options.escape,
@@ -105,22 +41,209 @@ function connectorsOf(dataset: Dataset, base: string): Node[] {
       has_header: options.hasHeader ? undefined : false,
       columns: options.columns,
       encoding: options.encoding === "utf-8" ? undefined : options.encoding,
-      null_value: options.nullValues.length > 0 ? options.nullValues : undefined,
+      null_value: unlessEmpty(options.nullValues),
       list_delimiter: options.listDelimiter,
       decimal_separator: options.decimalSeparator,
       date_format: options.dateFormat,
-    }),
+    };
+    return Object.values(given).some((value) => value !== undefined) ? { sub_path, ...given } : sub_path;
+  });
+  return connectors.length === 1 ? connectors[0] : connectors;
+}
+
+/** A column that became an edge is no property. */
+function storedColumns({ columns, references, key, edges }: Dataset): ColumnProfile[] {
+  const isEnd = (column: ColumnProfile): boolean =>
+    references.some((each) => each.column === column) && (edges !== undefined || !key.includes(column));
+  return columns.filter((column) => !whyLeftOut(column) && !isEnd(column));
+}
+
+/** Text needs no type, unless its file has types of its own or it is the key, whose ends must agree. */
+function propertiesOf(dataset: Dataset): Record<string, unknown> {
+  const columns = storedColumns(dataset);
+  const isTyped = ({ type }: ColumnProfile): boolean => type !== undefined && !itemType(type);
+  const needsType = (column: ColumnProfile): boolean =>
+    isTyped(column) && (column.type !== "STRING" || !dataset.isText || dataset.key.includes(column));
+  const properties = columns.flatMap((column) => {
+    const { name, type, listDelimiter } = column;
+    const item_type = type && itemType(type);
+    return needsType(column) ? [] : item_type ? { name, type: "LIST", item_type, list_delimiter: listDelimiter } : name;
+  });
+  return {
+    properties: unlessEmpty(properties),
+    types: unlessEmpty(Object.fromEntries(columns.filter(needsType).map(({ name, type }) => [name, type]))),
+  };
+}
+
+/** For columns whose names some target reserves, or cannot tell apart. */
+function renamings(dataset: Dataset): Record<string, string> | undefined {
+  const names = storedColumns(dataset).map(({ name }) => name);
+  const clashes = (name: string, index: number): boolean =>
+    RESERVED[dataset.edges ? "edge" : "vertex"].test(name) ||
+    names.findIndex((other) => other.toLowerCase() === name.toLowerCase()) < index;
+  return unlessEmpty(
+    Object.fromEntries(
+      names.flatMap((name, index) => (clashes(name, index) ? [[name, `${name.replace(/^_/, "")}_${index + 1}`]] : [])),
+    ),
   );
 }
 
-/** The text of a manifest whose paths start from the folder `base`. */
-export function renderManifest(datasets: Dataset[], base: string): string {
-  const vertices = datasets.filter(({ isEdges }) => !isEdges).map(vertexOf);
-  const document = new Document({
-    schema: { graph: { vertex_config: { vertices }, edge_config: { edges: datasets.flatMap(edgesOf) } } },
-    ingestion_model: { resources: datasets.map(resourceOf) },
-    bindings: { connectors: datasets.flatMap((dataset) => connectorsOf(dataset, base)) },
-  });
-  document.commentBefore = HEADING;
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+function remarksOn({ columns, badRecords, remarks }: Dataset): string[] {
+  return [
+    ...remarks,
+    ...columns.filter(whyLeftOut).map((column) => `${quoted(column.name)} is left out: ${whyLeftOut(column)}.`),
+    ...(badRecords > 0
+      ? [`${counted(badRecords, "record")} cannot be read: correct them, or pass --max-rejects.`]
+      : []),
+  ];
+}
+
+/** Gives out labels and types that differ in more than their case. */
+class Names {
+  private readonly labels = new Map<Dataset, string>();
+  private readonly taken = new Set<string>();
+  private readonly edges = new Set<string>();
+
+  constructor(private readonly datasets: Dataset[]) {
+    for (const dataset of datasets.filter(({ edges }) => !edges)) {
+      const label = labelOf(dataset.name);
+      const unique = this.taken.has(label.toLowerCase()) ? `${label}${this.labels.size + 1}` : label;
+      this.labels.set(dataset, unique);
+      this.taken.add(unique.toLowerCase());
+    }
+  }
+
+  label(dataset: Dataset): string {
+    return this.labels.get(dataset) ?? labelOf(dataset.name);
+  }
+
+  /** An edge with properties has its type to itself, so that they cannot clash with another's. */
+  relation(source: Dataset, { column, target }: Reference, join?: Dataset): string {
+    const verb = join && endsInName(join, this.datasets)?.[1];
+    const own = join ? (verb ?? wordsOf(join.name)) : /^column\d+$/.test(column.name) ? [] : roleOf(column.name);
+    const words = own.length > 0 ? own : wordsOf(this.label(target));
+    const isNoun =
+      own.length === 0 || this.taken.has(words.join("_")) || stemOf(words.join(" ")) === stemOf(target.name);
+    const plain = [...(isNoun ? ["has"] : []), ...words].join("_").toUpperCase();
+    const scope = join && storedColumns(join).length > 0 ? "" : JSON.stringify([source.name, target.name]);
+    let relation = plain;
+    for (let number = 2; this.edges.has(relation + scope) || this.taken.has(relation.toLowerCase()); number++)
+      relation = `${plain}_${number}`;
+    this.edges.add(relation + scope);
+    return relation;
+  }
+}
+
+function explain({ reason, unknown }: Reference): string {
+  const others =
+    unknown > 0
+      ? ` The other ${counted(unknown, "value")} become vertices with only a key. Without creates_ends, they are rejects.`
+      : "";
+  return `${reason.replace(/^a/, "A")}.${others}`;
+}
+
+function withReasons(node: Node, reasons: string[]): Node {
+  return Object.assign(node, { commentBefore: reasons.map((reason) => ` ${printable(reason)}`).join("\n") });
+}
+
+export function draftOf(datasets: Dataset[]): Draft {
+  const names = new Names(datasets);
+  const profile = { vertex_property_names: {} as Record<string, unknown>, edge_specs: [] as object[] };
+  const referenceOf = (dataset: Dataset, reference: Reference): Entry => {
+    const [source, target, relation] = [
+      names.label(dataset),
+      names.label(reference.target),
+      names.relation(dataset, reference),
+    ];
+    const edge = {
+      source,
+      target,
+      relation,
+      by: reference.column.name,
+      creates_ends: reference.unknown > 0 || undefined,
+    };
+    return { reasons: [`(${source})-[${relation}]->(${target}): ${explain(reference)}`], value: () => edge };
+  };
+  const joinOf = (dataset: Dataset): Entry => {
+    const [from, to] = [at(dataset.references, 0), at(dataset.references, 1)];
+    const ends = {
+      source: names.label(from.target),
+      target: names.label(to.target),
+      relation: names.relation(from.target, to, dataset),
+    };
+    const given = [from, to].flatMap(({ column }) =>
+      column.isComplete ? [] : `"${column.name.replaceAll('"', '""')}"::VARCHAR <> ''`,
+    );
+    const property_names = renamings(dataset);
+    if (property_names) profile.edge_specs.push({ ...ends, property_names });
+    const repeats = dataset.edges?.arePairsUnique ? "" : " Some pairs repeat, so each row is an edge of its own.";
+    return {
+      reasons: [
+        `(${ends.source})-[${ends.relation}]->(${ends.target}): ${dataset.name} only joins two tables.${repeats}${given.length > 0 ? " Rows that lack an end are skipped." : ""}`,
+        ...[from, to].map(explain),
+        ...remarksOn(dataset),
+      ],
+      value: (base) => ({
+        ...ends,
+        file: fileOf(dataset, base),
+        by: [from.column.name, to.column.name],
+        where: given.join(" AND ") || undefined,
+        creates_ends: from.unknown + to.unknown > 0 || undefined,
+        keyless: repeats ? true : undefined,
+        ...propertiesOf(dataset),
+      }),
+    };
+  };
+  const vertexOf = (dataset: Dataset): Entry => {
+    const [name, key, renamed] = [names.label(dataset), dataset.key.map((column) => column.name), renamings(dataset)];
+    if (renamed) profile.vertex_property_names[name] = renamed;
+    const reason =
+      key.length > 0
+        ? `No two of the ${counted(dataset.records, "record")} of ${dataset.name} agree in ${listed(key)}.`
+        : `No column of ${dataset.name} looks like a key, so each record is a vertex of its own.`;
+    return {
+      reasons: [`${name}: ${reason}`, ...remarksOn(dataset)],
+      value: (base) => ({
+        name,
+        file: fileOf(dataset, base),
+        ...(key.length > 0 ? { identity: key } : { keyless: true }),
+        ...propertiesOf(dataset),
+      }),
+    };
+  };
+  const tables = datasets.filter(({ edges }) => !edges);
+  const vertices = tables.map(vertexOf);
+  const edges = datasets.flatMap((dataset) =>
+    dataset.edges ? joinOf(dataset) : dataset.references.map((each) => referenceOf(dataset, each)),
+  );
+  const doubts = tables.flatMap((dataset) => dataset.doubts.map((each) => referenceOf(dataset, each)));
+  const render = (base: string): string => {
+    const nodeOf = ({ reasons, value }: Entry): Node => {
+      const fields = Object.entries(value(base)).filter(([, each]) => each !== undefined);
+      const isShort = !fields.some(([key]) => key === "file");
+      const block = (): Node =>
+        new Document().createNode(
+          Object.fromEntries(fields.map(([key, each]) => [key, typeof each === "object" ? inline(each) : each])),
+        );
+      return withReasons(isShort ? inline(Object.fromEntries(fields)) : block(), reasons);
+    };
+    const db_profile = unlessEmpty(
+      Object.fromEntries(Object.entries(profile).filter(([, value]) => unlessEmpty(value))),
+    );
+    const graph = { vertex_config: { vertices: vertices.map(nodeOf) }, edge_config: { edges: edges.map(nodeOf) } };
+    const document = new Document({ schema: { db_profile, graph } });
+    document.commentBefore = HEADING;
+    const lines = doubts.flatMap(({ reasons, value }) => [
+      `Left out, as it may be chance. ${reasons.join(" ")}`,
+      `- ${stringify(inline(value(base)), STYLE).trim()}`,
+    ]);
+    // With no edge above them, the doubts must still be one step from a list.
+    const text = document.toString(STYLE).replace(/ \[\]\n$/, "\n");
+    return text + lines.map((line) => `        # ${printable(line)}\n`).join("");
+  };
+  const doubted = doubts.flatMap(({ reasons }) => `Left out, as it may be chance. ${reasons.join(" ")}`);
+  return {
+    render,
+    reasons: [...[...vertices, ...edges].map(({ reasons }) => printable(reasons.join(" "))), ...doubted.map(printable)],
+  };
 }

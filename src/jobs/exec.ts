@@ -41,6 +41,7 @@ export class JobError extends GraphfoldError {
       job.kind === "Failed" ? job.status : "interrupted",
       job.kind === "Failed" ? job.reason : `Cancelled. RESUME JOB ${job.id} goes on from here.`,
     );
+    this.details = job;
   }
 }
 

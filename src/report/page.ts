@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import type { ChartConfiguration } from "chart.js";
 import escapeHtml from "escape-html";
+import { workerPath } from "../util/threads.js";
 
 export const COLORS = { loader: "#2f6fde", server: "#e08a1e", other: "#2b9d78", faint: "#8b94a3" };
 
@@ -15,7 +14,7 @@ section { background: var(--card); border: 1px solid var(--line); border-radius:
 .wide { grid-column: 1 / -1 } .plot { position: relative; height: 15rem } .faint { color: ${COLORS.faint} }
 .figures { display: flex; flex-wrap: wrap; gap: .5rem 2.5rem } .figures b { display: block; font-size: 1.4rem }
 table { border-collapse: collapse; width: 100% } th, td { padding: .25rem .6rem; text-align: left; overflow-wrap: anywhere }
-tbody tr { border-top: 1px solid var(--line) } .numbers :is(th, td) + * { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+tbody tr { border-top: 1px solid var(--line) } .numbers td:first-child { min-width: 9rem } .numbers :is(th, td) + * { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 pre { margin: 0; padding-left: .8rem; border-left: 4px solid #d64545; white-space: pre-wrap } ul { margin: 0; padding-left: 1.2rem }`;
 
 const DRAW = `Chart.defaults.color = "${COLORS.faint}";
@@ -60,8 +59,7 @@ export function axis(text: string): { title: { display: true; text: string }; be
 
 /** One file that needs nothing else, and may fetch nothing. */
 export function page(title: string, subtitle: string, sections: Content): string {
-  const folder = dirname(createRequire(import.meta.url).resolve("chart.js"));
-  const library = readFileSync(join(folder, "chart.umd.min.js"), "utf8").replace(/\/\/# sourceMappingURL.*/, "");
+  const library = readFileSync(workerPath("chart"), "utf8");
   return html`<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">

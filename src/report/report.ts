@@ -5,11 +5,14 @@ import { CHANGE_COLUMNS, COUNT_COLUMNS, hasChanges, type Run, tableRows } from "
 import { figure, shortened, size } from "../util/wording.js";
 import { chunkCharts, memoryChart, phaseChart } from "./charts.js";
 import { type Html, html, page, section, table } from "./page.js";
+import { schemaDrawing } from "./schema.js";
 import { adviceFor, serverShare } from "./time.js";
 
 export type Ending = { target?: string; failure?: GraphfoldError; examples?: Record<string, string[]> };
 
 interface ReportFacts extends Ending {
+  input: string;
+  mode: string;
   progress: Progress;
   /** Empty, where the load failed before the input was counted. */
   runs: Run[];
@@ -40,7 +43,7 @@ function headline({ chunks, retries, serverMemory }: Progress, runs: Run[], seco
   return html`<section class="wide figures">${figures}</section>`;
 }
 
-export function renderReport({ progress, runs, rejects, target, failure, examples }: ReportFacts): string {
+export function renderReport({ input, mode, progress, runs, rejects, target, failure, examples }: ReportFacts): string {
   const { chunks, notices, memorySamples } = progress;
   const seconds = progress.seconds();
   const waiting = Math.round(100 * serverShare(seconds, chunks));
@@ -50,18 +53,19 @@ export function renderReport({ progress, runs, rejects, target, failure, example
   ];
   const time = [
     html`<p>${figure(waiting)}% waiting on the database, and ${figure(100 - waiting)}% in the loader.</p>`,
-    list(adviceFor(seconds, chunks, progress.retries)),
     memorySamples.length === 0 && aside("Server memory is charted for Memgraph, the only target that reports it."),
   ];
   const rows = rejects.map(([file, line, ...rest]) => [`${file}:${line}`, ...rest.map((text) => shortened(text, 300))]);
   const ending = failure?.status === "mismatch" ? "does not match" : (failure?.status ?? "finished");
   return page(
     `graphfold: ${examples ? "dry run" : "load"} ${ending}`,
-    [target, new Date().toUTCString()].filter(Boolean).join(" · "),
+    [input, target && `into ${target}`, mode, new Date().toUTCString()].filter(Boolean).join(" · "),
     [
       failure && section("What went wrong", html`<pre>${failure.message}</pre>`),
       headline(progress, runs, seconds.total),
+      !failure && section("What limited it", list(adviceFor(seconds, chunks, progress.retries))),
       runs.length > 0 && section("Counts", counts),
+      schemaDrawing(runs),
       (examples !== undefined || hasChanges(runs)) &&
         section(examples ? "What would change" : "Changes", [
           table(["", ...CHANGE_COLUMNS], tableRows(runs, MOST_RUNS, CHANGE_COLUMNS), "numbers"),

@@ -29,10 +29,16 @@ export function adviceFor(seconds: Seconds, chunks: ChunkTiming[], retries: numb
       "The workers spent more time preparing rows than waiting. Raise --workers, or run graphfold on a machine of its own.",
     share("fold") + share("shard") > 0.4 &&
       "Reading and folding took a large part. Tidy UTF-8 CSV and Parquet are read fastest, and a higher --memory-limit spills less. A later load reuses the fold.",
+    share("source") > 0.3 &&
+      "Reading the source took a large part. Run graphfold nearer to it, or select fewer columns.",
     share("survey") > 0.25 && "Comparing with stored data took a large part. An empty database needs none of it.",
     share("clear") > 0.25 && "Emptying the database took a large part. Starting from a new one is faster.",
     retries > Math.max(5, chunks.length / 10) &&
       "Many transactions were retried. Stop other writers, or lower --workers or --chunk-size.",
   ].filter((line) => typeof line === "string");
-  return seconds.total < 3 || advice.length === 0 ? ["Nothing stands out in a load of this size."] : advice;
+  if (seconds.total < 3)
+    return ["Starting up and checking the database took most of so small a load, and there is nothing to change."];
+  const longest = PHASES.reduce((a, b) => (seconds[b] > seconds[a] ? b : a));
+  const plain = `No one step limited it. The longest, ${longest}, took ${Math.round(100 * share(longest))}% of the time, so more cores for both sides would help most.`;
+  return advice.length > 0 ? advice : [plain];
 }

@@ -49,6 +49,19 @@ export interface GraphTransaction {
   readNodes(ids: number[]): Promise<StoredNode[]>;
   /** The edges that leave each source: all, or those to the target in the same place. */
   readEdges(sources: number[], targets?: number[], type?: string): Promise<StoredEdge[]>;
+  /**
+   * By each row's place, the id of a stored row that is equal to it in all its columns, as the server finds. The rows are
+   * of one group. Nothing, where the server could not tell exactly.
+   */
+  findEqualNodes?(
+    label: string,
+    rows: NodeRow[],
+    lacking: string[],
+  ): Promise<[place: number, id: number][]> | undefined;
+  findEqualEdges?(
+    rows: EdgeRow[],
+    idOf: (ordinal: number) => number | undefined,
+  ): Promise<[place: number, id: number][]> | undefined;
   /** The id of each edge that leaves these nodes, and its source. */
   listEdges(sources: number[]): Promise<[id: number, source: number][]>;
   /** The edges that leave or reach these nodes. One between two of them may come twice. */

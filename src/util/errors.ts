@@ -1,8 +1,9 @@
-const EXIT_CODES = { stopped: 1, refused: 2, rejected: 3, mismatch: 4, interrupted: 130 } as const;
+const EXIT_CODES = { stopped: 1, refused: 2, rejected: 3, mismatch: 4, slow: 5, interrupted: 130 } as const;
 
 /**
  * stopped: the server, disk or network failed, and the same call resumes. refused: nothing was started.
  * rejected: the input broke a rule, and nothing was written. mismatch: the database differs from the fold.
+ * slow: a benchmark missed its threshold.
  */
 export type FailureStatus = keyof typeof EXIT_CODES;
 
@@ -10,6 +11,8 @@ export type FailureStatus = keyof typeof EXIT_CODES;
 export class GraphfoldError extends Error {
   override readonly name = "GraphfoldError";
   readonly exitCode: number;
+  /** What `--json` prints beside the status and the message. */
+  details?: object;
 
   constructor(
     readonly status: FailureStatus,

@@ -27,3 +27,8 @@ export function at<T>(items: readonly T[], index: number): T {
   if (item === undefined) throw new RangeError(`No item ${index} among ${items.length}.`);
   return item;
 }
+
+export function median(values: number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (at(sorted, (sorted.length - 1) >> 1) + at(sorted, sorted.length >> 1)) / 2;
+}

@@ -4,6 +4,7 @@ import { figure } from "../util/wording.js";
 import { diffEdges } from "./diff/edges.js";
 import { contentOf } from "./diff/lookup.js";
 import { diffNodes } from "./diff/nodes.js";
+import { withoutEqualEdges, withoutEqualNodes } from "./diff/unchanged.js";
 import { contentHash, isKeyless } from "./keyless.js";
 import { addCount, type Batch } from "./task.js";
 
@@ -16,6 +17,8 @@ function shortWrite(written: number, rows: Row[]): ServerError {
   return new ServerError("fatal", `The server wrote ${figures} that it was sent, with no error`);
 }
 
+const isSurvey = ({ task }: Batch): boolean => task.policy === "sync" && task.action === "diff";
+
 /** Counts the rows to create, and tells whether the task writes. */
 function admit({ task, result }: Batch, missing: Row[]): boolean {
   for (const { group } of missing) addCount(result.created, group);
@@ -23,7 +26,9 @@ function admit({ task, result }: Batch, missing: Row[]): boolean {
 }
 
 /** Does the task's action for rows of one set. */
-export async function applyNodes(batch: Batch, rows: NodeRow[]): Promise<void> {
+export async function applyNodes(batch: Batch, all: NodeRow[]): Promise<void> {
+  const rows = isSurvey(batch) ? await withoutEqualNodes(batch, all) : all;
+  if (rows.length === 0) return;
   const { task, graph, ids, shape } = batch;
   if (task.action === "hash") {
     for (const row of rows)
@@ -49,7 +54,8 @@ async function explain({ graph, ids, vertexCount }: Batch, written: number, rows
 }
 
 /** Does the task's action. Unless that is "create", `rows` must hold every row of each pair that it touches. */
-export async function applyEdges(batch: Batch, rows: EdgeRow[], earlier: EarlierEdges): Promise<void> {
+export async function applyEdges(batch: Batch, all: EdgeRow[], earlier: EarlierEdges): Promise<void> {
+  const rows = isSurvey(batch) ? await withoutEqualEdges(batch, all) : all;
   const { task, graph, ids } = batch;
   const { missing, updates } =
     task.action === "create" ? { missing: rows, updates: [] } : await diffEdges(batch, rows, earlier);

@@ -58,6 +58,8 @@ export interface RowTask {
   owned?: Ownership;
   /** The ordinals of nodes, or the ids of edges, that will be deleted before this row is written. */
   gone?: IdSet["blocks"];
+  /** The rows that may differ, by their ordinals or their sources'. The others are known to be stored. */
+  only?: IdSet["blocks"];
   /** Edge groups of which the database is known to hold nothing. */
   absent?: Set<number>;
   /** The notes that are worth describing. The others are only counted. */
@@ -96,6 +98,8 @@ export interface ChunkResult {
   /** From an exact diff or a sync, the ids that were matched. From an index scan, hashes and ids in turn. */
   numbers: number[];
   doomed: Doomed[];
+  /** From a sync's diff, what `only` takes. */
+  differing: number[];
   retries: number;
   timing?: { ms: number; waitMs: number };
 }
@@ -111,14 +115,23 @@ export interface Batch<T = RowTask> extends Omit<WriterConfig, "ids"> {
 }
 
 export function emptyResult(): ChunkResult {
-  return { created: new Map(), changed: new Map(), matched: new Map(), notes: {}, numbers: [], doomed: [], retries: 0 };
+  return {
+    created: new Map(),
+    changed: new Map(),
+    matched: new Map(),
+    notes: {},
+    numbers: [],
+    doomed: [],
+    differing: [],
+    retries: 0,
+  };
 }
 
 export function addCount(counts: CountsByGroup, group: number, rows = 1): void {
   counts.set(group, (counts.get(group) ?? 0) + rows);
 }
 
-/** All but the numbers and the doomed, which are too many to keep. */
+/** All but the lists, which are too many to keep. */
 export function addResult(total: ChunkResult, part: ChunkResult): ChunkResult {
   for (const how of ["created", "changed", "matched"] as const)
     for (const [group, rows] of part[how]) addCount(total[how], group, rows);

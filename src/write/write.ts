@@ -11,6 +11,7 @@ import { inOrder } from "../util/schedule.js";
 import { counted } from "../util/wording.js";
 import { DisjointSchedule } from "./disjoint.js";
 import { expectationsOf, type LedgerHeader, type LoadLedger } from "./header.js";
+import type { IdSet } from "./ids.js";
 import { countRows, type WriterPool } from "./pool.js";
 import { recoverNodes } from "./recover.js";
 import { addResult, type ChunkResult, emptyResult, type Kind, type Lookup } from "./task.js";
@@ -23,6 +24,7 @@ export interface WriteContext {
   appends: boolean;
   /** For a sync. */
   owned?: Ownership;
+  differing?: Record<Kind, IdSet>;
 }
 
 /** Sets the server up for writing. A merge needs to know how it will write before it compares. */
@@ -257,6 +259,8 @@ export class Write {
     const policy = owned ? "sync" : header.keepsData ? pool.folded.onDuplicate : "repair";
     const sendChunk = async (chunk: Chunk): Promise<void> => {
       const action = this.mustCompare(ledger, kind, chunk) ? "apply" : "create";
+      const only =
+        this.hasLapsed || ledger.stateOf(chunk.id) !== "unwritten" ? undefined : this.context.differing?.[kind].blocks;
       await ledger.record({ event: "start", chunk: chunk.id });
       const result = await pool.perform({
         action,
@@ -266,6 +270,7 @@ export class Write {
         policy,
         appends,
         owned,
+        only,
         lookup,
         describes: ["addition"],
       });

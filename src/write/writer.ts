@@ -11,7 +11,7 @@ import { applyEdges, applyNodes } from "./apply.js";
 import { findMarked, handleDoomed } from "./diff/doom.js";
 import { pairOf } from "./diff/edges.js";
 import { scanNodes } from "./diff/scan.js";
-import { NodeIds } from "./ids.js";
+import { IdSet, NodeIds } from "./ids.js";
 import { addResult, type Batch, type ChunkResult, emptyResult, type Task, type WriterConfig } from "./task.js";
 
 type Work<T, Row> = (batch: Batch<T>, rows: Row[]) => Promise<void>;
@@ -49,11 +49,26 @@ export class Writer {
     if (task.action === "mark") return this.inBatches(task, isHeld, task.items, findMarked);
     if ("items" in task) return this.inBatches(task, isHeld, task.items, handleDoomed);
     const { folder, chunk, action } = task;
-    if (task.kind === "nodes") return this.inBatches(task, isHeld, files.readNodes(folder, chunk), applyNodes);
+    const only = task.only && new IdSet(task.only);
+    const among = <R>(rows: R[], ordinalOf: (row: R) => number): R[] =>
+      only ? rows.filter((row) => only.has(ordinalOf(row))) : rows;
+    if (task.kind === "nodes")
+      return this.inBatches(
+        task,
+        isHeld,
+        among(files.readNodes(folder, chunk), ({ ordinal }) => ordinal),
+        applyNodes,
+      );
     const earlier = (task.appends && action === "apply" && (await files.readEarlier(folder, chunk))) || {};
     const apply = (batch: Batch, rows: EdgeRow[]): Promise<void> => applyEdges(batch, rows, earlier);
     const unit = action === "create" ? undefined : pairOf;
-    const result = await this.inBatches(task, isHeld, files.readEdges(folder, chunk), apply, unit);
+    const result = await this.inBatches(
+      task,
+      isHeld,
+      among(files.readEdges(folder, chunk), ({ source }) => source),
+      apply,
+      unit,
+    );
     if (action === "diff" && Object.keys(earlier).length > 0) await files.writeEarlier(folder, chunk, earlier);
     return result;
   }
@@ -84,6 +99,7 @@ export class Writer {
         const result = await retryConflicts(send, this.shared.maxWait, () => total.retries++, this.clock);
         addResult(total, result).numbers = total.numbers.concat(result.numbers);
         total.doomed = total.doomed.concat(result.doomed);
+        total.differing = total.differing.concat(result.differing);
         start = end;
       } catch (error) {
         if (!isServerError(error, "size") || !rollsBack || size === 1) throw error;

@@ -61,6 +61,7 @@ test.each([
   const graphfold = (...args) => run(folder, path("node_modules/.bin/graphfold"), ...args);
   const example = path("node_modules/graphfold/examples/library/manifest.yaml");
   for (const place of [to, "graph.lbug"]) expect(await graphfold("load", example, "--to", place)).toContain("Finished");
+  expect(await graphfold("bench", "--people", "20", "--rounds", "1")).toContain("rows a second");
   expect(await graphfold("exec", 'IMPORT VERTEX A COLUMNS (id = $0) FROM "a.csv" FORMAT AS CSV', "--to", to)).toBe(
     "job_1\n",
   );

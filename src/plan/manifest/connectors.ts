@@ -9,8 +9,9 @@ import type { Snapshot } from "../relational/snapshot.js";
 import { toReadOptions } from "../textoptions.js";
 import { isTopic, spoolTopic } from "../topic.js";
 import { locationOf } from "./feeds.js";
+import type { Connector } from "./grammar/connector.js";
 import type { Resource } from "./grammar/ingestion.js";
-import type { Connector, Manifest } from "./grammar/root.js";
+import type { Manifest } from "./grammar/root.js";
 import type { Expressions } from "./sql.js";
 import type { YamlPath } from "./yaml.js";
 

@@ -8,7 +8,7 @@ import { groupBy } from "../../util/lists.js";
 import { type InputFile, PLAIN_TEXT } from "../plan.js";
 import { type Snapshot, takeSnapshot } from "../relational/snapshot.js";
 import { isTopic } from "../topic.js";
-import type { Connector } from "./grammar/root.js";
+import type { Connector } from "./grammar/connector.js";
 import type { YamlPath } from "./yaml.js";
 
 type Placed = Connector & { path: YamlPath };

@@ -13,6 +13,7 @@ import { manifestSchema } from "./grammar/root.js";
 import { chooseResources, withPath } from "./only.js";
 import { addPipeline } from "./pipeline.js";
 import { toSets } from "./sets.js";
+import { impliedResources } from "./shortform.js";
 import { Expressions } from "./sql.js";
 import { addTombstones } from "./tombstones.js";
 import { readYaml } from "./yaml.js";
@@ -33,10 +34,18 @@ export async function planFromManifest(
   const { data: manifest, contents, root } = await readYaml(source, manifestSchema);
   const file = typeof source === "string" ? source : "./\0";
   const sets = toSets(root, manifest.schema);
-  const connectors = bindConnectors(manifest, root);
+  const implied = impliedResources(sets);
+  const connectors = [
+    ...implied.flatMap(({ resource, connectors, path }) =>
+      connectors.map((each) => ({ ...each, path: path.at("file"), resources: [resource.name] })),
+    ),
+    ...bindConnectors(manifest, root),
+  ];
   const expressions = await Expressions.of(manifest);
   const notices: string[] = [];
-  const { resources, transforms } = manifest.ingestion_model;
+  const { transforms, resources: written } = manifest.ingestion_model;
+  const resources = [...implied.map(({ resource }) => resource), ...written];
+  if (resources.length === 0) root.at("ingestion_model").fail("resources is missing, and no vertex has a file.");
   const names = resources.map(({ name }) => name);
   for (const name of Object.keys(rows).filter((each) => !names.includes(each)))
     refuse(`The option rows names ${quoted(name)}, which is no resource.${suggestion(name, names)}`);
@@ -44,7 +53,7 @@ export async function planFromManifest(
   // All of the manifest is checked before any source is read.
   const chosen = chooseResources(only, names);
   const all = resources.map((resource, index) => {
-    const path = root.at("ingestion_model", "resources", index);
+    const path = implied[index]?.path ?? root.at("ingestion_model", "resources", index - implied.length);
     if (names.indexOf(resource.name) < index)
       path.fail(`two resources are named ${quoted(resource.name)}. Rename one.`);
     const bound = connectors.filter((each) => each.resources.includes(resource.name));

@@ -11,6 +11,8 @@ export interface Sets {
   /** The vertices as the manifest has them, and where. */
   declared: DeclaredVertex[];
   verticesPath: YamlPath;
+  declaredEdges: NonNullable<Graph["edge_config"]>["edges"];
+  edgesPath: YamlPath;
 }
 
 export function toProperty(path: YamlPath, declared: DeclaredProperty): Property {
@@ -27,6 +29,10 @@ export function toProperty(path: YamlPath, declared: DeclaredProperty): Property
   const only = item === "UINT" || item === "UUID" ? item : undefined;
   const format = list_delimiter || crs ? { ...(list_delimiter && { listDelimiter: list_delimiter }), crs } : undefined;
   return { name, type: type === "LIST" ? `${scalar}[]` : scalar, only, format, union: merge && true };
+}
+
+function propertiesOf({ properties, types }: Pick<DeclaredVertex, "properties" | "types">): DeclaredProperty[] {
+  return [...properties, ...Object.entries(types).map(([name, type]) => ({ name, type, item_type: undefined }))];
 }
 
 export function refuseRepeats(path: YamlPath, names: string[]): void {
@@ -54,16 +60,16 @@ function toVertexColumns(path: YamlPath, vertex: DeclaredVertex, mayKeyByAll: bo
   const { name, identity = [], identity_funnel, hash_identity_properties } = vertex;
   if (vertex.keyless) {
     if (identity.length + hashedNames(vertex).length > 0) path.fail("a keyless vertex has no identity.");
-    return { ...toRowSet(path, vertex.properties, []), key: [ROW_NUMBER] };
+    return { ...toRowSet(path, propertiesOf(vertex), []), key: [ROW_NUMBER] };
   }
   if (hashedNames(vertex).length === 0) {
-    if (identity.length === 0 && (!mayKeyByAll || vertex.properties.length === 0))
+    if (identity.length === 0 && (!mayKeyByAll || propertiesOf(vertex).length === 0))
       path.fail(`the vertex ${quoted(name)} needs an identity: the properties that tell two apart.`);
-    return toRowSet(path, vertex.properties, identity.length > 0 ? identity : undefined);
+    return toRowSet(path, propertiesOf(vertex), identity.length > 0 ? identity : undefined);
   }
   if (identity.some((part) => part !== HASH_KEY) || (identity_funnel && hash_identity_properties.length > 0))
     path.fail("give only one of identity, hash_identity_properties and identity_funnel.");
-  const { properties } = toRowSet(path, vertex.properties, []);
+  const { properties } = toRowSet(path, propertiesOf(vertex), []);
   const undeclared = hashedNames(vertex).filter((name) => !properties.some((property) => property.name === name));
   const all = [...properties, ...undeclared.map((name) => ({ name }))];
   return { key: [{ name: HASH_KEY, type: "STRING" }], properties: all.filter(({ name }) => name !== HASH_KEY) };
@@ -88,7 +94,7 @@ export function toSets(root: YamlPath, schema: { graph?: Graph; core_schema?: Gr
   const edgeSets = edges.map(({ relation = DEFAULT_RELATION, ...edge }, index): EdgeSet => {
     const end = (side: "source" | "target"): number => findVertexSet(edgesPath.at(index, side), vertexSets, edge[side]);
     const keyNames = (edge.identities[0] ?? []).filter((token) => token !== "source" && token !== "target");
-    const columns = toRowSet(edgesPath.at(index), edge.properties, keyNames);
+    const columns = toRowSet(edgesPath.at(index), propertiesOf(edge), keyNames);
     return {
       source: end("source"),
       target: end("target"),
@@ -99,5 +105,5 @@ export function toSets(root: YamlPath, schema: { graph?: Graph; core_schema?: Gr
       ...columns,
     };
   });
-  return { vertexSets, edgeSets, declared, verticesPath };
+  return { vertexSets, edgeSets, declared, verticesPath, declaredEdges: edges, edgesPath };
 }

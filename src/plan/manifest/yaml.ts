@@ -11,7 +11,7 @@ const LARGEST_FILE = 1024 * 1024;
 const DEEPEST_NESTING = 64;
 /** Under these keys a bare `007`, `no` or `NULL` is a name or a marker, and must stay as it was typed. */
 const TEXT_KEYS = new Set(
-  "null_value columns properties identity name keep_fields fields key input output id username password database sql where labels column on as table query".split(
+  "null_value columns properties identity name keep_fields fields key input output id username password database sql where labels column on as table query by file".split(
     " ",
   ),
 );

@@ -228,7 +228,12 @@ export const describeCsv: Format["describe"] = async (_, file) => {
   const { fields: written, delimiter } = await withItsSpace(file, first);
   const fields = written.map((field) => field.trim());
   const isNumber = (text = ""): boolean => /^-?\d+(\.\d+)?$/.test(text);
-  const hasHeader = !isNumber(fields[0]) && fields.filter(isNumber).length * 2 < fields.length;
+  const next = records[records.indexOf(first) + 1]?.fields.map((field) => field.trim());
+  // A header's numbers are years, or stand above something else.
+  const isLikeNext =
+    fields.some((field) => isNumber(field) && !/^(19|20)\d\d$/.test(field)) &&
+    fields.every((field, index) => isNumber(field) === isNumber(next?.[index]));
+  const hasHeader = !isNumber(fields[0]) && fields.filter(isNumber).length * 2 < fields.length && !isLikeNext;
   const isUsable = (name: string, index: number): boolean =>
     hasHeader && !nameProblem(name) && fields.indexOf(name) === index;
   const columns = fields.map((name, index) => (isUsable(name, index) ? name : `column${index + 1}`));

@@ -12,6 +12,19 @@ function lacks(row: Row, column: number): boolean {
   return row.cells ? !row.cells[column]?.has(row.place as number) : row.values[column] === null;
 }
 
+/** What equality lacks: to Cypher, 1 is 1.0 and 0.0 is -0.0. */
+const EXACTLY: Partial<Record<Column["type"], (stored: string, given: string) => string>> = {
+  STRING: () => "",
+  "STRING[]": () => "",
+  BOOL: () => "",
+  DATE: () => "",
+  INT: (stored) => ` AND ${stored} IS :: INTEGER`,
+  "INT[]": (stored) => ` AND ${stored} IS :: LIST<INTEGER>`,
+  FLOAT: (stored, given) =>
+    ` AND ${stored} IS :: FLOAT AND (${given} <> 0 OR toStringOrNull(${stored}) = toString(${given}))`,
+  "FLOAT[]": (stored, given) => ` AND ${stored} IS :: LIST<FLOAT> AND NOT 0.0 IN ${given}`,
+};
+
 const STREAM = new PackStream();
 
 /**
@@ -52,6 +65,17 @@ export class Columnar<R> {
         : `${name(column.name)}: ${this.own(column, index)}`,
     );
     return entries.length > 0 ? ` {${entries.join(", ")}}` : "";
+  }
+
+  /** A condition that the row has exactly these values. Nothing, if Cypher cannot say that of one of the types. */
+  equality(this: Columnar<Row>, variable: string, columns: Column[]): string | undefined {
+    if (!columns.every(({ type, hidden }) => type in EXACTLY && !hidden)) return undefined;
+    const tests = columns.map((column, index) => {
+      // As a parameter, it outlives a WITH.
+      const [stored, given] = [`${variable}.${name(column.name)}`, `$${this.own(column, index)}`];
+      return `coalesce(${stored} = ${given}${EXACTLY[column.type]?.(stored, given)}, ${stored} IS NULL AND ${given} IS NULL)`;
+    });
+    return tests.join(" AND ") || "true";
   }
 
   spread(this: Columnar<Row>, variable: string, columns: Column[]): string {

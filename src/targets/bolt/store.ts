@@ -111,6 +111,39 @@ class BoltTransaction implements GraphTransaction {
     return this.edgesOf(columnar, `${ends} MATCH (a)-[r${labelled([type])}]->(b)`);
   }
 
+  findEqualNodes(
+    label: string,
+    rows: NodeRow[],
+    lacking: string[],
+  ): Promise<[place: number, id: number][]> | undefined {
+    const { group } = at(rows, 0);
+    const [{ set, labels }, columnar] = [at(this.shape.nodeGroups, group), new Columnar(rows)];
+    const isEqual =
+      this.capabilities.namesFromData && columnar.equality("n", columnsOf(at(this.shape.vertexSets, set)));
+    if (!isEqual) return undefined;
+    const match = `MATCH (n${labelled([label])}${columnar.properties(keyOf(this.shape, group))})`;
+    const tests = [`n${labelled(labels)}`, ...lacking.map((other) => `NOT n${labelled([other])}`), isEqual];
+    // A key that is stored twice must be found to be so.
+    return this.idsOf(
+      columnar,
+      `${match} WITH i, collect(n) AS found WHERE size(found) = 1 WITH i, found[0] AS n WHERE ${tests.join(" AND ")}`,
+    );
+  }
+
+  findEqualEdges(
+    rows: EdgeRow[],
+    idOf: (ordinal: number) => number | undefined,
+  ): Promise<[place: number, id: number][]> | undefined {
+    const [{ set, type }, columnar] = [at(this.shape.edgeGroups, at(rows, 0).group), new Columnar(rows)];
+    const isEqual = this.capabilities.namesFromData && columnar.equality("n", columnsOf(at(this.shape.edgeSets, set)));
+    if (!isEqual) return undefined;
+    const ends = `id(a) = ${columnar.integers((row) => idOf(row.source))} AND id(b) = ${columnar.integers((row) => idOf(row.target))}`;
+    return this.idsOf(
+      columnar,
+      `MATCH (a), (b) WHERE ${ends} WITH i, a, b ${FROM_THE_SMALLER_END} MATCH (a)-[n${labelled([type])}]->(b) WHERE ${isEqual}`,
+    );
+  }
+
   listEdges(sources: number[]): Promise<[id: number, source: number][]> {
     const columnar = new Columnar(sources);
     const match = `MATCH (a) WHERE id(a) = ${columnar.integers((id) => id)} WITH a MATCH (a)-[r]->()`;

@@ -2,10 +2,9 @@ import { createRequire } from "node:module";
 import type * as Binding from "@ladybugdb/core";
 import { messageOf } from "../../util/errors.js";
 
-/** The package's install script only copies this one's binary, and newer npm does not run such scripts unasked. */
+/** Each platform's package is whole. The one that wraps them would add a second copy and a compiler's tools. */
 function loadBinding(): typeof Binding {
-  const core = createRequire(import.meta.url).resolve("@ladybugdb/core");
-  return createRequire(core)(`@ladybugdb/core-${process.platform}-${process.arch}`);
+  return createRequire(import.meta.url)(`@ladybugdb/core-${process.platform}-${process.arch}`);
 }
 
 /** LadybugDB itself. It cannot be interrupted, and a damaged file can crash it, so it gets a process of its own. */

@@ -28,6 +28,7 @@ interface Comparison {
   counts: Map<string, number>;
   results: Map<number, ChunkResult>;
   matched: Record<Kind, IdSet>;
+  differing: Record<Kind, IdSet>;
   removal?: Removal;
   isWhole?: boolean;
 }
@@ -122,6 +123,11 @@ export class Diff {
     return matched.nodes.size + matched.edges.size + rowsIn(removal.tally());
   }
 
+  /** For a sync, which rows are worth comparing again when they are written. */
+  differing(): Comparison["differing"] | undefined {
+    return this.options.policy === "sync" ? this.comparison?.differing : undefined;
+  }
+
   /** After rows were deleted. */
   async recount(): Promise<void> {
     if (this.comparison) this.comparison.counts = await this.askCounts();
@@ -162,6 +168,7 @@ export class Diff {
             chunk,
           });
           for (const id of result.numbers.splice(0)) comparison.matched[task.kind].add(id);
+          for (const ordinal of result.differing.splice(0)) comparison.differing[task.kind].add(ordinal);
           comparison.removal?.add(result.doomed.splice(0));
           comparison.results.set(chunk.id, result);
         });
@@ -200,7 +207,14 @@ export class Diff {
   private async begin(lease: string): Promise<Comparison> {
     const matched = { nodes: new IdSet(), edges: new IdSet() };
     const removal = this.options.removal && new Removal(this.pool, this.options.removal, matched);
-    this.comparison = { lease, counts: await this.askCounts(), results: new Map(), matched, removal };
+    this.comparison = {
+      lease,
+      counts: await this.askCounts(),
+      results: new Map(),
+      matched,
+      differing: { nodes: new IdSet(), edges: new IdSet() },
+      removal,
+    };
     return this.comparison;
   }
 

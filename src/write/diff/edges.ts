@@ -128,6 +128,7 @@ export async function diffEdges(
     for (const { row, set, wanted, removable, matches } of candidates) {
       if (matches.length === 0) {
         missing.push(row);
+        if (task.policy === "sync") result.differing.push(row.source);
         if (task.action !== "diff") continue;
         note("difference", async () => `${await subject()} is missing`);
         note("created", async () => shortened(`${await subject()} ${spellAll(wanted)}`, LONGEST_EXAMPLE));
@@ -146,6 +147,7 @@ export async function diffEdges(
         });
         if (changes.size === 0) continue;
         updates.push({ stored: edge, changes, labels: [] });
+        if (task.policy === "sync") result.differing.push(row.source);
         addCount(result.changed, row.group);
       }
     }

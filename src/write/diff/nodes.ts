@@ -35,6 +35,7 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     batch.ids.set(row.ordinal, node?.id);
     if (!node) {
       missing.push(row);
+      if (policy === "sync") result.differing.push(row.ordinal);
       if (action !== "diff") continue;
       note("difference", () => `${subject()} is missing`);
       note("created", () => shortened(spellNode(labels, propertiesOf(columns, row.values)), LONGEST_EXAMPLE));
@@ -66,6 +67,7 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     }
     if (changes.size + lacking.length + lostLabels.length === 0) continue;
     updates.push({ stored: node, changes, labels: lacking, lostLabels });
+    if (policy === "sync") result.differing.push(row.ordinal);
     addCount(result.changed, row.group);
   }
   return { missing, updates };

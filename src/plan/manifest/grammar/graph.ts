@@ -2,6 +2,7 @@ import { z } from "zod";
 import { CRS_NAMES } from "../../../values/points.js";
 import { type Scalar, typesByName } from "../../../values/types.js";
 import { TEXT_OPTIONS } from "../../textoptions.js";
+import { files } from "./connector.js";
 import { ignored, keys, name, names, notes } from "./keys.js";
 
 export const MANIFEST_TYPES: Map<string, Scalar> = typesByName("manifest").set("UUID", "STRING");
@@ -18,6 +19,11 @@ const typedProperty = {
   crs: z.string().toLowerCase().pipe(z.enum(CRS_NAMES)).optional(),
 };
 export const property = z.union([name, keys({ ...typedProperty, ...notes }, ["derived", "reserved", "match"])]);
+
+const types = z
+  .record(name, z.string().toUpperCase().pipe(z.enum(TYPES)))
+  .default({})
+  .describe("Further properties, each with its type");
 
 export const OPERATORS = { __eq__: "=", __ne__: "<>", __lt__: "<", __le__: "<=", __gt__: ">", __ge__: ">=" } as const;
 type OperatorName = keyof typeof OPERATORS;
@@ -58,6 +64,8 @@ const vertex = keys(
   {
     name,
     properties: z.array(property).default([]),
+    types,
+    file: files,
     identity: names.optional(),
     keyless: z.boolean().default(false).describe("Each record is a vertex of its own"),
     hash_identity_properties: names.default([]),
@@ -75,8 +83,16 @@ const edge = keys(
   {
     ...edgeName,
     properties: z.array(property).default([]),
+    types,
+    file: files,
     identities: z.array(names).default([]),
     keyless: z.boolean().default(false).describe("Each record is an edge of its own"),
+    by: z
+      .union([z.string(), z.array(z.string())])
+      .optional()
+      .describe("The columns with the keys of its ends"),
+    where: z.string().optional(),
+    creates_ends: z.boolean().default(false).describe("A key that no row has becomes a vertex"),
     directed: ignored,
     ...notes,
   },

@@ -122,7 +122,7 @@ const steps: z.ZodType<Step[]> = z.lazy(() => {
 
 const edgeChoice = z.array(keys(edgeName)).optional();
 
-const resource = keys(
+export const resource = keys(
   {
     name: z.string(),
     pipeline: steps.optional(),
@@ -142,7 +142,7 @@ const resource = keys(
 
 export const ingestion = keys(
   {
-    resources: z.array(resource).min(1),
+    resources: z.array(resource).default([]),
     transforms: z.array(keys({ name: z.string(), ...callKeys })).default([]),
     edges_on_duplicate: ignored,
   },

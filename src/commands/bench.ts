@@ -1,0 +1,136 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { embeddedPath } from "../destinations/embedded.js";
+import { type Generated, type GenerateOptions, generate, recipeOf } from "../generate/generate.js";
+import type { CommandContext } from "../run/context.js";
+import type { LoadOptions, ServerOptions } from "../run/options.js";
+import { isSameIndex } from "../targets/schema.js";
+import { checkOptions, wholeNumber } from "../util/check.js";
+import { GraphfoldError, messageOf, refuse } from "../util/errors.js";
+import { at, median } from "../util/lists.js";
+import type { Seconds } from "../util/progress.js";
+import { figure } from "../util/wording.js";
+import { clear } from "./clear.js";
+import { inTemporaryFolder } from "./drafting.js";
+import { load } from "./load.js";
+import { runCommand } from "./run.js";
+import { withTarget } from "./server.js";
+import type { Summary } from "./summary.js";
+
+export interface BenchOptions
+  extends ServerOptions,
+    Omit<GenerateOptions, "out">,
+    Pick<LoadOptions, "workers" | "chunkSize" | "memoryLimit"> {
+  rounds?: number;
+  /** Nodes and relationships a second. */
+  minRate?: number;
+  /** A file with an earlier result, of the same graph. */
+  against?: string;
+  /** How far below that result's rate this one may be. */
+  tolerance?: number;
+}
+
+export interface BenchResult {
+  status: "finished";
+  server: string;
+  graph: Record<string, number>;
+  nodes: number;
+  relationships: number;
+  /** The median of the rounds, in nodes and relationships a second, from the raw files to verified counts. */
+  rate: number;
+  rounds: { rate: number; seconds: Seconds }[];
+}
+
+const schema = z.looseObject({
+  rounds: wholeNumber(1, 1000).default(3),
+  minRate: z.number("a number").optional(),
+  against: z.string("a file").optional(),
+  tolerance: z.number("a share from 0 to 1").min(0, "a share from 0 to 1").max(1, "a share from 0 to 1").default(0.25),
+});
+
+async function savedRate(path: string, graph: BenchResult["graph"]): Promise<number> {
+  const saved = await readFile(path, "utf8")
+    .then(JSON.parse)
+    .catch((error: unknown) =>
+      refuse(`Cannot read ${path}: ${messageOf(error)}. Save one with graphfold bench --json.`),
+    );
+  if (typeof saved?.rate !== "number") refuse(`${path} is no result of graphfold bench --json.`);
+  if (JSON.stringify(saved.graph) !== JSON.stringify(graph))
+    refuse(`${path} is of another graph, ${JSON.stringify(saved.graph)}. Give the same flags.`);
+  return saved.rate;
+}
+
+/** Refuses a server that holds data, and returns what drops the indexes that are made from here on. */
+function claimServer(run: CommandContext): Promise<() => Promise<void>> {
+  return withTarget(run, async (target) => {
+    if (!(await target.isEmpty()))
+      refuse(`The database at ${target.uri} holds data, and bench empties the one that it uses. Give an empty one.`);
+    const before = await target.indexes();
+    const unstoppable = { ...run, settings: { ...run.settings, signal: new AbortController().signal } };
+    return () =>
+      withTarget(unstoppable, async (later) => {
+        for (const index of await later.indexes())
+          if (!before.some((each) => isSameIndex(each, index)) && index.name === "Person") await later.dropIndex(index);
+      });
+  });
+}
+
+async function loadOnce({ manifest }: Generated, options: LoadOptions, tidy: () => Promise<unknown>): Promise<Summary> {
+  const summary = await load(manifest, { ...options, restart: true }).catch(async (error: unknown) => {
+    // After a refusal or a mismatch, the database holds what someone else wrote.
+    if (!(error instanceof GraphfoldError && /refused|mismatch/.test(error.status))) await tidy().catch(() => {});
+    throw error;
+  });
+  await tidy();
+  return summary;
+}
+
+/** Generates a graph, and loads, times and clears it. With no server named, it uses an embedded database of its own. */
+export function bench({ people, degree, skew, duplicates, seed, ...rest }: BenchOptions = {}): Promise<BenchResult> {
+  const { rounds: count, minRate, against, tolerance, ...options } = rest;
+  return runCommand(options, async (run) => {
+    const own = checkOptions(schema, { rounds: count, minRate, against, tolerance });
+    const { out: _, signal: __, ...graph } = recipeOf({ people, degree, skew, duplicates, seed });
+    const earlier = own.against === undefined ? undefined : await savedRate(own.against, graph);
+    const isEmbedded = embeddedPath(run.settings) !== undefined;
+    if (isEmbedded && (run.settings.to || process.env.NEO4J_URI))
+      refuse("bench makes an embedded database of its own. Name a server, or leave --to out.");
+    const dropIndexes = isEmbedded ? undefined : await claimServer(run);
+    const result = await inTemporaryFolder(async (folder): Promise<BenchResult> => {
+      const input = await generate({ ...graph, out: join(folder, "input"), signal: run.settings.signal });
+      const placed = {
+        ...options,
+        ...(isEmbedded && { to: join(folder, "graph.lbug") }),
+        stagingDir: join(folder, "staging"),
+      };
+      const tidy = (): Promise<unknown> => clear({ ...placed, signal: undefined }).then(dropIndexes);
+      const summaries: Summary[] = [];
+      while (summaries.length < own.rounds) summaries.push(await loadOnce(input, placed, tidy));
+      const { nodes, relationships } = input;
+      const rounds = summaries.map(({ seconds }) => ({
+        rate: Math.round((nodes + relationships) / seconds.total),
+        seconds,
+      }));
+      const { name, version } = at(summaries, 0).server ?? {};
+      return {
+        status: "finished",
+        server: `${name} ${version}`,
+        graph,
+        nodes,
+        relationships,
+        rate: median(rounds.map(({ rate }) => rate)),
+        rounds,
+      };
+    });
+    const missed = [
+      own.minRate !== undefined && result.rate < own.minRate && `--min-rate is ${figure(own.minRate)}`,
+      earlier !== undefined && result.rate < earlier * (1 - own.tolerance) && `${own.against} has ${figure(earlier)}`,
+    ].filter(Boolean);
+    if (missed.length === 0) return result;
+    throw Object.assign(
+      new GraphfoldError("slow", `It loaded ${figure(result.rate)} rows a second, and ${missed.join(", and ")}.`),
+      { details: result },
+    );
+  });
+}

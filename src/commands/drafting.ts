@@ -1,0 +1,29 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { Duck } from "../duckdb/duck.js";
+import { type Draft, draftManifest } from "../init/draft.js";
+import type { ReadOptions } from "../plan/plan.js";
+import { type CommandContext, duckSettings } from "../run/context.js";
+import type { FoundFile } from "../sources/found.js";
+
+export const isTable = ({ name }: FoundFile): boolean =>
+  !/\.(ya?ml|md|pdf|html?|sql|png|lbug)$|^(readme|licen[cs]e|notice)(\.txt)?$/i.test(basename(name));
+
+export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), "graphfold-"));
+  return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
+}
+
+export function draftFor(
+  found: FoundFile[],
+  options: ReadOptions,
+  { settings, progress }: CommandContext,
+): Promise<Draft> {
+  const files = found.filter(isTable).map((file) => ({ ...file, options }));
+  return inTemporaryFolder((folder) =>
+    progress.during("fold", () =>
+      Duck.use(duckSettings(settings, folder), (duck) => draftManifest(duck, files, progress)),
+    ),
+  );
+}

@@ -1,0 +1,69 @@
+import { parse } from "yaml";
+import { planFromHeaders } from "../plan/headers/headers.js";
+import { headerOptions } from "../plan/headers/options.js";
+import { planFromManifest } from "../plan/manifest/manifest.js";
+import { type LoadPlan, PLAIN_TEXT } from "../plan/plan.js";
+import { findHeader } from "../read/formats/registry.js";
+import type { Settings } from "../run/options.js";
+import type { FoundFile } from "../sources/found.js";
+import type { Store } from "../sources/store.js";
+import { GraphfoldError } from "../util/errors.js";
+import { Progress } from "../util/progress.js";
+import { listed } from "../util/wording.js";
+import { draftFor, isTable } from "./drafting.js";
+
+const NODES = /:ID\b|^~id$/i;
+const RELATIONSHIPS = /:START_ID\b|^~from$/i;
+
+async function withHeader(files: FoundFile[], marker: RegExp): Promise<string[]> {
+  const fits = (fields: string[], isFirst: boolean): boolean => isFirst && fields.some((field) => marker.test(field));
+  const paths: string[] = [];
+  for (const file of files) {
+    // JSON has no header, and a file that cannot be read is named by the draft.
+    const header = await findHeader({ ...file, options: PLAIN_TEXT }, fits).catch((error) =>
+      error instanceof GraphfoldError ? undefined : Promise.reject(error),
+    );
+    if (header) paths.push(file.path);
+  }
+  return paths;
+}
+
+/** By the folder's manifest, or by its typed headers, or else by what `init` would draft. It says which. */
+export async function planFromFolder(
+  folder: string,
+  found: FoundFile[],
+  store: Store,
+  settings: Settings,
+): Promise<LoadPlan> {
+  const saying = (plan: LoadPlan, ...notices: string[]): LoadPlan => ({
+    ...plan,
+    notices: [...notices, ...plan.notices],
+  });
+  const manifest = found.find(({ path }) => /[\\/]manifest\.ya?ml$/.test(path));
+  if (manifest)
+    return saying(
+      await planFromManifest(manifest.path, settings, store),
+      `The folder is loaded by its ${manifest.name}.`,
+    );
+  const tables = found.filter(isTable);
+  const relationships = await withHeader(tables, RELATIONSHIPS);
+  const nodes = (await withHeader(tables, NODES)).filter((path) => !relationships.includes(path));
+  if (nodes.length > 0 && nodes.length + relationships.length === tables.length) {
+    const plan = await planFromHeaders(
+      headerOptions.parse({ nodes, relationships }),
+      settings.onDuplicate,
+      store,
+      findHeader,
+    );
+    return saying(plan, `${listed(tables.map(({ name }) => name))} have typed headers, and are loaded by those.`);
+  }
+  const progress = new Progress();
+  const draft = await draftFor(found, PLAIN_TEXT, { settings, progress });
+  const plan = await planFromManifest(parse(draft.render(process.cwd())), settings, store);
+  return saying(
+    plan,
+    ...progress.notices,
+    ...draft.reasons,
+    `To change any of this, edit what graphfold init drafts for ${folder}.`,
+  );
+}

@@ -1,0 +1,138 @@
+/** How a file spells what is not plain text: missing values, decimals, dates and lists. */
+import type { Duck } from "../duckdb/duck.js";
+import { literal } from "../duckdb/sql.js";
+import type { ReadOptions } from "../plan/plan.js";
+import { convert } from "../read/mapping/convert.js";
+import { at } from "../util/lists.js";
+import { quoted } from "../util/wording.js";
+import { PLAIN_FORMAT, type TextFormat } from "../values/text.js";
+import type { ValueType } from "../values/types.js";
+import type { ColumnProfile, Dataset } from "./profile.js";
+import { KEY_WORD, singular, wordsOf } from "./words.js";
+
+const SURE_MARKERS = ["NULL", "\\N", "#N/A"];
+/** Each is also a name, a country or a word. */
+const UNSURE_MARKERS = ["null", "NA", "N/A", "n/a", "None", "-"];
+const DATE_ORDERS = [["%d/%m/%Y", "%m/%d/%Y"], ["%d.%m.%Y"], ["%d-%m-%Y", "%m-%d-%Y"]];
+
+/** An unsure marker counts if it stands among numbers or dates, and never among texts. */
+export async function findNullMarkers(duck: Duck, { table, columns }: Dataset): Promise<string[]> {
+  const markers = `[${[...SURE_MARKERS, ...UNSURE_MARKERS].map(literal)}]`;
+  const found = new Map<string, boolean>();
+  for (const { sql } of columns.filter(({ type }) => type === "STRING")) {
+    const rows = await duck.rows<{ seen: string[]; texts: number; others: number }>(
+      `SELECT coalesce(list(DISTINCT ${sql}) FILTER (${sql} IN ${markers}), []) AS seen,
+         count(*) FILTER (${sql} NOT IN ${markers} AND NOT ${sql} ~ '[-+]?\\d[-\\d.,:/ T]*') AS texts, count(*) FILTER (${sql} NOT IN ${markers}) AS others FROM ${table}`,
+    );
+    const { seen, texts, others } = at(rows, 0);
+    for (const marker of seen) {
+      if (SURE_MARKERS.includes(marker)) found.set(marker, true);
+      else if (others > 0) found.set(marker, texts === 0 && found.get(marker) !== false);
+    }
+  }
+  return [...found].flatMap(([marker, isMarker]) => (isMarker ? marker : []));
+}
+
+/** Gives columns of text the type that all their values have, and takes away those that some target cannot hold. */
+export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
+  const { table, columns, remarks, isText } = dataset;
+  const options = (): ReadOptions => at(dataset.files, 0).options;
+  const assume = (more: Partial<ReadOptions>): void => {
+    dataset.files = dataset.files.map((file) => ({ ...file, options: { ...file.options, ...more } }));
+  };
+  const holds = async ({ sql }: ColumnProfile, test: string): Promise<boolean> =>
+    (await duck.number(
+      `SELECT count(*) FROM (SELECT 1 FROM (SELECT ${sql} FROM ${table} WHERE ${sql} IS NOT NULL) WHERE (${test}) IS NOT TRUE LIMIT 1)`,
+    )) === 0;
+  const looksLike = (column: ColumnProfile, pattern: string): Promise<boolean> =>
+    holds(column, `${column.sql} ~ ${literal(pattern)}`);
+  const converts = (column: ColumnProfile, type: ValueType, format: Partial<TextFormat> = {}): Promise<boolean> => {
+    const own = { ...PLAIN_FORMAT, dateFormat: options().dateFormat, ...format };
+    return holds(
+      column,
+      `(${convert({ form: "text", sql: column.sql, type: "STRING", format: own }, type).value}) IS NOT NULL`,
+    );
+  };
+  const isTemporal = ({ type }: ColumnProfile): boolean => type === "DATE" || type === "DATETIME";
+
+  const asDecimal = async (column: ColumnProfile): Promise<ValueType | undefined> => {
+    const words = wordsOf(column.name);
+    if (words.some((word) => /^(version|release|section|chapter)$/.test(word)) || KEY_WORD.test(words.at(-1) ?? ""))
+      return undefined;
+    const mayChoose = !options().decimalSeparator && !columns.some(({ type }) => type === "FLOAT");
+    for (const separator of mayChoose ? ([".", ","] as const) : [options().decimalSeparator ?? "."]) {
+      // 1,234 may as well be a thousand.
+      const fraction = separator === "," ? ",(\\d{1,2}|\\d{4,})" : "\\.\\d+";
+      if (!(await looksLike(column, `-?(0|[1-9]\\d{0,14})(${fraction})?`)) || (await looksLike(column, "-?\\d+")))
+        continue;
+      const number = `replace(${column.sql}, ',', '.')::DOUBLE`;
+      const isKept = `length(trim(regexp_replace(${column.sql}, '\\D', '', 'g'), '0')) <= 15 OR ${number}::VARCHAR = ${column.sql}`;
+      if (!(await holds(column, isKept))) continue;
+      if (separator === ",") assume({ decimalSeparator: separator });
+      return "FLOAT";
+    }
+    return undefined;
+  };
+
+  const asTime = async (column: ColumnProfile): Promise<ValueType | undefined> => {
+    if (
+      !(await looksLike(column, "[\\w ,./:+-]{8,35}")) ||
+      !(await looksLike(column, ".*\\d{4}.*")) ||
+      !(await looksLike(column, ".*\\w\\W+\\w+\\W+\\w.*"))
+    )
+      return undefined;
+    const hasClock = !(await looksLike(column, "[^:]*"));
+    if (await converts(column, hasClock ? "DATETIME" : "DATE")) return hasClock ? "DATETIME" : "DATE";
+    for (const orders of options().dateFormat || columns.some(isTemporal) ? [] : DATE_ORDERS) {
+      const fitting: string[] = [];
+      for (const dateFormat of orders) if (await converts(column, "DATE", { dateFormat })) fitting.push(dateFormat);
+      if (fitting.length > 1)
+        remarks.push(
+          `${quoted(column.name)} stays text, since its day or its month may come first. Give a date_format, and the type DATE.`,
+        );
+      if (fitting.length !== 1) continue;
+      assume({ dateFormat: fitting[0] });
+      return "DATE";
+    }
+    return undefined;
+  };
+
+  const asList = async (column: ColumnProfile): Promise<ValueType | undefined> => {
+    const last = wordsOf(column.name).at(-1) ?? "";
+    if ((await looksLike(column, "\\[.*\\]")) && (await converts(column, "STRING[]"))) {
+      if (await looksLike(column, "\\[(-?(0|[1-9]\\d{0,8})(, ?)?)*\\]")) return "INT[]";
+      return (await looksLike(column, "[-+\\d.eE, \\[\\]]*")) && (await converts(column, "FLOAT[]"))
+        ? "FLOAT[]"
+        : "STRING[]";
+    }
+    for (const delimiter of ["|", ";"]) {
+      const item = `[^${delimiter} ][^${delimiter}]{0,59}`;
+      if (!(await looksLike(column, `${item}([${delimiter}]${item})*`)) || (await looksLike(column, item))) continue;
+      const items = `(SELECT unnest(string_split(${column.sql}, '${delimiter}')) AS item FROM (SELECT DISTINCT ${column.sql} FROM ${table}))`;
+      const repeats = await duck.number(`SELECT (count(item) >= 2 * count(DISTINCT item))::INT FROM ${items}`);
+      if (!(repeats || singular(last) !== last) || !(await converts(column, "STRING[]", { listDelimiter: delimiter })))
+        continue;
+      column.listDelimiter = delimiter;
+      return "STRING[]";
+    }
+    return undefined;
+  };
+
+  for (const column of columns) {
+    if (isText && column.type === "STRING")
+      column.type = (await asDecimal(column)) ?? (await asTime(column)) ?? (await asList(column)) ?? "STRING";
+    if (column.type === "FLOAT" && isText && options().decimalSeparator === "," && !(await looksLike(column, "[^.]*")))
+      column.type = "STRING";
+    if (column.type !== "DATETIME" && column.type !== "TIME" && column.type !== "DURATION") continue;
+    const clock = ".*:\\d\\d(\\.\\d{1,6})?";
+    const isPlain =
+      column.type === "DATETIME" &&
+      ((await looksLike(column, `${clock}(Z|\\+00(:?00)?)`)) ||
+        ((await looksLike(column, `${clock}( ?[aApP][mM])?`)) && (await looksLike(column, "[^:]*:[^+-]*"))));
+    if (isPlain) continue;
+    remarks.push(
+      `${quoted(column.name)} stays text, which the embedded database can hold. For a server, give it the type ${column.type}.`,
+    );
+    column.type = "STRING";
+  }
+}

@@ -1,0 +1,51 @@
+/** What the names of tables and columns say. */
+
+/** `reportsTo`, `REPORTS_TO` and `Reports To` give the same. */
+export function wordsOf(name: string): string[] {
+  const spaced = name.replace(/(\p{Ll}|\d)(\p{Lu})/gu, "$1 $2").replace(/(\p{Lu}{2,})(\p{Lu}\p{Ll}{2})/gu, "$1 $2");
+  return spaced
+    .toLowerCase()
+    .split(/[^\p{L}\d]+/u)
+    .filter(Boolean);
+}
+
+export function singular(word: string): string {
+  if (word === "people") return "person";
+  if (/(ss|us|is|series|species|news)$/.test(word) || word.length < 3) return word;
+  if (/(movie|cookie)s$/.test(word)) return word.slice(0, -1);
+  return word
+    .replace(/ies$/, "y")
+    .replace(/(ss|x|ch|sh|[^aeiou]us|atus)es$/, "$1")
+    .replace(/([^su])s$/, "$1");
+}
+
+/** For comparing names: one word, in the singular. */
+export const stemOf = (name: string): string => wordsOf(name).map(singular).join("");
+
+export function labelOf(name: string): string {
+  const words = wordsOf(name);
+  return words
+    .map((word, index) =>
+      (index === words.length - 1 ? singular(word) : word).replace(/^./u, (first) => first.toUpperCase()),
+    )
+    .join("");
+}
+
+/** A last word that says that a column holds a key. */
+export const KEY_WORD = /^(id|key|code|ref|fk|no|nr|num|number|uuid|sku)\d?$/;
+export const END_WORD = /^(from|to|source|target|src|dst|dest|destination|origin|start|end)$/;
+/** A column with one of these counts or measures, however its values fall. */
+export const MEASURE_WORD =
+  /^(count|quantity|qty|amount|total|price|cost|age|year|month|day|rating|score|rank|level|unit|size|weight|stock|length|duration|of)$/;
+/** Names of another row of the same table. */
+export const SUPERIOR =
+  /^(parent|reportsto|manager|managedby|mgr|supervisor|boss|mentor|replyto|inreplyto|replyof|predecessor|successor|previous|referredby|referrer)$/;
+/** Names of someone, and of the tables that would have them. Earlier rows are the more particular. */
+export const ROLES: [role: RegExp, table: RegExp][] = [
+  [/(rep|agent|manager|clerk|cashier|approvedby|approver|handledby|soldby|head)$/, /^(employee|staff|emp|worker)$/],
+  [/(buyer|client|purchaser)$/, /^customer$/],
+  [
+    /(by|author|owner|creator|assignee|assignedto|reporter|sender|recipient|seller|buyer|follower|followee|friend|reviewer|moderator)$/,
+    /^(user|person|member|account|employee|staff)$/,
+  ],
+];

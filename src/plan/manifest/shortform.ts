@@ -1,0 +1,81 @@
+/** `file` and `by` on vertices and edges, which stand for a resource and its connectors. */
+import { at } from "../../util/lists.js";
+import { quoted } from "../../util/wording.js";
+import { type Connector, connector } from "./grammar/connector.js";
+import type { DeclaredVertex, Graph } from "./grammar/graph.js";
+import { type Resource, resource } from "./grammar/ingestion.js";
+import { hashedNames } from "./identity.js";
+import { findVertexSet, type Sets } from "./sets.js";
+import type { YamlPath } from "./yaml.js";
+
+type DeclaredEdge = NonNullable<Graph["edge_config"]>["edges"][number];
+
+export interface Implied {
+  resource: Resource;
+  connectors: Connector[];
+  path: YamlPath;
+}
+
+function implied(name: string, files: DeclaredVertex["file"], pipeline: object[], path: YamlPath): Implied {
+  const connectors = [files ?? []]
+    .flat()
+    .map((file) => (typeof file === "string" ? connector.parse({ sub_path: file }) : file));
+  return { resource: resource.parse({ name, pipeline, infer_edges: false }), connectors, path };
+}
+
+/** Without a file of its own, an edge starts at each row of its source. */
+function stepsOf({ vertexSets, declared }: Sets, edge: DeclaredEdge, role: string, path: YamlPath): object[] {
+  const columns = [edge.by ?? path.fail("an edge with a file needs by, the columns with the keys of its ends.")].flat();
+  const sides = edge.file ? (["source", "target"] as const) : (["target"] as const);
+  const keys = sides.map((side) => {
+    const set = findVertexSet(path.at(side), vertexSets, edge[side]);
+    if (at(declared, set).keyless || hashedNames(at(declared, set)).length > 0)
+      path.at("by").fail(`${quoted(edge[side])} has no identity that a column could hold.`);
+    return at(vertexSets, set).key.map(({ name }) => name);
+  });
+  if (keys.flat().length !== columns.length)
+    path
+      .at("by")
+      .fail(
+        `by needs a column for each of ${keys.flat().map(quoted).join(", ")}, the identity of ${sides.map((side) => edge[side]).join(" and then ")}.`,
+      );
+  const ends = sides.map((side, index) => ({
+    vertex: edge[side],
+    role: role + side,
+    from: Object.fromEntries(at(keys, index).map((name) => [name, columns.shift()])),
+    lookup_only: !edge.creates_ends,
+    extraction_scope: "mapped_only",
+    where: edge.where,
+  }));
+  const source_role = edge.file ? `${role}source` : "row";
+  return [...ends, { edge: { source_role, target_role: `${role}target`, relation: edge.relation, where: edge.where } }];
+}
+
+export function impliedResources(sets: Sets): Implied[] {
+  const { declared, verticesPath, declaredEdges, edgesPath } = sets;
+  for (const [index, { by, file, source, where, creates_ends }] of declaredEdges.entries()) {
+    if (by !== undefined && !file && !declared.some((vertex) => vertex.name === source && vertex.file))
+      edgesPath.at(index, "by").fail(`by needs a file, on this edge or on the vertex ${quoted(source)}.`);
+    if (by === undefined && (where !== undefined || creates_ends))
+      edgesPath.at(index).fail("where and creates_ends are for an edge with by.");
+  }
+  const ofVertices = declared.flatMap(({ name, file }, index) => {
+    if (!file) return [];
+    const references = declaredEdges.flatMap((edge, place) =>
+      edge.source === name && edge.by !== undefined && !edge.file
+        ? stepsOf(sets, edge, `${place}`, edgesPath.at(place))
+        : [],
+    );
+    return implied(name, file, [{ vertex: name, role: "row" }, ...references], verticesPath.at(index));
+  });
+  const ofEdges = declaredEdges.flatMap((edge, index) => {
+    if (!edge.file) return [];
+    const { relation } = at(sets.edgeSets, index);
+    const isShared =
+      sets.edgeSets.some((other, place) => place !== index && other.relation === relation) ||
+      declared.some(({ name }) => name === relation);
+    const name = isShared ? `${edge.source}_${relation}_${edge.target}` : relation;
+    return implied(name, edge.file, stepsOf(sets, edge, "", edgesPath.at(index)), edgesPath.at(index));
+  });
+  return [...ofVertices, ...ofEdges];
+}
