@@ -1,7 +1,7 @@
 /** Whether a column refers to a table, by its values and the names together. */
 import type { Duck } from "../duckdb/duck.js";
 import { at } from "../util/lists.js";
-import { counted, quoted } from "../util/wording.js";
+import { quoted } from "../util/wording.js";
 import type { ColumnProfile, Dataset, Reference } from "./profile.js";
 import { END_WORD, KEY_WORD, MEASURE_WORD, ROLES, SUPERIOR, singular, stemOf, wordsOf } from "./words.js";
 
@@ -108,7 +108,7 @@ export async function judge(
   const [strength, why] = hint ?? [];
   const found = (strength: number, why: string): Candidate => {
     const share = containment === 1 ? "all" : `${Math.floor(100 * containment)}%`;
-    const reason = `${share} of the ${counted(column.distinct, "value")} of ${quoted(column.name)} are keys of ${target.name}, ${why}`;
+    const reason = `${share} of the values of ${quoted(column.name)} are keys of ${target.name}, ${why}`;
     return { column, target, unknown: column.distinct - known, strength, coverage, reason };
   };
   if (strength && containment >= (strength >= 4 ? 0.6 : 0.9)) return found(strength, `and ${why}`);

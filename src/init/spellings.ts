@@ -22,7 +22,7 @@ export async function findNullMarkers(duck: Duck, { table, columns }: Dataset): 
   for (const { sql } of columns.filter(({ type }) => type === "STRING")) {
     const rows = await duck.rows<{ seen: string[]; texts: number; others: number }>(
       `SELECT coalesce(list(DISTINCT ${sql}) FILTER (${sql} IN ${markers}), []) AS seen,
-         count(*) FILTER (${sql} NOT IN ${markers} AND NOT ${sql} ~ '[-+]?\\d[-\\d.,:/ T]*') AS texts, count(*) FILTER (${sql} NOT IN ${markers}) AS others FROM ${table}`,
+         count(*) FILTER (${sql} NOT IN ${markers} AND NOT regexp_full_match(${sql}, '[-+]?\\d[-\\d.,:/ T]*')) AS texts, count(*) FILTER (${sql} NOT IN ${markers}) AS others FROM ${table}`,
     );
     const { seen, texts, others } = at(rows, 0);
     for (const marker of seen) {
@@ -45,9 +45,14 @@ export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
       `SELECT count(*) FROM (SELECT 1 FROM (SELECT ${sql} FROM ${table} WHERE ${sql} IS NOT NULL) WHERE (${test}) IS NOT TRUE LIMIT 1)`,
     )) === 0;
   const looksLike = (column: ColumnProfile, pattern: string): Promise<boolean> =>
-    holds(column, `${column.sql} ~ ${literal(pattern)}`);
+    holds(column, `regexp_full_match(${column.sql}, ${literal(pattern)})`);
   const converts = (column: ColumnProfile, type: ValueType, format: Partial<TextFormat> = {}): Promise<boolean> => {
-    const own = { ...PLAIN_FORMAT, dateFormat: options().dateFormat, ...format };
+    const own = {
+      ...PLAIN_FORMAT,
+      dateFormat: options().dateFormat,
+      decimalSeparator: options().decimalSeparator ?? ".",
+      ...format,
+    };
     return holds(
       column,
       `(${convert({ form: "text", sql: column.sql, type: "STRING", format: own }, type).value}) IS NOT NULL`,
@@ -109,7 +114,7 @@ export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
       const item = `[^${delimiter} ][^${delimiter}]{0,59}`;
       if (!(await looksLike(column, `${item}([${delimiter}]${item})*`)) || (await looksLike(column, item))) continue;
       const items = `(SELECT unnest(string_split(${column.sql}, '${delimiter}')) AS item FROM (SELECT DISTINCT ${column.sql} FROM ${table}))`;
-      const repeats = await duck.number(`SELECT (count(item) >= 2 * count(DISTINCT item))::INT FROM ${items}`);
+      const repeats = await duck.number(`SELECT (count(item) >= 1.5 * count(DISTINCT item))::INT FROM ${items}`);
       if (!(repeats || singular(last) !== last) || !(await converts(column, "STRING[]", { listDelimiter: delimiter })))
         continue;
       column.listDelimiter = delimiter;
@@ -134,5 +139,14 @@ export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
       `${quoted(column.name)} stays text, which the embedded database can hold. For a server, give it the type ${column.type}.`,
     );
     column.type = "STRING";
+  }
+  // Where semicolons are used, 1.234 may be a thousand, so the choice is written down.
+  if (
+    options().delimiter === ";" &&
+    !options().decimalSeparator &&
+    columns.some(({ type }) => type?.startsWith("FLOAT"))
+  ) {
+    assume({ decimalSeparator: "." });
+    remarks.push("A point is taken to start the decimals, and not to group thousands.");
   }
 }

@@ -52,6 +52,7 @@ export function renderReport({ input, mode, progress, runs, rejects, target, fai
     runs.length > MOST_RUNS && aside("These are the largest. counts.json has all."),
   ];
   const time = [
+    !failure && adviceFor(seconds, chunks, progress.retries).map((line) => html`<p>${line}</p>`),
     html`<p>${figure(waiting)}% waiting on the database, and ${figure(100 - waiting)}% in the loader.</p>`,
     memorySamples.length === 0 && aside("Server memory is charted for Memgraph, the only target that reports it."),
   ];
@@ -63,15 +64,15 @@ export function renderReport({ input, mode, progress, runs, rejects, target, fai
     [
       failure && section("What went wrong", html`<pre>${failure.message}</pre>`),
       headline(progress, runs, seconds.total),
-      !failure && section("What limited it", list(adviceFor(seconds, chunks, progress.retries))),
+
       runs.length > 0 && section("Counts", counts),
-      schemaDrawing(runs),
       (examples !== undefined || hasChanges(runs)) &&
         section(examples ? "What would change" : "Changes", [
           table(["", ...CHANGE_COLUMNS], tableRows(runs, MOST_RUNS, CHANGE_COLUMNS), "numbers"),
           list(Object.entries(examples ?? {}).flatMap(([how, lines]) => lines.map((line) => `${how}: ${line}`))),
         ]),
-      section("Where the time went", time, ""),
+      section("What limited it", time),
+      schemaDrawing(runs),
       phaseChart(seconds, chunks),
       chunks.length > 0 && chunkCharts(seconds, chunks),
       memorySamples.length > 0 && memoryChart(memorySamples),

@@ -36,7 +36,7 @@ export function adviceFor(seconds: Seconds, chunks: ChunkTiming[], retries: numb
     retries > Math.max(5, chunks.length / 10) &&
       "Many transactions were retried. Stop other writers, or lower --workers or --chunk-size.",
   ].filter((line) => typeof line === "string");
-  if (seconds.total < 3)
+  if (seconds.total < 3 || sum(PHASES.map(share)) < 0.5)
     return ["Starting up and checking the database took most of so small a load, and there is nothing to change."];
   const longest = PHASES.reduce((a, b) => (seconds[b] > seconds[a] ? b : a));
   const plain = `No one step limited it. The longest, ${longest}, took ${Math.round(100 * share(longest))}% of the time, so more cores for both sides would help most.`;

@@ -32,3 +32,17 @@ test.skipIf(!TEST_DATA)("so do OpenFlights, which has no headers, and air-routes
   const routes = await init([join(TEST_DATA, "data/air-routes")]);
   expect([edgesOf(routes), countsOf(routes)]).toEqual(["Node EDGES Node", { Node: 3749, EDGES: 57_645 }]);
 });
+
+test.each([
+  [
+    "a shop in camel case, with NULL",
+    /types: \{orderID: INT, orderDate: DATETIME, freight: FLOAT\}.*unitPrice: FLOAT/s,
+  ],
+  [
+    "a music store in Pascal case, saved in Germany",
+    /date_format: "%d.%m.%Y".*HireDate: DATE.*decimal_separator: ",".*UnitPrice: FLOAT/s,
+  ],
+  ["a social network with a file for each type", /name: language, type: LIST.*creationDate: DATETIME/s],
+])("%s gets its types", async (name, types) => {
+  expect((await init([project(DATASETS[name].files).folder])).manifest).toMatch(types);
+});

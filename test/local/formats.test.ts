@@ -1,4 +1,5 @@
 import { gzipSync } from "node:zlib";
+import { tableFromArrays, tableToIPC } from "@uwdata/flechette";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fileOf } from "../support/duckdb.js";
@@ -168,4 +169,11 @@ test("without a declared type, the key 1.0 is 1 and the text 1 is not", async ()
     'there is no P {id: "1"}',
     expect.stringContaining("Declare its type"),
   ]);
+});
+
+test("an Arrow file whose schema lacks its length, as Polars writes it, is read", async () => {
+  const bytes = Buffer.from(tableToIPC(tableFromArrays({ id: ["a", "b"] }), { format: "file" }));
+  const length = bytes.readInt32LE(12);
+  bytes.copy(bytes, 8, 16, 16 + length);
+  expect((await folding({ "rows.arrow": bytes }, single(["id"]))).nodes).toEqual(['P{id:"a"}', 'P{id:"b"}']);
 });
