@@ -8,7 +8,7 @@ import { quoted } from "../util/wording.js";
 import { PLAIN_FORMAT, type TextFormat } from "../values/text.js";
 import type { ValueType } from "../values/types.js";
 import type { ColumnProfile, Dataset } from "./profile.js";
-import { KEY_WORD, singular, wordsOf } from "./words.js";
+import { KEY_WORD, SUPERIOR, singular, wordsOf } from "./words.js";
 
 const SURE_MARKERS = ["NULL", "\\N", "#N/A"];
 /** Each is also a name, a country or a word. */
@@ -67,7 +67,7 @@ export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
     const mayChoose = !options().decimalSeparator && !columns.some(({ type }) => type === "FLOAT");
     for (const separator of mayChoose ? ([".", ","] as const) : [options().decimalSeparator ?? "."]) {
       // 1,234 may as well be a thousand.
-      const fraction = separator === "," ? ",(\\d{1,2}|\\d{4,})" : "\\.\\d+";
+      const fraction = separator === "," ? ",(\\d{1,2}|\\d{4,})" : "\\.\\d+([eE][-+]?\\d\\d?)?";
       if (!(await looksLike(column, `-?(0|[1-9]\\d{0,14})(${fraction})?`)) || (await looksLike(column, "-?\\d+")))
         continue;
       const number = `replace(${column.sql}, ',', '.')::DOUBLE`;
@@ -124,6 +124,12 @@ export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
   };
 
   for (const column of columns) {
+    // pandas writes integers as floats once one of them is missing.
+    const isKeyLike = KEY_WORD.test(wordsOf(column.name).at(-1) ?? "") || SUPERIOR.test(wordsOf(column.name).join(""));
+    if (column.type === "FLOAT" && isKeyLike && (await looksLike(column, "[1-9]\\d{0,14}\\.0|0\\.0"))) {
+      await duck.run(`UPDATE ${table} SET ${column.sql} = ${column.sql}[:-3]`);
+      column.type = "INT";
+    }
     if (isText && column.type === "STRING")
       column.type = (await asDecimal(column)) ?? (await asTime(column)) ?? (await asList(column)) ?? "STRING";
     if (column.type === "FLOAT" && isText && options().decimalSeparator === "," && !(await looksLike(column, "[^.]*")))

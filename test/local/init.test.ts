@@ -53,6 +53,11 @@ test("null markers, decimals, dates and lists are recognised, and what is ambigu
   expect(manifest).toContain("its day or its month may come first");
 });
 
+test("a foreign key that pandas wrote as floats is found", async () => {
+  const { edges } = await drafted({ "staff.csv": "id,manager_id,pay\n1,,1.5E+03\n2,1.0,20.00\n" });
+  expect(edges).toEqual(["Staff{id:2n,pay:20}-MANAGER{}->Staff{id:1n,pay:1500}"]);
+});
+
 test("a doubtful reference is a comment, which loads once its sign is taken off", async () => {
   const {
     folder,

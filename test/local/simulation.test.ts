@@ -12,13 +12,14 @@ test("600 simulated faults of every kind break none of the statements that exit 
 });
 
 test.each([
-  ["a killed run whose statement still writes", 1017],
-  ["a restore of older values", 17],
+  ["a killed run whose statement still writes", 641],
+  ["a restore of older values", 137],
+  ["a node that another client deletes while a sync compares", 925],
 ])("%s is ridden out", async (_, seed) => {
   expect(await simulate(seed)).not.toHaveProperty("violation");
 });
 
 test("a seed replays the same", async () => {
-  const [first, second] = [await simulate(17), await simulate(17)];
+  const [first, second] = [await simulate(137), await simulate(137)];
   expect([first.faults.length > 0, second.trace]).toEqual([true, first.trace]);
 });

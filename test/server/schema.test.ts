@@ -130,7 +130,7 @@ test("routing failures and transient errors are ridden out at every kind of stat
   const statements = [
     /db\.info/,
     /^SHOW TRANSACTIONS YIELD database/,
-    /^SHOW RANGE/,
+    /^SHOW INDEXES/,
     /count\(n\)/,
     /count\(r\)/,
     EDGE_WRITE,

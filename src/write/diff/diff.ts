@@ -91,10 +91,18 @@ export class Diff {
 
   /** What was stored, and what applying the difference will add. */
   expectations(): Expectation[] {
-    return expectationsFor(this.pool.folded, this.byGroup("created")).map(({ query, count }) => ({
-      query,
-      count: count + this.count(query),
-    }));
+    const { folded } = this.pool;
+    const matched = expectationsFor(folded, this.byGroup("matched"));
+    const mayLose = (query: CountQuery): boolean =>
+      this.options.policy === "sync" &&
+      query.of === "nodes" &&
+      query.label !== undefined &&
+      !folded.vertexSets.some(({ label }) => label === query.label);
+    return expectationsFor(folded, this.byGroup("created")).map(({ query, count }, index) => {
+      // A count after the deletions would hide what another client has deleted since the comparison.
+      const least = this.options.removal ? at(matched, index).count : 0;
+      return { query, count: count + Math.max(least, mayLose(query) ? 0 : this.count(query)) };
+    });
   }
 
   /** Throws a mismatch that names the first differences. Returns the rows that were found. */
