@@ -68,7 +68,10 @@ export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
     for (const separator of mayChoose ? ([".", ","] as const) : [options().decimalSeparator ?? "."]) {
       // 1,234 may as well be a thousand.
       const fraction = separator === "," ? ",(\\d{1,2}|\\d{4,})" : "\\.\\d+([eE][-+]?\\d\\d?)?";
-      if (!(await looksLike(column, `-?(0|[1-9]\\d{0,14})(${fraction})?`)) || (await looksLike(column, "-?\\d+")))
+      if (
+        !(await looksLike(column, `-?(0|[1-9]\\d{0,14})${fraction}|0|-?[1-9]\\d{0,14}`)) ||
+        (await looksLike(column, "-?\\d+"))
+      )
         continue;
       const number = `replace(${column.sql}, ',', '.')::DOUBLE`;
       const isKept = `length(trim(regexp_replace(${column.sql}, '\\D', '', 'g'), '0')) <= 15 OR ${number}::VARCHAR = ${column.sql}`;

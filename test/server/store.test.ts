@@ -193,7 +193,10 @@ test("the manifest's indexes and constraints come up with the database, as a loa
     },
   );
   const statements = async () => [
-    await cypher(to, "SHOW INDEXES YIELD createStatement"),
+    // Each release has its own names for the two lookup indexes.
+    (await cypher(to, "SHOW INDEXES YIELD createStatement"))
+      .map(({ createStatement }) => createStatement.replace(/LOOKUP INDEX `\w+`/, "LOOKUP"))
+      .sort(),
     await cypher(to, "SHOW CONSTRAINTS YIELD createStatement"),
   ];
   await resetNeo4j(server);

@@ -8,7 +8,7 @@ import type { TokenKind, Tokens } from "./tokens.js";
 
 type Rule = Record<string, string | number | number[]>;
 
-/** With the names that every new database gives them. */
+/** With the names that a new database of 5.26 gives them. Later releases take any. */
 export const LOOKUP_RULES = {
   NODE: { id: 1, name: "index_343aff4e" },
   RELATIONSHIP: { id: 2, name: "index_f7700477" },
