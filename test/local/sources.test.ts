@@ -37,7 +37,7 @@ test("a foreign key matches as the database has it, and one that matches nothing
   const tables =
     "CREATE TABLE a (k TEXT COLLATE NOCASE PRIMARY KEY); CREATE TABLE b (id INT PRIMARY KEY, a TEXT REFERENCES A); INSERT INTO a VALUES ('x')";
   expect((await folding({}, sqlite(`${tables}; INSERT INTO b VALUES (1, 'X')`))).edges).toEqual([
-    'b{a:"X",id:1n}-A{}->a{k:"x"}',
+    'b{a:"X",id:1n}-HAS_A{}->a{k:"x"}',
   ]);
   expect((await folding({}, sqlite(`${tables}; INSERT INTO b VALUES (1, 'y')`))).rejects).toMatchObject([
     { reason: "unknown_endpoint", line: "1" },

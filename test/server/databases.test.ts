@@ -144,8 +144,8 @@ describe.each(Object.entries(KINDS))("%s", (scheme, kind) => {
     const port = await interruptedAfter(server.port, 1e6, () =>
       run("big", "INSERT INTO a VALUES (0, ''); INSERT INTO b VALUES (0, 0)"),
     );
-    expect(countsOf(await fold(urlOf("big", port), options()))).toEqual({ a: ROWS, b: 1, A: 1 });
-    expect(countsOf(await fold(urlOf("big"), options()))).toEqual({ a: ROWS + 1, b: 2, A: 2 });
+    expect(countsOf(await fold(urlOf("big", port), options()))).toEqual({ a: ROWS, b: 1, HAS_A: 1 });
+    expect(countsOf(await fold(urlOf("big"), options()))).toEqual({ a: ROWS + 1, b: 2, HAS_A: 2 });
     await run("big", "DELETE FROM b WHERE id = 0; DELETE FROM a WHERE id = 0");
   });
 

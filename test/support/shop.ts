@@ -22,9 +22,9 @@ export const SHOP_GRAPH = {
   nodes: [ann, bo, total, bond, shelf, "shelf{place:1n,room:2n}", visit, visit, "visit{}"].sort(),
   edges: [
     `${bo}-BOSS{}->${ann}`,
-    `${total}-SHELF{}->${shelf}`,
+    `${total}-HAS_SHELF{}->${shelf}`,
     `${total}-BOUGHT_BY{}->${bo}`,
     `${ann}-LIKES{stars:5n}->${bond}`,
-    ...Array(2).fill(`${visit}-STAFF{}->${ann}`),
+    ...Array(2).fill(`${visit}-HAS_STAFF{}->${ann}`),
   ].sort(),
 };

@@ -120,8 +120,10 @@ export async function mapTables(database: Database, location: string): Promise<M
       resources.push({ name, infer_edges: false, pipeline: [...lookups, edge("ref0", 1, relation)] });
     } else {
       const joined = tables.filter((other) => isJoinTable(other, tables)).map((other) => upperSnakeCase(other.name));
+      // The embedded database takes a type and a label that differ only in case for one name.
+      const isLabel = (relation: string): boolean => tables.some((other) => other.name.toUpperCase() === relation);
       const relations = relationsOf(links).map((relation) =>
-        joined.includes(relation) ? `${relation}_KEY` : relation,
+        joined.includes(relation) ? `${relation}_KEY` : isLabel(relation) ? `HAS_${relation}` : relation,
       );
       vertices.push({ name, ...(key.length > 0 ? { identity: key } : { keyless: true }), properties: columns });
       edges.push(
