@@ -99,9 +99,9 @@ export class StagingDirectory {
     return this.path(entry);
   }
 
-  /** Keeps the server's recorded state, which a killed run may still have to put back. */
+  /** Keeps the server's recorded state, which a killed run may still have to put back, and the ids, which a new fold of the same rows needs. */
   discardWork(): Promise<void> {
-    return this.remove("ledger", "ids", "shards", "fold", "counts", "rejects", "prefixes", "embedded");
+    return this.remove("ledger", "shards", "fold", "counts", "rejects", "prefixes", "embedded");
   }
 
   async close(): Promise<void> {

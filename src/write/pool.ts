@@ -139,6 +139,7 @@ export class WriterPool {
       stored.push(await hashes({ action: "hash", firstId }));
     });
     const saved = new NodeIds((await this.idsFile?.read()) ?? new Float64Array());
-    return matchKeyless(rows, stored, [saved, this.ids], this.ids.cells.length).cells;
+    // The saved ones may be of another fold.
+    return matchKeyless(rows, stored, [this.ids, saved], this.ids.cells.length).cells;
   }
 }
