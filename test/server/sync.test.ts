@@ -43,6 +43,8 @@ test.each([/DELETE r/, /DETACH DELETE/, /CREATE \(n/, /CREATE \(a\)/])(
       "--sync",
       "--max-deletes",
       "50%",
+      "--chunk-size",
+      "50",
       "--to",
       proxy.uri,
       "--staging-dir",
@@ -81,8 +83,8 @@ test.each([
   const { path, write, stagingDir } = project(first);
   await load(inputOf(path), { to, stagingDir });
   for (const [name, text] of Object.entries(second)) write(name, text);
-  await load(inputOf(path), { to, stagingDir, sync: true, dryRun: true });
-  await load(inputOf(path), { to, stagingDir, sync: true, maxDeletes: "unlimited" });
+  await load(inputOf(path), { to, stagingDir, sync: true, chunkSize: 50, dryRun: true });
+  await load(inputOf(path), { to, stagingDir, sync: true, chunkSize: 50, maxDeletes: "unlimited" });
   const synced = await readGraph(to);
   await load(inputOf(path), { to, stagingDir, replace: true });
   expect(synced).toEqual(await readGraph(to));

@@ -38,7 +38,8 @@ export const FIRST = {
 
 export function nights(to, spec = specOf()) {
   const made = project({}, spec);
-  const options = { to: to ?? made.path("g.lbug"), stagingDir: made.stagingDir };
+  // For a tiny graph Neo4j may scan once for each id of a range, which is slow in a store that earlier tests have grown.
+  const options = { to: to ?? made.path("g.lbug"), stagingDir: made.stagingDir, chunkSize: 50 };
   const put = (tables) => {
     for (const [name, rows] of Object.entries(tables))
       made.write(`${name}.csv`, [HEADERS[name], ...rows, ""].join("\n"));
@@ -112,7 +113,7 @@ function naive({ people, knows, paid, seats }) {
 
 /** `prepare` are the statements that a target needs before others can add their data. */
 export function testSync(to, prepare = []) {
-  test("loading A and syncing B gives what loading B gives, and others' data stays", { timeout: 300_000 }, async () => {
+  test("loading A and syncing B gives what loading B gives, and others' data stays", { timeout: 900_000 }, async () => {
     const [night, lenient] = [nights(to), { maxRejects: "unlimited", allowEmpty: true }];
     await night.load(FIRST);
     await night.sync({ people: ["0,,", ...FIRST.people] });
