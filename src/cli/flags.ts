@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { SourceOptions } from "../index.js";
-import { withAdminFlags, withInputFlags } from "./inputflags.js";
+import { collect, withAdminFlags, withInputFlags } from "./inputflags.js";
 
 /** Leaves other text as it is, for the library to accept or name. */
 function numeric(text: string): number | string {
@@ -41,7 +41,7 @@ export function withFoldFlags(command: Command): Command {
     .option(
       "--only <resource[=path]>",
       "load just this resource, from another path if one is given; repeatable",
-      (entry: string, all: string[] = []) => [...all, entry],
+      collect,
     )
     .option("--restart", "discard the staging directory's work");
 }

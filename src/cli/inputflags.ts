@@ -6,7 +6,7 @@ import { edgeListOptions, headerOptions } from "../plan/headers/options.js";
 import { flagOf } from "../util/check.js";
 import { refuse } from "../util/errors.js";
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 const ADMIN_SWITCHES = {
   "ignore-empty-strings": "take a quoted empty text for missing",

@@ -6,7 +6,7 @@ import type { LoadMode } from "../run/mode.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
 import type { Ownership } from "../staging/owned.js";
 import { rowsIn } from "../staging/tally.js";
-import { mismatch } from "../targets/counts.js";
+import { mismatch, UNACCOUNTED } from "../targets/counts.js";
 import { readCatalog, renaming } from "../targets/ladybug/catalog.js";
 import { Difference } from "../targets/ladybug/difference.js";
 import { Ladybug, LOG_SUFFIXES } from "../targets/ladybug/ladybug.js";
@@ -87,7 +87,7 @@ export class EmbeddedSync implements Destination, Preview {
     const differences = [
       ...examples.created.map((example) => `${example} is missing`),
       ...examples.changed,
-      ...examples.deleted.map((example) => `${example} is stored, and the input does not account for it`),
+      ...examples.deleted.map((example) => `${example} ${UNACCOUNTED}`),
     ];
     if (differences.length > 0)
       throw mismatch(

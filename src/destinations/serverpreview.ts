@@ -1,13 +1,12 @@
 import type { Folded } from "../staging/folded.js";
 import { emptyTally } from "../staging/tally.js";
+import { EXAMPLES } from "../targets/counts.js";
 import { refuse } from "../util/errors.js";
 import { Diff } from "../write/diff/diff.js";
 import { refuseKeyless } from "../write/keyless.js";
 import { checkDeleteLimit } from "./deletelimit.js";
 import type { AcceptedFold, Changes, Preview } from "./destination.js";
 import { ServerReader } from "./serverreader.js";
-
-const EXAMPLES = 3;
 
 /** A dry run, for a Neo4j or a Memgraph. For `--replace`, it tells how the graph would differ afterwards. */
 export class ServerPreview extends ServerReader implements Preview {

@@ -36,6 +36,9 @@ export function roleOf(name: string): string[] {
   return KEY_WORD.test(words.at(-1) ?? "") ? words.slice(0, -1) : words;
 }
 
+export const isEnd = ({ name }: ColumnProfile): boolean =>
+  roleOf(name).length === 1 && END_WORD.test(at(roleOf(name), 0));
+
 function hintFor(own: Dataset, column: ColumnProfile, target: Dataset, all: Dataset[]): Hint | undefined {
   const [words, role, table] = [wordsOf(column.name), roleOf(column.name), stemOf(target.name)];
   const [whole, key, place] = [
@@ -50,8 +53,8 @@ function hintFor(own: Dataset, column: ColumnProfile, target: Dataset, all: Data
   if (endings.includes(table) || (!isGeneric && words.join("").endsWith(key) && words.join("") !== key))
     return [4, "its name says so"];
   const ends = endsInName(own, all);
-  const isEnd = words.some((word) => END_WORD.test(word)) && role.length === 1;
-  if (ends && (place < 2 || isEnd) && (isEnd ? ends.includes(target) : ends[2 * place] === target))
+  const namesEnd = words.some((word) => END_WORD.test(word)) && role.length === 1;
+  if (ends && (place < 2 || namesEnd) && (namesEnd ? ends.includes(target) : ends[2 * place] === target))
     return [ends[2 * place] === target ? 4 : 3, "the file's name says so"];
   if (own === target && (SUPERIOR.test(whole) || SUPERIOR.test(role.join("")) || role[0] === "parent"))
     return [4, "its name is that of another row"];
@@ -71,10 +74,8 @@ function hintFor(own: Dataset, column: ColumnProfile, target: Dataset, all: Data
       ? role.filter((word) => !/^(via|by|to)$/.test(word)).at(-1)
       : undefined;
   if (root && root.length > 2 && table.startsWith(singular(root))) return [2.5, "its name is much the same"];
-  const hasTwoEnds =
-    own.columns.filter((each) => roleOf(each.name).length === 1 && END_WORD.test(at(roleOf(each.name), 0))).length ===
-    2;
-  return isEnd && hasTwoEnds && own !== target ? [2, "it names an end"] : undefined;
+  const hasTwoEnds = own.columns.filter(isEnd).length === 2;
+  return namesEnd && hasTwoEnds && own !== target ? [2, "it names an end"] : undefined;
 }
 
 /** Nothing, where there is no reason to think so. */

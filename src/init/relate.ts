@@ -1,9 +1,9 @@
 import type { Duck } from "../duckdb/duck.js";
 import { nameProblem } from "../plan/names.js";
 import { at } from "../util/lists.js";
-import { type Candidate, endsInName, judge, roleOf, SURE } from "./evidence.js";
+import { type Candidate, endsInName, isEnd, judge, roleOf, SURE } from "./evidence.js";
 import type { ColumnProfile, Dataset } from "./profile.js";
-import { END_WORD, KEY_WORD, MEASURE_WORD, stemOf, wordsOf } from "./words.js";
+import { KEY_WORD, MEASURE_WORD, stemOf, wordsOf } from "./words.js";
 
 /** Well within what an index holds. */
 const LONGEST_KEY = 1000;
@@ -12,7 +12,6 @@ const LEAST_FILLED = 0.95;
 
 const canBeKey = ({ name, type, longest }: ColumnProfile): boolean =>
   (type === "STRING" || type === "INT") && longest <= LONGEST_KEY && !nameProblem(name);
-const isEnd = ({ name }: ColumnProfile): boolean => roleOf(name).length === 1 && END_WORD.test(at(roleOf(name), 0));
 
 function isOwnId({ name }: Dataset, column: ColumnProfile): boolean {
   const [role, table] = [stemOf(roleOf(column.name).join(" ")), stemOf(name)];

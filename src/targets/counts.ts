@@ -15,6 +15,9 @@ export interface CountAnswer extends Expectation {
 }
 
 export const DIFFERENCES_SHOWN = 10;
+/** Of each outcome, for nodes and for edges. */
+export const EXAMPLES = 3;
+export const UNACCOUNTED = "is stored, and the input does not account for it";
 
 /** Whether a node's label tells its set, so that edges can be counted by their ends. */
 function labelsTellSets({ vertexSets, nodeGroups }: Shape): boolean {

@@ -1,6 +1,7 @@
 import type { Mark } from "../staging/folded.js";
 import type { Ownership } from "../staging/owned.js";
 import { emptyTally, type Tally } from "../staging/tally.js";
+import { EXAMPLES } from "../targets/counts.js";
 import { at, range } from "../util/lists.js";
 import { chunksAtOnce, inOrder, runSchedule } from "../util/schedule.js";
 import { IdSet } from "./ids.js";
@@ -20,8 +21,6 @@ function count(tally: Tally, rows: Doomed[]): void {
     else tally[kind][group] = at(tally[kind], group) + 1;
   }
 }
-
-const EXAMPLES = 3;
 
 /** The stored rows that must go, by their ids, and so only for as long as one lease. */
 export class Removal {

@@ -5,7 +5,7 @@ import { messageOf } from "../../util/errors.js";
 import { groupBy, sum } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { quoted, shortened } from "../../util/wording.js";
-import { mismatch } from "../counts.js";
+import { mismatch, UNACCOUNTED } from "../counts.js";
 import type { CountQuery } from "../target.js";
 import { renaming } from "./catalog.js";
 import { isInvalidStatement, type Ladybug, textLiteral } from "./ladybug.js";
@@ -75,10 +75,7 @@ async function differencesIn(database: Ladybug, duck: Duck, { table, path, readB
      GROUP BY ${numbered("c", names.length)} HAVING sum(excess) <> 0 ORDER BY ALL LIMIT ${DIFFERENCES_SHOWN}`,
   );
   await rm(stored);
-  return found.map(
-    ({ row, excess }) =>
-      `${shortened(table)} ${row} ${excess < 0 ? "is missing" : "is stored, and the input does not account for it"}`,
-  );
+  return found.map(({ row, excess }) => `${shortened(table)} ${row} ${excess < 0 ? "is missing" : UNACCOUNTED}`);
 }
 
 /** Reads every table back, and throws a mismatch that names the first differences. */

@@ -1,4 +1,5 @@
 /** How an embedded database differs from the fold, as the statements that would make it equal. */
+
 import { join } from "node:path";
 import { allOf, anyOf, literal, parquet, withoutPatterns } from "../../duckdb/sql.js";
 import { keyOf } from "../../staging/folded.js";
@@ -9,6 +10,7 @@ import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { name } from "../bolt/cypher.js";
+import { EXAMPLES } from "../counts.js";
 import { spellName } from "../values.js";
 import type { StoredTable } from "./catalog.js";
 import { type Ladybug, textLiteral } from "./ladybug.js";
@@ -28,7 +30,6 @@ type Kind = "nodes" | "edges";
 
 /** In the order that they run. */
 const STAGES = ["schema", "edges", "nodes", "new nodes", "new edges"] as const;
-const EXAMPLES = 3;
 
 /** A column that is compared. One that no row fills has no `wanted`, and is only cleared. */
 interface Compared {

@@ -8,6 +8,7 @@ import {
   expectationsFor,
   mismatch,
   queriesOf,
+  UNACCOUNTED,
 } from "../../targets/counts.js";
 import type { CountQuery } from "../../targets/target.js";
 import { at } from "../../util/lists.js";
@@ -17,7 +18,6 @@ import { IdSet } from "../ids.js";
 import { countRows, type WriterPool } from "../pool.js";
 import { Removal, type RemovalPlan } from "../removal.js";
 import { addResult, type ChunkResult, emptyResult, type Kind, type NoteKind, type RowTask } from "../task.js";
-import { UNACCOUNTED } from "./scan.js";
 
 export type DiffOptions = Pick<RowTask, "policy" | "appends" | "describes"> & { phase: Phase; removal?: RemovalPlan };
 

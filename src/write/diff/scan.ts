@@ -1,3 +1,4 @@
+import { UNACCOUNTED } from "../../targets/counts.js";
 import { IdSet } from "../ids.js";
 import { hashOf, keyText } from "../keyindex.js";
 import { contentHash } from "../keyless.js";
@@ -5,8 +6,6 @@ import type { Batch, ScanTask } from "../task.js";
 import { sweep } from "./doom.js";
 import { nameEdge } from "./edges.js";
 import { nameNode } from "./lookup.js";
-
-export const UNACCOUNTED = "is stored, and the input does not account for it";
 
 /** Does a scan's task for the nodes that have these ids. */
 export async function scanNodes(batch: Batch<ScanTask>, ids: number[]): Promise<void> {
