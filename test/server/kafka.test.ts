@@ -1,6 +1,6 @@
 import kafkajs from "kafkajs";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { startKafka } from "../../scripts/databases.js";
+import { startKafka } from "../../scripts/sources/kafka.js";
 import { load } from "../../src/index.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { startEachTestEmpty, to } from "../support/neo4j.js";
