@@ -7,7 +7,7 @@ import { spellAll } from "../../src/targets/values.js";
 /** All that a backup holds. Rows are replaced and never changed, so copies can share them. */
 export interface Data {
   nodes: Map<number, StoredNode>;
-  edges: Map<number, StoredEdge>;
+  edges: Map<bigint, StoredEdge>;
   indexes: Index[];
   commits: number;
 }
@@ -99,7 +99,7 @@ export class MemoryDatabase {
   }
 
   createEdge(transaction: Transaction, edge: Omit<StoredEdge, "id">): void {
-    const id = this.serial++;
+    const id = 2n ** 60n + BigInt(this.serial++);
     this.write(transaction, ({ nodes, edges }) => {
       if (!nodes.has(edge.source) || !nodes.has(edge.target)) throw new ServerError("stale", "A node has been deleted");
       edges.set(id, { ...edge, id });

@@ -65,7 +65,7 @@ function graphOf(
   };
   const update = <S extends StoredNode | StoredEdge>(
     updates: Update<S>[],
-    rowsOf: (data: Data) => Map<number, S>,
+    rowsOf: (data: Data) => Map<S["id"], S>,
   ): Promise<number> =>
     run((now) => {
       const present = updates.filter(({ stored }) => rowsOf(now).has(stored.id));

@@ -10,7 +10,8 @@ export interface StoredNode {
 }
 
 export interface StoredEdge {
-  id: number;
+  /** Neo4j's block format uses all 64 bits, which a float cannot hold. */
+  id: bigint;
   /** The ids of its nodes. */
   source: number;
   target: number;
@@ -61,9 +62,9 @@ export interface GraphTransaction {
   findEqualEdges?(
     rows: EdgeRow[],
     idOf: (ordinal: number) => number | undefined,
-  ): Promise<[place: number, id: number][]> | undefined;
+  ): Promise<[place: number, id: bigint][]> | undefined;
   /** The id of each edge that leaves these nodes, and its source. */
-  listEdges(sources: number[]): Promise<[id: number, source: number][]>;
+  listEdges(sources: number[]): Promise<[id: bigint, source: number][]>;
   /** The edges that leave or reach these nodes. One between two of them may come twice. */
   readAttached(ids: number[]): Promise<StoredEdge[]>;
   /** With any edges that they still have. */

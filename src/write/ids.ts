@@ -27,25 +27,59 @@ export class NodeIds {
   }
 }
 
-const IDS_PER_BLOCK = 2 ** 20;
+/** A slot of an `IdSet` is three words: an id's upper 32 bits, its next 27, and a bit for each of the 32 ids that share those. */
+const SLOT = 3;
+const FIRST_SLOTS = 64;
 
-/** A bit for each id, in blocks that threads share. Only blocks that hold an id exist, since ids can be far apart. */
+const newTable = (slots: number): Int32Array => new Int32Array(new SharedArrayBuffer(4 * SLOT * slots));
+
+/** The place of the slot that holds these ids, or of the empty slot that would. */
+function slotOf(table: Int32Array, high: number, middle: number): number {
+  const slots = table.length / SLOT;
+  let slot = Math.imul(middle ^ Math.imul(high, 0x85ebca6b), 0x9e3779b1) >>> (Math.clz32(slots) + 1);
+  while (table[SLOT * slot + 2] !== 0 && (table[SLOT * slot] !== high || table[SLOT * slot + 1] !== middle))
+    slot = (slot + 1) % slots;
+  return SLOT * slot;
+}
+
+const highOf = (id: number | bigint): number => (typeof id === "bigint" ? Number(id >> 32n) : id / 2 ** 32) | 0;
+const lowOf = (id: number | bigint): number => (typeof id === "bigint" ? Number(id & 0xffffffffn) : id) | 0;
+
+/**
+ * A set of 64-bit ids, as a hash table that other threads can read without copying it. Ids that follow each other take
+ * about a byte each. They may also be far apart, as the relationship ids of Neo4j's block format are.
+ */
 export class IdSet {
   size = 0;
+  private usedSlots = 0;
 
-  constructor(readonly blocks: Map<number, Uint8Array> = new Map()) {}
+  /** Another set's `table` gives a view of that set, for `has` only. */
+  constructor(public table: Int32Array = newTable(FIRST_SLOTS)) {}
 
-  has(id: number): boolean {
-    const place = id % IDS_PER_BLOCK;
-    return Boolean((this.blocks.get(id - place)?.[place >> 3] ?? 0) & (1 << (place & 7)));
+  has(id: number | bigint): boolean {
+    const low = lowOf(id);
+    return ((this.table[slotOf(this.table, highOf(id), low >>> 5) + 2] as number) & (1 << low)) !== 0;
   }
 
-  add(id: number): void {
-    if (this.has(id)) return;
-    const place = id % IDS_PER_BLOCK;
-    const block = this.blocks.get(id - place) ?? new Uint8Array(new SharedArrayBuffer(IDS_PER_BLOCK / 8));
-    this.blocks.set(id - place, block);
-    block[place >> 3] = (block[place >> 3] ?? 0) | (1 << (place & 7));
+  add(id: number | bigint): void {
+    const [high, low] = [highOf(id), lowOf(id)];
+    const place = slotOf(this.table, high, low >>> 5);
+    const bits = this.table[place + 2] as number;
+    if (bits & (1 << low)) return;
+    this.table[place] = high;
+    this.table[place + 1] = low >>> 5;
+    this.table[place + 2] = bits | (1 << low);
     this.size++;
+    if (bits === 0 && ++this.usedSlots > (0.75 * this.table.length) / SLOT) this.grow();
+  }
+
+  private grow(): void {
+    const old = this.table;
+    this.table = newTable((2 * old.length) / SLOT);
+    for (let place = 0; place < old.length; place += SLOT) {
+      if (old[place + 2] === 0) continue;
+      const slot = slotOf(this.table, old[place] as number, old[place + 1] as number);
+      for (let word = 0; word < SLOT; word++) this.table[slot + word] = old[place + word] as number;
+    }
   }
 }

@@ -6,7 +6,7 @@ import { at, range } from "../util/lists.js";
 import { chunksAtOnce, inOrder, runSchedule } from "../util/schedule.js";
 import { IdSet } from "./ids.js";
 import type { WriterPool } from "./pool.js";
-import type { AnyTask, ChunkResult, Doomed, Kind } from "./task.js";
+import type { AnyTask, ChunkResult, Kind, StaleRow } from "./task.js";
 
 /** Why stored rows may have to go. */
 export interface RemovalPlan {
@@ -15,7 +15,7 @@ export interface RemovalPlan {
   owned?: Ownership;
 }
 
-function count(tally: Tally, rows: Doomed[]): void {
+function count(tally: Tally, rows: StaleRow[]): void {
   for (const { kind, group } of rows) {
     if (group === undefined) tally.others[kind]++;
     else tally[kind][group] = at(tally[kind], group) + 1;
@@ -25,7 +25,7 @@ function count(tally: Tally, rows: Doomed[]): void {
 /** The stored rows that must go, by their ids, and so only for as long as one lease. */
 export class Removal {
   readonly ids: Record<Kind, IdSet> = { nodes: new IdSet(), edges: new IdSet() };
-  private readonly rows: Record<Kind, Doomed[]> = { nodes: [], edges: [] };
+  private readonly rows: Record<Kind, StaleRow[]> = { nodes: [], edges: [] };
   private readonly deleted: Record<Kind, number> = { nodes: 0, edges: 0 };
 
   constructor(
@@ -34,8 +34,8 @@ export class Removal {
     private readonly matched: Record<Kind, IdSet>,
   ) {}
 
-  add(doomed: Doomed[]): void {
-    for (const row of doomed) {
+  add(stale: StaleRow[]): void {
+    for (const row of stale) {
       if (!this.ids[row.kind].has(row.id)) this.rows[row.kind].push(row);
       this.ids[row.kind].add(row.id);
     }
@@ -66,7 +66,7 @@ export class Removal {
   /** Once every row is compared. `kinds` are those of which more may be stored than was matched. */
   async findRest(kinds: Kind[]): Promise<void> {
     const [{ pool }, { owned }] = [this, this.plan];
-    const matched = { nodes: this.matched.nodes.blocks, edges: this.matched.edges.blocks };
+    const matched = { nodes: this.matched.nodes.table, edges: this.matched.edges.table };
     if (owned && kinds.length > 0) {
       const labels = owned.hasEverything ? [undefined] : [...new Set(pool.folded.vertexSets.map(({ label }) => label))];
       await pool.eachRange(labels, async (firstId) =>
@@ -111,9 +111,9 @@ export class Removal {
       .finally(() => pool.synchronize());
   }
 
-  private take({ doomed, numbers }: ChunkResult): void {
-    this.add(doomed);
-    for (const id of numbers) this.matched.edges.add(id);
+  private take({ stale, matchedIds }: ChunkResult): void {
+    this.add(stale);
+    for (const id of matchedIds) this.matched.edges.add(id);
   }
 
   private inParts<T>(items: T[], taskFor: (part: T[]) => AnyTask): Promise<void> {

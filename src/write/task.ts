@@ -57,33 +57,33 @@ export interface RowTask {
   lookup?: Lookup;
   owned?: Ownership;
   /** The ordinals of nodes, or the ids of edges, that will be deleted before this row is written. */
-  gone?: IdSet["blocks"];
+  gone?: IdSet["table"];
   /** The rows that may differ, by their ordinals or their sources'. The others are known to be stored. */
-  only?: IdSet["blocks"];
+  only?: IdSet["table"];
   /** Edge groups of which the database is known to hold nothing. */
   absent?: Set<number>;
   /** The notes that are worth describing. The others are only counted. */
   describes?: NoteKind[];
 }
 
-/** Each reads the nodes of one range of ids. index: hashes their keys. hash: all they have. surplus: notes what no row has matched. sweep: dooms the owned part of that. */
+/** Each reads the nodes of one range of ids. index: hashes their keys. hash: all they have. surplus: notes what no row has matched. sweep: finds the unmatched rows that the input owns. */
 export type ScanTask = { firstId: number } & (
   | { action: "index"; keys: string[][] }
   | { action: "hash" }
-  | { action: "surplus"; matched: Record<Kind, IdSet["blocks"]> }
-  | { action: "sweep"; matched: Record<Kind, IdSet["blocks"]>; owned: Ownership; kinds: Kind[] }
+  | { action: "surplus"; matched: Record<Kind, IdSet["table"]> }
+  | { action: "sweep"; matched: Record<Kind, IdSet["table"]>; owned: Ownership; kinds: Kind[] }
 );
 
 /** A stored row that is to be deleted. A node is its own source and target. Others' rows have no group. */
-export interface Doomed extends EdgePlace {
+export interface StaleRow extends EdgePlace {
   kind: Kind;
   group?: number;
 }
 
-/** mark: finds the edges that marks name. attach: dooms the edges of doomed nodes. describe: notes rows as deleted. */
+/** mark: finds the edges that marks name. attach: finds the edges of stale nodes. describe: notes rows as deleted. */
 export type MarkTask = { action: "mark"; items: Mark[] };
-export type DoomTask = { action: "attach" | "describe" | "delete"; items: Doomed[]; owned?: Ownership };
-export type AnyTask = RowTask | ScanTask | MarkTask | DoomTask;
+export type StaleTask = { action: "attach" | "describe" | "delete"; items: StaleRow[]; owned?: Ownership };
+export type AnyTask = RowTask | ScanTask | MarkTask | StaleTask;
 
 export type Task = AnyTask & TransactionOptions;
 
@@ -95,9 +95,11 @@ export interface ChunkResult {
   changed: CountsByGroup;
   matched: CountsByGroup;
   notes: Partial<Record<NoteKind, { count: number; first: string[] }>>;
-  /** From an exact diff or a sync, the ids that were matched. From an index scan, hashes and ids in turn. */
+  /** From a scan or a hash, hashes and ids in turn. */
   numbers: number[];
-  doomed: Doomed[];
+  /** From an exact diff or a sync, the ids of the stored rows that were matched. */
+  matchedIds: (number | bigint)[];
+  stale: StaleRow[];
   /** From a sync's diff, what `only` takes. */
   differing: number[];
   retries: number;
@@ -121,7 +123,8 @@ export function emptyResult(): ChunkResult {
     matched: new Map(),
     notes: {},
     numbers: [],
-    doomed: [],
+    matchedIds: [],
+    stale: [],
     differing: [],
     retries: 0,
   };

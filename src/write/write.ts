@@ -260,7 +260,7 @@ export class Write {
     const sendChunk = async (chunk: Chunk): Promise<void> => {
       const action = this.mustCompare(ledger, kind, chunk) ? "apply" : "create";
       const only =
-        this.hasLapsed || ledger.stateOf(chunk.id) !== "unwritten" ? undefined : this.context.differing?.[kind].blocks;
+        this.hasLapsed || ledger.stateOf(chunk.id) !== "unwritten" ? undefined : this.context.differing?.[kind].table;
       await ledger.record({ event: "start", chunk: chunk.id });
       const result = await pool.perform({
         action,

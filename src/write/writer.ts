@@ -8,9 +8,9 @@ import { type GraphStore, type GraphTransaction, type LeaseCheck, underLease } f
 import type { Clock } from "../util/clock.js";
 import { at, range } from "../util/lists.js";
 import { applyEdges, applyNodes } from "./apply.js";
-import { findMarked, handleDoomed } from "./diff/doom.js";
 import { pairOf } from "./diff/edges.js";
 import { scanNodes } from "./diff/scan.js";
+import { findMarked, handleStale } from "./diff/stale.js";
 import { IdSet, NodeIds } from "./ids.js";
 import { addResult, type Batch, type ChunkResult, emptyResult, type Task, type WriterConfig } from "./task.js";
 
@@ -47,7 +47,7 @@ export class Writer {
       return this.inBatches(task, isHeld, ids, scanNodes);
     }
     if (task.action === "mark") return this.inBatches(task, isHeld, task.items, findMarked);
-    if ("items" in task) return this.inBatches(task, isHeld, task.items, handleDoomed);
+    if ("items" in task) return this.inBatches(task, isHeld, task.items, handleStale);
     const { folder, chunk, action } = task;
     const only = task.only && new IdSet(task.only);
     const among = <R>(rows: R[], ordinalOf: (row: R) => number): R[] =>
@@ -98,7 +98,8 @@ export class Writer {
       try {
         const result = await retryConflicts(send, this.shared.maxWait, () => total.retries++, this.clock);
         addResult(total, result).numbers = total.numbers.concat(result.numbers);
-        total.doomed = total.doomed.concat(result.doomed);
+        total.matchedIds = total.matchedIds.concat(result.matchedIds);
+        total.stale = total.stale.concat(result.stale);
         total.differing = total.differing.concat(result.differing);
         start = end;
       } catch (error) {

@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { TAGS } from "../../scripts/bolt/packstream.js";
+import { pack, TAGS } from "../../scripts/bolt/packstream.js";
 import { BoltProxy, tagOf } from "../../scripts/bolt/proxy.js";
 
 export async function startProxy(uri) {
@@ -31,3 +31,16 @@ export const loseReply = async ({ pass, link }) => {
   await pass();
   link.cut();
 };
+
+/** Plays Enterprise's block format: in every statement, a relationship's id is past 2^60 and `gap` from the next. */
+export function widenRelationshipIds(proxy, gap) {
+  proxy.handler = (message, link) => {
+    if (tagOf(message) !== TAGS.RUN) return link.forward(message);
+    const variables = [...link.statement.matchAll(/-\[(\w+)/g)].map(([, variable]) => variable);
+    const widened = link.statement.replace(/\bid\((\w+)\)/g, (call, variable) =>
+      variables.includes(variable) ? `(${call} * ${gap} + ${2n ** 60n})` : call,
+    );
+    const rest = message.subarray(message.indexOf(link.statement) + Buffer.byteLength(link.statement));
+    return link.forward(Buffer.concat([message.subarray(0, 2), pack(widened), rest]));
+  };
+}

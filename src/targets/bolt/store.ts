@@ -18,7 +18,10 @@ const EDGE_OF_ROW = `MATCH (a), (b) WHERE id(a) = row.a AND id(b) = row.b WITH r
 
 const BARE: Omit<StoredNode, "id"> = { labels: [], properties: new Map() };
 
-/** Ids come back as floats, and results as one row of lists, since the driver unpacks those several times faster. */
+/**
+ * Node ids come back as floats, and results as one row of lists, since the driver unpacks those several times faster.
+ * A relationship's id stays an integer: it may need all 64 bits.
+ */
 class BoltTransaction implements GraphTransaction {
   constructor(
     private readonly shape: Shape,
@@ -133,21 +136,22 @@ class BoltTransaction implements GraphTransaction {
   findEqualEdges(
     rows: EdgeRow[],
     idOf: (ordinal: number) => number | undefined,
-  ): Promise<[place: number, id: number][]> | undefined {
+  ): Promise<[place: number, id: bigint][]> | undefined {
     const [{ set, type }, columnar] = [at(this.shape.edgeGroups, at(rows, 0).group), new Columnar(rows)];
-    const isEqual = this.capabilities.namesFromData && columnar.equality("n", columnsOf(at(this.shape.edgeSets, set)));
+    const isEqual = this.capabilities.namesFromData && columnar.equality("r", columnsOf(at(this.shape.edgeSets, set)));
     if (!isEqual) return undefined;
     const ends = `id(a) = ${columnar.integers((row) => idOf(row.source))} AND id(b) = ${columnar.integers((row) => idOf(row.target))}`;
-    return this.idsOf(
+    return this.idsOf<EdgeRow, bigint>(
       columnar,
-      `MATCH (a), (b) WHERE ${ends} WITH i, a, b ${FROM_THE_SMALLER_END} MATCH (a)-[n${labelled([type])}]->(b) WHERE ${isEqual}`,
+      `MATCH (a), (b) WHERE ${ends} WITH i, a, b ${FROM_THE_SMALLER_END} MATCH (a)-[r${labelled([type])}]->(b) WHERE ${isEqual}`,
+      "id(r)",
     );
   }
 
-  listEdges(sources: number[]): Promise<[id: number, source: number][]> {
+  listEdges(sources: number[]): Promise<[id: bigint, source: number][]> {
     const columnar = new Columnar(sources);
     const match = `MATCH (a) WHERE id(a) = ${columnar.integers((id) => id)} WITH a MATCH (a)-[r]->()`;
-    return this.collect(columnar, match, "toFloat(id(r))", "toFloat(id(a))");
+    return this.collect(columnar, match, "id(r)", "toFloat(id(a))");
   }
 
   readAttached(ids: number[]): Promise<StoredEdge[]> {
@@ -162,15 +166,17 @@ class BoltTransaction implements GraphTransaction {
   }
 
   async deleteEdges(edges: EdgePlace[]): Promise<void> {
-    const rows = edges.map(({ id, source, target }) => ({ id: BigInt(id), a: BigInt(source), b: BigInt(target) }));
+    const rows = edges.map(({ id, source, target }) => ({ id, a: BigInt(source), b: BigInt(target) }));
     await this.run({ text: `UNWIND $rows AS row ${EDGE_OF_ROW} DELETE r`, parameters: { rows } });
   }
 
   private async edgesOf(columnar: Columnar<number>, match: string): Promise<StoredEdge[]> {
-    const found = await this.collect<[number, number, number, string, object]>(
+    const found = await this.collect<[bigint, number, number, string, object]>(
       columnar,
       match,
-      ...["r", "a", "b"].map((variable) => `toFloat(id(${variable}))`),
+      "id(r)",
+      "toFloat(id(a))",
+      "toFloat(id(b))",
       "type(r)",
       "properties(r)",
     );
@@ -192,15 +198,19 @@ class BoltTransaction implements GraphTransaction {
     return [{ rows: [...groups.values()].flat() }];
   }
 
-  /** The id of each `n`, with its row's place. The places travel only if they are not simply 0, 1, 2…. */
-  private async idsOf<R>(columnar: Columnar<R>, body: string): Promise<[place: number, id: number][]> {
-    const [{ places = [], ids = [] } = {}] = await this.run<{ places?: bigint[]; ids?: number[] }>(
+  /** The id of each node `n`, or another `id`, with its row's place. The places travel only if they are not simply 0, 1, 2…. */
+  private async idsOf<R, Id = number>(
+    columnar: Columnar<R>,
+    body: string,
+    id = "toFloat(id(n))",
+  ): Promise<[place: number, id: Id][]> {
+    const [{ places = [], ids = [] } = {}] = await this.run<{ places?: bigint[]; ids?: Id[] }>(
       columnar.statement(
-        `${body} WITH collect(i) AS places, collect(toFloat(id(n))) AS ids ` +
+        `${body} WITH collect(i) AS places, collect(${id}) AS ids ` +
           "RETURN CASE WHEN places = range(0, size(ids) - 1) THEN [] ELSE places END AS places, ids",
       ),
     );
-    return ids.map((id, index) => [Number(places[index] ?? index), id]);
+    return ids.map((each, index) => [Number(places[index] ?? index), each]);
   }
 
   private async nodesOf<R>(columnar: Columnar<R>, match: string): Promise<[place: number, StoredNode][]> {

@@ -109,12 +109,12 @@ export class Diff {
   async expectNone(): Promise<GroupCounts> {
     const { count = 0, first = [] } = this.total().notes.difference ?? {};
     const { matched, removal } = this.comparison ?? {};
-    const doomed = (removal?.ids.nodes.size ?? 0) + (removal?.ids.edges.size ?? 0);
-    if (removal && doomed > 0) {
+    const stale = (removal?.ids.nodes.size ?? 0) + (removal?.ids.edges.size ?? 0);
+    if (removal && stale > 0) {
       const names = await this.pool.retry(async (lease) =>
         lease === this.comparison?.lease ? removal.examples() : [],
       );
-      throw mismatch([...first, ...names.map((name) => `${name} ${UNACCOUNTED}`)], count + doomed);
+      throw mismatch([...first, ...names.map((name) => `${name} ${UNACCOUNTED}`)], count + stale);
     }
     const stored = this.count({ of: "nodes" }) + this.count({ of: "relationships" });
     const surplus = matched && this.options.policy === "exact" ? stored - matched.nodes.size - matched.edges.size : 0;
@@ -175,9 +175,9 @@ export class Diff {
             folder: this.sharder.folder,
             chunk,
           });
-          for (const id of result.numbers.splice(0)) comparison.matched[task.kind].add(id);
+          for (const id of result.matchedIds.splice(0)) comparison.matched[task.kind].add(id);
           for (const ordinal of result.differing.splice(0)) comparison.differing[task.kind].add(ordinal);
-          comparison.removal?.add(result.doomed.splice(0));
+          comparison.removal?.add(result.stale.splice(0));
           comparison.results.set(chunk.id, result);
         });
       const runAll = async (): Promise<void> => {
@@ -186,7 +186,7 @@ export class Diff {
             ? await pool.lookup(phantoms.length > 0, this.sharder.folder, nodes)
             : undefined;
         const { removal, matched } = comparison;
-        const gone = removal?.goneNodes().blocks;
+        const gone = removal?.goneNodes().table;
         await run(nodes, { kind: "nodes", action: "diff", lookup, gone });
         await run(phantoms, { kind: "nodes", action: "locate", lookup, gone });
         if (lacksEdges) return;
@@ -194,7 +194,7 @@ export class Diff {
         const absent = queriesOf(pool.folded).edges.flatMap((each, group) =>
           this.count(at(each, 1)) === 0 ? group : [],
         );
-        await run(edges, { kind: "edges", action: "diff", absent: new Set(absent), gone: removal?.ids.edges.blocks });
+        await run(edges, { kind: "edges", action: "diff", absent: new Set(absent), gone: removal?.ids.edges.table });
         const stored = { nodes: this.count({ of: "nodes" }), edges: this.count({ of: "relationships" }) };
         if (!comparison.isWhole)
           await removal?.findRest((["nodes", "edges"] as const).filter((kind) => stored[kind] > matched[kind].size));
@@ -234,7 +234,7 @@ export class Diff {
       if (lease !== this.comparison?.lease) return names;
       await pool.eachRange([undefined], async (firstId) => {
         if (names.length >= most) return;
-        const matched = { nodes: nodes.blocks, edges: edges.blocks };
+        const matched = { nodes: nodes.table, edges: edges.table };
         names.push(...((await pool.perform({ action: "surplus", firstId, matched })).notes.difference?.first ?? []));
       });
       return names;

@@ -137,7 +137,7 @@ export async function diffEdges(
       addCount(result.matched, row.group);
       if (!set.parallel) note("match", subject);
       for (const edge of matches) {
-        if (task.policy === "exact" || task.policy === "sync") result.numbers.push(edge.id);
+        if (task.policy === "exact" || task.policy === "sync") result.matchedIds.push(edge.id);
         const changes = diffProperties(batch, {
           columns: columnsOf(set),
           wanted,

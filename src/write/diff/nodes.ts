@@ -8,9 +8,9 @@ import { shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
 import { isKeyless } from "../keyless.js";
 import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
-import { doomedNode } from "./doom.js";
 import { findNodes, hasLabels, keyNames } from "./lookup.js";
 import { diffProperties, ownedBy, wantedOf } from "./properties.js";
+import { staleNode } from "./stale.js";
 
 /** Compares rows of one set with the database, and records the ids of those that it has. */
 export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSet<NodeRow, StoredNode>> {
@@ -24,7 +24,7 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
   ];
   const { missing, updates }: ChangeSet<NodeRow, StoredNode> = { missing: [], updates: [] };
   for (const [row, nodes] of await findNodes(batch, rows)) {
-    if (gone.has(row.ordinal)) result.doomed.push(...nodes.splice(0).map((node) => doomedNode(shape, set, node)));
+    if (gone.has(row.ordinal)) result.stale.push(...nodes.splice(0).map((node) => staleNode(shape, set, node)));
     const { labels } = at(shape.nodeGroups, row.group);
     const subject = (): string =>
       spellNode(labels, propertiesOf(isKeyless(shape, row.group) ? columns : keyOf(shape, row.group), row.values));
@@ -44,7 +44,7 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     addCount(result.matched, row.group);
     if (nodes.length > 1)
       note("obstacle", () => `The database holds ${subject()} more than once. Remove the duplicate.`);
-    if (policy === "sync" || (policy === "exact" && action !== "locate")) result.numbers.push(node.id);
+    if (policy === "sync" || (policy === "exact" && action !== "locate")) result.matchedIds.push(node.id);
     if (action === "locate") continue;
     note("match", subject);
     const wanted = wantedOf(batch, columns, row.values);

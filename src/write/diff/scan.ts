@@ -3,9 +3,9 @@ import { IdSet } from "../ids.js";
 import { hashOf, keyText } from "../keyindex.js";
 import { contentHash } from "../keyless.js";
 import type { Batch, ScanTask } from "../task.js";
-import { sweep } from "./doom.js";
 import { nameEdge } from "./edges.js";
 import { nameNode } from "./lookup.js";
+import { sweep } from "./stale.js";
 
 /** Does a scan's task for the nodes that have these ids. */
 export async function scanNodes(batch: Batch<ScanTask>, ids: number[]): Promise<void> {

@@ -11,11 +11,11 @@ const isDeclared = (set: RowSet<{ name: string }>, owned?: Owned): owned is Owne
   owned?.properties.every((property) => columnsOf(set).some(({ name }) => name === property)) === true;
 
 /** Notes the rows that were found as matched, and returns the others. */
-function without<R extends NodeRow | EdgeRow>(
+function without<R extends NodeRow | EdgeRow, Id extends number | bigint>(
   { result }: Batch,
   rows: R[],
-  found: [number, number][],
-  onFound?: (row: R, id: number) => void,
+  found: [place: number, id: Id][],
+  onFound?: (row: R, id: Id) => void,
 ): R[] {
   const isFound = new Uint8Array(rows.length);
   let count = 0;
@@ -23,7 +23,7 @@ function without<R extends NodeRow | EdgeRow>(
     if (isFound[place]) continue;
     isFound[place] = 1;
     count++;
-    result.numbers.push(id);
+    result.matchedIds.push(id);
     onFound?.(at(rows, place), id);
   }
   if (count > 0) addCount(result.matched, at(rows, 0).group, count);

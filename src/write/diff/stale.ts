@@ -6,7 +6,7 @@ import { propertiesOf, spellAll, spellNode } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
 import { shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
-import { type Batch, type Doomed, type DoomTask, LONGEST_EXAMPLE, type MarkTask, type ScanTask } from "../task.js";
+import { type Batch, LONGEST_EXAMPLE, type MarkTask, type ScanTask, type StaleRow, type StaleTask } from "../task.js";
 import { nameEdge, pairOf } from "./edges.js";
 import { hasLabels, keyNames } from "./lookup.js";
 
@@ -36,17 +36,17 @@ function edgeGroupOf({ edgeGroups }: Shape, set: number, type: string): number {
   return group < 0 ? set : group;
 }
 
-export function doomedNode({ nodeGroups }: Shape, set: number | undefined, node: StoredNode): Doomed {
+export function staleNode({ nodeGroups }: Shape, set: number | undefined, node: StoredNode): StaleRow {
   const group = nodeGroups.findIndex((each) => each.set === set && hasLabels(node, each.labels));
-  return { kind: "nodes", id: node.id, source: node.id, target: node.id, group: group < 0 ? set : group };
+  return { kind: "nodes", id: BigInt(node.id), source: node.id, target: node.id, group: group < 0 ? set : group };
 }
 
 /** Each with whether a sync may delete it. */
-async function asDoomed<T>(
+async function asStale<T>(
   { graph, shape }: Batch<T>,
   owned: Ownership | undefined,
   edges: StoredEdge[],
-): Promise<[Doomed, boolean][]> {
+): Promise<[StaleRow, boolean][]> {
   const ids = [...new Set(edges.flatMap(({ source, target }) => [source, target]))];
   const nodes = new Map((ids.length > 0 ? await graph.readNodes(ids) : []).map((node) => [node.id, node]));
   const fits = (set: number, id: number): boolean =>
@@ -58,16 +58,16 @@ async function asDoomed<T>(
         fits(each.source, source) &&
         fits(each.target, target),
     );
-    const doomed: Doomed = { kind: "edges", id, source, target };
-    if (set >= 0) return [{ ...doomed, group: edgeGroupOf(shape, set, type) }, owned?.edges[set]?.deletesRows === true];
+    const stale: StaleRow = { kind: "edges", id, source, target };
+    if (set >= 0) return [{ ...stale, group: edgeGroupOf(shape, set, type) }, owned?.edges[set]?.deletesRows === true];
     return [
-      doomed,
+      stale,
       owned?.pooled?.edges.includes(type) === true && [source, target].every((end) => isPooled(owned, nodes.get(end))),
     ];
   });
 }
 
-/** Dooms what the input owns among these nodes and the edges that leave them, and no row has matched. */
+/** Finds what the input owns among these nodes and the edges that leave them, and no row has matched. */
 export async function sweep(
   batch: Batch<ScanTask>,
   ids: number[],
@@ -83,16 +83,16 @@ export async function sweep(
       isPooled(owned, node) ||
       (sets.length > 0 && sets.every((set) => at(owned.nodes, set).deletesRows))
     )
-      result.doomed.push(doomedNode(shape, sets[0], node));
+      result.stale.push(staleNode(shape, sets[0], node));
   }
   const listed = kinds.includes("edges") ? await graph.listEdges(ids) : [];
   const sources = [...new Set(listed.flatMap(([id, source]) => (edges.has(id) ? [] : source)))];
   const unmatched = (sources.length > 0 ? await graph.readEdges(sources) : []).filter(({ id }) => !edges.has(id));
-  for (const [doomed, isOwned] of await asDoomed(batch, owned, unmatched))
-    if (owned.hasEverything || isOwned) result.doomed.push(doomed);
+  for (const [stale, isOwned] of await asStale(batch, owned, unmatched))
+    if (owned.hasEverything || isOwned) result.stale.push(stale);
 }
 
-/** Dooms the edges that a mark deletes, and counts as matched those that a reject stands for. */
+/** Finds the edges that a mark deletes, and counts as matched those that a reject stands for. */
 export async function findMarked({ graph, shape, ids, result }: Batch<MarkTask>, marks: Mark[]): Promise<void> {
   const placed = marks.flatMap((mark) => {
     const [source, target] = [ids.get(mark.source), ids.get(mark.target ?? -1)];
@@ -113,23 +113,23 @@ export async function findMarked({ graph, shape, ids, result }: Batch<MarkTask>,
     const wanted = spellAll(propertiesOf(key, JSON.parse(mark.key)), names);
     for (const { id, type, properties } of stored.get(pairOf(ends)) ?? []) {
       if (mark.deletes && type === mark.type && spellAll(properties, names) === wanted)
-        result.doomed.push({ kind: "edges", id, ...ends, group: edgeGroupOf(shape, mark.set, type) });
+        result.stale.push({ kind: "edges", id, ...ends, group: edgeGroupOf(shape, mark.set, type) });
       if (
         !mark.deletes &&
         (shape.edgeGroups.some((each) => each.type === type && each.set === mark.set) ||
           !shape.edgeGroups.some((each) => each.type === type))
       )
-        result.numbers.push(id);
+        result.matchedIds.push(id);
     }
   }
 }
 
-export async function handleDoomed(batch: Batch<DoomTask>, rows: Doomed[]): Promise<void> {
+export async function handleStale(batch: Batch<StaleTask>, rows: StaleRow[]): Promise<void> {
   const { task, graph, result, note } = batch;
-  const [ids, areNodes] = [rows.map(({ id }) => id), at(rows, 0).kind === "nodes"];
+  const [ids, areNodes] = [rows.map(({ source }) => source), at(rows, 0).kind === "nodes"];
   if (task.action === "delete") return areNodes ? graph.deleteNodes(ids) : graph.deleteEdges(rows);
   if (task.action === "attach") {
-    result.doomed = (await asDoomed(batch, task.owned, await graph.readAttached(ids))).map(([doomed]) => doomed);
+    result.stale = (await asStale(batch, task.owned, await graph.readAttached(ids))).map(([stale]) => stale);
     return;
   }
   for (const { labels, properties } of areNodes ? await graph.readNodes(ids) : [])
