@@ -81,11 +81,17 @@ export class Duck {
   /** For results of any size. Integers arrive as numbers, so this is for counts and positions, not users' values. */
   async *stream<Row>(sql: string): AsyncGenerator<Row> {
     this.settings.signal.throwIfAborted();
-    for await (const rows of (await this.connection.stream(sql)).yieldRowObjectJs()) {
-      for (const row of rows) {
-        for (const [name, value] of Object.entries(row)) if (typeof value === "bigint") row[name] = Number(value);
-        yield row as Row;
+    const result = await this.connection.stream(sql);
+    try {
+      for await (const rows of result.yieldRowObjectJs()) {
+        for (const row of rows) {
+          for (const [name, value] of Object.entries(row)) if (typeof value === "bigint") row[name] = Number(value);
+          yield row as Row;
+        }
       }
+    } finally {
+      // If the caller stops early, an open result would fail the connection's next statement.
+      result.closeSync();
     }
     // An interrupted stream ends as if it were complete.
     this.settings.signal.throwIfAborted();
@@ -106,6 +112,7 @@ export class Duck {
       }
     } finally {
       await next.catch(() => {});
+      result.closeSync();
     }
     this.settings.signal.throwIfAborted();
   }
