@@ -1,7 +1,9 @@
+import { basename } from "node:path/posix";
 import type { Readable } from "node:stream";
 import {
   GetObjectCommand,
   HeadObjectCommand,
+  ListObjectsV2Command,
   paginateListObjectsV2,
   S3Client,
   type S3ClientConfig,
@@ -11,7 +13,7 @@ import picomatch from "picomatch";
 import { ProxyAgent } from "proxy-agent";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { counted } from "../util/wording.js";
-import { hasDataEnding, isListed, type StorageOptions } from "./found.js";
+import { hasDataEnding, isHidden, isJobFile, isListed, type StorageOptions } from "./found.js";
 import {
   type Body,
   IDLE_TIMEOUT_MS,
@@ -20,6 +22,7 @@ import {
   type RemoteObject,
   Unavailable,
 } from "./remote.js";
+import { folderOf, foldersToCheck, refuseTables } from "./tableformats.js";
 
 const KEYS = "Give keys that may read it, as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or as options";
 /** The SDK has no anonymous mode. It insists on keys, which this signer then leaves out. */
@@ -53,16 +56,22 @@ function searchesFor(key: string, isDeep: boolean): Search[] {
   for (const prefix of isGlob ? new Set([plainFolder || base, base].map((each) => each.replace(/[^/]$/, "$&/"))) : []) {
     const glob = key.slice(prefix.length);
     // The second pattern takes brackets as plain text.
-    searches.push({ prefix, isDeep: true, isWanted: picomatch([glob, glob.replace(/[()[\]]/g, "\\$&")]) });
+    const matches = picomatch([glob, glob.replace(/[()[\]]/g, "\\$&")]);
+    searches.push({ prefix, isDeep: true, isWanted: (rest) => matches(rest) && !isJobFile(rest, glob) });
   }
   // A missing rows.csv must not be taken to mean rows.csv.old.
   if (/[^/]$/.test(key) && !hasDataEnding(key))
-    searches.push({ prefix: key, isDeep, isWanted: (rest) => !rest.includes("/.") });
+    searches.push({ prefix: key, isDeep, isWanted: (rest) => !isHidden(`${basename(key)}${rest}`.replace(/^\./, "")) });
   return searches;
 }
 
 /** Objects behind the S3 API. A URL names one object, a folder, a glob or a prefix. */
 export class Buckets implements Remote {
+  /** By the URL of a folder, the names in it that some listing gave. They spare requests in the search for a table. */
+  private readonly names = new Map<string, Set<string>>();
+  /** The URLs of the prefixes under which `names` lacks nothing. */
+  private readonly listedPrefixes: string[] = [];
+
   private constructor(
     /** One for each way to address a bucket, in the order to try them. */
     private clients: S3Client[],
@@ -105,12 +114,17 @@ export class Buckets implements Remote {
     return new Buckets(clients, hasKeys, context);
   }
 
-  async list(url: string, recursive: boolean): Promise<RemoteObject[]> {
+  async list(url: string, recursive: boolean, isRead = (_name: string): boolean => true): Promise<RemoteObject[]> {
     let firstError: unknown;
     for (const client of this.clients) {
       try {
         const objects = await this.find(client, url, recursive);
         this.clients = [client];
+        const keys = objects.map((object) => partsOf(object.url).Key).filter((key) => isRead(basename(key)));
+        await refuseTables(foldersToCheck(keys, partsOf(url).Key.replace(/[^/]$/, "$&/")), {
+          namesIn: (folder) => this.namesIn(client, url, folder),
+          nameOf: (folder) => `${partsOf(url).root}/${folder}`,
+        });
         return objects;
       } catch (error) {
         firstError ??= error;
@@ -160,11 +174,34 @@ export class Buckets implements Remote {
     const request = { Bucket, Prefix: prefix, Delimiter: isDeep ? undefined : "/" };
     for await (const page of paginateListObjectsV2({ client }, request, { abortSignal: this.context.signal })) {
       for (const { Key = "/", ETag } of page.Contents ?? []) {
+        this.noteKey(root, Key);
         if (!Key.endsWith("/") && isWanted(Key.slice(prefix.length)))
           objects.push({ url: `${root}/${Key}`, version: ETag });
       }
     }
+    if (isDeep) this.listedPrefixes.push(`${root}/${prefix}`);
     return objects;
+  }
+
+  private noteKey(root: string, key: string): void {
+    const folder = `${root}/${folderOf(key)}`;
+    this.names.set(folder, (this.names.get(folder) ?? new Set<string>()).add(basename(key)));
+  }
+
+  /** The first page of a folder's names is enough to know a table's log by. */
+  private async namesIn(client: S3Client, url: string, Prefix: string): Promise<string[]> {
+    const { root, Bucket } = partsOf(url);
+    const folder = `${root}/${Prefix}`;
+    if (!this.names.has(folder) && !this.listedPrefixes.some((prefix) => folder.startsWith(prefix))) {
+      const page = await client
+        .send(new ListObjectsV2Command({ Bucket, Prefix, Delimiter: "/" }), { abortSignal: this.context.signal })
+        .catch((error: unknown) => {
+          // Keys may be limited to a prefix, or to reading objects.
+          if (![401, 403, 404].includes(statusOf(error) as number)) throw error;
+        });
+      this.names.set(folder, new Set(page?.Contents?.map(({ Key = "" }) => basename(Key))));
+    }
+    return [...(this.names.get(folder) ?? [])];
   }
 
   /** By the error's name alone, since a server's message may repeat a key. */

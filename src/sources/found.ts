@@ -71,11 +71,17 @@ export function byPath(a: FoundFile, b: FoundFile): number {
   return Number(unnumbered(a) > unnumbered(b)) - Number(unnumbered(a) < unnumbered(b));
 }
 
-/** So are the markers and the unfinished work that Spark, Hadoop and Databricks leave beside their part files. */
+/** The markers and the unfinished work that Spark, Hadoop and Databricks leave beside their part files. */
+const JOB_NAME = /^_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)$/;
+
+/** Whether the path has such a name. A folder that `glob` names in full is read, since the user asked for it. */
+export function isJobFile(path: string, glob = ""): boolean {
+  const askedFor = glob.split("/").slice(0, -1);
+  return path.split("/").some((name) => JOB_NAME.test(name) && !askedFor.includes(name));
+}
+
 export function isHidden(relativePath: string): boolean {
-  return /(^|[/\\])(\.|_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)($|[/\\]))/.test(
-    relativePath,
-  );
+  return /(^|\/)\./.test(relativePath) || isJobFile(relativePath);
 }
 
 /** Whether a folder's listing has this path. Partitions such as `year=2024` are part of the folder itself. */

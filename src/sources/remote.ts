@@ -24,7 +24,8 @@ export interface Body {
 
 /** A kind of URL. What can never succeed is thrown as a GraphfoldError, and any other error is worth another try. */
 export interface Remote {
-  list(url: string, recursive: boolean): Promise<RemoteObject[]>;
+  /** `isRead` tells by an object's file name whether the caller will read it. */
+  list(url: string, recursive: boolean, isRead?: (name: string) => boolean): Promise<RemoteObject[]>;
   open(object: RemoteObject): Promise<Body>;
 }
 

@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { messageOf, refuse } from "./errors.js";
 
 /** The absolute path without symbolic links, also of a file that is yet to be made. */
@@ -12,4 +12,9 @@ export function realPath(path: string): string {
   const folder = realPath(dirname(resolve(path)));
   const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
   return isLink ? realPath(resolve(folder, readlinkSync(path))) : join(folder, basename(path));
+}
+
+/** Windows separates folders with backslashes, where globs, partitions and manifests have slashes. */
+export function withSlashes(path: string): string {
+  return path.replaceAll(sep, "/");
 }

@@ -4,6 +4,7 @@ import { fold } from "../../src/index.js";
 import { folding, refusal, single } from "../support/folded.js";
 import { cli, countsOf, project } from "../support/project.js";
 import { lacksS3, startS3 } from "../support/s3.js";
+import { jobFiles, TABLES, tableFiles } from "../support/tables.js";
 import { everythingIn, serve } from "../support/web.js";
 
 const from = (sub_path, more) => single(["id", "name"], { regex: "", sub_path, ...more });
@@ -123,6 +124,25 @@ describe.skipIf(lacksS3)("an S3 server", () => {
   test.each(["encoded/rows.csv", "encoded/rows.csv.gz"])("reads %s with Content-Encoding: gzip", async (key) => {
     await s3.put(key, gzipSync("id\n1\n"), { ContentEncoding: "gzip" });
     expect((await folding({}, from(`s3://data/${key}`), { storage: s3.storage })).nodes).toEqual(['P{id:"1"}']);
+  });
+
+  const putAll = (prefix, files) => Promise.all(Object.entries(files).map(([key, body]) => s3.put(prefix + key, body)));
+
+  test.each(TABLES)("refuses a $format table by name, however its files are reached", async (table) => {
+    const { format, partition } = table;
+    await putAll(`${format[0]}/`, await tableFiles(table));
+    for (const key of ["lake/t", "lake/t/", partition, `${partition}/part-0.parquet`, "lake/**/*.parquet"]) {
+      const { message } = await refusal({}, from(`s3://data/${format[0]}/${key}`), { storage: s3.storage });
+      expect(message).toMatch(new RegExp(`s3://data/./lake/t/ is an? ${format} table`));
+    }
+  });
+
+  test("leaves out the unfinished work of a job", async () => {
+    await putAll("", await jobFiles());
+    for (const key of ["spark/**/*.parquet", "spark/o"]) {
+      const spec = single(["id"], { regex: "", sub_path: `s3://data/${key}`, recursive: true });
+      expect((await folding({}, spec, { storage: s3.storage })).nodes).toEqual(["P{id:1n}"]);
+    }
   });
 
   describe("with brackets in its keys", () => {
