@@ -1,6 +1,8 @@
 /** How a file writes its values. */
 export interface TextFormat {
   nullValues: string[];
+  /** A database's `null_value`. The database has its own NULL, so these count only in columns of dates and times. */
+  nullTimes?: string[];
   /** By default a semicolon. If it is empty, a cell is one item. */
   listDelimiter?: string;
   /** A backslash before the list delimiter makes that text. */

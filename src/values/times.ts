@@ -70,7 +70,7 @@ function fromMap(text: string): [date: string | undefined, time: string] | undef
   const clock = [hour, minute, second].map((part) => `${part}`.padStart(2, "0")).join(":");
   const fraction = `${1e6 * milli + 1e3 * micro + nano}`.padStart(9, "0");
   const date = year === undefined ? undefined : `${year < 0 ? "" : "+"}${year}-${month}-${day}`;
-  return [date, `${clock}.${fraction}${/^[Z+-]|^$/.test(zone) ? zone : `[${zone}]`}`];
+  return [date, `${clock}.${fraction}${/^[+-]|^Z?$/.test(zone) ? zone : `[${zone}]`}`];
 }
 
 export function readTime(text: string, forms: Forms): string | undefined {

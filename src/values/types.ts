@@ -1,4 +1,13 @@
-import { dateHint, dayText, parseDate, parseDateTime, parseTime, parseZonedDateTime, parseZonedTime } from "./dates.js";
+import {
+  dateHint,
+  dayText,
+  parseDate,
+  parseDateTime,
+  parseTime,
+  parseZonedDateTime,
+  parseZonedTime,
+  timeWordAdvice,
+} from "./dates.js";
 import { parseRare } from "./rareforms.js";
 import { numberHint, parseInteger, type TextFormat, withDecimalPoint } from "./text.js";
 
@@ -24,6 +33,8 @@ interface ScalarType {
   parse(text: string, format: TextFormat): string;
   /** What `parse` takes, for a reject's message. */
   expected(format: TextFormat): string;
+  /** SQL for what to do about a text that `parse` turned down, or NULL. */
+  advice?(text: string): string;
   /** SQL for whether `init` may give a text this type: it must read back as written, so `007` and `1.10` stay text. */
   detects?(text: string): string;
   /** SQL for the value as JSON text. */
@@ -80,6 +91,7 @@ export const SCALARS: Record<Scalar, ScalarType> = {
     sqlType: "DATE",
     sourceTypes: /^DATE$/,
     parse: parseDate,
+    advice: timeWordAdvice,
     expected: (format) => `a DATE without a time, ${dateHint(format)}`,
     detects: (text) => `plain_day(${text}) IS NOT NULL`,
     toJson: (value) => inQuotes(dayText(value)),
@@ -90,6 +102,7 @@ export const SCALARS: Record<Scalar, ScalarType> = {
     sqlType: "VARCHAR",
     sourceTypes: /^TIMESTAMP/,
     parse: parseDateTime,
+    advice: timeWordAdvice,
     expected: (format) => `a DATETIME ${dateHint(format)}`,
     detects: (text) => `${text} ~ '${ISO_DATETIME}' AND iso_datetime(${text}) IS NOT NULL`,
     toJson: inQuotes,
@@ -100,6 +113,7 @@ export const SCALARS: Record<Scalar, ScalarType> = {
     sqlType: "VARCHAR",
     sourceTypes: /^TIME(_NS| WITH TIME ZONE)?$/,
     parse: parseTime,
+    advice: timeWordAdvice,
     expected: () => "a TIME, such as 09:30 or 09:30:00+01:00",
     toJson: inQuotes,
     variant: { of: (value) => `regexp_matches(${value}, '[+-]')`, rule: ZONED_ALIKE },
@@ -109,6 +123,7 @@ export const SCALARS: Record<Scalar, ScalarType> = {
     sqlType: "VARCHAR",
     sourceTypes: /^INTERVAL$/,
     parse: (text, format) => parseRare("DURATION", text, format),
+    advice: timeWordAdvice,
     expected: () => "a DURATION, such as P1DT2H or 1 day 02:00:00",
     toJson: inQuotes,
   },

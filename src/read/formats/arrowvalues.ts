@@ -17,6 +17,16 @@ function secondsOf(nanoseconds: bigint): { second: number; nanosecond: number } 
   return { second: Number((nanoseconds - rest) / NANOSECONDS), nanosecond: Number(rest) };
 }
 
+/** JavaScript's dates end this many days from 1970. */
+const LAST_DAY = 100_000_000;
+
+/** DuckDB and PostgreSQL's drivers write an infinite time as the largest or smallest integer of its width. */
+function unlessInfinite(count: bigint, bits: 32n | 64n, days: number, textOf: () => string): string {
+  const largest = 2n ** (bits - 1n) - 1n;
+  if (count >= largest || count <= -largest) return count > 0 ? "infinity" : "-infinity";
+  return Math.abs(days) < LAST_DAY ? textOf() : `${Math.floor(days)} days from 1970`;
+}
+
 function decimalText(value: bigint | number, scale: number): string {
   const digits = `${value}`.replace("-", "").padStart(scale + 1, "0") + "0".repeat(Math.max(0, -scale));
   return `${value < 0 ? "-" : ""}${scale > 0 ? `${digits.slice(0, -scale)}.${digits.slice(-scale)}` : digits}`;
@@ -39,7 +49,7 @@ function jsonOf({ sqlType, textOf }: ArrowColumn): (value: unknown) => string {
     if (sqlType.endsWith("[]"))
       return `[${JSON.parse(text).map((item: string | null) => jsonOf(column(sqlType.slice(0, -2)))(item))}]`;
     if (sqlType === "DOUBLE" && /^-?\d+$/.test(text)) return `${text}.0`;
-    return /^(BIGINT|DOUBLE|BOOLEAN|DECIMAL)/.test(sqlType) && !/NaN|Inf/.test(text) ? text : JSON.stringify(text);
+    return /^(BIGINT|DOUBLE|BOOLEAN|DECIMAL)/.test(sqlType) ? text : JSON.stringify(text);
   };
 }
 
@@ -70,13 +80,17 @@ export function arrowColumn(type: DataType): ArrowColumn {
         decimalText(value, type.scale),
       );
     case Type.Date:
-      return column<number>("DATE", (milliseconds) => dateText(milliseconds / 86_400_000));
+      return column<number>("DATE", (milliseconds) => {
+        const days = milliseconds / 86_400_000;
+        return unlessInfinite(BigInt(Math.round(days)), 32n, days, () => dateText(days));
+      });
     case Type.Time:
       return column<bigint>("TIME", (value) => timeText(secondsOf(inNanoseconds(value, type.unit))));
     case Type.Timestamp:
-      return column<bigint>("TIMESTAMP", (value) =>
-        dateTimeText({ ...secondsOf(inNanoseconds(value, type.unit)), offset: type.timezone ? 0 : undefined }),
-      );
+      return column<bigint>("TIMESTAMP", (value) => {
+        const time = { ...secondsOf(inNanoseconds(value, type.unit)), offset: type.timezone ? 0 : undefined };
+        return unlessInfinite(value, 64n, time.second / 86_400, () => dateTimeText(time));
+      });
     case Type.Duration:
       return column<bigint>("INTERVAL", (value) => durationText(0, 0, inNanoseconds(value, type.unit)));
     case Type.Interval:
