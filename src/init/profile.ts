@@ -14,8 +14,6 @@ export interface ColumnProfile {
   sql: string;
   /** The one type that holds every value as it is written. */
   type?: ValueType;
-  /** It holds objects, or other values that no property can. */
-  isNested: boolean;
   /** Every record has a single value that is not empty. */
   isComplete: boolean;
   isUnique: boolean;
@@ -59,12 +57,13 @@ export interface Dataset {
 function typeOf(cell: Cell, isText: boolean): string {
   if (isText) return `replace(${detectedType(cell.sql)}, 'INT', if(length(${cell.sql}) > 15, 'LONG', 'INT'))`;
   const own = `split_part(${convert(cell, "ANY").value}, '"', 2)`;
-  return `CASE WHEN ${cell.sql} IS NOT NULL THEN coalesce(${own}, 'NESTED') END`;
+  // A STRING keeps what no other type can hold, such as a list of lists.
+  return `CASE WHEN ${cell.sql} IS NOT NULL THEN coalesce(${own}, 'UNTYPED') END`;
 }
 
 function commonType(seen: string[]): ValueType | undefined {
   const types = new Set(seen.map((type) => type.replace("LONG", "INT")));
-  if (types.size === 1 && !types.has("NESTED") && !types.has("OBJECT")) return at([...types], 0) as ValueType;
+  if (types.size === 1 && !types.has("UNTYPED") && !types.has("OBJECT")) return at([...types], 0) as ValueType;
   if (types.size === 0) return undefined;
   return seen.every((type) => type === "INT" || type === "FLOAT") ? "FLOAT" : "STRING";
 }
@@ -109,7 +108,6 @@ async function readColumns(
       name,
       sql: `v${index}`,
       type: commonType(seen),
-      isNested: seen.includes("NESTED"),
     });
   }
   return { ...named, records, badRecords, columns, key: [], references: [], doubts: [], remarks: [], isText };

@@ -26,8 +26,7 @@ interface Entry {
 
 const inline = (value: unknown): Node => new Document().createNode(value, { flow: true });
 const unlessEmpty = <T extends object>(value: T): T | undefined => (Object.keys(value).length > 0 ? value : undefined);
-const whyLeftOut = ({ name, isNested }: ColumnProfile): string | undefined =>
-  isNested ? "reach into it with a dot path or descend" : nameProblem(name);
+const whyLeftOut = ({ name }: ColumnProfile): string | undefined => nameProblem(name);
 
 function fileOf({ files }: Dataset, base: string): unknown {
   const orNone = (option?: string): string | undefined => (option === "" ? "none" : option);

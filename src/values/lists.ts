@@ -11,6 +11,8 @@ const pattern = (source: string): string => literal(`(?s)${source}`);
 const SURE = `${QUOTED}|${LITERAL}`;
 const ANY = `${QUOTED}|${BARE}`;
 
+const NESTED = String.raw`\[(?:.*,)?\s*\[.*\]|\{(?:.*,)?\s*\{.*\}`;
+
 /** Lists as programs write them into a cell: `["a", "b"]`, `['a', 'b']`, `[0.1 0.2]`, `[a, b]` and `{a,b}`. */
 export const LIST_MACROS: string = String.raw`
 CREATE MACRO python_as_json(x) AS '"' || array_to_string(list_transform(regexp_extract_all(x, '(?s)\\.|"|[^\\"]+'),
@@ -25,6 +27,8 @@ CREATE MACRO bracketed_items(x, takes_bare, takes_one_bare) AS list_transform(CA
   WHEN takes_bare AND regexp_full_match(x, ${pattern(String.raw`\[${listOf(ANY)}\]|\{${listOf(ANY)}\}`)})
   THEN CASE WHEN takes_one_bare OR prefix(x, '{') OR contains(x, ',') THEN regexp_extract_all(x, ${pattern(ANY)}) ELSE ['null'] END
   END, lambda part: unquoted(part, prefix(x, '{')));
+CREATE MACRO is_nested_list(x, takes_bare, delimiter) AS regexp_full_match(x, ${pattern(NESTED)})
+  AND (json_valid(x) OR (takes_bare AND (delimiter = ',' OR NOT contains(x, delimiter))));
 `;
 
 const DEFAULT_DELIMITER = ";";
@@ -33,7 +37,10 @@ export function listDelimiterOf({ listDelimiter }: TextFormat): string {
   return listDelimiter ?? DEFAULT_DELIMITER;
 }
 
-/** SQL for the items of a text. `[deleted]` may be a list or an item, so it has a NULL item unless a delimiter is set. */
+/**
+ * SQL for the items of a text. A NULL item makes the list a reject. A list of lists has one, and so has `[deleted]`,
+ * which may be a list or an item, unless a delimiter is set.
+ */
 export function splitList(text: string, format: TextFormat, isOfMaps = false): string {
   const { listDelimiter, keepsBrackets, escapesItems } = format;
   const delimiter = literal(listDelimiterOf(format));
@@ -43,7 +50,9 @@ export function splitList(text: string, format: TextFormat, isOfMaps = false): s
     lambda part: replace(part, chr(0), ${delimiter}))`;
   const split = escapesItems ? `CASE WHEN contains(${text}, '\\') THEN ${escaped} ELSE ${plain} END` : plain;
   const isBracketed = `prefix(${text}, '[')${isOfMaps ? ` OR (prefix(${text}, '{') AND NOT regexp_matches(${text}, '^.["'' ]*[a-zA-Z]+["'' ]*:'))` : ` OR prefix(${text}, '{')`}`;
-  const items = `bracketed_items(${text}, ${(listDelimiter ?? ",") === ","}, ${listDelimiter === ","})`;
-  const bracketed = keepsBrackets ? "" : `WHEN ${isBracketed} THEN coalesce(${items}, ${split})`;
+  const takesBare = (listDelimiter ?? ",") === ",";
+  const items = `bracketed_items(${text}, ${takesBare}, ${listDelimiter === ","})`;
+  const nested = `CASE WHEN is_nested_list(${text}, ${takesBare}, ${delimiter}) THEN [NULL] END`;
+  const bracketed = keepsBrackets ? "" : `WHEN ${isBracketed} THEN coalesce(${items}, ${nested}, ${split})`;
   return `CASE WHEN ${text} = '' THEN [] ${bracketed} ELSE ${split} END`;
 }

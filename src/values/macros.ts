@@ -20,8 +20,8 @@ const cases = (each: (type: Scalar, read: (json: string) => string) => string): 
     .join(" ");
 
 /**
- * `json_tagged` gives NULL for what no property can hold exactly: mixed lists and integers past 64 bits. A list with
- * objects or lists in it becomes JSON text. An object is tagged OBJECT, until it is spread over several properties.
+ * `json_tagged` gives NULL for what no property can hold exactly: mixed lists, lists with a null or a list, and integers
+ * past 64 bits. A list with objects in it becomes JSON text. An object is tagged OBJECT, until it is spread over several properties.
  */
 const JSON_MACROS = String.raw`
 CREATE MACRO loosely(key) AS lower(nfc_normalize(stripped(key)));
@@ -41,7 +41,7 @@ CREATE MACRO tagged_list(members) AS CASE common_kind(list_distinct(list_transfo
 CREATE MACRO json_tagged(j) AS CASE json_kind(j) ${cases((type, read) => tagged(read("j"), type))}
   WHEN 'OBJECT' THEN '["OBJECT",' || json(j)::VARCHAR || ']'
   WHEN 'LIST' THEN list_transform([json_extract(j, '$[*]')], lambda members: coalesce(tagged_list(members),
-    CASE WHEN list_has_any(json_type(j, '$[*]'), ['OBJECT', 'ARRAY']) THEN ${tagged("json(j)::VARCHAR", "STRING")} END))[1] END;
+    CASE WHEN list_contains(json_type(j, '$[*]'), 'OBJECT') THEN ${tagged("json(j)::VARCHAR", "STRING")} END))[1] END;
 `;
 
 /** Python's `json.dumps`, which writes all but printable ASCII as escapes. GraFlo hashes identities in this form. */

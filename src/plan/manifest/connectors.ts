@@ -87,8 +87,8 @@ async function filesOf(
 ): Promise<InputFile[]> {
   const location = locationOf(connector);
   const table = snapshots.get(location)?.fileFor(connector);
-  const { where, listDelimiter, dateFormat } = options;
-  if (table) return [{ ...table, options: { ...table.options, where, listDelimiter, dateFormat } }];
+  const { where, listDelimiter, dateFormat, nullValues: nullTimes } = options;
+  if (table) return [{ ...table, options: { ...table.options, where, listDelimiter, dateFormat, nullTimes } }];
   if (isTopic(location)) return [await spoolTopic(store, location, options)];
   return (await matchFiles(manifest, { ...connector, sub_path: location }, store)).map((file) => ({
     ...file,

@@ -4,8 +4,13 @@ import type { SourceColumn } from "../../sources/databases/database.js";
 import { at } from "../../util/lists.js";
 import { fieldOf } from "../../values/macros.js";
 import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
-import { itemType, type Scalar, scalarFor } from "../../values/types.js";
+import { itemType, SCALARS, type Scalar, scalarFor } from "../../values/types.js";
 import { type Cell, loosely, matchColumns, type WantedFields } from "./format.js";
+
+/** A source writes numbers and times in its own way, whatever the options say. Only a word such as `infinity` can be missing. */
+function formatFor(type: Scalar, { nullValues, nullTimes = nullValues }: TextFormat): TextFormat {
+  return SCALARS[type].advice ? { ...PLAIN_FORMAT, nullValues: nullTimes } : PLAIN_FORMAT;
+}
 
 export function cellOf(column: string, sqlType: string, textFormat: TextFormat): Cell {
   const [, item = "", brackets] = /^(.*?)(\[\d*\])?$/s.exec(sqlType) ?? [];
@@ -15,7 +20,7 @@ export function cellOf(column: string, sqlType: string, textFormat: TextFormat):
   const type = scalarFor(item);
   const isLongDecimal = item.startsWith("DECIMAL") && type === "STRING";
   const caveat = isLongDecimal ? `is ${item}, which a float cannot hold exactly, so it is stored as text` : undefined;
-  const cell = { type, format: item === "VARCHAR" ? textFormat : PLAIN_FORMAT, native, caveat };
+  const cell = { type, format: item === "VARCHAR" ? textFormat : formatFor(type, textFormat), native, caveat };
   // Some writers store text as bytes. Other bytes come out escaped.
   const text = (value: string): string =>
     item === "BLOB" ? `coalesce(try(decode(${value})), ${value}::VARCHAR)` : `${value}::VARCHAR`;
@@ -24,7 +29,7 @@ export function cellOf(column: string, sqlType: string, textFormat: TextFormat):
     const sql = `list_transform(${column}, lambda member: ${text("member")})`;
     // By way of its text, a 32-bit 0.1 stays 0.1.
     const items = isExact ? `${column}::${item}[]` : item === "FLOAT" ? `${sql}::DOUBLE[]` : undefined;
-    return { ...cell, form: "list", sql, items };
+    return { ...cell, form: "list", sql, items, json: `to_json(${item === "BLOB" ? sql : column})` };
   }
   return { ...cell, form: "text", sql: text(column), exact: isExact ? column : undefined };
 }
@@ -46,6 +51,10 @@ export function matchCells(file: InputFile, names: string[], all: Cell[], wanted
 export function spooledCell(sql: string, { type, caveat }: Omit<SourceColumn, "name">, format: TextFormat): Cell {
   if (type === "JSON") return { form: "json", sql: `try_cast(${sql} AS JSON)`, type: "STRING", format };
   const item = itemType(type);
-  const cell = { type: item ?? (type as Scalar), caveat, format: type.startsWith("STRING") ? format : PLAIN_FORMAT };
-  return item ? { ...cell, form: "list", sql: `from_json(${sql}, '["VARCHAR"]')` } : { ...cell, form: "text", sql };
+  const scalar = item ?? (type as Scalar);
+  const cell = { type: scalar, caveat, format: scalar === "STRING" ? format : formatFor(scalar, format) };
+  if (!item) return { ...cell, form: "text", sql };
+  // A PostgreSQL array of any type may have several dimensions. The NULL item makes such a list a reject.
+  const items = `CASE WHEN prefix(${sql}, '[[') THEN [NULL] ELSE from_json(${sql}, '["VARCHAR"]') END`;
+  return { ...cell, form: "list", sql: items, json: `${sql}::JSON` };
 }

@@ -19,6 +19,8 @@ export interface Cell {
   exact?: string;
   /** The same for a list whose items may be NULL. */
   items?: string;
+  /** A list as JSON, with its nulls and any inner lists. */
+  json?: string;
   format: TextFormat;
   /** The column itself, with its DuckDB type, for a user's expression. */
   native?: { sql: string; type: string };

@@ -13,7 +13,11 @@ export interface Conversion {
   /** True where the cell holds something, so that a NULL value is a reject. Absent if the conversion cannot fail. */
   isGiven?: string;
   expected?: string;
+  /** SQL for what to do about this value, or NULL. */
+  advice?: string;
 }
+
+const KEEP_AS_JSON = "Declare it a STRING to keep it as JSON";
 
 export function ownType({ form, type }: Cell): ValueType {
   return form === "json" ? "ANY" : form === "list" ? `${type}[]` : type;
@@ -24,8 +28,18 @@ export function asText({ form, sql }: Cell): string {
   return form === "text" ? sql : form === "json" ? `json_text(${sql})` : "NULL::VARCHAR";
 }
 
+/** The value as the source has it. It is NULL only for a missing value. */
+export function writtenJson({ form, sql, json }: Cell): string {
+  return form === "json" ? sql : `CASE WHEN ${sql} IS NOT NULL THEN ${json ?? `to_json(${sql})`} END`;
+}
+
+/** A value that does not convert to its own type stays as the source has it. */
 export function asJson(cell: Cell): string {
-  return cell.form === "json" ? cell.sql : `to_json(${convert(cell, ownType(cell)).value})`;
+  if (cell.form === "json") return cell.sql;
+  const { value, isGiven } = convert(cell, ownType(cell));
+  return isGiven
+    ? `coalesce(to_json(${value}), CASE WHEN ${isGiven} THEN ${writtenJson(cell)} END)`
+    : `to_json(${value})`;
 }
 
 /** A JSON number with a fraction may have been rounded by its parser, so a large one is no integer. */
@@ -42,6 +56,7 @@ function toScalar(cell: Cell, type: Scalar, only?: Restriction): Conversion {
   const { form, sql, format } = cell;
   const expected = parser.expected(format);
   const text = form === "json" ? textFor(type, sql, format) : asText(cell);
+  if (type === "STRING" && !only && form === "list") return { value: `(${writtenJson(cell)})::VARCHAR` };
   if (type === "STRING" && !only)
     return form === "text" ? { value: sql } : { value: text, isGiven: `${sql} IS NOT NULL`, expected };
   // Quotes cannot make a marker such as NA a number, so here it is missing even when quoted.
@@ -55,6 +70,7 @@ function toScalar(cell: Cell, type: Scalar, only?: Restriction): Conversion {
     value: format.nullValues.length > 0 ? `CASE WHEN ${isGiven} THEN ${parsed} END` : parsed,
     isGiven,
     expected,
+    advice: SCALARS[type].advice?.(asText(cell)),
   };
 }
 
@@ -62,14 +78,16 @@ function toList(cell: Cell, item: Scalar, only?: Restriction): Conversion {
   const parser = only ? RESTRICTIONS[only] : SCALARS[item];
   const { form, sql, format } = cell;
   const split = splitList(asText(cell), format, item !== "STRING");
-  const members = `list_transform(json_extract(${sql}, '$[*]'), lambda member: ${textFor(item, "member", format)})`;
+  const member = textFor(item, "member", format);
+  const unlessList = item === "STRING" ? `CASE WHEN NOT prefix(member::VARCHAR, '[') THEN ${member} END` : member;
+  const members = `list_transform(json_extract(${sql}, '$[*]'), lambda member: ${unlessList})`;
   const fromJson = `CASE WHEN json_kind(${sql}) = 'LIST' THEN ${members} ELSE ${split} END`;
   const texts = { text: split, list: sql, json: fromJson }[form];
   const delimiter = listDelimiterOf(format);
   const kind =
     form === "text"
       ? `a list split by ${delimiter} or one of quoted items in brackets (see list_delimiter)`
-      : "a list without nulls";
+      : "a list without nulls or inner lists";
   const items =
     (!only && item === cell.type && cell.items) ||
     `list_transform(${texts}, lambda item: ${parser.parse(format.trims ? "stripped(item)" : "item", format)})`;
@@ -78,7 +96,9 @@ function toList(cell: Cell, item: Scalar, only?: Restriction): Conversion {
   const floats = `CASE WHEN prefix(${sql}, '[') AND suffix(${sql}, ']') AND ${!format.keepsBrackets}
     THEN plain_floats(${sql}[2:-2], ',') ELSE plain_floats(${sql}, ${literal(delimiter)}) END`;
   const value = isPlain ? `coalesce(${floats}, whole_list(${items}))` : `whole_list(${items})`;
-  const list = { value, isGiven: `${sql} IS NOT NULL`, expected: `${kind}, each item ${parser.expected(format)}` };
+  const expected = `${kind}, each item ${parser.expected(format)}`;
+  const advice = form === "text" ? undefined : literal(KEEP_AS_JSON);
+  const list = { value, isGiven: `${sql} IS NOT NULL`, expected, advice };
   const { variant } = SCALARS[item];
   if (!variant) return list;
   const isAlike = `list_unique(list_transform(items, lambda item: ${variant.of("item")})) < 2`;
@@ -88,9 +108,13 @@ function toList(cell: Cell, item: Scalar, only?: Restriction): Conversion {
 
 function toAny(cell: Cell): Conversion {
   if (cell.form === "json") {
-    const expected =
-      "text, a 64-bit number, a boolean or a list of one of those. Declare it a STRING to keep it as JSON";
-    return { value: `json_tagged(${cell.sql})`, isGiven: `${cell.sql} IS NOT NULL`, expected };
+    const expected = "text, a 64-bit number, a boolean or a list of one of those";
+    return {
+      value: `json_tagged(${cell.sql})`,
+      isGiven: `${cell.sql} IS NOT NULL`,
+      expected,
+      advice: literal(KEEP_AS_JSON),
+    };
   }
   const type = ownType(cell) as FixedType;
   const own = convert(cell, type);

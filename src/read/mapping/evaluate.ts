@@ -8,7 +8,7 @@ import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
 import { type FixedType, itemType, SCALARS, type Scalar, sqlType } from "../../values/types.js";
 import { cellOf } from "../formats/columns.js";
 import type { Cell, Table } from "../formats/format.js";
-import { asJson, asText, convert, convertTo, ownType } from "./convert.js";
+import { asJson, asText, convert, convertTo, ownType, writtenJson } from "./convert.js";
 
 /** Where `when` is true, the record is rejected. `problem` gives "reason: detail". */
 export interface RowError {
@@ -49,7 +49,7 @@ function byFirst(cells: Cell[], each: (cell: Cell) => string): string {
 
 /** The value as a message shows it. */
 function shown(cell: Cell): string {
-  return cell.form === "text" ? `to_json(left(${cell.sql}, 80))::VARCHAR` : `left((${asJson(cell)})::VARCHAR, 80)`;
+  return cell.form === "text" ? `to_json(left(${cell.sql}, 80))::VARCHAR` : `left((${writtenJson(cell)})::VARCHAR, 80)`;
 }
 
 function call({ sql, takes, gives }: Builtin, text: string, format: TextFormat): Cell {
@@ -169,8 +169,8 @@ export class Evaluator {
     );
     const ownErrors = (value: string): RowError[] =>
       this.cells(expr).flatMap((cell) => {
-        const { isGiven, expected } = convertTo(cell, target);
-        const problem = `${subject} || ${shown(cell)} || ${literal(`, not ${expected}`)}`;
+        const { isGiven, expected, advice = "NULL" } = convertTo(cell, target);
+        const problem = `concat(${subject}, ${shown(cell)}, ${literal(`, not ${expected}`)}, '. ' || ${advice})`;
         return isGiven ? { when: `${value} IS NULL AND ${isGiven}`, problem } : [];
       });
     return {
@@ -223,8 +223,14 @@ export class Evaluator {
       if (part.op !== "sql") return [];
       const inputs = part.values.map((value) => ` || ${literal(`, ${nameIn(value)} is `)} || ${this.show(value)}`);
       const problem = `${literal(`${REASONS.badValue}: ${quoted(part.text)} fails`)}${inputs.join("").replace("', ", "' where ")}`;
+      // An input that does not convert would reach the expression as NULL.
+      const unreadable = part.values.flatMap((value) => {
+        const [cell] = this.cells(value);
+        if (!cell || cell.native || cell.form === "json") return [];
+        return errorsOf(value, { name: part.text, type: ownType(cell) });
+      });
       // A struct is NULL only where its value could not be computed.
-      return [{ when: `try({v: ${this.sqlOf(part)}}) IS NULL`, problem }];
+      return [...unreadable, { when: `try({v: ${this.sqlOf(part)}}) IS NULL`, problem }];
     });
     return [...new Map(all.map((error) => [error.when, error])).values()];
   }

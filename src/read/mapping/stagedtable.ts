@@ -35,6 +35,10 @@ function nameError(names: string): RowError {
   return { when: `${unusable} IS NOT NULL`, problem };
 }
 
+/** A record with a NULL problem is accepted, so a message that could not be put together must not be NULL. */
+const rejectWhere = (test: string, problem: string): string =>
+  `WHEN ${test} THEN coalesce(${problem}, '${REASONS.badValue}: a value cannot be converted')`;
+
 /** The columns of a source's table in DuckDB: each value that its steps take from a record, computed once. */
 export class StagedTable extends Nesting {
   readonly notices = new Set<string>();
@@ -109,13 +113,13 @@ export class StagedTable extends Nesting {
       const isUsed = anyOf([...new Set(uses.map((use) => evaluator.test(use)))]);
       // Inside a lambda, a column has no name yet.
       for (const { when, problem } of errors?.(level === 0 ? name : value) ?? [])
-        cases.push(`WHEN ${when} AND ${isUsed} THEN ${problem}`);
+        cases.push(rejectWhere(`${when} AND ${isUsed}`, problem));
       return [name, value];
     });
     for (const child of this.childrenOf(level)) {
       const [inner, { value, isSplit, where }] = [this.fill(evaluator, child), at(this.levels, child - 1)];
       for (const { when, problem } of isSplit ? evaluator.errorsIn(value) : [])
-        cases.push(`WHEN ${when} AND ${evaluator.test(all([where]))} THEN ${problem}`);
+        cases.push(rejectWhere(`${when} AND ${evaluator.test(all([where]))}`, problem));
       const fields = [["error", inner.error], ...inner.values].map(([name, sql]) => `${name}: ${sql}`);
       const elements = elementsOf(at(this.levels, child - 1), evaluator);
       values.push([`l${child}`, `list_transform(${elements}, lambda ${elementOf(child)}: {${fields}})`]);
