@@ -43,7 +43,7 @@ function draftForFiles(
 ): Promise<Omit<InitSummary, "status">> {
   const { settings, progress } = run;
   return inTemporaryFolder(async (folder) => {
-    const store = new Store({ ...settings, folder: join(folder, "copies"), claim: async () => {} }, progress);
+    const store = new Store({ ...settings, folder: join(folder, "copies") }, progress);
     const found = await store.expect(locations);
     for (const url of locations.filter((location) => shownUrl(location) !== location))
       progress.notice(`The query of ${shownUrl(url)} may be secret, so the manifest lacks it. Add it to sub_path.`);

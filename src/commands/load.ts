@@ -4,6 +4,7 @@ import { OfflineDestination } from "../destinations/offline.js";
 import { ServerDestination } from "../destinations/server.js";
 import { ServerPreview } from "../destinations/serverpreview.js";
 import { SnapshotDestination } from "../destinations/snapshot.js";
+import type { RunContext } from "../run/context.js";
 import type { LoadOptions } from "../run/options.js";
 import { MemgraphTarget } from "../targets/memgraph/memgraph.js";
 import { refuse } from "../util/errors.js";
@@ -11,8 +12,8 @@ import { type Input, type Request, requestFor } from "./input.js";
 import { embeddedSync } from "./owning.js";
 import { runPipeline, runPreview } from "./pipeline.js";
 import { reported } from "./report.js";
-import { runWithInput } from "./run.js";
-import { finishOnServer, withServer } from "./server.js";
+import { runWithInput, type Use } from "./run.js";
+import { checkDestination, finishOnServer, withServer } from "./server.js";
 import type { Summary } from "./summary.js";
 
 const NEEDS_MEMGRAPH = "--via snapshot is for Memgraph, and --to does not name one.";
@@ -22,8 +23,8 @@ export async function load(input: Input, options: LoadOptions = {}): Promise<Sum
   return loadRequest(requestFor(input), options);
 }
 
-export function loadRequest(request: Request, options: LoadOptions): Promise<Summary> {
-  return runWithInput(request, options, (run) =>
+export function loadRequest(request: Request, options: LoadOptions, loads: Use["loads"] = "input"): Promise<Summary> {
+  const work = (run: RunContext): Promise<Summary> =>
     reported(run, () => {
       if (run.settings.offline)
         return runPipeline(run, new OfflineDestination(run, run.settings.offline, finishOnServer(run)));
@@ -42,6 +43,6 @@ export function loadRequest(request: Request, options: LoadOptions): Promise<Sum
         if (!(target instanceof MemgraphTarget)) refuse(NEEDS_MEMGRAPH);
         return runPipeline(run, new SnapshotDestination(context, run, target));
       });
-    }),
-  );
+    });
+  return runWithInput(request, options, work, { checkDestination, loads });
 }

@@ -4,6 +4,7 @@ import { parse } from "csv-parse";
 import { filesOf } from "../plan/plan.js";
 import { type Ending, renderReport } from "../report/report.js";
 import type { RunContext } from "../run/context.js";
+import { PRIVATE_FILE } from "../staging/directory.js";
 import { readJson, writeJson } from "../staging/files.js";
 import { flagOf } from "../util/check.js";
 import { messageOf } from "../util/errors.js";
@@ -31,7 +32,9 @@ async function writeReport({ staging, progress, settings, plan }: RunContext, en
   try {
     const { runs = [] } = (await readJson<{ runs: Run[] }>(staging.path("counts"))) ?? {};
     const rejects = await firstRejects(staging.path("rejects"));
-    await writeFile(staging.path("report"), renderReport({ ...ending, input, mode, progress, runs, rejects }));
+    await writeFile(staging.path("report"), renderReport({ ...ending, input, mode, progress, runs, rejects }), {
+      mode: PRIVATE_FILE,
+    });
   } catch (error) {
     progress.notice(`report.html could not be written: ${messageOf(error)}`);
   }

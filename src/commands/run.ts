@@ -1,14 +1,15 @@
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { CommandContext, RunContext } from "../run/context.js";
 import { type LoadOptions, parseOptions } from "../run/options.js";
-import { Store } from "../sources/store.js";
+import { type StoppedLoad, Store } from "../sources/store.js";
 import { entryPath, StagingDirectory } from "../staging/directory.js";
 import { FoldFiles } from "../staging/folded.js";
-import { Ledger, ledgerFile } from "../staging/ledger.js";
 import { digest } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
 import { Progress } from "../util/progress.js";
+import { inTurn } from "../util/turns.js";
 import { toFailure } from "./failure.js";
+import { findStoppedLoad, markFirstLoad, type ServerState } from "./firstload.js";
 import type { Request } from "./input.js";
 import { rememberNames } from "./owning.js";
 
@@ -22,47 +23,84 @@ export async function runCommand<T>(options: LoadOptions, work: (run: CommandCon
   }
 }
 
+/** What a command that has a destination adds to a run. */
+export interface Use {
+  /** Refuses a destination that cannot be used. It runs before a source is copied, which may take hours. */
+  checkDestination?(run: CommandContext): Promise<ServerState | undefined>;
+  /** A `job` is one statement on one input, so whatever it has copied still holds when it is resumed. */
+  loads?: "input" | "job";
+}
+
 export function runWithInput<T>(
   request: Request,
   options: LoadOptions,
   work: (run: RunContext) => Promise<T>,
+  use: Use = {},
 ): Promise<T> {
-  return runCommand(options, async (run) => {
-    const { stagingDir } = run.settings;
-    const home = stagingDir ?? join(".graphfold", `${request.name}-${digest(request.origin).slice(0, 8)}`);
-    // Opened only when it is needed, so that a wrong manifest leaves no folder behind.
-    const opened = new Map<string, Promise<StagingDirectory>>();
-    const open = (path: string): Promise<StagingDirectory> => {
-      if (!opened.has(path)) opened.set(path, StagingDirectory.open(path));
-      return opened.get(path) as Promise<StagingDirectory>;
-    };
-    // A dry run must leave an unfinished load's work as it is.
-    const folder = run.settings.dryRun ? entryPath(home, "preview") : home;
-    const claim = (): Promise<StagingDirectory> => open(home).then(() => open(folder));
-    const inside = (entry: Parameters<typeof entryPath>[1]): string => entryPath(resolve(folder), entry);
-    const isResuming = async (): Promise<boolean> =>
-      (await Ledger.read(ledgerFile(inside("ledger"))))?.finished === false;
-    const { to = process.env.NEO4J_URI, database = process.env.NEO4J_DATABASE, merge, restart } = run.settings;
-    const offsets = {
-      path: entryPath(resolve(home), "offsets"),
-      destination: digest(`${to} ${database}`),
-      continues: merge && !restart,
-    };
-    const store = new Store({ ...run.settings, folder: inside("downloads"), claim, isResuming, offsets }, run.progress);
-    try {
-      const plan = { ...(await request.plan(store, run.settings)), syncs: run.settings.sync };
-      if (run.settings.only && !plan.leftOut)
-        refuse("--only names the resources of a manifest, or the tables of a database.");
-      const staging = await claim();
-      for (const notice of plan.notices) run.progress.notice(notice);
-      const context = { ...run, plan, store, staging, files: new FoldFiles(staging) };
-      if (plan.syncs) await rememberNames(context, await open(home));
-      const result = await work(context);
-      await store.dropSpools();
-      return result;
-    } finally {
-      for (const outcome of await Promise.allSettled([...opened.values()]))
-        if (outcome.status === "fulfilled") await outcome.value.close();
-    }
+  return runCommand(options, (run) => {
+    const { stagingDir, signal } = run.settings;
+    if (stagingDir !== undefined) return runIn(stagingDir, run, request, work, use);
+    // Calls with the same input share this directory without having asked to, so they take turns.
+    const home = resolve(".graphfold", `${request.name}-${digest(request.origin).slice(0, 8)}`);
+    return inTurn(home, signal, () => runIn(home, run, request, work, use));
   });
+}
+
+async function runIn<T>(
+  home: string,
+  run: CommandContext,
+  request: Request,
+  work: (run: RunContext) => Promise<T>,
+  { checkDestination, loads }: Use,
+): Promise<T> {
+  const { merge, sync, replace, restart, dryRun } = run.settings;
+  // Opened only when it is needed, so that a wrong manifest leaves no folder behind.
+  const opened = new Map<string, Promise<StagingDirectory>>();
+  const open = (path: string): Promise<StagingDirectory> => {
+    if (!opened.has(path)) opened.set(path, StagingDirectory.open(path));
+    return opened.get(path) as Promise<StagingDirectory>;
+  };
+  // A dry run must leave an unfinished load's work as it is.
+  const folder = dryRun ? entryPath(home, "preview") : home;
+  const claim = (): Promise<StagingDirectory> => open(home).then(() => open(folder));
+  const isFirstLoad = loads === "input" && !merge && !sync && !replace;
+  const beginCopying = async (): Promise<StoppedLoad> => {
+    const server = await checkDestination?.(run);
+    const staging = await claim();
+    await staging.makeFolder("downloads");
+    const stopped = isFirstLoad && !restart ? await findStoppedLoad(staging, server) : "none";
+    await markFirstLoad(staging, isFirstLoad);
+    return loads === "job" ? "partly written" : stopped;
+  };
+  const { to = process.env.NEO4J_URI, database = process.env.NEO4J_DATABASE } = run.settings;
+  const offsets = {
+    path: entryPath(resolve(home), "offsets"),
+    destination: digest(`${to} ${database}`),
+    // `verify --merge` checks the whole topic.
+    continues: loads !== undefined && merge && !restart,
+  };
+  const downloads = entryPath(resolve(folder), "downloads");
+  const store = new Store({ ...run.settings, folder: downloads, beginCopying, offsets }, run.progress);
+  try {
+    const plan = { ...(await request.plan(store, run.settings)), syncs: sync };
+    if (run.settings.only && !plan.leftOut)
+      refuse("--only names the resources of a manifest, or the tables of a database.");
+    const staging = await claim();
+    for (const notice of plan.notices) run.progress.notice(notice);
+    const context = { ...run, plan, store, staging, files: new FoldFiles(staging) };
+    if (plan.syncs) await rememberNames(context, await open(home));
+    const result = await work(context);
+    await store.dropSpools();
+    await markFirstLoad(staging, false);
+    return result;
+  } catch (error) {
+    // Input that was turned down is not what the next run was given.
+    const isStopped = ["stopped", "interrupted"].includes(toFailure(error, run.settings.signal).status);
+    const staging = await opened.get(folder)?.catch(() => undefined);
+    if (staging && !isStopped) await markFirstLoad(staging, false);
+    throw error;
+  } finally {
+    for (const outcome of await Promise.allSettled([...opened.values()]))
+      if (outcome.status === "fulfilled") await outcome.value.close();
+  }
 }

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { embeddedPath } from "../destinations/embedded.js";
 import type { FinishOnServer } from "../destinations/offline.js";
 import type { ServerContext } from "../destinations/serverreader.js";
 import { StartedServer } from "../destinations/started.js";
@@ -10,10 +11,12 @@ import { ledgerFile } from "../staging/ledger.js";
 import { startThreads, ThreadPool } from "../targets/bolt/threads.js";
 import { addressOf, type BoltTarget, connect } from "../targets/connect.js";
 import { isServerError } from "../targets/errors.js";
+import { databaseName, Installation } from "../targets/neo4j/installation.js";
 import { Session } from "../targets/session.js";
 import { SYSTEM_CLOCK } from "../util/clock.js";
-import { GraphfoldError } from "../util/errors.js";
+import { GraphfoldError, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
+import type { ServerState } from "./firstload.js";
 import { findOwnership } from "./owning.js";
 
 const BYTES_WORTH_A_THREAD = 500_000;
@@ -29,6 +32,21 @@ export async function withTarget<T>(
   const target = await connect(addressOf(settings), { ...context, statePath: staging?.path("serverState") });
   const session = new Session({ ...context, target, clock: SYSTEM_CLOCK });
   return work(target, session).finally(() => session.lease.release().finally(() => target.close()));
+}
+
+/** Finds a wrong `--to`, password or `--offline` folder. It changes nothing. */
+export async function checkDestination({ settings, progress }: CommandContext): Promise<ServerState | undefined> {
+  if (settings.offline) return void new Installation(settings.offline, databaseName(settings.database));
+  if (embeddedPath(settings)) return undefined;
+  const target = await connect(addressOf(settings), { settings, progress, tag: crypto.randomUUID() });
+  try {
+    return { identity: await target.identity(), isEmpty: await target.isEmpty() };
+  } catch (error) {
+    if (isServerError(error, "denied", "fatal")) refuse(`${target.uri}: ${error.message}.`);
+    throw error;
+  } finally {
+    await target.connection.close();
+  }
 }
 
 /** Joins a load to the real server, threads and files. */

@@ -55,7 +55,7 @@ export class SnapshotDestination extends ServerReader implements Destination {
   ) {
     super(context);
     const [, own = "", server] =
-      /^(.*?)(?::(\/.*))?$/s.exec(run.settings.serverDir ?? run.staging.path("scratch")) ?? [];
+      /^(.*?)(?::(\/.*))?$/s.exec(run.settings.serverDir ?? run.staging.path("snapshot")) ?? [];
     const [folder, name] = [resolve(own), `graphfold-${run.staging.id}.snapshot`];
     this.paths = { folder, own: join(folder, name), server: join(server ?? folder, name) };
   }

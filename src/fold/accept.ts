@@ -5,6 +5,7 @@ import { stringify } from "csv-stringify";
 import type { Duck } from "../duckdb/duck.js";
 import { parquet, unionAll } from "../duckdb/sql.js";
 import { type Accepted, HAS_UNKNOWN_END } from "../staging/accepted.js";
+import { PRIVATE_FILE } from "../staging/directory.js";
 import type { Folded, FoldFiles } from "../staging/folded.js";
 import { type Locator, REASONS } from "../staging/staged.js";
 import { describeKey } from "./describe.js";
@@ -60,7 +61,11 @@ function problemsQuery({ folded, files }: AcceptContext): string {
 
 function writeRejects(rejects: AsyncIterable<Reject> | Reject[], path = devNull): Promise<void> {
   const columns = ["file", "line", "reason", "detail", "record"];
-  return pipeline(rejects, stringify({ header: true, columns, escape_formulas: true }), createWriteStream(path));
+  return pipeline(
+    rejects,
+    stringify({ header: true, columns, escape_formulas: true }),
+    createWriteStream(path, { mode: PRIVATE_FILE }),
+  );
 }
 
 /** For a fold with no rejects and no phantoms. */

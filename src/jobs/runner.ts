@@ -132,11 +132,15 @@ export class Runner {
     await this.save({ kind: "Running" });
     return finished(
       record,
-      await loadRequest(this.request(locations), {
-        ...options,
-        merge: true,
-        stagingDir: queue.path(record.id, "staging"),
-      }),
+      await loadRequest(
+        this.request(locations),
+        {
+          ...options,
+          merge: true,
+          stagingDir: queue.path(record.id, "staging"),
+        },
+        "job",
+      ),
     );
   }
 

@@ -41,7 +41,8 @@ export function chooseMode(
   if (isEmpty) return { mode: plan.appends ? "append" : "fill", state: "fresh" };
   // Comparing again finds whatever a stopped sync has left to do.
   if (settings.sync) return { mode: "sync", state: "fresh" };
-  if (earlier?.state === "resuming") return earlier;
+  // To finish a stopped merge would keep the data that `--replace` is to delete.
+  if (earlier?.state === "resuming" && !(settings.replace && keepsData(earlier.mode))) return earlier;
   if (settings.replace) return { mode: "replace", state: "fresh" };
   // Under `fail`, a finished merge would trip over its own rows, and an IMPORT would add them again.
   if (settings.merge && canMerge && !(earlier && (plan.onDuplicate === "fail" || plan.appends)))

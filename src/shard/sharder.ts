@@ -2,6 +2,7 @@ import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type RunContext, withDuck } from "../run/context.js";
 import { listUnknownPhantoms } from "../staging/accepted.js";
+import { PRIVATE_FOLDER } from "../staging/directory.js";
 import { findDamaged, seal, writeJson } from "../staging/files.js";
 import type { Packing, Sharder, Shards } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
@@ -20,7 +21,7 @@ export class FileSharder implements Sharder {
 
   async shardNodes(packing: Packing, withPhantoms: boolean): Promise<Shards> {
     await this.remove();
-    await mkdir(this.folder);
+    await mkdir(this.folder, { mode: PRIVATE_FOLDER });
     const checksums = await linkOverflow(this.folded, this.run.files, this.folder);
     return this.withContext(packing, this.run.settings.signal, async (context) => {
       const nodes = await shardNodes(context, "vertices");

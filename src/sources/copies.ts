@@ -92,13 +92,13 @@ export async function download(
 }
 
 /**
- * Reads a pipe to its end. If it gives nothing and `resumes` is set, the copy that an unfinished run left is kept.
+ * Reads a pipe to its end. If it gives nothing and `resumes` is set, the copy that a stopped load left is kept.
  * The pipe is read even then, since its writer may have newer rows.
  */
 export async function spool(file: FoundFile, pipe: string, resumes: boolean, context: RemoteContext): Promise<Receipt> {
   const { signal, notice } = context;
   const earlier = resumes && sizeOf(file.path) > 0 && (await findCopy(file.path, signal));
-  if (earlier) notice(`Reading ${file.name}. If it gives nothing, what it gave to the unfinished run is used.`);
+  if (earlier) notice(`Reading ${file.name}. If it gives nothing, what it gave to the unfinished load is used.`);
   await receive(file.path, openPipe(pipe), "w", signal);
   return earlier && sizeOf(partialPath(file.path)) === 0 ? earlier : keep(file, undefined, signal);
 }

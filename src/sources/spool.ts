@@ -1,7 +1,8 @@
 /** What is not a file, such as a database or a topic, is written once into a folder of the staging directory. */
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { digestFile } from "../util/digest.js";
+import { untilAborted } from "../util/schedule.js";
 
 /** Writes one of the spool's files, and returns its name there. */
 export type AddFile = (contents: AsyncIterable<Buffer | string>) => Promise<string>;
@@ -29,22 +30,46 @@ export async function findSpool<T>(folder: string, signal: AbortSignal): Promise
   }
 }
 
+/** Ends on the signal even while the source is stalled. */
+async function* heeding<T>(contents: AsyncIterable<T>, signal: AbortSignal): AsyncGenerator<T> {
+  const iterator = contents[Symbol.asyncIterator]();
+  try {
+    for (;;) {
+      const { done, value } = await untilAborted(iterator.next(), signal);
+      if (done) return;
+      yield value;
+    }
+  } finally {
+    // A stalled source answers only once it wakes, so this is not awaited.
+    iterator.return?.().catch(() => {});
+  }
+}
+
+/** If the source gives no bytes, the `earlier` spool stays and is returned. */
 export async function makeSpool<T>(
   folder: string,
   signal: AbortSignal,
   make: (add: AddFile) => Promise<T>,
+  earlier?: Spool<T>,
 ): Promise<Spool<T>> {
-  await rm(folder, { recursive: true, force: true });
-  await mkdir(folder, { recursive: true });
+  const partial = `${folder}.partial`;
+  const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true });
+  await Promise.all((earlier ? [partial] : [partial, folder]).map(remove));
+  await mkdir(partial);
   const checksums: Record<string, string> = {};
+  let bytes = 0;
   const about = await make(async (contents) => {
     const name = `${Object.keys(checksums).length}.spool`;
-    const path = join(folder, name);
-    await writeFile(path, contents, { signal, flush: true });
+    const path = join(partial, name);
+    await writeFile(path, heeding(contents, signal), { signal, flush: true });
     checksums[name] = await digestFile(path, signal);
+    bytes += (await stat(path)).size;
     return name;
   });
-  await writeFile(join(folder, DESCRIPTION), JSON.stringify({ about, checksums }), { flush: true });
+  if (earlier && bytes === 0) return remove(partial).then(() => earlier);
+  await writeFile(join(partial, DESCRIPTION), JSON.stringify({ about, checksums }), { flush: true });
+  await remove(folder);
+  await rename(partial, folder);
   return { folder, about, checksums };
 }
 

@@ -14,18 +14,21 @@ import { type Remote, type RemoteContext, type RemoteObject, withRetries } from 
 import { type AddFile, findSpool, makeSpool, type Spool } from "./spool.js";
 import { stampOf } from "./stamp.js";
 
+/**
+ * What is left of a first load that was stopped, and that this run goes on with. "unwritten": none of its rows are in
+ * this run's destination.
+ */
+export type StoppedLoad = "none" | "unwritten" | "partly written";
+
 export interface StoreSettings {
   signal: AbortSignal;
   storage: StorageOptions;
-  /** Forgets what pipes gave to an earlier run. */
-  restart?: boolean;
-  /** Where copies go. `claim` is awaited before the first one. */
+  /** Where copies go. */
   folder: string;
-  claim(): Promise<unknown>;
+  /** Called once, before the first copy is made. */
+  beginCopying?(): Promise<StoppedLoad>;
   sourcePassword?: string;
   merge?: boolean;
-  /** Whether a load is partly written, and so needs the spools that it began with. */
-  isResuming?(): Promise<boolean>;
   offsets?: OffsetSettings;
 }
 
@@ -67,6 +70,7 @@ export class Store {
   private readonly copies = new Map<string, Copy>();
   private readonly spools: string[] = [];
   private readonly spoolFolders: string[] = [];
+  private beginning?: Promise<StoppedLoad>;
   readonly context: StoreSettings & RemoteContext;
   readonly offsets: Offsets;
 
@@ -111,8 +115,7 @@ export class Store {
     const receipts = new Map<string, Receipt>();
     await runSchedule(inOrder(files.filter(({ remote }) => remote)), COPIES_AT_ONCE, async ({ path, name }) => {
       const copy = this.copies.get(path) as Copy;
-      await this.context.claim();
-      await mkdir(this.context.folder, { recursive: true });
+      await this.begin();
       copy.made ??= copy.make();
       const receipt = await copy.made;
       if (copy.pinned && copy.pinned !== receipt.checksum && copy.pinned !== receipt.version)
@@ -127,28 +130,36 @@ export class Store {
     (this.copies.get(path) as Copy).pinned = pinned;
   }
 
-  /** For when the run has succeeded. From then on, an exhausted pipe is empty input. */
+  /** For when the run has succeeded. */
   async dropSpools(): Promise<void> {
     for (const path of this.spools) await removeCopy(path);
     for (const folder of this.spoolFolders) await rm(folder, { recursive: true, force: true });
   }
 
-  /** Has `make` read a source from its start, again if it breaks off. A load that is partly written keeps its own copy. */
+  /**
+   * Has `make` read a source from its start, again if it breaks off. A first load that is partly written keeps the copy
+   * that it began with. A source that cannot be read twice is treated as a pipe: it is always read, and the copy of a
+   * stopped first load serves only if it gives nothing.
+   */
   async spool<T>(
     id: string,
     name: string,
     make: (add: AddFile) => Promise<T>,
     { canRepeat = true } = {},
   ): Promise<Spool<T>> {
-    const { context } = this;
-    const folder = join(context.folder, digest(id));
-    await context.claim();
+    const { signal, notice } = this.context;
+    const folder = join(this.context.folder, digest(id));
+    const stopped = await this.begin();
     this.spoolFolders.push(folder);
-    const pinned = !context.restart && (await context.isResuming?.()) && (await findSpool<T>(folder, context.signal));
-    if (pinned)
-      context.notice(`The unfinished load goes on with what it read of ${name}. To read that again, add --restart.`);
-    const read = (): Promise<Spool<T>> => makeSpool(folder, context.signal, make);
-    return pinned || this.progress.during("source", () => (canRepeat ? withRetries(name, context, read) : read()));
+    const mayServe = canRepeat ? stopped === "partly written" : stopped !== "none";
+    const earlier = mayServe ? await findSpool<T>(folder, signal) : undefined;
+    const read = (): Promise<Spool<T>> => makeSpool(folder, signal, make, earlier);
+    const spool =
+      (canRepeat && earlier) ||
+      (await this.progress.during("source", () => (canRepeat ? withRetries(name, this.context, read) : read())));
+    if (spool === earlier)
+      notice(`The unfinished load goes on with what it read of ${name}. To read that again, add --restart.`);
+    return spool;
   }
 
   spooled({ folder, checksums }: Spool<unknown>, file: string, name: string): FoundFile {
@@ -157,12 +168,23 @@ export class Store {
     return { path, name, servedAs: file, remote: { url: name } };
   }
 
+  private begin(): Promise<StoppedLoad> {
+    this.beginning ??= (async () => {
+      const stopped = (await this.context.beginCopying?.()) ?? "none";
+      await mkdir(this.context.folder, { recursive: true });
+      return stopped;
+    })();
+    return this.beginning;
+  }
+
   private async localFile(path: string, base: string): Promise<FoundFile> {
     const name = isDescriptor(path) ? path : relative(base, path);
     const stamp = await stampOf(path);
     if (!isDescriptor(path) && (stamp || !(await isFifo(path)))) return { path, name, stamp };
     const file = { path: join(this.context.folder, digest(path)), name, remote: { url: pathToFileURL(path).href } };
-    remember(this.copies, file.path, () => ({ make: () => spool(file, path, !this.context.restart, this.context) }));
+    remember(this.copies, file.path, () => ({
+      make: async () => spool(file, path, (await this.begin()) !== "none", this.context),
+    }));
     this.spools.push(file.path);
     return file;
   }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { access, constants, mkdir, readdir, realpath, rm } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { access, chmod, constants, mkdir, readdir, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, refuse } from "../util/errors.js";
 import { listed } from "../util/wording.js";
@@ -22,15 +23,28 @@ const ENTRIES = {
   scratch: "scratch",
   downloads: "downloads",
   embedded: "embedded.json",
+  firstLoad: "first-load",
   offline: "offline",
   offsets: "offsets.json",
   owned: "owned.json",
   preview: "dry-run",
   prefixes: "prefixes.json",
   report: "report.html",
+  snapshot: "snapshot",
   serverState: "server-state.json",
 } as const;
 type Entry = keyof typeof ENTRIES;
+
+/** The entries that hold the input's rows, which only their owner may read. */
+const PRIVATE: Entry[] = ["shards", "fold", "rejects", "scratch", "downloads", "offline", "preview", "report"];
+export const PRIVATE_FILE = 0o600;
+export const PRIVATE_FOLDER = 0o700;
+
+/** Earlier releases left these open to all. An entry that another user owns cannot be changed. */
+async function makePrivate(path: string): Promise<void> {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (stats && stats.mode & 0o077) await chmod(path, stats.mode & PRIVATE_FOLDER).catch(() => {});
+}
 
 async function refuseForeignFolder(root: string): Promise<void> {
   const names = await readdir(root);
@@ -77,6 +91,7 @@ export class StagingDirectory {
     const unlock = await lock(join(root, LOCK));
     try {
       const staging = new StagingDirectory(root, await updateMarker(root), unlock);
+      for (const entry of PRIVATE) await makePrivate(staging.path(entry));
       await staging.emptyFolder("scratch");
       return staging;
     } catch (error) {
@@ -93,10 +108,14 @@ export class StagingDirectory {
     for (const entry of entries) await rm(this.path(entry), { recursive: true, force: true });
   }
 
+  async makeFolder(entry: Entry): Promise<string> {
+    await mkdir(this.path(entry), { recursive: true, mode: PRIVATE_FOLDER });
+    return this.path(entry);
+  }
+
   async emptyFolder(entry: Entry): Promise<string> {
     await this.remove(entry);
-    await mkdir(this.path(entry));
-    return this.path(entry);
+    return this.makeFolder(entry);
   }
 
   /** Keeps the server's recorded state, which a killed run may still have to put back, and the ids, which a new fold of the same rows needs. */
@@ -105,6 +124,6 @@ export class StagingDirectory {
   }
 
   async close(): Promise<void> {
-    await this.remove("scratch").finally(this.unlock);
+    await this.remove("scratch", "snapshot").finally(this.unlock);
   }
 }

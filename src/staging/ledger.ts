@@ -90,6 +90,10 @@ export class Ledger<Header extends { serverStart?: string }> {
     return ledger;
   }
 
+  get hasCommits(): boolean {
+    return [...this.states.values()].includes("committed");
+  }
+
   stateOf(chunk: number): ChunkState {
     return this.states.get(chunk) ?? this.others;
   }

@@ -57,3 +57,13 @@ export async function mapAtOnce<Item, T>(items: Item[], most: number, work: (ite
 export function chunksAtOnce(workers: number): number {
   return workers > 1 ? workers + 1 : 1;
 }
+
+/** Stops waiting when the signal is given. For work that cannot hear the signal itself, such as a caller's iterator. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stop = (): void => reject(signal.reason);
+    if (signal.aborted) stop();
+    signal.addEventListener("abort", stop);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
+  });
+}

@@ -5,7 +5,7 @@ import type { DuckSettings } from "../../duckdb/duck.js";
 import { readBytes } from "../../sources/bytes.js";
 import type { FoundFile } from "../../sources/found.js";
 import { type FailureStatus, GraphfoldError } from "../../util/errors.js";
-import { workerPath } from "../../util/threads.js";
+import { OWN_FLAGS, workerPath } from "../../util/threads.js";
 import { gather } from "./gather.js";
 import { parse } from "./triples.js";
 
@@ -40,6 +40,7 @@ export async function withThreads<T>(
 ): Promise<T> {
   const limits = { minThreads: 0, maxThreads: threads, idleTimeout: 60_000 };
   const pool = new Piscina({
+    ...OWN_FLAGS,
     ...limits,
     filename: workerPath("rdf"),
     resourceLimits: { maxYoungGenerationSizeMb: 96 },

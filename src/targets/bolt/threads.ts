@@ -3,7 +3,7 @@ import { MessageChannel, type MessagePort, threadId } from "node:worker_threads"
 import { Piscina } from "piscina";
 import { messageOf } from "../../util/errors.js";
 import { at, range } from "../../util/lists.js";
-import { workerPath } from "../../util/threads.js";
+import { OWN_FLAGS, workerPath } from "../../util/threads.js";
 import { ServerError, type ServerErrorKind } from "../errors.js";
 import type { Executor, LeaseCheck } from "../store.js";
 import { type Address, Connection } from "./connection.js";
@@ -37,6 +37,7 @@ const LANES_PER_THREAD = 2;
 /** They can load their code before anything else about the work is known. */
 export function startThreads(most: number, atOnce: number): Piscina {
   const threads = new Piscina({
+    ...OWN_FLAGS,
     filename: workerPath("write"),
     minThreads: Math.min(most, atOnce),
     maxThreads: most,

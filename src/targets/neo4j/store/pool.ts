@@ -1,6 +1,6 @@
 import { Piscina } from "piscina";
 import { refuse } from "../../../util/errors.js";
-import { workerPath } from "../../../util/threads.js";
+import { OWN_FLAGS, workerPath } from "../../../util/threads.js";
 import type { StoreSetup, StoreTask } from "./tasks.js";
 
 /** Threads that write one store. Few tasks wait for them, which bounds the memory. */
@@ -14,7 +14,13 @@ export class StorePool {
     private readonly count: number,
     private readonly signal: AbortSignal,
   ) {
-    this.threads = new Piscina({ filename: workerPath("store"), minThreads: count, maxThreads: count, workerData });
+    this.threads = new Piscina({
+      ...OWN_FLAGS,
+      filename: workerPath("store"),
+      minThreads: count,
+      maxThreads: count,
+      workerData,
+    });
     // A thread that dies at work fails its task.
     this.threads.on("error", () => {});
     signal.addEventListener("abort", this.stop);
