@@ -4,6 +4,7 @@ import { join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { digest } from "../util/digest.js";
 import { GraphfoldError, messageOf, refuse } from "../util/errors.js";
+import { withSlashes } from "../util/paths.js";
 import type { Progress } from "../util/progress.js";
 import { inOrder, runSchedule } from "../util/schedule.js";
 import { download, findCopy, type Receipt, removeCopy, spool } from "./copies.js";
@@ -86,20 +87,27 @@ export class Store {
   }
 
   /** In path order. A local `location` is relative to `base`, and so are the names. */
-  async list(location: string, base: string, recursive = false): Promise<FoundFile[]> {
+  async list(
+    location: string,
+    base: string,
+    recursive = false,
+    isRead?: (name: string) => boolean,
+  ): Promise<FoundFile[]> {
     if (location === "-") return [await this.localFile("/dev/stdin", base)];
     const [, id, shown] = MASKED.exec(location) ?? [];
     if (id && shown) return [await remember(this.webFiles, id, () => this.downloadedFile(id, shown))];
     if (!isUrl(location)) {
-      const paths = await listLocal(location, base, recursive).catch((error: unknown) =>
-        refuse(`Cannot read ${location}: ${messageOf(error)}. Check the path, which starts from ${resolve(base)}.`),
+      const paths = await listLocal(location, base, recursive, isRead).catch((error: unknown) =>
+        error instanceof GraphfoldError
+          ? Promise.reject(error)
+          : refuse(`Cannot read ${location}: ${messageOf(error)}. Check the path, which starts from ${resolve(base)}.`),
       );
       return Promise.all(paths.sort().map((path) => this.localFile(path, base)));
     }
     checkUrl(location);
     if (isWebUrl(location)) return [await remember(this.webFiles, digest(location), () => this.webFile(location))];
     const remote = await this.remoteFor(location);
-    const objects = await withRetries(location, this.context, () => remote.list(location, recursive));
+    const objects = await withRetries(location, this.context, () => remote.list(location, recursive, isRead));
     return objects.map((object) => this.remoteFile(remote, object, object.url, object.url)).sort(byPath);
   }
 
@@ -178,7 +186,7 @@ export class Store {
   }
 
   private async localFile(path: string, base: string): Promise<FoundFile> {
-    const name = isDescriptor(path) ? path : relative(base, path);
+    const name = isDescriptor(path) ? path : withSlashes(relative(base, path));
     const stamp = await stampOf(path);
     if (!isDescriptor(path) && (stamp || !(await isFifo(path)))) return { path, name, stamp };
     const file = { path: join(this.context.folder, digest(path)), name, remote: { url: pathToFileURL(path).href } };
