@@ -1,14 +1,14 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { Duck } from "../duckdb/duck.js";
 import { type Draft, draftManifest } from "../init/draft.js";
 import type { ReadOptions } from "../plan/plan.js";
+import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
 import { type CommandContext, duckSettings } from "../run/context.js";
 import type { FoundFile } from "../sources/found.js";
 
-export const isTable = ({ name }: FoundFile): boolean =>
-  !/\.(ya?ml|md|pdf|html?|sql|png|lbug)$|^(readme|licen[cs]e|notice)(\.txt)?$/i.test(basename(name));
+export const isTable = (file: FoundFile): boolean => !isCompanion(file);
 
 export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "graphfold-"));
@@ -21,6 +21,8 @@ export function draftFor(
   { settings, progress }: CommandContext,
 ): Promise<Draft> {
   const files = found.filter(isTable).map((file) => ({ ...file, options }));
+  if (files.length === 0) found.forEach(refuseNonTable);
+  for (const notice of leftOut(found.filter(isCompanion))) progress.notice(notice);
   return inTemporaryFolder((folder) =>
     progress.during("fold", () =>
       Duck.use(duckSettings(settings, folder), (duck) => draftManifest(duck, files, progress)),

@@ -2,7 +2,8 @@ import { parse } from "yaml";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { headerOptions } from "../plan/headers/options.js";
 import { planFromManifest } from "../plan/manifest/manifest.js";
-import { type LoadPlan, PLAIN_TEXT } from "../plan/plan.js";
+import { type LoadPlan, PLAIN_TEXT, saying } from "../plan/plan.js";
+import { isCompanion, leftOut } from "../read/formats/nontables.js";
 import { findHeader } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
 import type { FoundFile } from "../sources/found.js";
@@ -28,23 +29,13 @@ async function withHeader(files: FoundFile[], marker: RegExp): Promise<string[]>
   return paths;
 }
 
-/** By the folder's manifest, or by its typed headers, or else by what `init` would draft. It says which. */
+/** By the folder's typed headers, or else by what `init` would draft. It says which. */
 export async function planFromFolder(
   folder: string,
   found: FoundFile[],
   store: Store,
   settings: Settings,
 ): Promise<LoadPlan> {
-  const saying = (plan: LoadPlan, ...notices: string[]): LoadPlan => ({
-    ...plan,
-    notices: [...notices, ...plan.notices],
-  });
-  const manifest = found.find(({ path }) => /[\\/]manifest\.ya?ml$/.test(path));
-  if (manifest)
-    return saying(
-      await planFromManifest(manifest.path, settings, store),
-      `The folder is loaded by its ${manifest.name}.`,
-    );
   const tables = found.filter(isTable);
   const relationships = await withHeader(tables, RELATIONSHIPS);
   const nodes = (await withHeader(tables, NODES)).filter((path) => !relationships.includes(path));
@@ -55,7 +46,8 @@ export async function planFromFolder(
       store,
       findHeader,
     );
-    return saying(plan, `${listed(tables.map(({ name }) => name))} have typed headers, and are loaded by those.`);
+    const typed = `${listed(tables.map(({ name }) => name))} have typed headers, and are loaded by those.`;
+    return saying(plan, typed, ...leftOut(found.filter(isCompanion)));
   }
   const progress = new Progress();
   const draft = await draftFor(found, PLAIN_TEXT, { settings, progress });

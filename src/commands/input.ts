@@ -5,11 +5,12 @@ import { planFromEdgeLists } from "../plan/edgelist.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { type EdgeListInput, edgeListOptions, type HeaderInput, headerOptions } from "../plan/headers/options.js";
 import { planFromDatabase, planFromManifest } from "../plan/manifest/manifest.js";
-import type { LoadPlan } from "../plan/plan.js";
+import { type LoadPlan, saying } from "../plan/plan.js";
 import { planFromRdf, RDF_ENDINGS } from "../plan/rdf.js";
 import { textOptionsOf, toReadOptions } from "../plan/textoptions.js";
 import { isTopic } from "../plan/topic.js";
 import { openEdgeList } from "../read/formats/csvheader.js";
+import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
 import { findHeader, isData } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
 import { extensionOf, readBytes } from "../sources/bytes.js";
@@ -19,6 +20,7 @@ import type { Store } from "../sources/store.js";
 import { readRange } from "../staging/files.js";
 import { checkOptions } from "../util/check.js";
 import { refuse } from "../util/errors.js";
+import { FILES_AT_ONCE, mapAtOnce } from "../util/schedule.js";
 import { isServer, planFromServer } from "./copy.js";
 
 /** A manifest as its YAML would parse. Its paths start from the working directory. */
@@ -67,36 +69,68 @@ function isManifest(location: string): boolean {
 }
 
 async function openingFormat(file: FoundFile): Promise<DumpFormat | undefined> {
-  for await (const bytes of readBytes(file)) return dumpFormatOf(new TextDecoder().decode(bytes));
+  for await (const bytes of readBytes(file)) {
+    const format = dumpFormatOf(new TextDecoder().decode(bytes));
+    // A table's first column may be named begin or create.
+    return format === "cypher" && isData(file.servedAs ?? file.name) ? undefined : format;
+  }
   return undefined;
 }
 
 async function dumpFormatIn(file: FoundFile): Promise<DumpFormat> {
   if (CYPHER_ENDINGS.test(extensionOf(file))) return "cypher";
+  refuseNonTable(file);
   return (
     (await openingFormat(file)) ??
     (statSync(file.path).size > 0 ? refuseData(file.name) : refuse(`${file.name} is empty.`))
   );
 }
 
-/** Files that hold a graph as it is: RDF, if any is, and otherwise dumps. Or else a folder of tables. */
-async function planFromGraphFiles(locations: string[], store: Store, settings: Settings): Promise<LoadPlan> {
-  const found = await store.expect(locations);
-  const [folder = "", other] = locations;
-  const isGraph = (file: FoundFile): boolean =>
-    [RDF_ENDINGS, CYPHER_ENDINGS].some((endings) => endings.test(extensionOf(file)));
-  if (!other && !isUrl(folder) && statSync(folder, { throwIfNoEntry: false })?.isDirectory() && !found.some(isGraph)) {
-    const formats = await Promise.all(found.map(openingFormat));
-    if (!formats.some(Boolean)) return (await import("./folder.js")).planFromFolder(folder, found, store, settings);
-  }
-  if (found.some((file) => RDF_ENDINGS.test(extensionOf(file)))) {
-    for (const location of locations.filter(isData)) refuseData(location);
-    return planFromRdf(locations, settings, store);
-  }
+async function planFromDumps(found: FoundFile[], store: Store, settings: Settings): Promise<LoadPlan> {
   await store.fetch(found);
   const files: [FoundFile, DumpFormat][] = [];
   for (const file of found) files.push([file, await dumpFormatIn(file)]);
   return planFromDump(files, settings.onDuplicate);
+}
+
+/** By the folder's manifest, or else as dumps if it has any, or else as tables. */
+async function planFromLocalFolder(
+  folder: string,
+  found: FoundFile[],
+  store: Store,
+  settings: Settings,
+): Promise<LoadPlan> {
+  const manifest = found.find(({ path }) => /[\\/]manifest\.ya?ml$/.test(path));
+  if (manifest)
+    return saying(
+      await planFromManifest(manifest.path, settings, store),
+      `The folder is loaded by its ${manifest.name}.`,
+    );
+  const data = found.filter((file) => !isCompanion(file));
+  const formats = await mapAtOnce(data, FILES_AT_ONCE, async (file) =>
+    CYPHER_ENDINGS.test(extensionOf(file)) ? "cypher" : openingFormat(file),
+  );
+  const [dump, table] = [data.find((_, index) => formats[index]), data.find((_, index) => !formats[index])];
+  if (!dump) return (await import("./folder.js")).planFromFolder(folder, found, store, settings);
+  if (table && isData(table.name))
+    refuse(
+      `${folder} holds both a table, ${table.name}, and a dump or a Cypher script, ${dump.name}. ` +
+        "Name the dumps to load, or draft a manifest for the tables with graphfold init.",
+    );
+  return saying(await planFromDumps(data, store, settings), ...leftOut(found.filter(isCompanion)));
+}
+
+/** Files that hold a graph as it is: RDF, if any is, and otherwise dumps. Or else a folder of tables. */
+async function planFromGraphFiles(locations: string[], store: Store, settings: Settings): Promise<LoadPlan> {
+  const found = await store.expect(locations);
+  const [folder = "", other] = locations;
+  const others = found.filter((file) => !RDF_ENDINGS.test(extensionOf(file)));
+  if (others.length < found.length) {
+    for (const location of locations.filter(isData)) refuseData(location);
+    return saying(await planFromRdf(locations, settings, store), ...leftOut(others));
+  }
+  const isFolder = !other && !isUrl(folder) && statSync(folder, { throwIfNoEntry: false })?.isDirectory();
+  return isFolder ? planFromLocalFolder(folder, found, store, settings) : planFromDumps(found, store, settings);
 }
 
 export function requestFor(input: Input): Request {

@@ -154,6 +154,8 @@ export interface ReadOptions extends Omit<TextFormat, "decimalSeparator"> {
   encoding: string;
   decimalSeparator?: "." | ",";
   dropsEmptyTexts?: boolean;
+  /** The same for only these columns. */
+  dropsEmptyTextsIn?: string[];
   dropsExtraFields?: boolean;
   where?: Test;
   /** Each line of JSON is a record, whatever it looks like. */
@@ -251,3 +253,8 @@ export const LABELS: Property & Column = { name: "\0labels", type: "STRING[]", r
 export const ROW_NUMBER: Property = { name: "\0key", type: "INT", hidden: true, isRowNumber: true };
 export const KEY_NAME: Property = { name: "\0keyName", type: "STRING", role: "keyName" };
 export const TYPE: Property & Column = { name: "\0type", type: "STRING", role: "type" };
+
+/** The plan, with these notices before its own. */
+export function saying(plan: LoadPlan, ...notices: string[]): LoadPlan {
+  return { ...plan, notices: [...notices, ...plan.notices] };
+}
