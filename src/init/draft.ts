@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import type { Duck } from "../duckdb/duck.js";
 import type { InputFile } from "../plan/plan.js";
+import { checkWidth } from "../read/formats/format.js";
 import { partitionsOf } from "../read/formats/partitions.js";
 import { formatOf } from "../read/formats/registry.js";
 import { refuse } from "../util/errors.js";
@@ -31,6 +32,7 @@ export async function draftManifest(duck: Duck, files: InputFile[], progress: Pr
   const described: { file: InputFile; columns: string[] }[] = [];
   for (const file of files) {
     const { columns: own, options } = await formatOf(file).describe(duck, file);
+    checkWidth(file, own.length);
     const columns = own.length > 0 ? [...new Set([...own, ...partitionsOf(file).keys()])] : [];
     if (columns.length === 0) progress.notice(`${file.name} has no columns, and is left out.`);
     else described.push({ file: { ...file, options: { ...file.options, ...options } }, columns });

@@ -1,8 +1,9 @@
 /** Bare edge lists, as SNAP and Matrix Market write them: two ids and an optional weight on each line. */
 import type { Store } from "../sources/store.js";
 import { refuse } from "../util/errors.js";
-import { at } from "../util/lists.js";
+import { at, range } from "../util/lists.js";
 import { counted, quoted } from "../util/wording.js";
+import { endsIn, namesEnds } from "./edgecolumns.js";
 import { all, field, first, given, not } from "./expr.js";
 import { filesIn, splitArgument } from "./headers/parts.js";
 import { nameProblem } from "./names.js";
@@ -18,10 +19,13 @@ import type {
   VertexStep,
 } from "./plan.js";
 import { DEFAULT_RELATION } from "./plan.js";
+import { WHITESPACE } from "./textoptions.js";
 
 export interface Opening {
   /** The file's first line, be it a comment. */
   firstLine: string;
+  /** The text of the last comment before the first record. */
+  lastComment: string;
   options: ReadOptions & { delimiter: string };
   /** The first records that are not blank, each with the number of records before it. */
   records: { fields: string[]; line: number; index: number }[];
@@ -39,6 +43,7 @@ export interface EdgeLists {
 const NODE = "Node";
 const WEIGHT = "weight";
 const ENDS = ["source", "target"];
+const VALUE = "value";
 const LACKS_END: Check = {
   level: 0,
   when: not(all(ENDS.map((column) => given(field(column))))),
@@ -46,15 +51,26 @@ const LACKS_END: Check = {
   message: "an edge needs two ids, and this line has only",
   rejects: true,
 };
-const END_NAME =
-  /^[\W_]*(id|node|vertex)?[\W_]*(from|to|source|target|src|dst|dest|destination|start|end|node|id)[\W_]*(node|vertex)?[\W_]*(id)?[\W_]*\d?$/i;
 
-const isNumber = (text = ""): boolean => /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(text);
+const isNumber = (text = ""): boolean => /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text.trim());
 
 function isHeader([line, next]: Opening["records"]): boolean {
   const differs = line?.fields.some((text, index) => !isNumber(text) && isNumber(next?.fields[index]));
   const fields = line?.fields ?? [];
-  return !fields.some(isNumber) && (differs || fields.slice(0, 2).every((text) => END_NAME.test(text)));
+  return !fields.some(isNumber) && (differs || namesEnds(fields));
+}
+
+const isUsualOrder = (columns: string[] = []): boolean => columns[0] === ENDS[0] && columns[1] === ENDS[1];
+
+function columnsNamed(names: string[], width: number): string[] {
+  const ends = endsIn(names);
+  return range(width).map((position) => ENDS[ends.indexOf(position)] ?? VALUE);
+}
+
+/** SNAP and NumPy write the names as the last comment before the data. They count where the order is not the usual. */
+function namesInComment({ lastComment, options }: Opening, width: number): string[] {
+  const names = lastComment.trim().split(options.delimiter === WHITESPACE ? /\s+/ : options.delimiter);
+  return names.length === width && namesEnds(names) && !isUsualOrder(columnsNamed(names, width)) ? names : [];
 }
 
 /** The file with its layout, and the property that its third field fills. */
@@ -81,8 +97,9 @@ function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: st
     );
   }
   const skip = kind || header ? at(records, 0).index + 1 : 0;
-  const options = { ...opening.options, columns: [...ENDS, "value"].slice(0, width), skip };
-  const name = header?.fields[2]?.trim() ?? WEIGHT;
+  const names = header?.fields ?? (kind || input.hasHeader === false ? [] : namesInComment(opening, width));
+  const options = { ...opening.options, columns: columnsNamed(names, width), skip };
+  const name = names[options.columns.indexOf(VALUE)]?.trim() ?? WEIGHT;
   const isWeight = name.toLowerCase() === WEIGHT || nameProblem(name);
   const property: Property = isWeight
     ? { name: WEIGHT, type: entries === "integer" ? "INT" : "FLOAT" }
@@ -127,12 +144,16 @@ export async function planFromEdgeLists(
       const known = properties.find(({ name }) => name === property?.name);
       if (property && !known) properties.push(property);
       else if (known?.type === "INT") known.type = property?.type;
-      const values = new Map(property ? [[property.name, field("value")]] : []);
+      const values = new Map(property ? [[property.name, field(VALUE)]] : []);
       const edges = [{ set, level: 0, values, from: 0, to: 1 }];
       sources.push({ name: file.name, files: [file], vertices: ENDS.map(end), edges, levels: [], checks: [LACKS_END] });
     }
   }
-  const lists = sources.map(({ name, edges }) => [name, at(edgeSets, at(edges, 0).set).type]);
+  const lists = sources.map(({ name, edges, files }) => {
+    const { columns = [] } = at(files, 0).options;
+    // Another order is part of the fingerprint, so that a fold that took the columns by position is made again.
+    return [name, at(edgeSets, at(edges, 0).set).type, ...(isUsualOrder(columns) ? [] : columns)];
+  });
   const vertexSets = [{ name: NODE, label: NODE, key: [id], properties: [], indexes: [] }];
   return { request: { ...input, edges: lists }, onDuplicate, vertexSets, edgeSets, sources, notices };
 }

@@ -22,7 +22,7 @@ const pairs = (connector) => ({
 test("single quotes are read with the quote option, and noticed without it", async () => {
   const files = { "n.csv": "id:ID;name;tags:string[]\ng1;'alpha';'a1|a2'\ng2;'it''s; so';''\n" };
   const { nodes } = await folding(files, nodesFrom("n.csv", { quote: "'", delimiter: ";", arrayDelimiter: "U+007C" }));
-  expect(nodes).toEqual(['{id:"g1",name:"alpha",tags:["a1","a2"]}', `{id:"g2",name:"it's; so",tags:[]}`]);
+  expect(nodes).toEqual(['{id:"g1",name:"alpha",tags:["a1","a2"]}', `{id:"g2",name:"it's; so"}`]);
   const plain = await folding({ "n.csv": "id:ID;name\ng1;'alpha'\n" }, nodesFrom("n.csv"));
   expect(notices(plain)).toMatch(/starts and ends with '.*quote option/);
 });

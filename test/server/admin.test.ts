@@ -165,7 +165,7 @@ test.each([
 test("so do its lenient flags, with no flag of graphfold's own", () => {
   const files = {
     "n.csv": Buffer.from('id:ID,t,:LABEL\n1,"say \\"hé\\"",P,extra\n1,again,P\n2,"two\nlines",P\n3\n', "latin1"),
-    "more.csv": "id:ID,t,:LABEL,u:string[]\n4,x  ,Q,a ; b\n",
+    "more.csv": 'id:ID,t,:LABEL,u:string[],v:int[]\n4,x  ,Q,a ; b,1\n5,y,Q,"",""\n',
     "e.csv": ":START_ID,:END_ID\n1,2\n1,9\n",
   };
   const flags =

@@ -4,7 +4,7 @@ import { fieldsOf } from "../../values/fields.js";
 import { CRS_NAMES } from "../../values/points.js";
 import { type Restriction, typesByName } from "../../values/types.js";
 import type { Target } from "../expr.js";
-import { nameProblem } from "../names.js";
+import { LONGEST_NAME, nameProblem } from "../names.js";
 
 /** The columns that are no plain property, by the flag whose files may have them. */
 const MARKERS = {
@@ -52,6 +52,7 @@ const OPTIONS: Record<string, string[]> = {
 };
 /** After the type come a space or a cardinality, brackets and options, in any order. */
 const FIELD = /^(.*?)(?:(?<!\\):\s*(\w+)((?:\s*(?:\([^()]*\)|\[\]|\{[^{}]*\}))*))?$/s;
+const GROUP = /\([^()]*\)|\[\]|\{[^{}]*\}/g;
 
 export function isTypedHeader(fields: string[]): boolean {
   return fields.some((field) => /^(~id|~from|[^:,;|\t]*:(START_)?ID(\([^()]*\)|\{[^{}]*\})*)$/i.test(field.trim()));
@@ -109,12 +110,12 @@ export function parseHeader(
     const header = text.trim() === "" ? ":IGNORE" : text.trim();
     const failHere = (problem: string): never => fail(`${quoted(header)} ${problem}`);
     const known = header.startsWith("~") ? GREMLIN[kind][header.toLowerCase()] : header;
+    if (header.length > 2 * LONGEST_NAME) failHere("is too long for a column's name. Check the file's quotes.");
     const [, written = "", typeName, rest = ""] = FIELD.exec(known ?? failHere(`is no column of ${kind}.`)) ?? [];
-    const [type, space = "", braces] = [
-      typeName?.toLowerCase() ?? "",
-      /\((.*?)\)/s.exec(rest.replace(/\{.*\}/s, ""))?.[1],
-      /\{.*\S.*\}/s.exec(rest)?.[0],
-    ];
+    const [type, groups] = [typeName?.toLowerCase() ?? "", [...(rest.match(GROUP) ?? [])]];
+    const [space = "", otherSpace] = groups.filter((group) => group[0] === "(").map((group) => group.slice(1, -1));
+    const [braces, otherBraces] = groups.filter((group) => group[0] === "{" && group.slice(1, -1).trim());
+    if (otherSpace !== undefined || otherBraces) failHere("has two pairs of the same brackets. Keep one.");
     const options = braces ? (fieldsOf(braces) ?? failHere("has options that cannot be read.")) : new Map();
     const name = written.trim().replaceAll("\\:", ":");
     const isFirst = header === text.trim() && texts.findIndex((each) => each.trim() === header) === position;
@@ -123,13 +124,14 @@ export function parseHeader(
       MARKERS[flag].find((each) => each === type.toUpperCase()),
     );
     if (stray && !marker) fail(`:${stray} belongs in a file for --${other}.`);
-    if (!marker && /:\s*vector\s*\{[^}]*$/i.test(name)) failHere("must be in quotes, since its options have a comma.");
+    if (!marker && /:\s*vector\s*\{/i.test(name.slice(name.lastIndexOf("}") + 1)))
+      failHere("must be in quotes, since its options have a comma.");
     const problem = marker && (marker !== "ID" || !name) ? undefined : nameProblem(name);
     if (problem) failHere(`cannot name a property, since ${problem}.`);
     const option = [...options.keys()].find((key) => !OPTIONS[type]?.includes(key));
     if (option) failHere(`has the option ${quoted(option)}, which graphfold does not support.`);
     if (marker) return { ...field, marker };
-    const isList = rest.includes("[]");
+    const isList = groups.includes("[]");
     if (space && !/^(set|single)$/i.test(space)) failHere("has a cardinality other than set or single.");
     if (isList && /single/i.test(space)) failHere("is an array, which cannot have the cardinality single.");
     const isSet = kind === "nodes" && (space ? /set/i.test(space) : isGremlin);

@@ -6,6 +6,7 @@ import { splitLocations } from "../../sources/local.js";
 import type { Store } from "../../sources/store.js";
 import { refuse } from "../../util/errors.js";
 import { quoted } from "../../util/wording.js";
+import { itemType } from "../../values/types.js";
 import { nameProblem } from "../names.js";
 import type { InputFile, ReadOptions } from "../plan.js";
 import {
@@ -49,7 +50,7 @@ interface PartContext {
 }
 
 /** What a regular expression has, and a glob does not. */
-const REGULAR = /\.[*+]|\\[dw.]|[\])][+*?]|[\].]\{\d|\(.*\|.*\)/;
+const REGULAR = /\.[*+]|\\[dw.]|[\])][+*?]|[\].]\{\d|^[^(]*\([^|]*\|[^)]*\)/;
 
 export function columnsMarked({ fields }: Part, marker: HeaderField["marker"]): HeaderField[] {
   return fields.filter((each) => each.marker === marker);
@@ -82,7 +83,7 @@ export async function filesIn(locations: string, store: Store): Promise<FoundFil
   return [...new Map(found.map((file) => [file.name, file])).values()];
 }
 
-const isName = (field: string): boolean => !/(^|[,;|\t])\s*[+-]?[\d.]+\s*($|[,;|\t])/.test(field);
+const isName = (field: string): boolean => !field.split(/[,;|\t]/).some((part) => /^[+-]?[\d.]+$/.test(part.trim()));
 
 /** A file without a header of its own has that of the file before it. */
 export async function partsOf(argument: string, kind: Kind, context: PartContext): Promise<Part[]> {
@@ -113,6 +114,10 @@ export async function partsOf(argument: string, kind: Kind, context: PartContext
       isDelimiterFound: !options.delimiter,
       escapesItems: part.isGremlin,
       columns: part.fields.map(({ column }) => column),
+      // neo4j-admin stores no property for `""` in a list's column.
+      dropsEmptyTextsIn: part.fields.flatMap(({ column, property }) =>
+        itemType(property?.type ?? "STRING") ? column : [],
+      ),
       skip: own ? own.index + 1 : 0,
     };
     part.files.push({ ...file, options: { ...options, ...layout } });

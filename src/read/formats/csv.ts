@@ -12,7 +12,7 @@ import { counted, quoted } from "../../util/wording.js";
 import { countLineEnds, LARGEST_RECORD_BYTES, stopAt } from "../decode.js";
 import { insertInBatches } from "./batches.js";
 import { spooledCell } from "./columns.js";
-import { type CsvLayout, describeCsv, expectedDelimiter, findLayout } from "./csvheader.js";
+import { type CsvLayout, describeCsv, findLayout } from "./csvheader.js";
 import {
   type CsvRecord,
   type Dialect,
@@ -22,6 +22,7 @@ import {
   UNCLOSED_QUOTE,
   writtenFields,
 } from "./csvrecords.js";
+import { expectedDelimiter } from "./csvsample.js";
 import { IS_TOTAL, looksLikeTotal, swallowedRows, swallowsRows } from "./csvsigns.js";
 import { type Cell, type Format, matchColumns, type Table, textFormatOf } from "./format.js";
 import { countStrictRecords, type StrictLayout } from "./rfc4180.js";
@@ -60,7 +61,7 @@ class CsvTable implements Table {
     const format = textFormatOf(options, layout.delimiter.startsWith(";") && isFound ? "either" : ".");
     for (const [field, position] of positions) {
       const text = options.trims ? `stripped(c${position})` : `c${position}`;
-      const sql = options.dropsEmptyTexts ? `nullif(${text}, '')` : text;
+      const sql = options.dropsEmptyTexts || options.dropsEmptyTextsIn?.includes(field) ? `nullif(${text}, '')` : text;
       this.cells.set(field, spooledCell(sql, options.types?.[position] ?? { type: "STRING" }, format));
     }
     this.strict = strictLayout(file, layout, this.dialect);
@@ -146,11 +147,12 @@ class CsvTable implements Table {
       if (record.isTotal && isQuoted)
         progress.notice(`${file.name}:${record.line}: this last row looks like a total, and is loaded.`);
       const values = record.isTotal && !isQuoted ? IS_TOTAL : this.valuesOf(record);
-      if (typeof values === "string") return [values, ...columns.map((_, index) => record.fields[index] || undefined)];
+      // Also for a reject, whose key would stand for only the first of the rows.
       if (!hasSwallowed && /[\r\n]/.test(record.text) && swallowsRows(record.text, dialect, columns.length)) {
         hasSwallowed = true;
         this.noteSwallowed(file, record.line);
       }
+      if (typeof values === "string") return [values, ...columns.map((_, index) => record.fields[index] || undefined)];
       if (values.length < columns.length && !file.options.byPosition)
         short = { firstLine: record.line, ...short, count: (short?.count ?? 0) + 1 };
       return [undefined, ...columns.map((_, index) => values[index])];

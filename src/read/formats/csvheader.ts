@@ -4,17 +4,24 @@ import { nameProblem } from "../../plan/names.js";
 import type { InputFile } from "../../plan/plan.js";
 import { WHITESPACE } from "../../plan/textoptions.js";
 import { refuse } from "../../util/errors.js";
-import { groupBy, range, sum } from "../../util/lists.js";
+import { at, range } from "../../util/lists.js";
 import { counted, quoted } from "../../util/wording.js";
 import { countLineEnds, readText } from "../decode.js";
-import { type CsvRecord, dialectOf, isBlank, isSpaced, readRecords, writtenFields } from "./csvrecords.js";
+import type { CsvRecord } from "./csvrecords.js";
+import {
+  bestRecord,
+  commonest,
+  DELIMITERS,
+  expectedDelimiter,
+  type Sample,
+  sample,
+  splitAlike,
+  withItsSpace,
+} from "./csvsample.js";
 import { quotedOtherwise, refuseComments } from "./csvsigns.js";
-import { type Format, loosely, type WantedFields } from "./format.js";
+import { checkWidth, type Format, loosely, type WantedFields } from "./format.js";
 
-const DELIMITERS = [",", ";", "\t", "|"];
-const RECORDS_SAMPLED = 50;
-/** Fewer will do once they have this many characters, since the parser is slow. */
-const [LEAST_SAMPLED, LONG_SAMPLE] = [3, 1 << 20];
+const HEADER_MARK = /^[#%]+ */;
 
 export interface CsvLayout {
   delimiter: string;
@@ -27,75 +34,6 @@ export interface CsvLayout {
   notice?: string;
   /** What to try if a column turns out to be missing. */
   hint?: string;
-}
-
-/** One of a file's first records, as one delimiter splits it. */
-interface Sample extends CsvRecord {
-  delimiter: string;
-  index: number;
-}
-
-export function expectedDelimiter({ name, options }: InputFile): string {
-  return options.delimiter ?? (/\.(tsv|tab)(\.\w+)?$/i.test(name) ? "\t" : ",");
-}
-
-/** The first records that are not blank. Only the expected delimiter reports a file that cannot be read at all. */
-async function sample(file: InputFile, delimiter = expectedDelimiter(file)): Promise<Sample[]> {
-  const records: CsvRecord[] = [];
-  let length = 0;
-  try {
-    for await (const batch of readRecords(file, dialectOf(file.options, delimiter))) {
-      length += sum(batch.map(({ text }) => text.length));
-      if (records.push(...batch) >= (length > LONG_SAMPLE ? LEAST_SAMPLED : RECORDS_SAMPLED)) break;
-    }
-  } catch (error) {
-    // A wrong delimiter can make quotes look broken. A true error is met again when the file is read.
-    if (delimiter === expectedDelimiter(file) && records.every(isBlank)) throw error;
-  }
-  return records
-    .slice(0, RECORDS_SAMPLED)
-    .flatMap((record, index) => (isBlank(record) ? [] : { ...record, delimiter, index }));
-}
-
-/** The record with the best score, under the first delimiter that splits it. */
-async function bestRecord(
-  file: InputFile,
-  score: (fields: string[], isFirst: boolean) => number,
-  others = file.options.delimiter ? [] : DELIMITERS,
-  underExpected?: Sample[],
-): Promise<Sample | undefined> {
-  let best: (Sample & { score: number }) | undefined;
-  for (const delimiter of new Set([expectedDelimiter(file), ...others])) {
-    const records = (delimiter === expectedDelimiter(file) && underExpected) || (await sample(file, delimiter));
-    for (const [index, record] of records.entries()) {
-      const scored = { ...record, score: score(record.fields, index === 0) };
-      if (scored.score > (best?.score ?? 0)) best = scored;
-    }
-    if (best && best.fields.length > 1) break;
-  }
-  return best;
-}
-
-/** The same record, split by ", " if the file has a space after its delimiters, as in `1, Ada`. */
-async function withItsSpace(file: InputFile, first: Sample): Promise<Sample> {
-  const { delimiter: declared, byPosition, hasHeader } = file.options;
-  const delimiter = `${first.delimiter} `;
-  if ((declared && !byPosition) || !isSpaced(delimiter) || !first.text.includes(delimiter)) return first;
-  const [own, ...rest] = (await sample(file, delimiter)).filter(({ index }) => index >= first.index);
-  const hasSpaces = (record: Sample): boolean => {
-    const fields = writtenFields(record, dialectOf(file.options, delimiter))?.slice(1) ?? [];
-    const isAmbiguous = fields.some(({ text, isQuoted, isSeparated }) => text && !isQuoted && !isSeparated);
-    return !isAmbiguous && fields.some(({ isSeparated }) => isSeparated);
-  };
-  // Spaces in the header alone are ignored anyway, and the plain delimiter is faster to read.
-  const dataAgrees = hasHeader ? rest.some(({ text }) => text.includes(delimiter)) : rest.every(hasSpaces);
-  return own && hasSpaces(own) && (dataAgrees || rest.length === 0) ? own : first;
-}
-
-/** The records of the most common width. */
-function commonest(records: Sample[]): Sample[] {
-  const widths = [...groupBy(records, ({ fields }) => fields.length)];
-  return widths.sort(([a, ofA], [b, ofB]) => ofB.length - ofA.length || b - a)[0]?.[1] ?? [];
 }
 
 function startingAt(first: Sample, hasHeader: boolean, names = first.fields): CsvLayout {
@@ -117,6 +55,25 @@ async function positionalLayout(file: InputFile, first: Sample, wanted: WantedFi
   return { ...startingAt(first, hasHeader, names), hint: " Check the delimiter option." };
 }
 
+/** NumPy and many instruments write a header as a comment, such as `# id, t`. Nothing, if that reading is no better. */
+async function commentedLayout(
+  file: InputFile,
+  score: (fields: string[]) => number,
+  records: Sample[],
+  plainScore: number,
+): Promise<CsvLayout | undefined> {
+  const withoutMark = ([first = "", ...rest]: string[]): string[] => [first.replace(HEADER_MARK, ""), ...rest];
+  const found = await bestRecord(file, (fields) => score(withoutMark(fields)), undefined, records);
+  if (!found) return undefined;
+  const header = await withItsSpace(file, found);
+  const names = withoutMark(header.fields);
+  const next = records.find(({ index }) => index > found.index);
+  // Where spaces separate the fields, the mark is a field of its own, with no column below it.
+  if (!names[0] && [WHITESPACE, " "].includes(found.delimiter) && next?.fields.length === names.length - 1)
+    return startingAt(header, true, names.slice(1));
+  return score(names) > plainScore ? startingAt(header, true, names) : undefined;
+}
+
 /** Finds the delimiter and the header by looking for the wanted columns. Nothing, for an empty file. */
 async function searchLayout(file: InputFile, wanted: WantedFields, records: Sample[]): Promise<CsvLayout | undefined> {
   const { columns, hasHeader, skip, byPosition } = file.options;
@@ -133,6 +90,9 @@ async function searchLayout(file: InputFile, wanted: WantedFields, records: Samp
     return [...wanted].every(([field, isRequired]) => !isRequired || found.includes(field)) ? found.length : 0;
   };
   const found = await bestRecord(file, score, undefined, records);
+  const mayBeCommented = hasHeader && !columns && (!found || HEADER_MARK.test(found.text));
+  const commented = mayBeCommented && (await commentedLayout(file, score, records, found ? score(found.fields) : 0));
+  if (commented) return commented;
   if (found)
     return startingAt(
       await withItsSpace(file, hasHeader || found.delimiter !== first.delimiter ? found : first),
@@ -170,9 +130,11 @@ export async function findLayout(file: InputFile, wanted: WantedFields): Promise
     layout?.skipped === 1 &&
     layout.header?.line === 1 &&
     !layout.hint &&
+    !HEADER_MARK.test(layout.header.text) &&
     !layout.header?.text.includes(`${layout.delimiter[0]} `);
   if (isPlain) lastLayouts.set(wanted, { settings, layout });
   if (!layout) return undefined;
+  checkWidth(file, layout.names.length);
   const data = layout.delimiter === expectedDelimiter(file) ? records : await sample(file, layout.delimiter);
   return {
     ...layout,
@@ -186,19 +148,9 @@ export async function findLayout(file: InputFile, wanted: WantedFields): Promise
 /** For a plan that is made from the header. */
 export const searchHeader: HeaderFinder = async (file, fits) => {
   const found = await bestRecord(file, (fields, isFirst) => (fits(fields, isFirst) ? Math.min(2, fields.length) : 0));
+  if (found) checkWidth(file, found.fields.length);
   return found && withItsSpace(file, found);
 };
-
-/** With no column to look for, the delimiter is the one that splits most records alike. */
-async function splitAlike(file: InputFile, others: string[]): Promise<[records: Sample[], alike: Sample[]]> {
-  let [records, alike]: [Sample[], Sample[]] = [await sample(file), []];
-  for (const delimiter of new Set([expectedDelimiter(file), ...(file.options.delimiter ? [] : others)])) {
-    const all = await sample(file, delimiter);
-    const split = commonest(all.filter(({ fields }) => fields.length > 1));
-    if (split.length * 2 >= all.length && split.length > alike.length) [records, alike] = [all, split];
-  }
-  return [records, alike];
-}
 
 /** In an edge list, a line that starts with # or % is a comment. */
 export async function openEdgeList(unread: InputFile): Promise<Opening> {
@@ -215,7 +167,9 @@ export async function openEdgeList(unread: InputFile): Promise<Opening> {
     keeps && all[0] && (await withItsSpace({ ...file, options: { ...file.options, hasHeader: false } }, all[0]));
   const delimiter = spaced ? spaced.delimiter : (file.options.delimiter ?? WHITESPACE);
   const options = { ...file.options, delimiter, isDelimiterFound: !file.options.delimiter };
-  return { firstLine: start.split(/[\r\n]/, 1).join(), options, records: await sample(file, delimiter) };
+  const [lines, records] = [start.split(/\r\n?|\n/), await sample(file, delimiter)];
+  const lastComment = lines.slice(0, (records[0]?.line ?? 1) - 1).findLast((line) => line.trim()) ?? "";
+  return { firstLine: at(lines, 0), lastComment: lastComment.slice(comment.length), options, records };
 }
 
 export const describeCsv: Format["describe"] = async (_, file) => {
@@ -226,6 +180,7 @@ export const describeCsv: Format["describe"] = async (_, file) => {
   const first = records.find(isFull) ?? records[0];
   if (!first) return { columns: [] };
   const { fields: written, delimiter } = await withItsSpace(file, first);
+  checkWidth(file, written.length);
   const fields = written.map((field) => field.trim());
   const isNumber = (text = ""): boolean => /^-?\d+(\.\d+)?$/.test(text);
   const next = records[records.indexOf(first) + 1]?.fields.map((field) => field.trim());

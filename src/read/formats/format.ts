@@ -63,6 +63,11 @@ export interface Format {
 
 export const MOST_COLUMNS = 2000;
 
+/** Call it as soon as the number is known, since the work on a header can grow with the square of its width. */
+export function checkWidth(file: InputFile, columns: number): void {
+  if (columns > MOST_COLUMNS) refuse(`${file.name} has ${columns} columns. The limit is ${MOST_COLUMNS}.`);
+}
+
 export function textFormatOf(options: ReadOptions, decimalSeparator: TextFormat["decimalSeparator"] = "."): TextFormat {
   return { ...options, decimalSeparator: options.decimalSeparator ?? decimalSeparator };
 }
@@ -73,7 +78,7 @@ export function loosely(name: string): string {
 
 /** The position of each wanted field. Case and stray spaces are forgiven where only one column could be meant. */
 export function matchColumns(file: InputFile, header: string[], wanted: WantedFields, hint = ""): [string, number][] {
-  if (header.length > MOST_COLUMNS) refuse(`${file.name} has ${header.length} columns. The limit is ${MOST_COLUMNS}.`);
+  checkWidth(file, header.length);
   const loose = header.map((name) => (wanted.has(name) ? undefined : loosely(name)));
   return [...wanted].flatMap(([field, isRequired]): [string, number][] => {
     const [names, name] = header.includes(field) ? [header, field] : [loose, loosely(field)];

@@ -7,8 +7,9 @@ import type { Progress } from "../../util/progress.js";
 import { ARROW } from "./arrow.js";
 import { CSV } from "./csv.js";
 import { searchHeader } from "./csvheader.js";
-import { type Format, loosely, type Table, type WantedFields } from "./format.js";
+import { checkWidth, type Format, loosely, MOST_COLUMNS, type Table, type WantedFields } from "./format.js";
 import { JSON_LINES, JSON_VALUES } from "./json.js";
+import { refuseFile, refuseNonTable } from "./nontables.js";
 import { PARQUET } from "./parquet.js";
 import { partitionCell, partitionsOf } from "./partitions.js";
 
@@ -39,9 +40,8 @@ export function isData(name: string): boolean {
 export function formatOf(file: InputFile): Format {
   const byEnding = formatNamed(extensionOf(file));
   const format = typeof byEnding === "string" || !file.options.format ? byEnding : formatNamed(file.options.format);
-  return typeof format === "string"
-    ? refuse(`graphfold does not read ${file.name}, which is ${format}.`)
-    : (format ?? CSV);
+  if (!format) refuseNonTable(file);
+  return typeof format === "string" ? refuseFile(file, format) : (format ?? CSV);
 }
 
 /** Parquet and Arrow have their typed names as those of their columns. */
@@ -50,6 +50,7 @@ export const findHeader: typeof searchHeader = async (file, fits) => {
   if (format === CSV) return searchHeader(file, fits);
   if (format !== PARQUET && format !== ARROW) refuse(`${file.name} is JSON, so it needs a manifest.`);
   const { columns } = await Duck.briefly((duck) => format.describe(duck, file));
+  checkWidth(file, columns.length);
   return fits(columns, true) ? { fields: columns, line: 1, index: 0 } : undefined;
 };
 
@@ -90,6 +91,9 @@ export async function openFile(
 ): Promise<Table | undefined> {
   const [format, { where }] = [formatOf(file), file.options];
   const all = where ? withFieldsOf([where], asked) : asked;
+  // JSON has no header whose width could be checked.
+  if (all.size > MOST_COLUMNS)
+    refuse(`${all.size} columns of ${file.name} are asked for. The limit is ${MOST_COLUMNS}.`);
   const partitions = [...partitionsOf(file)].flatMap(([name, value]) =>
     [...all.keys()].filter((field) => loosely(field) === loosely(name)).map((field) => ({ field, name, value })),
   );

@@ -4,7 +4,7 @@ import type { Scalar } from "../../values/types.js";
 
 const XSD = "http://www.w3.org/2001/XMLSchema#";
 const DATE_TIME =
-  /^(\d{4}-\d\d-\d\d)T((?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)(\.\d{1,9})?0*(Z|[+-](?:0\d|1[0-4]):[0-5]\d)?$/;
+  /^(-?\d+-\d\d-\d\d)T((?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)(?:(\.\d{1,9})0*)?(Z|[+-](?:0\d|1[0-4]):[0-5]\d)?$/;
 
 interface Reader {
   type: Scalar;
@@ -32,15 +32,22 @@ function readDecimal(text: string): string | undefined {
   return value && digitsOf(value) === digitsOf(text) ? value : undefined;
 }
 
-function isDay(text: string): boolean {
-  return /^\d{4}-\d\d-\d\d$/.test(text) && text >= "0001" && new Date(text).getUTCDate() === Number(text.slice(8));
+/** The day's canonical text. XML Schema 1.1 counts years as ISO 8601 and Cypher do: 0000 is 1 BC. */
+function canonicalDay(text: string): string | undefined {
+  const [, early, rest] = /^(?:-(\d{4}|[1-9]\d{4,5})|\d{4})(-\d\d-\d\d)$/.exec(text) ?? [];
+  const day = early ? `-${early.padStart(6, "0")}${rest}` : text;
+  return rest && early !== "0000" && new Date(day).getUTCDate() === Number(rest.slice(4)) ? day : undefined;
+}
+
+function readDate(text: string): string | undefined {
+  const day = canonicalDay(text);
+  return day && `"${day}"`;
 }
 
 function readDateTime(text: string): string | undefined {
-  const [, day = "", time, fraction = "", zone = ""] = DATE_TIME.exec(text) ?? [];
-  return isDay(day)
-    ? `"${day}T${time}${fraction.replace(/\.?0*$/, "")}${zone.replace(/Z|-00:00/, "+00:00")}"`
-    : undefined;
+  const [, date = "", time, fraction = "", zone = ""] = DATE_TIME.exec(text) ?? [];
+  const day = canonicalDay(date);
+  return day && `"${day}T${time}${fraction.replace(/\.?0*$/, "")}${zone.replace(/Z|-00:00/, "+00:00")}"`;
 }
 
 const INTEGERS =
@@ -54,7 +61,7 @@ export const READERS: Map<string, Reader> = new Map([
   ...xsd("double float", "FLOAT", readDouble),
   ...xsd("decimal", "FLOAT", readDecimal),
   ...xsd("boolean", "BOOL", (text) => (/^(true|false|1|0)$/.test(text) ? `${/^[t1]/.test(text)}` : undefined)),
-  ...xsd("date", "DATE", (text) => (isDay(text) ? `"${text}"` : undefined)),
+  ...xsd("date", "DATE", readDate),
   ...xsd("dateTime dateTimeStamp", "DATETIME", readDateTime),
 ]);
 

@@ -29,7 +29,7 @@ const PARTITION_BYTES = 16 << 20;
 const MOST_PARTITIONS = 4096;
 
 const HEAD_BYTES = 1 << 20;
-const DIRECTIVES = /^(?:[ \t]*(?:(?:@?(?:prefix|base)\b[^<\n]*<[^>\n]*>[ \t]*\.?[ \t]*)?(?:#.*)?)\r?\n)*/i;
+const DIRECTIVES = /^(?:[ \t]*(?:(?:@?(?:prefix|base)\b[^<\n]*<[^>\n]*>[ \t]*(?:\.[ \t]*)?)?(?:#.*)?)\r?\n)*/i;
 const [LINE_END, STATEMENT_END] = [/\n/, /\.[ \t]*\r?\n/];
 
 type Parse = (part?: ParseTask["part"], within?: ParseTask["within"]) => Promise<ReadPart>;
