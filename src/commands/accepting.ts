@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { type Acceptance, accept, acceptAll } from "../fold/accept.js";
+import { tellsOfSwallowedRows } from "../read/formats/csvsigns.js";
 import { isWithin, spellBudget } from "../run/budget.js";
 import { type RunContext, withDuck } from "../run/context.js";
 import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
@@ -81,12 +82,21 @@ function checkNotEmpty({ settings }: RunContext, { emptyParts = [] }: Folded): v
   refuse(lines.join("\n"));
 }
 
-/** Also writes counts.json, and refuses too many rejects, or empty input under `--replace` and `--sync`. */
+/** The rows that stray quotes take in are missing from the fold, and a `delete_when` may have read the wrong row's mark. */
+function checkQuotes({ settings }: RunContext, { notices, marks }: Folded): void {
+  const doubts = notices.filter(tellsOfSwallowedRows);
+  if (doubts.length === 0 || !(settings.sync || settings.replace || (settings.merge && marks))) return;
+  const lines = ["This load deletes rows, and its input may have been misread. Nothing was written.", ...doubts];
+  throw new GraphfoldError("rejected", lines.join("\n  "));
+}
+
+/** Also writes counts.json, and refuses too many rejects, or empty or doubtful input under `--replace` and `--sync`. */
 export async function acceptFold(run: RunContext, folded: Folded, found: number[] = []): Promise<Accepted> {
   const acceptance = await countFold(run, folded, found);
   await writeJson(run.staging.path("counts"), { runs: runsOf(folded, acceptance.accepted) });
   if (run.settings.reportFile)
     await copyFile(run.staging.path("rejects"), run.settings.reportFile).catch(atPath(run.settings.reportFile));
+  checkQuotes(run, folded);
   checkBudget(run, folded, acceptance);
   checkTolerance(run, folded, acceptance);
   checkNotEmpty(run, folded);
