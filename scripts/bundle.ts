@@ -9,7 +9,7 @@ const LEFT_OUT = [
   "@aws-sdk/*",
   "@duckdb/*",
   "@ladybugdb/*",
-  "kafkajs",
+  "@platformatic/*",
   "libsql",
   "mysql2",
   "ohm-js",

@@ -15,6 +15,7 @@ import { reported } from "./report.js";
 import { runWithInput, type Use } from "./run.js";
 import { checkDestination, finishOnServer, withServer } from "./server.js";
 import type { Summary } from "./summary.js";
+import { tieOffsetsTo } from "./topics.js";
 
 const NEEDS_MEMGRAPH = "--via snapshot is for Memgraph, and --to does not name one.";
 
@@ -37,7 +38,8 @@ export function loadRequest(request: Request, options: LoadOptions, loads: Use["
           run,
           run.settings.sync && existsSync(path) ? embeddedSync(run, path) : new EmbeddedDestination(run, path),
         );
-      return withServer(run, (context, target) => {
+      return withServer(run, async (context, target) => {
+        await tieOffsetsTo(context.session, run);
         if (run.settings.dryRun) return runPreview(run, new ServerPreview(context));
         if (!isViaSnapshot) return runPipeline(run, new ServerDestination(context));
         if (!(target instanceof MemgraphTarget)) refuse(NEEDS_MEMGRAPH);

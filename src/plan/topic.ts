@@ -1,101 +1,112 @@
-/** A Kafka topic as lines of JSON, up to where it ended when it was first asked. */
-import { isUtf8 } from "node:buffer";
-import { parse } from "csv-parse/sync";
+/** A Kafka topic as an input file: a copy in lines of JSON, up to where the topic ended when it was first asked. */
+import { join } from "node:path";
 import { splitLogin } from "../sources/databases/connect.js";
 import { shownUrl } from "../sources/found.js";
-import type { Message, Partition, Topic } from "../sources/kafka.js";
-import { inPieces } from "../sources/spool.js";
+import type { Message, Topic } from "../sources/kafka.js";
+import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../sources/kafkaposition.js";
+import type { Position } from "../sources/offsets.js";
+import { OriginLog } from "../sources/origins.js";
+import { type AddFile, inPieces, type Spool } from "../sources/spool.js";
 import type { Store } from "../sources/store.js";
-import { refuse } from "../util/errors.js";
+import { digest } from "../util/digest.js";
+import { at } from "../util/lists.js";
+import { quoted } from "../util/wording.js";
 import type { InputFile, ReadOptions } from "./plan.js";
-
-/** Of a tombstone's row: the field that marks it, and the one that has a key which is no JSON object. */
-export const [TOMBSTONE, MESSAGE_KEY] = ["__tombstone", "__key"];
+import { linesOf, type MessageFormat } from "./topiclines.js";
 
 export const isTopic = (location: string): boolean => /^kafka(\+ssl)?:\/\//i.test(location);
 
-/** A message that cannot be read stays what it is, to be a reject. */
-function lineOf(
-  value: Buffer,
-  { format, columns = [], delimiter, quote, escape: before, encoding, nullValues }: ReadOptions,
-): string {
-  if (encoding === "utf-8" && !isUtf8(value)) return JSON.stringify(`Not UTF-8: ${value}`);
-  const text = new TextDecoder(encoding).decode(value);
-  if (format !== "csv" && format !== "tsv") return text.replace(/[\r\n]+/g, " ");
-  try {
-    const cast = (cell: string, { quoting }: { quoting: boolean }): string | null =>
-      quoting || (cell && !nullValues.includes(cell)) ? cell : null;
-    const records = parse(text, {
-      columns,
-      delimiter,
-      quote: quote === "" ? false : quote,
-      escape: before ?? quote,
-      cast,
-      skip_empty_lines: true,
+/** A resource that reads a topic. */
+export interface TopicReader {
+  resource: string;
+  /** The parts of the manifest that turn its messages into rows. */
+  mapping: unknown;
+}
+
+export interface TopicFile extends InputFile {
+  /** The file that has each line's partition and offset. */
+  origins?: { topic: string; path: string };
+}
+
+/** All that decides what a copy holds. */
+interface Reading {
+  name: string;
+  format: MessageFormat;
+  merges: boolean;
+  /** Where the earlier load ended. */
+  saved?: Position;
+  /** The messages before that position are read too, but their tombstones do not delete a second time. */
+  rereads: boolean;
+}
+
+/** A copy's description. One that release 0.1 made has no `origins`. */
+interface Copy extends Position {
+  file: string;
+  origins?: string;
+  continues: boolean;
+}
+
+async function copyTopic(topic: Topic, reading: Reading, readAt: number, add: AddFile): Promise<Copy> {
+  const { name, format, merges, saved, rereads } = reading;
+  if (saved) await checkSameLog(topic, name, saved);
+  const position = await positionAtEnd(topic, readAt);
+  const firstNew = topic.partitions.map((partition) => (saved ? savedOffset(saved, partition) : partition.start));
+  const read = (): AsyncGenerator<Message[]>[] =>
+    topic.partitions.map((each) => topic.messages(rereads ? each : { ...each, start: at(firstNew, each.id) }));
+  const deletes = ({ partition, offset }: Message): boolean => merges && offset >= at(firstNew, partition);
+  const origins = new OriginLog();
+  const file = await add(inPieces(linesOf(read, format, deletes, origins)));
+  if (saved) await checkTombstonesKept(topic, name, saved);
+  return { ...position, file, origins: await add(origins.contents()), continues: saved !== undefined };
+}
+
+/** Each run's copies, by their readings as JSON. Connectors that read a topic in the same way share a copy. */
+const copiesByRun = new WeakMap<Store, Map<string, { topic: string; name: string; spool: Spool<Copy> }>>();
+
+async function findOrCopy(store: Store, location: string, reading: Reading): Promise<[Spool<Copy>, name: string]> {
+  const copies = copiesByRun.get(store) ?? new Map();
+  copiesByRun.set(store, copies);
+  const key = JSON.stringify([location, reading]);
+  if (!copies.has(key)) {
+    const { signal, sourcePassword, merge } = store.context;
+    const { url, password } = splitLogin(location, sourcePassword);
+    const earlier = [...copies.values()].filter(({ topic }) => topic === reading.name).length;
+    const name = earlier > 0 ? `${reading.name}#${earlier + 1}` : reading.name;
+    const { format, columns, delimiter } = reading.format;
+    const spool = await store.spool(JSON.stringify([name, format, columns, delimiter, merge]), name, async (add) => {
+      const [{ Topic }, readAt] = [await import("../sources/kafka.js"), Date.now()];
+      return Topic.use(url, password, signal, (topic) => copyTopic(topic, reading, readAt, add));
     });
-    return records.map((record) => JSON.stringify(record)).join("\n");
-  } catch {
-    return JSON.stringify(text);
+    copies.set(key, { topic: reading.name, name, spool });
   }
+  const { spool, name } = copies.get(key);
+  return [spool, name];
 }
 
-function tombstoneOf(key: Buffer): string {
-  const fields = /^\s*\{(.*\S.*)\}\s*$/s.exec(`${key}`)?.[1]?.replace(/[\r\n]+/g, " ");
-  return `{"${TOMBSTONE}":true,${fields ?? `"${MESSAGE_KEY}":${JSON.stringify(`${key}`)}`}}`;
-}
-
-/** A tombstone takes away the earlier messages of its key, so the partition is read twice. In a merge, it is also a row that deletes. */
-async function* linesOf(
-  topic: Topic,
-  partition: Partition,
-  merges: boolean,
+export async function spoolTopic(
+  store: Store,
+  location: string,
   options: ReadOptions,
-  signal: AbortSignal,
-): AsyncGenerator<string> {
-  const lastTombstones = new Map<string, bigint>();
-  const keyOf = ({ key }: Message): string | undefined => key?.toString("latin1");
-  for await (const messages of topic.messages(partition, signal))
-    for (const message of messages)
-      if (message.value === null && message.key) lastTombstones.set(`${keyOf(message)}`, message.offset);
-  for await (const messages of topic.messages(partition, signal)) {
-    for (const message of messages) {
-      const { key, value, offset } = message;
-      const last = key ? (lastTombstones.get(`${keyOf(message)}`) ?? -1n) : -1n;
-      if (value && offset > last) yield lineOf(value, options);
-      else if (key && offset === last && merges) yield tombstoneOf(key);
-    }
-  }
-}
-
-export async function spoolTopic(store: Store, location: string, options: ReadOptions): Promise<InputFile> {
-  const { signal, sourcePassword, merge } = store.context;
-  const [{ url, password }, name] = [splitLogin(location, sourcePassword), shownUrl(location)];
-  const id = JSON.stringify([name, options.format, options.columns, options.delimiter, merge]);
-  const loaded = await store.offsets.loaded(name);
-  const spool = await store.spool(id, name, async (add) => {
-    const topic = new (await import("../sources/kafka.js")).Topic(url, password);
-    try {
-      const partitions = (await topic.partitions()).map((partition) => {
-        const start = BigInt(loaded?.[partition.id] ?? partition.start);
-        if (start < partition.start || start > partition.end)
-          refuse(
-            `${name} no longer has offset ${start} of partition ${partition.id}, where the last load ended. Read it all again with --restart.`,
-          );
-        return { ...partition, start };
-      });
-      async function* lines(): AsyncGenerator<string> {
-        for (const partition of partitions) yield* linesOf(topic, partition, merge === true, options, signal);
-      }
-      const ends = Object.fromEntries(partitions.map(({ id, end }) => [id, `${end}`]));
-      return { file: await add(inPieces(lines())), ends, continues: loaded !== undefined };
-    } finally {
-      await topic.close();
-    }
+  reader: TopicReader,
+): Promise<TopicFile> {
+  const [topic, { resource }, mapping] = [shownUrl(location), reader, digest(JSON.stringify(reader.mapping))];
+  const loaded = await store.offsets.loaded(topic, resource);
+  const rereads = (loaded?.mapping ?? mapping) !== mapping;
+  if (rereads)
+    store.context.notice(`The mapping of ${quoted(resource)} has changed, so all of ${topic} is read again.`);
+  const { format, columns, delimiter, quote, escape: escapeMark, encoding, nullValues } = options;
+  const [spool, name] = await findOrCopy(store, location, {
+    name: topic,
+    format: { format, columns, delimiter, quote, escape: escapeMark, encoding, nullValues },
+    merges: store.context.merge === true,
+    saved: loaded?.position,
+    rereads,
   });
-  const { file, ends, continues } = spool.about;
-  store.offsets.reached(name, ends, continues);
+  const { file, origins, continues, ...position } = spool.about;
+  store.offsets.reached({ topic, resource, mapping, position }, continues ? loaded : undefined);
   return {
     ...store.spooled(spool, file, name),
     options: { ...options, format: "jsonl", encoding: "utf-8", isByLine: true },
+    origins: origins === undefined ? undefined : { topic, path: join(spool.folder, origins) },
   };
 }

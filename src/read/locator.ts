@@ -1,6 +1,8 @@
 import type { Duck } from "../duckdb/duck.js";
 import { graphFilesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
+import type { TopicFile } from "../plan/topic.js";
 import { readBytes } from "../sources/bytes.js";
+import { withOrigins } from "../sources/origins.js";
 import type { Store } from "../sources/store.js";
 import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
 import { GraphfoldError } from "../util/errors.js";
@@ -43,16 +45,17 @@ export class InputLocator implements Locator {
       open.firstRecord += open.batch.length;
       open.batch = next.value;
     }
-    return { ...at(open.batch, record - open.firstRecord), file: file.name };
+    return { file: file.name, ...at(open.batch, record - open.firstRecord) };
   }
 
   async close(): Promise<void> {
     await this.open?.batches.return(undefined);
   }
 
-  private async *read(file: InputFile, { source }: FileSpan): AsyncGenerator<SourceLine[]> {
+  private async *read(file: TopicFile, { source }: FileSpan): AsyncGenerator<SourceLine[]> {
     await this.store.fetch([file]);
     if (graphFilesOf(this.plan)) return yield* splitLines(file, readLeniently(file));
-    yield* (await openTable(this.duck, file, at(this.plan.sources, source), new Progress()))?.records() ?? [];
+    const records = (await openTable(this.duck, file, at(this.plan.sources, source), new Progress()))?.records() ?? [];
+    yield* file.origins ? withOrigins(records, file.origins.topic, file.origins.path) : records;
   }
 }

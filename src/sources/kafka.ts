@@ -1,164 +1,208 @@
 /**
- * Reads partitions from one offset to another, with no consumer group. KafkaJS has no public way to do that, so
- * `package.json` pins the version that these names are from.
+ * Reads a topic's partitions from one offset to another, with no consumer group. It uses the client's Fetch request and
+ * not its Consumer, which lets aborted messages through when a fetch ends before the marker that aborts them.
  */
-import { unescape as unescaped } from "node:querystring";
-import kafkajs from "kafkajs";
-import lz4 from "lz4js";
-import snappy from "snappyjs";
-import { refuse } from "../util/errors.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type Admin,
+  type Broker,
+  ConfigResourceTypes,
+  CURRENT_RECORD_VERSION,
+  FetchIsolationLevels,
+  fetchV13,
+  IS_CONTROL,
+  IS_TRANSACTIONAL,
+  ListOffsetTimestamps,
+  type RecordsBatch,
+} from "@platformatic/kafka";
+import { GraphfoldError, refuse } from "../util/errors.js";
 import { at } from "../util/lists.js";
+import { shownUrl } from "./found.js";
+import { connectKafka, errorNameOf, toSourceError } from "./kafkaclient.js";
 import { IDLE_TIMEOUT_MS } from "./remote.js";
-import { unzstd } from "./zstd.js";
 
 export interface Message {
+  partition: number;
   offset: bigint;
+  /** In milliseconds. */
+  timestamp: number;
   key: Buffer | null;
   value: Buffer | null;
 }
 
 export interface Partition {
   id: number;
+  leader: Broker;
   /** The first offset that is kept, and the first that is not yet committed. */
   start: bigint;
   end: bigint;
 }
 
-interface Fetched {
-  abortedTransactions: { producerId: string; firstOffset: string }[] | null;
-  messages: (Omit<Message, "offset"> & {
-    offset: string;
-    isControlRecord?: boolean;
-    batchContext?: { producerId: string; inTransaction: boolean };
-  })[];
-}
+type Fetched = Required<Pick<fetchV13.FetchResponsePartition, "records" | "abortedTransactions">>;
 
-interface Cluster {
-  connect(): Promise<void>;
-  disconnect(): Promise<void>;
-  addTargetTopic(topic: string): Promise<void>;
-  findTopicPartitionMetadata(topic: string): { partitionId: number; leader: number }[];
-  fetchTopicsOffset(topics: object[]): Promise<{ partitions: { partition: number; offset: string }[] }[]>;
-  findBroker(leader: {
-    nodeId: number;
-  }): Promise<{ fetch(request: object): Promise<{ responses: { partitions: Fetched[] }[] }> }>;
-}
-
-const READ_COMMITTED = 1;
+const { READ_COMMITTED } = FetchIsolationLevels;
+/** The first version that names a topic by its id, so a topic that is made anew during a read fails the read. */
+const FETCH_VERSION = 13;
+/** Shared by the partitions, which are read side by side. */
 const FETCH_BYTES = 8 << 20;
-const XERIAL_HEADER = 16;
-const FINAL = /UNKNOWN_TOPIC|INVALID_TOPIC|AUTHORIZATION|AUTHENTICATION|SASL/i;
+const FETCH_WAIT_MS = 500;
+const LONGEST_THROTTLE_MS = 600_000;
+const HAS_APPEND_TIME = 1 << 3;
 
-/** Java's producers write Snappy in blocks, each after its length. */
-function unsnappy(bytes: Buffer): Buffer {
-  if (bytes.toString("latin1", 1, 7) !== "SNAPPY") return snappy.uncompress(bytes);
-  const blocks: Buffer[] = [];
-  for (let start = XERIAL_HEADER; start < bytes.length; start += 4 + bytes.readUInt32BE(start))
-    blocks.push(snappy.uncompress(bytes.subarray(start + 4, start + 4 + bytes.readUInt32BE(start))));
-  return Buffer.concat(blocks);
+function messagesOf(partition: number, batch: RecordsBatch): Message[] {
+  return batch.records.map(({ offsetDelta, timestampDelta, key, value }) => ({
+    partition,
+    offset: batch.firstOffset + BigInt(offsetDelta),
+    timestamp: Number(batch.attributes & HAS_APPEND_TIME ? batch.maxTimestamp : batch.firstTimestamp + timestampDelta),
+    key,
+    value,
+  }));
 }
 
-async function fromZstd(bytes: Buffer): Promise<Buffer> {
-  const pieces: Buffer[] = [];
-  for await (const piece of unzstd([bytes])) pieces.push(piece);
-  return Buffer.concat(pieces);
+/** Leaves out the transactions that were aborted, and the markers that end transactions. */
+function committed({ records, abortedTransactions }: Fetched): RecordsBatch[] {
+  const ahead = abortedTransactions.toSorted((a, b) => Number(b.firstOffset - a.firstOffset));
+  const aborting = new Set<bigint | undefined>();
+  return records.filter(({ firstOffset, lastOffsetDelta, attributes, producerId }) => {
+    while (ahead.length > 0 && at(ahead, ahead.length - 1).firstOffset <= firstOffset + BigInt(lastOffsetDelta))
+      aborting.add(ahead.pop()?.producerId);
+    if (attributes & IS_CONTROL) aborting.delete(producerId);
+    return !(attributes & IS_CONTROL) && !(attributes & IS_TRANSACTIONAL && aborting.has(producerId));
+  });
 }
 
-const { CompressionCodecs, CompressionTypes, Kafka, logLevel } = kafkajs;
-CompressionCodecs[CompressionTypes.Snappy] = () => ({ decompress: async (bytes: Buffer) => unsnappy(bytes) });
-CompressionCodecs[CompressionTypes.LZ4] = () => ({
-  decompress: async (bytes: Buffer) => Buffer.from(lz4.decompress(bytes)),
-});
-CompressionCodecs[CompressionTypes.ZSTD] = () => ({ decompress: fromZstd });
+async function describe(client: Admin, name: string): Promise<{ id: string; partitions: Partition[] }> {
+  const { topics, brokers } = await client.metadata({ topics: [name] });
+  const { id, partitions } = topics.get(name) ?? refuse(`${name} is one of Kafka's internal topics.`);
+  const leaders = partitions.map(({ leader }) => brokers.get(leader));
+  if (leaders.includes(undefined)) throw new Error("A partition has no leader");
+  const offsets = async (timestamp: bigint): Promise<bigint[]> => {
+    const wanted = { name, partitions: partitions.map((_, partitionIndex) => ({ partitionIndex, timestamp })) };
+    const found = at(await client.listOffsets({ topics: [wanted], isolationLevel: READ_COMMITTED }), 0).partitions;
+    return found.sort((a, b) => a.partitionIndex - b.partitionIndex).map(({ offset }) => offset);
+  };
+  const [starts, ends] = [await offsets(ListOffsetTimestamps.EARLIEST), await offsets(ListOffsetTimestamps.LATEST)];
+  return {
+    id,
+    partitions: leaders.map((leader, id) => ({
+      id,
+      leader: leader as Broker,
+      start: at(starts, id),
+      end: at(ends, id),
+    })),
+  };
+}
 
+/** A topic, as far as it went when it was opened. */
 export class Topic {
-  private readonly name: string;
-  private readonly cluster: Cluster;
+  /** By partition, the highest offset that a read found no record at. Only compaction leaves such gaps. */
+  readonly lastGaps = new Map<number, bigint>();
 
-  /** `kafka+ssl://user@broker/topic?mechanism=scram-sha-256`, where all but the broker and the topic may be left out. */
-  constructor(url: URL, password = "") {
-    this.name = url.pathname.slice(1) || refuse(`${url.href} names no topic. Put it after a slash.`);
-    const sasl = {
-      mechanism: url.searchParams.get("mechanism") ?? "plain",
-      username: unescaped(url.username),
-      password,
-    };
-    const client = new Kafka({
-      clientId: "graphfold",
-      brokers: [`${url.hostname}:${url.port || 9092}`],
-      ssl: url.protocol.endsWith("+ssl:"),
-      sasl: url.username ? (sasl as kafkajs.SASLOptions) : undefined,
-      logLevel: logLevel.NOTHING,
-      connectionTimeout: IDLE_TIMEOUT_MS,
-      retry: { retries: 0 },
-    });
-    const create = Object.getOwnPropertySymbols(client).find(({ description }) =>
-      description?.endsWith("createCluster"),
-    );
-    this.cluster = Reflect.get(
-      client,
-      create as symbol,
-    )({ allowAutoTopicCreation: false, isolationLevel: READ_COMMITTED, metadataMaxAge: 300_000 });
-  }
+  private constructor(
+    private readonly client: Admin,
+    private readonly signal: AbortSignal,
+    private readonly name: string,
+    /** A topic that is deleted and made anew gets another id. */
+    readonly id: string,
+    readonly partitions: Partition[],
+  ) {}
 
-  async partitions(): Promise<Partition[]> {
-    const { cluster, name: topic } = this;
+  /** `url` is `kafka+ssl://user@broker/topic?mechanism=scram-sha-256`. Only the broker and the topic are required. */
+  static async use<T>(
+    url: URL,
+    password: string | undefined,
+    signal: AbortSignal,
+    work: (topic: Topic) => Promise<T>,
+  ): Promise<T> {
+    const name = url.pathname.slice(1) || refuse(`${shownUrl(url.href)} names no topic. Put it after a slash.`);
+    const done = new AbortController();
+    signal.throwIfAborted();
+    const client = connectKafka(url, password, AbortSignal.any([signal, done.signal]));
     try {
-      await cluster.connect();
-      await cluster.addTargetTopic(topic);
+      if (!(await client.listApis()).some(({ name, maxVersion }) => name === "Fetch" && maxVersion >= FETCH_VERSION))
+        refuse(`The broker at ${url.host} is too old. graphfold reads topics from Kafka 3.1 or later.`);
+      const { id, partitions } = await describe(client, name);
+      return await work(new Topic(client, signal, name, id, partitions));
     } catch (error) {
-      const { type, name, message, cause } = error as Error & { type?: string; cause?: { type?: string } };
-      if (FINAL.test(`${type}${cause?.type}${name}`)) refuse(`Kafka said of the topic ${topic}: ${message}.`);
-      throw error;
-    }
-    const partitions = cluster.findTopicPartitionMetadata(topic).map(({ partitionId }) => ({ partition: partitionId }));
-    const offsets = async (fromBeginning: boolean): Promise<Map<number, bigint>> => {
-      const found = at(await cluster.fetchTopicsOffset([{ topic, partitions, fromBeginning }]), 0).partitions;
-      return new Map(found.map(({ partition, offset }) => [partition, BigInt(offset)]));
-    };
-    const [starts, ends] = [await offsets(true), await offsets(false)];
-    if (ends.size < partitions.length) throw new Error("A partition has no leader");
-    return [...ends].sort(([a], [b]) => a - b).map(([id, end]) => ({ id, start: starts.get(id) ?? 0n, end }));
-  }
-
-  /** Without those of transactions that were aborted. */
-  async *messages({ id, start, end }: Partition, signal: AbortSignal): AsyncGenerator<Message[]> {
-    const { cluster, name: topic } = this;
-    const leader = cluster.findTopicPartitionMetadata(topic).find(({ partitionId }) => partitionId === id)
-      ?.leader as number;
-    const broker = await cluster.findBroker({ nodeId: leader });
-    for (let next = start; next < end; ) {
       signal.throwIfAborted();
-      const partitions = [{ partition: id, fetchOffset: `${next}`, maxBytes: FETCH_BYTES }];
-      const { responses } = await broker.fetch({
-        isolationLevel: READ_COMMITTED,
-        maxWaitTime: 100,
-        minBytes: 1,
-        maxBytes: FETCH_BYTES,
-        topics: [{ topic, partitions }],
-      });
-      const { messages, abortedTransactions } = at(at(responses, 0).partitions, 0);
-      const aborted = (abortedTransactions ?? []).toSorted((a, b) =>
-        Number(BigInt(b.firstOffset) - BigInt(a.firstOffset)),
-      );
-      const [aborting, wanted] = [new Set<string>(), [] as Message[]];
-      const first = next;
-      for (const { key, value, isControlRecord, batchContext, ...message } of messages) {
-        const [offset, producer] = [BigInt(message.offset), `${batchContext?.producerId}`];
-        while (aborted.length > 0 && BigInt(at(aborted, aborted.length - 1).firstOffset) <= offset)
-          aborting.add(`${aborted.pop()?.producerId}`);
-        if (isControlRecord) aborting.delete(producer);
-        else if (offset >= first && offset < end && !(batchContext?.inTransaction && aborting.has(producer)))
-          wanted.push({ offset, key, value });
-        if (offset >= next) next = offset + 1n;
-      }
-      // Compaction can leave a batch with no message.
-      if (next === first) next++;
-      yield wanted;
+      throw toSourceError(error, url);
+    } finally {
+      done.abort();
     }
   }
 
-  close(): Promise<void> {
-    return this.cluster.disconnect().catch(() => {});
+  /** The committed messages from `start` up to `end`. */
+  async *messages(partition: Partition): AsyncGenerator<Message[]> {
+    const { id, start, end } = partition;
+    let expected = start;
+    const noteGapBefore = (offset: bigint): void => {
+      if (offset > expected && offset > (this.lastGaps.get(id) ?? -1n)) this.lastGaps.set(id, offset - 1n);
+    };
+    for (let next = start; next < end; ) {
+      const fetched = await this.fetch(partition, next, Math.ceil(FETCH_BYTES / this.partitions.length));
+      const isWanted = (offset: bigint): boolean => offset >= next && offset < end;
+      for (const { firstOffset, records } of fetched.records) {
+        for (const offset of records.map(({ offsetDelta }) => firstOffset + BigInt(offsetDelta)).filter(isWanted)) {
+          noteGapBefore(offset);
+          expected = offset + 1n;
+        }
+      }
+      yield committed(fetched).flatMap((batch) => messagesOf(id, batch).filter(({ offset }) => isWanted(offset)));
+      // A batch keeps its last offset when compaction takes its messages away.
+      const last = at(fetched.records, fetched.records.length - 1);
+      next = last.firstOffset + BigInt(last.lastOffsetDelta) + 1n;
+    }
+    noteGapBefore(end);
+  }
+
+  /** The message or the transaction marker at this offset, unless retention or compaction has removed it. */
+  async recordAt(partition: Partition, offset: bigint): Promise<Message | undefined> {
+    if (offset < partition.start) return undefined;
+    const { records } = await this.fetch(partition, offset, 1);
+    return messagesOf(partition.id, at(records, 0)).find((message) => message.offset === offset);
+  }
+
+  /** For how many milliseconds compaction must keep a tombstone. Nothing, if the account may not know. */
+  async tombstoneRetention(): Promise<number | undefined> {
+    const resources = [
+      { resourceType: ConfigResourceTypes.TOPIC, resourceName: this.name, configurationKeys: ["delete.retention.ms"] },
+    ];
+    return this.client.describeConfigs({ resources }).then(
+      (described) => Number(at(at(described, 0).configs, 0).value),
+      (error: unknown) => (errorNameOf(error) === "TOPIC_AUTHORIZATION_FAILED" ? undefined : Promise.reject(error)),
+    );
+  }
+
+  /** Returns at least one batch. An empty answer never means that the offset can be skipped. */
+  private async fetch({ id, leader }: Partition, fetchOffset: bigint, bytes: number): Promise<Fetched> {
+    const partitions = [
+      { partition: id, fetchOffset, partitionMaxBytes: bytes, currentLeaderEpoch: -1, lastFetchedEpoch: -1 },
+    ];
+    const topics = [{ topicId: this.id, partitions }];
+    for (const began = Date.now(); ; ) {
+      const connection = await this.client.connections.get(leader);
+      const answer = await fetchV13.api.async(
+        connection,
+        FETCH_WAIT_MS,
+        1,
+        bytes,
+        READ_COMMITTED,
+        0,
+        -1,
+        topics,
+        [],
+        "",
+      );
+      // Over its quota, a client gets an empty answer and must wait for as long as the broker says (KIP-219).
+      if (answer.throttleTimeMs > 0) await sleep(answer.throttleTimeMs, undefined, { signal: this.signal });
+      const { records = [], abortedTransactions = [] } = answer.responses[0]?.partitions[0] ?? {};
+      if (records.some(({ magic }) => magic !== CURRENT_RECORD_VERSION))
+        refuse(`The topic ${this.name} has messages in the format of Kafka 0.10 or older. Copy them to a new topic.`);
+      if (records.length > 0) return { records, abortedTransactions };
+      const [waitedMs, place] = [Date.now() - began, `offset ${fetchOffset} of partition ${id}`];
+      if (answer.throttleTimeMs === 0 && waitedMs > IDLE_TIMEOUT_MS) throw new Error(`Kafka sends nothing at ${place}`);
+      if (waitedMs > LONGEST_THROTTLE_MS)
+        throw new GraphfoldError("stopped", `A quota holds back ${place} of ${this.name}. Raise consumer_byte_rate.`);
+    }
   }
 }

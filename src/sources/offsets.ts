@@ -1,8 +1,43 @@
 import { existsSync } from "node:fs";
-import { readFile, rename, writeFile } from "node:fs/promises";
+import { readFile, rename, stat, writeFile } from "node:fs/promises";
+import { refuse } from "../util/errors.js";
 
-/** By partition, the first offset that has not been read. */
-export type Ends = Record<string, string>;
+/** Where a read of a topic ended. Release 0.1 stored only `ends`. */
+export interface Position {
+  /** By partition, the first offset that has not been read. */
+  ends: Record<string, string>;
+  topicId?: string;
+  /** When the read began, in milliseconds. */
+  readAt?: number;
+  /** By partition, a digest of the record before the end. */
+  lastRecords?: Record<string, string>;
+}
+
+/** What a later merge checks, to know that the database still holds the messages before the position. */
+export interface DatabaseState {
+  identity: string[];
+  bookmarks: string[];
+  /** Those that the resource writes and the database held. */
+  labels: string[];
+  types: string[];
+}
+
+/** How far one resource has loaded one topic. */
+export interface Checkpoint {
+  topic: string;
+  resource: string;
+  position: Position;
+  /** A digest of the manifest's parts that turn the messages into rows. */
+  mapping?: string;
+  database?: DatabaseState;
+}
+
+interface Stored {
+  destination: string;
+  checkpoints?: Checkpoint[];
+  /** As release 0.1 stored them: by topic, for every resource. */
+  topics?: Record<string, Position["ends"]>;
+}
 
 export interface OffsetSettings {
   path: string;
@@ -12,33 +47,65 @@ export interface OffsetSettings {
   continues: boolean;
 }
 
+const isFor =
+  ({ topic, resource }: Pick<Checkpoint, "topic" | "resource">) =>
+  (other: Checkpoint): boolean =>
+    other.topic === topic && other.resource === resource;
+
 /** How far each topic has been loaded. */
 export class Offsets {
-  /** This run has only what came after an earlier one. */
-  isContinued = false;
-  private readonly ends: Record<string, Ends> = {};
+  /** The stored checkpoints that this run goes on from. */
+  readonly continued: Checkpoint[] = [];
+  /** Set for a load into a server. */
+  describeDatabase?: (resource: string) => Promise<DatabaseState>;
+  private readonly reachedSoFar: Checkpoint[] = [];
 
   constructor(private readonly settings?: OffsetSettings) {}
 
-  async loaded(topic: string): Promise<Ends | undefined> {
-    const { path = "", destination, continues } = this.settings ?? {};
-    const stored = continues && existsSync(path) ? JSON.parse(await readFile(path, "utf8")) : undefined;
-    return stored?.destination === destination ? stored?.topics[topic] : undefined;
+  /** This run has only what came after an earlier one. */
+  get isContinued(): boolean {
+    return this.continued.length > 0;
   }
 
-  reached(topic: string, ends: Ends, isContinued: boolean): void {
-    // Where two connectors read one topic, the next run repeats what only the later one saw.
-    this.ends[topic] ??= ends;
-    this.isContinued ||= isContinued;
+  /** Nothing, unless this run goes on from an earlier one. */
+  async loaded(topic: string, resource: string): Promise<Checkpoint | undefined> {
+    if (!this.settings?.continues) return undefined;
+    const { checkpoints = [], topics = {} } =
+      (await this.read(this.settings)) ??
+      refuse(`${this.settings.path} is damaged. Read the topics again with --restart.`);
+    const ends = topics[topic];
+    if (!ends) return checkpoints.find(isFor({ topic, resource }));
+    return { topic, resource, position: { ends, readAt: (await stat(this.settings.path)).mtimeMs } };
+  }
+
+  reached(checkpoint: Checkpoint, from?: Checkpoint): void {
+    // Where a resource has two copies of one topic, the next run repeats what only the later copy has.
+    if (this.reachedSoFar.some(isFor(checkpoint))) return;
+    this.reachedSoFar.push(checkpoint);
+    if (from) this.continued.push(from);
   }
 
   /** For when a load has finished. */
   async save(): Promise<void> {
-    if (!this.settings || Object.keys(this.ends).length === 0) return;
-    const { path, destination } = this.settings;
-    const stored = existsSync(path) ? JSON.parse(await readFile(path, "utf8")) : undefined;
-    const topics = { ...(stored?.destination === destination && stored.topics), ...this.ends };
-    await writeFile(`${path}.partial`, JSON.stringify({ destination, topics }), { flush: true });
-    await rename(`${path}.partial`, path);
+    const { settings, reachedSoFar: reached } = this;
+    if (!settings || reached.length === 0) return;
+    for (const checkpoint of reached) checkpoint.database = await this.describeDatabase?.(checkpoint.resource);
+    const { checkpoints = [], topics = {} } = (await this.read(settings)) ?? {};
+    for (const { topic } of reached) delete topics[topic];
+    const others = checkpoints.filter((checkpoint) => !reached.some(isFor(checkpoint)));
+    const stored: Stored = { destination: settings.destination, checkpoints: [...others, ...reached], topics };
+    await writeFile(`${settings.path}.partial`, JSON.stringify(stored), { flush: true });
+    await rename(`${settings.path}.partial`, settings.path);
+  }
+
+  /** Nothing, if the file is damaged. */
+  private async read({ path, destination }: OffsetSettings): Promise<Stored | undefined> {
+    const text = existsSync(path) ? await readFile(path, "utf8") : "{}";
+    try {
+      const stored: Stored = JSON.parse(text);
+      return stored.destination === destination ? stored : { destination };
+    } catch {
+      return undefined;
+    }
   }
 }

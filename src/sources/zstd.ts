@@ -33,28 +33,55 @@ const libzstd = await new Promise<Libzstd>((resolve, reject) => {
   decoder.init().catch(reject);
 });
 
-export async function* unzstd(compressed: AsyncIterable<Buffer> | Buffer[]): AsyncGenerator<Buffer> {
-  const context = libzstd.ZSTD_createDCtx();
-  const input = libzstd.malloc(2 * (STRUCT_BYTES + BUFFER_BYTES));
-  const output = input + STRUCT_BYTES + BUFFER_BYTES;
-  // Views are made anew each time, because growing the memory detaches them.
-  const struct = (address: number): Uint32Array => new Uint32Array(libzstd.memory.buffer, address, 3);
-  const data = (address: number): Buffer => Buffer.from(libzstd.memory.buffer, address + STRUCT_BYTES, BUFFER_BYTES);
-  let endsWithFrame = false;
-  try {
-    for await (const bytes of compressed) {
-      for (let start = 0; start < bytes.length; start += struct(input)[2] as number) {
-        struct(input).set([input + STRUCT_BYTES, bytes.copy(data(input), 0, start), 0]);
-        struct(output).set([output + STRUCT_BYTES, BUFFER_BYTES, 0]);
-        const result = libzstd.ZSTD_decompressStream(context, output, input);
-        if (result < 0) throw new Error(ERRORS[-result] ?? "a block is damaged");
-        endsWithFrame = result === 0;
-        if (struct(output)[2]) yield Buffer.from(data(output).subarray(0, struct(output)[2]));
-      }
+/** One stream that is being decompressed. */
+class Decompression {
+  private readonly context = libzstd.ZSTD_createDCtx();
+  private readonly input = libzstd.malloc(2 * (STRUCT_BYTES + BUFFER_BYTES));
+  private endsWithFrame = false;
+
+  *feed(bytes: Buffer): Generator<Buffer> {
+    const { context, input } = this;
+    const output = input + STRUCT_BYTES + BUFFER_BYTES;
+    // Views are made anew each time, because growing the memory detaches them.
+    const struct = (address: number): Uint32Array => new Uint32Array(libzstd.memory.buffer, address, 3);
+    const data = (address: number): Buffer => Buffer.from(libzstd.memory.buffer, address + STRUCT_BYTES, BUFFER_BYTES);
+    for (let start = 0; start < bytes.length; start += struct(input)[2] as number) {
+      struct(input).set([input + STRUCT_BYTES, bytes.copy(data(input), 0, start), 0]);
+      struct(output).set([output + STRUCT_BYTES, BUFFER_BYTES, 0]);
+      const result = libzstd.ZSTD_decompressStream(context, output, input);
+      if (result < 0) throw new Error(ERRORS[-result] ?? "a block is damaged");
+      this.endsWithFrame = result === 0;
+      if (struct(output)[2]) yield Buffer.from(data(output).subarray(0, struct(output)[2]));
     }
-    if (!endsWithFrame) throw new Error("unexpected end of file");
+  }
+
+  checkWhole(): void {
+    if (!this.endsWithFrame) throw new Error("unexpected end of file");
+  }
+
+  free(): void {
+    libzstd.ZSTD_freeDCtx(this.context);
+    libzstd.free(this.input);
+  }
+}
+
+export async function* unzstd(compressed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const stream = new Decompression();
+  try {
+    for await (const bytes of compressed) yield* stream.feed(bytes);
+    stream.checkWhole();
   } finally {
-    libzstd.ZSTD_freeDCtx(context);
-    libzstd.free(input);
+    stream.free();
+  }
+}
+
+export function unzstdSync(bytes: Buffer): Buffer {
+  const stream = new Decompression();
+  try {
+    const pieces = [...stream.feed(bytes)];
+    stream.checkWhole();
+    return Buffer.concat(pieces);
+  } finally {
+    stream.free();
   }
 }

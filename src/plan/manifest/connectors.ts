@@ -7,7 +7,7 @@ import { any, field } from "../expr.js";
 import type { InputFile, ReadOptions } from "../plan.js";
 import type { Snapshot } from "../relational/snapshot.js";
 import { toReadOptions } from "../textoptions.js";
-import { isTopic, spoolTopic } from "../topic.js";
+import { isTopic, spoolTopic, type TopicReader } from "../topic.js";
 import { locationOf } from "./feeds.js";
 import type { Connector } from "./grammar/connector.js";
 import type { Resource } from "./grammar/ingestion.js";
@@ -78,18 +78,19 @@ export interface Reach {
   store: Store;
   expressions: Expressions;
   snapshots: Map<string, Snapshot>;
+  reader: TopicReader;
 }
 
 async function filesOf(
   connector: BoundConnector,
   options: ReadOptions,
-  { manifest, store, snapshots }: Reach,
+  { manifest, store, snapshots, reader }: Reach,
 ): Promise<InputFile[]> {
   const location = locationOf(connector);
   const table = snapshots.get(location)?.fileFor(connector);
   const { where, listDelimiter, dateFormat, nullValues: nullTimes } = options;
   if (table) return [{ ...table, options: { ...table.options, where, listDelimiter, dateFormat, nullTimes } }];
-  if (isTopic(location)) return [await spoolTopic(store, location, options)];
+  if (isTopic(location)) return [await spoolTopic(store, location, options, reader)];
   return (await matchFiles(manifest, { ...connector, sub_path: location }, store)).map((file) => ({
     ...file,
     options,

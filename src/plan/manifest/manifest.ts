@@ -70,9 +70,11 @@ export async function planFromManifest(
   const sources: Source[] = [];
   for (const { resource, own, steps } of drafts) {
     const { name } = resource;
+    const topics = own.filter((connector) => isTopic(locationOf(connector))).map(({ path: _, ...rest }) => rest);
+    const reader = { resource: name, mapping: [manifest.schema, transforms, resource, topics] };
     const files = Object.hasOwn(rows, name)
       ? [await spoolRows(store, name, rows[name] as Rows)]
-      : await filesFor(own, resource, { manifest: file, store, expressions, snapshots });
+      : await filesFor(own, resource, { manifest: file, store, expressions, snapshots, reader });
     if (files.length > 0) sources.push({ name, files, ...steps, mayBeEmpty: taken && true });
     else notices.push(`The resource ${quoted(name)} has no connector, so it loads nothing.`);
   }

@@ -2,7 +2,7 @@ import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { all, any, field, first, NOTHING, not, present } from "../expr.js";
 import type { Source, Step, VertexSet } from "../plan.js";
-import { MESSAGE_KEY, TOMBSTONE } from "../topic.js";
+import { MESSAGE_KEY, TOMBSTONE } from "../topiclines.js";
 
 /** A tombstone deletes the vertex of the first step that makes one. Where no step does, it deletes the edges. */
 export function addTombstones(

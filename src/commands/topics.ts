@@ -1,0 +1,55 @@
+/** A topic's saved offsets hold only while the database still has what was loaded up to them. */
+import type { RunContext } from "../run/context.js";
+import type { DatabaseState } from "../sources/offsets.js";
+import type { Session } from "../targets/session.js";
+import type { CountQuery, Target } from "../targets/target.js";
+import { refuse } from "../util/errors.js";
+import { at } from "../util/lists.js";
+import { quoted } from "../util/wording.js";
+
+type Names = Pick<DatabaseState, "labels" | "types">;
+
+function namesWrittenBy({ plan }: RunContext, resource: string): Names {
+  const { vertices = [], edges = [] } = plan.sources.find(({ name }) => name === resource) ?? {};
+  return {
+    labels: vertices.flatMap(({ set, lookupOnly }) => (lookupOnly ? [] : (at(plan.vertexSets, set).label ?? []))),
+    types: edges.map(({ set }) => at(plan.edgeSets, set).type),
+  };
+}
+
+async function namesInUse(target: Target, { labels, types }: Names): Promise<Names> {
+  const counts = await target.count([
+    ...labels.map((label): CountQuery => ({ of: "nodes", label })),
+    ...types.map((type): CountQuery => ({ of: "relationships", type })),
+  ]);
+  return {
+    labels: labels.filter((_, index) => at(counts, index) > 0),
+    types: types.filter((_, index) => at(counts, labels.length + index) > 0),
+  };
+}
+
+/** How the database shows that it lost what it held in that state. */
+async function findLoss(target: Target, before: DatabaseState): Promise<string | undefined> {
+  if (!(await target.identity()).some((entry) => before.identity.includes(entry))) return "is another database than";
+  if (await target.isBehind(before.bookmarks)) return "has been restored to an earlier state than";
+  const now = await namesInUse(target, before);
+  const gone =
+    before.labels.find((label) => !now.labels.includes(label)) ??
+    before.types.find((type) => !now.types.includes(type));
+  return gone === undefined ? undefined : `has lost every ${quoted(gone)} that it had`;
+}
+
+/** Refuses to go on from offsets that do not fit this database, and has its state saved with the new offsets. */
+export async function tieOffsetsTo(session: Session, run: RunContext): Promise<void> {
+  const [{ target }, { offsets }] = [session.context, run.store];
+  for (const { topic, database } of offsets.continued) {
+    const loss = database && (await session.retry(() => findLoss(target, database)));
+    if (loss) refuse(`${target.uri} ${loss} after the last load of ${topic}. Add --restart to read all of the topic.`);
+  }
+  offsets.describeDatabase = (resource) =>
+    session.retry(async () => ({
+      identity: await target.identity(),
+      bookmarks: await target.bookmarks(),
+      ...(await namesInUse(target, namesWrittenBy(run, resource))),
+    }));
+}

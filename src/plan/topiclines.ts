@@ -1,0 +1,109 @@
+/** Turns a topic's messages into lines of JSON, in the order in which they were sent. */
+import { isUtf8 } from "node:buffer";
+import { parse } from "csv-parse/sync";
+import type { Message } from "../sources/kafka.js";
+import type { OriginLog } from "../sources/origins.js";
+import { at } from "../util/lists.js";
+import type { ReadOptions } from "./plan.js";
+
+/** Of a tombstone's row: the field that marks it, and the one that has a key which is no JSON object. */
+export const [TOMBSTONE, MESSAGE_KEY] = ["__tombstone", "__key"];
+
+export type MessageFormat = Pick<
+  ReadOptions,
+  "format" | "columns" | "delimiter" | "quote" | "escape" | "encoding" | "nullValues"
+>;
+
+type Place = Pick<Message, "partition" | "offset" | "timestamp">;
+
+/** A message that cannot be read stays what it is, to be a reject. */
+function linesOfValue(
+  value: Buffer,
+  { format, columns = [], delimiter, quote, escape: before, encoding, nullValues }: MessageFormat,
+): string[] {
+  if (encoding === "utf-8" && !isUtf8(value)) return [JSON.stringify(`Not UTF-8: ${value}`)];
+  const text = new TextDecoder(encoding).decode(value);
+  if (format !== "csv" && format !== "tsv") return [text.replace(/[\r\n]+/g, " ")];
+  try {
+    const cast = (cell: string, { quoting }: { quoting: boolean }): string | null =>
+      quoting || (cell && !nullValues.includes(cell)) ? cell : null;
+    const records = parse(text, {
+      columns,
+      delimiter,
+      quote: quote === "" ? false : quote,
+      escape: before ?? quote,
+      cast,
+      skip_empty_lines: true,
+    });
+    return records.map((record) => JSON.stringify(record));
+  } catch {
+    return [JSON.stringify(text)];
+  }
+}
+
+function tombstoneOf(key: Buffer): string {
+  const fields = /^\{(.*)\}$/s.exec(`${key}`.trim())?.[1]?.replace(/[\r\n]+/g, " ");
+  return `{"${TOMBSTONE}":true,${fields?.trim() || `"${MESSAGE_KEY}":${JSON.stringify(`${key}`)}`}}`;
+}
+
+/** A key moves to another partition when partitions are added, and only timestamps order two partitions. */
+function isLater(a: Place, b: Place): boolean {
+  if (a.partition === b.partition) return a.offset > b.offset;
+  return a.timestamp === b.timestamp ? a.partition > b.partition : a.timestamp > b.timestamp;
+}
+
+/** Merges the partitions, and keeps the order within each. */
+async function* inTimeOrder(partitions: AsyncGenerator<Message[]>[]): AsyncGenerator<Message[]> {
+  /** `rest` has the fetched messages that are yet to be yielded, with the next one last. */
+  type Cursor = { partition: AsyncGenerator<Message[]>; rest: Message[] };
+  const nextOf = ({ rest }: Cursor): Message => at(rest, rest.length - 1);
+  /** The cursor with the earliest next message is last. */
+  const queue: Cursor[] = [];
+  const enqueue = (cursor: Cursor): void =>
+    void queue.splice(queue.findLastIndex((other) => isLater(nextOf(other), nextOf(cursor))) + 1, 0, cursor);
+  const refill = async (partition: Cursor["partition"]): Promise<void> => {
+    for (let next = await partition.next(); !next.done; next = await partition.next())
+      if (next.value.length > 0) return enqueue({ partition, rest: next.value.reverse() });
+  };
+  for (const partition of partitions) await refill(partition);
+  let messages: Message[] = [];
+  for (let cursor = queue.pop(); cursor; cursor = queue.pop()) {
+    messages.push(cursor.rest.pop() as Message);
+    if (cursor.rest.length > 0) enqueue(cursor);
+    else {
+      yield messages;
+      messages = [];
+      await refill(cursor.partition);
+    }
+  }
+}
+
+/**
+ * A tombstone takes away the earlier messages of its key, so `read` is called twice. Where `deletes` says so, the
+ * tombstone is also a row that deletes.
+ */
+export async function* linesOf(
+  read: () => AsyncGenerator<Message[]>[],
+  format: MessageFormat,
+  deletes: (tombstone: Message) => boolean,
+  origins: OriginLog,
+): AsyncGenerator<string> {
+  const lastTombstones = new Map<string | undefined, Place>();
+  for await (const messages of inTimeOrder(read()))
+    for (const { key, value, ...place } of messages)
+      if (key && value === null) lastTombstones.set(key.toString("latin1"), place);
+  const linesOfMessage = (message: Message): string[] => {
+    const { key, value, partition, offset } = message;
+    const last = lastTombstones.get(key?.toString("latin1"));
+    if (value) return !last || isLater(message, last) ? linesOfValue(value, format) : [];
+    return key && last?.partition === partition && last.offset === offset && deletes(message) ? [tombstoneOf(key)] : [];
+  };
+  for await (const messages of inTimeOrder(read())) {
+    for (const message of messages) {
+      for (const line of linesOfMessage(message)) {
+        origins.add(message);
+        yield line;
+      }
+    }
+  }
+}
