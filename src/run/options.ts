@@ -174,6 +174,11 @@ export async function parseOptions(options: LoadOptions): Promise<Settings> {
   if (settings.via === "snapshot" && (settings.merge || settings.offline))
     refuse("--via snapshot fills or replaces a running Memgraph, so it takes no --merge or --offline.");
   if (settings.serverDir !== undefined && settings.via !== "snapshot") refuse("--server-dir is for --via snapshot.");
+  // The offline path needs /bin/sh to watch over neo4j-admin, and a flush of the folders that it renames.
+  if (settings.offline && process.platform === "win32")
+    refuse(
+      "--offline does not run on Windows. Use WSL, or graphfold export --format neo4j-admin and the command that it prints.",
+    );
   if (settings.importer !== "auto" && !settings.offline) refuse("--importer is for --offline.");
   return settings;
 }

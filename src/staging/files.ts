@@ -24,7 +24,10 @@ export async function readJson<T>(path: string): Promise<T | undefined> {
 }
 
 export async function flush(path: string): Promise<void> {
-  const file = await open(path, statSync(path).isDirectory() ? "r" : "r+");
+  const isFolder = statSync(path).isDirectory();
+  // Windows refuses to flush a folder. NTFS journals a folder's entries by itself.
+  if (isFolder && process.platform === "win32") return;
+  const file = await open(path, isFolder ? "r" : "r+");
   await file.datasync().finally(() => file.close());
 }
 
