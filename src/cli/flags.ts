@@ -4,7 +4,7 @@ import { collect, withAdminFlags, withInputFlags } from "./inputflags.js";
 
 /** Leaves other text as it is, for the library to accept or name. */
 function numeric(text: string): number | string {
-  return /^\d*\.?\d+$/.test(text) ? Number(text) : text;
+  return /^(\d*\.)?\d+$/.test(text) ? Number(text) : text;
 }
 
 export interface SourceFlags {

@@ -2,7 +2,7 @@
 
 /** `reportsTo`, `REPORTS_TO` and `Reports To` give the same. */
 export function wordsOf(name: string): string[] {
-  const spaced = name.replace(/(\p{Ll}|\d)(\p{Lu})/gu, "$1 $2").replace(/(\p{Lu}{2,})(\p{Lu}\p{Ll}{2})/gu, "$1 $2");
+  const spaced = name.replace(/(\p{Ll}|\d)(\p{Lu})/gu, "$1 $2").replace(/(\p{Lu}{2})(\p{Lu}\p{Ll}{2})/gu, "$1 $2");
   return spaced
     .toLowerCase()
     .split(/[^\p{L}\d]+/u)

@@ -47,7 +47,7 @@ const MEMGRAPH_RULES: Rule[] = [
   [/because of database shutdown/, "lost"],
   [/properties on edges are disabled/, "fatal", "Start Memgraph with --storage-properties-on-edges=true"],
   [
-    /unique constraint violation|existence constraint|IS TYPED .* violation/,
+    /unique constraint violation|existence constraint|IS TYPED .{1,80} violation/,
     "fatal",
     "Drop that constraint, or correct the data",
   ],
@@ -69,6 +69,6 @@ export function classify(error: unknown): ServerError {
   }
   const rules = code.startsWith("Neo.") ? NEO4J_RULES : MEMGRAPH_RULES;
   const [, kind = "fatal", remedy] = rules.find(([pattern]) => pattern.test(`${code} ${message}`)) ?? [];
-  const said = `The server said: ${message.replace(/\s+/g, " ").replace(/[. ]+$/, "")}`;
+  const said = `The server said: ${message.replace(/\s+/g, " ").replace(/(?<![. ])[. ]+$/, "")}`;
   return new ServerError(kind, remedy ? `${said}. ${remedy}` : said, code);
 }
