@@ -24,8 +24,12 @@ import { benchTable, closingTable, draftTable, queryTable } from "./table.js";
 // The SDK would warn users of Node 20 about its own future releases.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
 
-// Statements may hold keys and URLs passwords, and a new title takes them out of the process list.
-if (process.argv.some((word) => word === "exec" || /:\/\/(.*:.*@|.*password=)/.test(word)))
+// Statements may hold keys and URLs passwords or signatures, and a new title takes them out of the process list.
+if (
+  process.argv.some(
+    (word) => word === "exec" || /password=/i.test(word) || (word.includes("://") && /[@?#;]/.test(word)),
+  )
+)
   process.title = `graphfold ${/^\w+$/.exec(`${process.argv[2]}`) ?? ""}`;
 
 const { version, description } = createRequire(import.meta.url)("graphfold/package.json");

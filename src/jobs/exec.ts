@@ -7,7 +7,7 @@ import { planFromImport } from "../plan/statements/importplan.js";
 import type { Import, Statement } from "../plan/statements/statement.js";
 import type { CommandContext } from "../run/context.js";
 import type { LoadOptions, ServerOptions, SourceOptions } from "../run/options.js";
-import { checkUrl, isUrl, type StorageOptions } from "../sources/found.js";
+import { checkEndpoint, checkUrl, isUrl, type StorageOptions } from "../sources/found.js";
 import { isDescriptor } from "../sources/local.js";
 import { mask } from "../sources/store.js";
 import { addressOf } from "../targets/connect.js";
@@ -49,6 +49,7 @@ function splitStorage(...layers: StorageOptions[]): { place: JobRecord["place"];
   const { region, endpoint, ...keys }: StorageOptions = Object.fromEntries(
     layers.flatMap((layer) => Object.entries(layer).filter(([, value]) => value)),
   );
+  checkEndpoint(endpoint);
   return { place: { region, endpoint }, keys };
 }
 

@@ -13,7 +13,7 @@ import picomatch from "picomatch";
 import { ProxyAgent } from "proxy-agent";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { counted } from "../util/wording.js";
-import { hasDataEnding, isHidden, isJobFile, isListed, type StorageOptions } from "./found.js";
+import { checkEndpoint, hasDataEnding, isHidden, isJobFile, isListed, type StorageOptions } from "./found.js";
 import {
   type Body,
   IDLE_TIMEOUT_MS,
@@ -52,7 +52,7 @@ function searchesFor(key: string, isDeep: boolean): Search[] {
   const isWanted = (rest: string): boolean => isListed(rest, isDeep);
   const searches: Search[] = [{ prefix: key.replace(/[^/]$/, "$&/"), isDeep: true, isWanted }];
   const { base, isGlob } = picomatch.scan(key);
-  const plainFolder = /^[^*?{]*\/(?=.*[*?{])/s.exec(key)?.[0] ?? "";
+  const plainFolder = folderOf(key.slice(0, Math.max(0, key.search(/[*?{]/))));
   for (const prefix of isGlob ? new Set([plainFolder || base, base].map((each) => each.replace(/[^/]$/, "$&/"))) : []) {
     const glob = key.slice(prefix.length);
     // The second pattern takes brackets as plain text.
@@ -85,6 +85,7 @@ export class Buckets implements Remote {
     if (!accessKeyId !== !secretAccessKey) refuse("An access key id and its secret must be given together.");
     const region = options.region ?? env.AWS_REGION ?? env.AWS_DEFAULT_REGION;
     let endpoint = options.endpoint ?? env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL;
+    checkEndpoint(endpoint);
     if (scheme === "oss") {
       endpoint ??= `oss-${(region ?? refuse("oss:// needs a region or an endpoint.")).replace(/^oss-/, "")}.aliyuncs.com`;
     }

@@ -28,36 +28,56 @@ export interface StorageOptions {
 
 /** The second form is a password that holds a character which should have been escaped. */
 const USER_INFO = /(?<=:\/\/)(?:[^/?#]*|[^/?#:[]*:(?!\d+[/?#]).*)@/s;
+/** In a bucket's key, a lone question mark is part of a glob. In a path, most semicolons are text. */
+const FILE_SECRETS = /\?(?:[\w.-]+&)*[\w.-]+=|;(?:jsessionid|password|token)=/i;
 
 export function isUrl(location: string): boolean {
-  return /^[a-z][a-z\d+]+:\/\//i.test(location);
+  return /^[a-z][a-z\d+.:-]+:\/\//i.test(location);
 }
 
 export function isWebUrl(location: string): boolean {
   return /^https?:\/\//i.test(location);
 }
 
+/** The search ends at the last `@`, which keeps it linear. */
+function withoutUserInfo(url: string): string {
+  const end = url.lastIndexOf("@") + 1;
+  return url.slice(0, end).replace(USER_INFO, "") + url.slice(end);
+}
+
+/** Of what follows `://` in a server's URL, the hosts and the path. Where the rest cannot be told from those, nothing. */
+function serverAddress(rest: string): string {
+  const [beforeQuery = ""] = rest.split(/[?#][^?#=@]*=/, 1);
+  const [address = ""] = beforeQuery.slice(beforeQuery.lastIndexOf("@") + 1).split(/[?#]|;[\w.-]+=/, 1);
+  const [hosts = ""] = address.split(/[/\s]/, 1);
+  return /:(?!\d+\b)/.test(hosts.replace(/\[[\da-f:.]*\]/gi, "")) ? "…" : address;
+}
+
 /** A location, or an argument that ends in one, without the parts of a URL that may be secret. */
 export function shownUrl(location: string): string {
-  return (
-    location
-      .replace(USER_INFO, "")
-      .replace(/((?:https?|postgres(?:ql)?|mysql|mariadb):\/\/[^?#]*).*/is, "$1")
-      // In a bucket, a lone question mark is part of a glob.
-      .replace(/(:\/\/.*?)\?[\w.-]+=.*/s, "$1")
-  );
+  const start = location.indexOf("://") + "://".length;
+  if (start < "://".length) return location;
+  const scheme = location.slice(0, start);
+  if (!/(https?|s3|oss):\/\/$/i.test(scheme)) return scheme + serverAddress(location.slice(start));
+  const [rest = ""] = withoutUserInfo(location).slice(start).split(FILE_SECRETS, 1);
+  return (scheme + rest).replace(/(https?:\/\/[^?#]*).*/is, "$1");
 }
 
 /** Refuses a URL that names no source, or that holds a secret where none is used. */
 export function checkUrl(url: string): void {
-  if (USER_INFO.test(url)) refuse("An input's URL must not hold a user or a password.");
+  if (withoutUserInfo(url) !== url) refuse("An input's URL must not hold a user or a password.");
   if (isWebUrl(url)) {
     if (!URL.canParse(url)) refuse(`${shownUrl(url)} is not a valid URL.`);
   } else if (!/^(s3|oss):/i.test(url)) {
-    refuse(`${url.split(":", 1)}:// is not a source. Use a path, https://, s3://, oss://, or a database's URL.`);
+    refuse(`${url.split("://", 1)}:// is not a source. Use a path, https://, s3://, oss://, or a database's URL.`);
   } else if (shownUrl(url) !== url) {
     refuse(`${shownUrl(url)} takes no query. Give its keys, region and endpoint as options.`);
   }
+}
+
+/** An endpoint is shown in errors, and kept in a job's record. */
+export function checkEndpoint(endpoint = ""): void {
+  if (/[@?#;]/.test(endpoint)) refuse("An S3 endpoint must not hold keys or a query. Give the keys as options.");
 }
 
 const unnumbered = ({ name }: Pick<FoundFile, "name">): string => (isWebUrl(name) ? shownUrl(name) : name);

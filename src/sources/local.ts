@@ -43,6 +43,8 @@ export async function listLocal(
   isRead: (name: string) => boolean = () => true,
 ): Promise<string[]> {
   const path = resolve(base, location);
+  if (!existsSync(path) && /password\s*=|^[^/:@]+:\/?[^/@]+@/i.test(location))
+    refuse("An input looks like a login, and is no file. Give a database as a URL, such as postgres://user@host/name.");
   const isGlob = !existsSync(path) && isDynamicPattern(withSlashes(location));
   const files = await (isGlob ? filesMatching(location, base) : filesUnder(path, recursive));
   const read = files.filter((file) => isRead(basename(file))).map(withSlashes);
@@ -80,7 +82,7 @@ export async function isFifo(path: string): Promise<boolean> {
 
 /** As a socket, because no signal could end a blocking wait for the writer. */
 export function openPipe(path: string): Readable {
-  const inherited = isDescriptor(path) ? Number(/\d+$/.exec(path) ?? 0) : undefined;
+  const inherited = isDescriptor(path) ? Number.parseInt(basename(path), 10) || 0 : undefined;
   if (inherited === 0) return process.stdin;
   if (!statSync(path).isFIFO()) return createReadStream(path);
   return new Socket({ fd: inherited ?? openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });

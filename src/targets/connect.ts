@@ -8,6 +8,9 @@ import { Neo4jTarget } from "./neo4j/neo4j.js";
 export type BoltTarget = Neo4jTarget | MemgraphTarget;
 
 const LEAST_TIMEOUT_SECONDS = 5;
+/** Messages, reports and job records show the URI, and a secret may be in any other part or parameter. */
+const PLAIN_ADDRESS =
+  /^(bolt[^/]*\/\/[^/?#;&=\s]+\/?|neo4j[^/]*\/\/[^/?#;&=\s]+\/?(\?(policy|region)=[\w.%-]+(&(policy|region)=[\w.%-]+)?)?)$/;
 
 /** Options first, then the environment. The URI is never echoed before it is known to hold no password. */
 export function addressOf(given: Partial<Omit<Address, "uri">> & { to?: string }): Address {
@@ -20,6 +23,11 @@ export function addressOf(given: Partial<Omit<Address, "uri">> & { to?: string }
       "The server's address must be a bolt:// or neo4j:// URI, or one of their +s and +ssc forms, such as bolt://localhost:7687.",
     );
   }
+  if (!PLAIN_ADDRESS.test(uri))
+    refuse(
+      "The URI must not hold more than a host and a port, and for neo4j:// a routing policy or region. " +
+        "Use --user, NEO4J_PASSWORD and --database.",
+    );
   return {
     uri,
     user: given.user || env.NEO4J_USERNAME || undefined,

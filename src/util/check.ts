@@ -21,7 +21,9 @@ export function checkOptions<Schema extends z.ZodObject>(schema: Schema, options
     refuse(`Unknown option ${quoted(key)}.${suggestion(key, Object.keys(schema.shape))}`);
   }
   const name = String(issue.path[0]);
-  const given = /password|storage$/i.test(name) ? "" : `, not ${quoted(String(Reflect.get(options, name)))}`;
+  const given = /password|storage$|^(to|only|nodes|relationships|edges)$/i.test(name)
+    ? ""
+    : `, not ${quoted(String(Reflect.get(options, name)))}`;
   return refuse(`${flagOf(name)} must be ${issue.message}${given}.`);
 }
 

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { isUrl } from "../../sources/found.js";
+import { isUrl, shownUrl } from "../../sources/found.js";
 import { refuse } from "../../util/errors.js";
 import { quoted, suggestion } from "../../util/wording.js";
 import type { BoundConnector } from "./connectors.js";
@@ -9,7 +9,10 @@ export function chooseResources(only: string[] | undefined, names: string[]): Ma
   const chosen = new Map<string, string | undefined>();
   for (const entry of only ?? names) {
     const [name = "", path] = names.includes(entry) ? [entry] : entry.split(/=(.*)/s);
-    if (!names.includes(name)) refuse(`--only names ${quoted(name)}, which is no resource.${suggestion(name, names)}`);
+    if (!names.includes(name))
+      refuse(
+        `--only names ${quoted(isUrl(name) ? shownUrl(entry) : name)}, which is no resource.${suggestion(name, names)}`,
+      );
     if (only && chosen.has(name))
       refuse(`--only names ${quoted(name)} twice. For several files, give a folder or a pattern.`);
     chosen.set(name, path);
