@@ -2,12 +2,20 @@ import { literal, unionAll } from "../duckdb/sql.js";
 import type { Column } from "../plan/plan.js";
 import { tablesOf } from "../staging/folded.js";
 import type { FoldReader } from "../staging/foldreader.js";
-import { jsonOf } from "../values/encoding.js";
+import { equalInteger, jsonOf, tagged } from "../values/encoding.js";
 
 export interface UniqueRule {
   on: "label" | "type";
   name: string;
   properties: string[];
+}
+
+/** SQL for the JSON text of a tagged value. To a constraint 1.0 is 1, in a list too, but -0.0 is not 0. */
+function comparable(value: string): string {
+  const integer = jsonOf(`(${equalInteger("nullif(float, '-0.0')")})`, "INT");
+  const floats = `list_transform(string_split(trim(cell.json, '[]'), ','), lambda float: coalesce(${integer}, float))`;
+  return `list_transform([{type: split_part(${value}, '"', 2), json: regexp_extract(${value}, '(?s)^[^,]*,(.*).$', 1)}], lambda cell:
+    CASE cell.type WHEN 'FLOAT' THEN ${floats}[1] WHEN 'FLOAT[]' THEN '[' || array_to_string(${floats}, ',') || ']' ELSE cell.json END)[1]`;
 }
 
 /** SQL for a property's value as JSON text. Nothing, if these columns cannot hold it. */
@@ -16,13 +24,13 @@ function propertyJson(columns: Column[], property: string): string | undefined {
     const sql = `p${place}`;
     if (type === "MAP") {
       const items = `json_extract_string(${sql}, '$[*]')`;
-      return `json_extract(${items}[list_position(${items}, ${literal(property)}) + 1], '$[1]')::VARCHAR`;
+      return comparable(`${items}[list_position(${items}, ${literal(property)}) + 1]`);
     }
     if (name !== property || hidden) return [];
-    return type === "ANY" ? `regexp_extract(${sql}, '(?s)^[^,]*,(.*).$', 1)` : jsonOf(sql, type);
+    if (type === "ANY") return comparable(sql);
+    return type === "FLOAT" ? comparable(tagged(sql, type)) : jsonOf(sql, type);
   });
-  // To a constraint, 1.0 is 1.
-  return places.length > 0 ? String.raw`regexp_replace(coalesce(${places}), '\.0$', '')` : undefined;
+  return places.length > 0 ? `coalesce(${places})` : undefined;
 }
 
 /** A query for what each row with this label or type has for these properties: as JSON `text`, and by `instants`. */

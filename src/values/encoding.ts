@@ -27,6 +27,15 @@ export function untagged(sql: string, type: FixedType): string {
   return `try_cast(json_extract_string(${sql}, '$[1]${itemType(type) ? "[*]" : ""}') AS ${sqlType(type)})`;
 }
 
+/**
+ * SQL for the integer that a float's text equals exactly, or NULL. To a constraint the two are one value, so 1e16 is
+ * 10000000000000000. Where the cast is out of range, there is no such integer.
+ */
+export function equalInteger(text: string): string {
+  const float = `try_cast(${text} AS DOUBLE)`;
+  return `CASE WHEN ${float} = trunc(${float}) THEN try_cast(${float} AS BIGINT) END`;
+}
+
 function jsonValues(columns: { type: ValueType }[]): string[] {
   return columns.map(({ type }, index) => `coalesce(${jsonOf(`p${index}`, type)}, 'null')`);
 }

@@ -3,7 +3,7 @@ import { type Column, columnsOf, type Layout, type LoadPlan, type RowSet } from 
 import { at, range } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { listed, quoted } from "../../util/wording.js";
-import { tagged, untagged } from "../../values/encoding.js";
+import { equalInteger, tagged, untagged } from "../../values/encoding.js";
 import { itemType, sqlType, type ValueType } from "../../values/types.js";
 import type { RecordMapping, StepColumns } from "./recordmapping.js";
 import type { StagedColumn, StagedTable } from "./stagedtable.js";
@@ -95,7 +95,7 @@ export function asInferred(column: StagedColumn | undefined, type: ValueType, is
     return column.type === type ? column.sql : nothing;
   }
   const value = column.type === "ANY" ? column.sql : tagged(column.sql, column.type);
-  return isKey && !itemType(column.type)
-    ? String.raw`regexp_replace(${value}, '^\["FLOAT",(?:-(0)|(-?\d{1,15}))\.0]$', '["INT",\1\2]')`
-    : value;
+  if (!isKey || itemType(column.type)) return value;
+  const integer = tagged(equalInteger(`${value}[${'["FLOAT",'.length + 1}:-2]`), "INT");
+  return `CASE WHEN prefix(${value}, '["FLOAT",') THEN coalesce(${integer}, ${value}) ELSE ${value} END`;
 }

@@ -1,0 +1,57 @@
+import { expect, test } from "vitest";
+import { load } from "../../src/index.js";
+import { single } from "../support/folded.js";
+import { cypher } from "../support/graph.js";
+import { startEachTestEmpty, to } from "../support/neo4j.js";
+import { failureOf, project } from "../support/project.js";
+
+startEachTestEmpty();
+
+const jsonLines = (name, values) => values.map((value, n) => `{"n":${n},"${name}":${value}}`).join("\n");
+
+/** An offline import writes the same fold, and no server checks that before the constraint is built. */
+test("keys that Neo4j's constraint takes for equal are one node, and others are two", async () => {
+  const equal = [
+    "1",
+    "1.0",
+    "10000000000000000",
+    "1e16",
+    "-1000000000000000",
+    "-1e15",
+    "4611686018427387904",
+    "4.611686018427388e18",
+  ];
+  const different = [
+    "9007199254740993",
+    "9007199254740992.0",
+    "9223372036854775807",
+    "9223372036854775808.0",
+    "0.5",
+    '"1"',
+  ];
+  const files = { "rows.jsonl": jsonLines("id", [...equal, ...different, "0", "0.0", "-0.0"]) };
+  const { manifest, stagingDir } = project(files, single(["id", "n"]));
+  await load(manifest, { to, stagingDir, verify: "values" });
+  const rows = await cypher(to, "MATCH (p:P) RETURN p.n AS n ORDER BY n");
+  expect(rows.map(({ n }) => Number(n))).toEqual([1, 3, 5, 7, 8, 9, 10, 11, 12, 13, 16]);
+});
+
+test("one instant at two offsets is two keys, as it is to the constraint", async () => {
+  const times = ['"2024-01-01T12:00:00Z"', '"2024-01-01T12:00:00+00:00"', '"2024-01-01T13:00:00+01:00"'];
+  const { manifest, stagingDir } = project({ "rows.jsonl": jsonLines("id", times) }, single(["id:DATETIME", "n"]));
+  await load(manifest, { to, stagingDir, verify: "values" });
+  expect(await cypher(to, "MATCH (p:P) RETURN p.n AS n ORDER BY n")).toEqual([{ n: 1n }, { n: 2n }]);
+});
+
+test.each([
+  ["10000000000000000", "1e16"],
+  ["[1,2]", "[1.0,2.0]"],
+])("%s and %s under a unique index are refused before anything is written", async (...values) => {
+  const profile = { vertex_indexes: { P: [{ fields: ["v"], unique: true }] } };
+  const { manifest, stagingDir } = project(
+    { "rows.jsonl": jsonLines("v", values) },
+    { ...single(["n", "v"]), profile },
+  );
+  expect((await failureOf(load(manifest, { to, stagingDir }))).message).toContain("more than once");
+  expect(await cypher(to, "MATCH (p) RETURN count(p) AS n")).toEqual([{ n: 0n }]);
+});
