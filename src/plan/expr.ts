@@ -28,10 +28,12 @@ export interface Field {
   name: string;
   /** 0 for the record, else the nested level whose element holds it. */
   level: number;
-  /** A file without it is refused. */
+  /** A file without the column is refused. In JSON, so is a name that looks mistyped. */
   required: boolean;
   /** An element that is a plain value stands for the field. */
   orSelf?: boolean;
+  /** It names an edge's end, and a list names one for each item. `declared` is the LIST property that reads it too. */
+  eachItem?: { declared?: Target };
 }
 
 /** How a value is taken from a record. */
@@ -52,6 +54,9 @@ export type Expr =
   | { op: "names"; values: Expr[]; delimiter?: string }
   /** The element of a level that is one item of the cell `value`. */
   | { op: "item"; level: number; value: Expr }
+  /** The items of a field, where a single value is a list of one. A level goes over them, and `member` is its element. */
+  | { op: "members"; value: Field }
+  | { op: "member"; level: number; value: Field }
   | { op: "join"; values: Expr[]; separator: string }
   /** A user's expression: as written, as compiled, and with its inputs. One that fails rejects its record. */
   | { op: "sql"; text: string; sql: string; values: Expr[]; place: string; isCondition: boolean };

@@ -30,7 +30,7 @@ export class Scope {
   ) {
     this.chain = [this, ...(parent?.chain ?? [])];
     this.read = (name, required = false, orSelf = false) => {
-      const value: Expr = { op: "field", name, level, required: required && level === 0, orSelf: orSelf && level > 0 };
+      const value: Expr = { op: "field", name, level, required, orSelf: orSelf && level > 0 };
       return dropsEmpty ? when(given(value), value) : value;
     };
   }

@@ -1,5 +1,6 @@
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
+import { itemType } from "../../values/types.js";
 import { all, any, type Expr, isIn, NOTHING, not, type Test, text } from "../expr.js";
 import { columnsOf, LABELS, type Property, ROW_NUMBER } from "../plan.js";
 import { type Filter, OPERATORS } from "./grammar/graph.js";
@@ -25,6 +26,14 @@ function toTest(filter: Filter, read: (name: string) => Expr, path: YamlPath): T
   return groups.or ? any(each(groups.or)) : all(each(groups.and ?? []));
 }
 
+/** The LIST property that an earlier step fills from this column. Nothing else says that a cell of text is a list. */
+function declaredList({ vertices, vertexSets }: SourceDraft, column: string): Property | undefined {
+  const readsColumn = (value?: Expr): boolean => value?.op === "field" && value.level === 0 && value.name === column;
+  return vertices
+    .flatMap(({ set, values }) => at(vertexSets, set).properties.filter(({ name }) => readsColumn(values.get(name))))
+    .find(({ type }) => type && itemType(type));
+}
+
 export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step: VertexStep): void {
   const set = findVertexSet(path.at("vertex"), draft.vertexSets, step.vertex);
   const [vertexSet, declared] = [at(draft.vertexSets, set), at(draft.declared, set)];
@@ -39,6 +48,9 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
   const key = hashed.length > 0 ? hashed : at(draft.vertexSets, set).key.map(({ name }) => name);
   if (vertexSet.isKeyless && (step.lookup_only || scope.level > 0 || draft.ends.some((end) => end.set === set)))
     path.fail(`${quoted(step.vertex)} is keyless, so a record makes one of it, and no step can refer to another.`);
+  const onlyNames =
+    step.lookup_only ||
+    (step.extraction_scope === "mapped_only" && [...mapped.keys()].every((name) => key.includes(name)));
   const expressionFor = (name: string, unpivoted?: Unpivoted): Expr => {
     if (name === ROW_NUMBER.name) return text("0");
     const [isKey, field] = [key.includes(name), mapped.get(name) ?? name];
@@ -47,9 +59,10 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
     if (typeof field !== "string") return draft.expressions.value(field.sql, path.at("from", name), scope.read);
     // A file that lacks a type's columns may just hold no rows of that type.
     const required = !step.router && (mapped.has(name) || (isKey && !declared.identity_funnel));
-    return (
-      unpivoted?.values.get(field) ?? scope.read(field, required, isKey && key.length === 1 && hashed.length === 0)
-    );
+    const value =
+      unpivoted?.values.get(field) ?? scope.read(field, required, isKey && key.length === 1 && hashed.length === 0);
+    const isEnd = onlyNames && isKey && hashed.length === 0 && value.op === "field" && value.level === 0;
+    return isEnd ? { ...value, eachItem: { declared: declaredList(draft, value.name) } } : value;
   };
   const fields = names.map((name) => mapped.get(name) ?? name);
   const variants = scope.unpivoted.filter(({ values }) => [...values.keys()].every((name) => fields.includes(name)));

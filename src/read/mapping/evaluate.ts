@@ -1,8 +1,9 @@
 import { allOf, anyOf, literal } from "../../duckdb/sql.js";
-import { type Builtin, type Expr, partsOf, type Target, type Test } from "../../plan/expr.js";
+import { type Builtin, type Expr, type Field, partsOf, type Target, type Test } from "../../plan/expr.js";
 import { INPUT } from "../../plan/expressions.js";
 import { REASONS } from "../../staging/staged.js";
 import { quoted } from "../../util/wording.js";
+import { splitList } from "../../values/lists.js";
 import { fieldOf } from "../../values/macros.js";
 import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
 import { type FixedType, itemType, SCALARS, type Scalar, sqlType } from "../../values/types.js";
@@ -40,6 +41,17 @@ const namesIn = ({ delimiter }: { delimiter?: string }): Target => ({
   type: "STRING[]",
   format: delimiter === undefined ? undefined : { listDelimiter: delimiter },
 });
+
+/** SQL for a list of texts, each as the cell's form writes one value. */
+function membersOf(cell: Cell, { eachItem }: Field): string {
+  const { form, sql } = cell;
+  const single = `CASE WHEN ${sql} IS NOT NULL THEN [${sql}::VARCHAR] END`;
+  if (form === "list") return sql;
+  if (form === "text")
+    return eachItem?.declared ? splitList(sql, { ...cell.format, ...eachItem.declared.format }) : single;
+  const items = `list_transform(json_extract(${sql}, '$[*]'), lambda member: json_given(member)::VARCHAR)`;
+  return `CASE WHEN json_kind(${sql}) = 'LIST' THEN ${items} ELSE ${single} END`;
+}
 
 /** By the first cell that is not missing. */
 function byFirst(cells: Cell[], each: (cell: Cell) => string): string {
@@ -134,6 +146,13 @@ export class Evaluator {
             type: form === "list" ? type : "STRING",
             format,
           }));
+      case "members":
+        return this.cells(expr.value).map((cell) => typedCell(membersOf(cell, expr.value), "STRING[]"));
+      case "member":
+        return this.cells(expr.value).map(({ form, type, format }) => {
+          const sql = `${elementOf(expr.level)}.v`;
+          return form === "json" ? { form, sql: `${sql}::JSON`, type, format } : { form: "text", sql, type, format };
+        });
       case "join":
         return [
           typedCell(
@@ -220,6 +239,10 @@ export class Evaluator {
       if (part.op === "cast") return errorsOf(part.value, part.to);
       if (part.op === "names")
         return part.values.flatMap((value) => (value.op === "text" ? [] : errorsOf(value, namesIn(part))));
+      if (part.op === "members") {
+        const problem = `${literal(`${REASONS.badValue}: ${quoted(part.value.name)} is `)} || ${this.show(part.value)} || ', not a list of keys without nulls or inner lists'`;
+        return this.cells(part).map(({ exact }) => ({ when: `list_count(${exact}) < len(${exact})`, problem }));
+      }
       if (part.op !== "sql") return [];
       const inputs = part.values.map((value) => ` || ${literal(`, ${nameIn(value)} is `)} || ${this.show(value)}`);
       const problem = `${literal(`${REASONS.badValue}: ${quoted(part.text)} fails`)}${inputs.join("").replace("', ", "' where ")}`;

@@ -7,6 +7,7 @@ import { at } from "../../util/lists.js";
 import { figure, quoted } from "../../util/wording.js";
 import { itemType } from "../../values/types.js";
 import type { Table } from "../formats/format.js";
+import { type NamedField, watchNamedFields } from "./absent.js";
 import { Evaluator, nameIn } from "./evaluate.js";
 import type { StagedColumn, StagedTable } from "./stagedtable.js";
 
@@ -67,6 +68,7 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
     ]);
     const column = expr && table.addValue(expr, property, use, isKey);
     const purpose = "name" in set ? isKey && `the identity of ${set.name}` : isType && "the relation";
+    if (expr && column && purpose) table.requireSingle(expr, column, purpose, use);
     const lack = column && (column.type === "ANY" || itemType(column.type)) ? "no single value" : "no value";
     const problem = `${REASONS.noIdentity}: ${lack} in ${quoted((expr && nameIn(expr)) ?? property.name)}, ${purpose}`;
     if (purpose) needs.push({ has: identifies(column), problem: literal(problem) });
@@ -83,6 +85,7 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
 /** How a source's records become vertices and edges, by way of a table with one row for each record. */
 export class RecordMapping {
   readonly checks: StagedColumn[];
+  readonly named: NamedField[];
   readonly vertices: StepColumns[];
   readonly edges: StepColumns[];
   /** How many positions each step has within a record. */
@@ -94,6 +97,7 @@ export class RecordMapping {
     readonly table: StagedTable,
   ) {
     this.checks = source.checks.map((check) => table.addCheck(check));
+    this.named = watchNamedFields(source, table);
     this.vertices = source.vertices.map((step, index) => {
       const edges = step.lookupOnly ? source.edges.filter(({ from, to }) => from === index || to === index) : [];
       const needed =

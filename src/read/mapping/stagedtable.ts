@@ -5,10 +5,10 @@ import type { Check, Level, Property } from "../../plan/plan.js";
 import { REASONS } from "../../staging/staged.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
-import { sqlType, type ValueType } from "../../values/types.js";
-import type { Table } from "../formats/format.js";
+import { itemType, sqlType, type ValueType } from "../../values/types.js";
+import type { Cell, Table } from "../formats/format.js";
 import { ownType } from "./convert.js";
-import { type Computed, Evaluator, elementOf, type RowError } from "./evaluate.js";
+import { type Computed, Evaluator, elementOf, nameIn, type RowError } from "./evaluate.js";
 import { Nesting } from "./nesting.js";
 
 export interface StagedColumn {
@@ -47,7 +47,7 @@ export class StagedTable extends Nesting {
   constructor(
     name: string,
     levels: Level[],
-    private readonly inputs: Table[],
+    readonly inputs: Table[],
   ) {
     super(name, levels);
   }
@@ -74,6 +74,21 @@ export class StagedTable extends Nesting {
       isKey || role !== undefined || Boolean(property.union || property.gathers || property.isIdPart);
     if (narrows) column.narrowsTo = isKey ? "INT" : "FLOAT";
     return column;
+  }
+
+  /** Where `use` is true, rejects a record whose value in this key column is a list or an object. */
+  requireSingle(expr: Expr, { type }: StagedColumn, purpose: string, use: Test): void {
+    if (type !== "ANY" && !itemType(type)) return;
+    const problem = literal(
+      `${REASONS.noIdentity}: no single value in ${quoted(nameIn(expr) ?? "its expression")}, ${purpose}`,
+    );
+    const isSeveral = ({ form, sql }: Cell): string =>
+      form === "json" ? `left(${sql}::VARCHAR, 1) IN ('[', '{')` : `${form === "list"} AND ${sql} IS NOT NULL`;
+    const column = this.add(["single", expr], levelOf(expr), "BOOL", (evaluator) => ({
+      value: anyOf(evaluator.cells(expr).map(isSeveral)),
+      errors: (value) => [{ when: value, problem }],
+    }));
+    column.uses.push(use);
   }
 
   /** What fails in it counts only where `use` is true. */
@@ -128,13 +143,24 @@ export class StagedTable extends Nesting {
   }
 
   private add(identity: unknown, level: number, type: ValueType, compute: StagedColumn["compute"]): StagedColumn {
-    const id = JSON.stringify(identity, (key, value) => (key === "required" ? undefined : value));
+    const id = JSON.stringify(identity, (key, value) => (key === "required" || key === "eachItem" ? undefined : value));
     const name = `x${this.columns.size}`;
     const unused = { uses: [], isCompared: false, observed: [] };
     const column = this.columns.get(id) ?? { level, name, sql: this.column(level, name), type, compute, ...unused };
     this.columns.set(id, column);
     return column;
   }
+}
+
+/** A query with a row for each element of the level in each of the records, under the name that expressions use for it. */
+export function elementRows(nesting: Nesting, level: number, evaluator: Evaluator, records: string): string {
+  return nesting
+    .around([level])
+    .reduce(
+      (from, each) =>
+        `(SELECT *, unnest(${elementsOf(at(nesting.levels, each - 1), evaluator)}) AS ${elementOf(each)} FROM ${from})`,
+      records,
+    );
 }
 
 function elementsOf({ value, key, isSplit }: Level, evaluator: Evaluator): string {
