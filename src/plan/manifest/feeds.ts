@@ -1,7 +1,7 @@
 /** Connectors whose records come from elsewhere than files. */
 import { isDatabase } from "../../sources/databases/connect.js";
 import { isUrl } from "../../sources/found.js";
-import { linesOf, type Rows } from "../../sources/rows.js";
+import { linesOf, type Rows, type RowTypes } from "../../sources/rows.js";
 import { inPieces } from "../../sources/spool.js";
 import type { Store } from "../../sources/store.js";
 import { groupBy } from "../../util/lists.js";
@@ -48,6 +48,13 @@ export async function snapshotsFor(connectors: Placed[], base: string, store: St
 
 export async function spoolRows(store: Store, resource: string, rows: Rows): Promise<InputFile> {
   const name = `the rows of ${resource}`;
-  const spool = await store.spool(name, name, (add) => add(inPieces(linesOf(resource, rows))), { canRepeat: false });
-  return { ...store.spooled(spool, spool.about, name), options: { ...PLAIN_TEXT, format: "jsonl", isByLine: true } };
+  const found: RowTypes = new Map();
+  const spool = await store.spool(name, name, (add) => add(inPieces(linesOf(resource, rows, found))), {
+    canRepeat: false,
+  });
+  const types = [...found].flatMap(([path, own]) => [...own].map((type) => ({ name: path, type })));
+  return {
+    ...store.spooled(spool, spool.about, name),
+    options: { ...PLAIN_TEXT, format: "jsonl", isByLine: true, types },
+  };
 }

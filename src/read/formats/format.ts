@@ -5,7 +5,7 @@ import { refuse } from "../../util/errors.js";
 import type { Progress } from "../../util/progress.js";
 import { listed, quoted, suggestion } from "../../util/wording.js";
 import type { TextFormat } from "../../values/text.js";
-import type { Scalar } from "../../values/types.js";
+import type { FixedType, Scalar } from "../../values/types.js";
 import type { SourceLine } from "../decode.js";
 
 /** One value of a record. */
@@ -26,6 +26,10 @@ export interface Cell {
   native?: { sql: string; type: string };
   /** What a notice says of it where no type is declared. */
   caveat?: string;
+  /** The type of JSON that stands for times or points, where none is declared. */
+  standsFor?: FixedType;
+  /** Why a property must have a declared type to take it, and the one type that will do, if there is only one. */
+  needsType?: { reason: string; only?: Scalar };
 }
 
 /** The fields that a source's steps read, and whether each is required. */

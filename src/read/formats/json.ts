@@ -4,6 +4,7 @@ import { REASONS } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
 import { quoted } from "../../util/wording.js";
 import { pointersTo } from "../../values/macros.js";
+import type { FixedType } from "../../values/types.js";
 import { readText, splitLines } from "../decode.js";
 import { insertInBatches } from "./batches.js";
 import { type Cell, type Format, loosely, MOST_COLUMNS, type Table, textFormatOf } from "./format.js";
@@ -47,6 +48,14 @@ function recordsQuery(fields: string[]): string {
     FROM (SELECT text = '' AS blank, try_cast(text AS JSON) AS doc FROM batch))`;
 }
 
+/** The library's `rows` say which types they wrote as text. A field has an entry for each. */
+function typeOf({ options }: InputFile, field: string): Partial<Cell> {
+  const entries = options.types?.filter((entry) => loosely(entry?.name ?? "") === loosely(field)) ?? [];
+  const types = [...new Set(entries.map((entry) => entry?.type as FixedType))];
+  if (types.length < 2) return { standsFor: types[0] };
+  return { needsType: { reason: `has values of the types ${types.join(" and ")}. Declare its type` } };
+}
+
 /** Records are cut here, where their lines are known, and parsed by DuckDB, which keeps 64-bit integers. */
 async function open(file: InputFile, fields: string[], isByLine: boolean): Promise<Table | undefined> {
   let start = "";
@@ -59,7 +68,7 @@ async function open(file: InputFile, fields: string[], isByLine: boolean): Promi
   const whole: Cell = { form: "json", sql: "doc", type: "STRING", format };
   return {
     whole,
-    cells: new Map(fields.map((field, index) => [field, { ...whole, sql: `c${index}` }])),
+    cells: new Map(fields.map((field, index) => [field, { ...whole, ...typeOf(file, field), sql: `c${index}` }])),
     records,
     insert: (duck, statement) =>
       insertInBatches(duck, records(), ["text"], ({ text }) => [text.trim()], statement(recordsQuery(fields))),

@@ -19,8 +19,8 @@ export interface Conversion {
 
 const KEEP_AS_JSON = "Declare it a STRING to keep it as JSON";
 
-export function ownType({ form, type }: Cell): ValueType {
-  return form === "json" ? "ANY" : form === "list" ? `${type}[]` : type;
+export function ownType({ form, type, standsFor }: Cell): ValueType {
+  return form === "json" ? (standsFor ?? "ANY") : form === "list" ? `${type}[]` : type;
 }
 
 /** NULL for a list or an object. */
@@ -107,7 +107,7 @@ function toList(cell: Cell, item: Scalar, only?: Restriction): Conversion {
 }
 
 function toAny(cell: Cell): Conversion {
-  if (cell.form === "json") {
+  if (ownType(cell) === "ANY") {
     const expected = "text, a 64-bit number, a boolean or a list of one of those";
     return {
       value: `json_tagged(${cell.sql})`,

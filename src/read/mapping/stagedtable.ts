@@ -3,6 +3,7 @@ import { all, type Expr, levelOf, type Test } from "../../plan/expr.js";
 import { LONGEST_NAME } from "../../plan/names.js";
 import type { Check, Level, Property } from "../../plan/plan.js";
 import { REASONS } from "../../staging/staged.js";
+import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { itemType, sqlType, type ValueType } from "../../values/types.js";
@@ -64,6 +65,9 @@ export class StagedTable extends Nesting {
     const { type = others.length > 0 ? "ANY" : own, only, role, format, dimensions, narrows } = property;
     for (const { caveat } of property.type ? [] : cells)
       if (caveat) this.notices.add(`${quoted(property.name)} ${caveat}. Declare it a FLOAT to round it.`);
+    for (const { needsType } of cells)
+      if (needsType && !property.type?.startsWith(needsType.only ?? ""))
+        refuse(`${quoted(property.name)} ${needsType.reason}.`);
     const column = this.add([expr, type, only, role, format, dimensions], levelOf(expr), type, (evaluator) => {
       const { value, errors } = evaluator.compute(expr, { ...property, type });
       if (role !== "labels" && role !== "type") return { value, errors };
