@@ -39,6 +39,11 @@ const decimals = (nanosecond: number): string => `.${`${nanosecond}`.padStart(9,
 const clock = (second: number): string => new Date(1000 * second).toISOString().slice(11, 19);
 export const nanosecondsOf = (fraction = ""): number => Number(fraction.padEnd(9, "0"));
 
+export function secondsOf(nanoseconds: bigint): Time {
+  const rest = ((nanoseconds % NANOSECONDS) + NANOSECONDS) % NANOSECONDS;
+  return { second: Number((nanoseconds - rest) / NANOSECONDS), nanosecond: Number(rest) };
+}
+
 export function dateText(epochDay: number): string {
   return new Date(86_400_000 * epochDay).toISOString().slice(0, -14);
 }

@@ -2,6 +2,7 @@ import type { Duck } from "../duckdb/duck.js";
 import { literal } from "../duckdb/sql.js";
 import { DATE_MACROS } from "./dates.js";
 import { tagged } from "./encoding.js";
+import { defineFrameValues } from "./frames.js";
 import { LIST_MACROS } from "./lists.js";
 import { defineRareForms } from "./rareforms.js";
 import { TEXT_MACROS } from "./text.js";
@@ -62,6 +63,7 @@ CREATE MACRO python_json(j) AS CASE WHEN json_kind(j) = 'LIST'
 /** Every SQL function that reading needs. */
 export async function defineReaders(duck: Duck): Promise<void> {
   defineRareForms(duck);
+  defineFrameValues(duck);
   await duck.run(TEXT_MACROS + DATE_MACROS + LIST_MACROS + JSON_MACROS + PYTHON_MACROS);
 }
 

@@ -130,6 +130,8 @@ export const SCALARS: Record<Scalar, ScalarType> = {
   POINT: {
     names: { manifest: "POINT", header: "point", statement: "POINT" },
     sqlType: "VARCHAR",
+    // DuckDB has no such type. A reader gives the name to a column that the file's metadata says is one.
+    sourceTypes: /^POINT$/,
     parse: (text, format) => parseRare("POINT", text, format),
     expected: () => "a POINT, such as {latitude: 59.9, longitude: 10.7}, or POINT(10.7 59.9) where crs is set",
     toJson: inQuotes,

@@ -1,5 +1,7 @@
-import { type DataType, IntervalUnit, Precision, Type } from "@uwdata/flechette";
-import { dateText, dateTimeText, durationText, NANOSECONDS, shortFloat, timeText } from "../../values/canonical.js";
+import { type DataType, type Field, IntervalUnit, Precision, Type } from "@uwdata/flechette";
+import { dateText, dateTimeText, durationText, secondsOf, shortFloat, timeText } from "../../values/canonical.js";
+import { readFrameValue } from "../../values/frames.js";
+import { extensionOf, frameTypeOf } from "./frametypes.js";
 
 /** How the values of an Arrow type become text, and the DuckDB type that they then stand for. */
 export interface ArrowColumn {
@@ -11,11 +13,6 @@ export interface ArrowColumn {
 const column = <T>(sqlType: string, textOf: (value: T) => string = String): ArrowColumn =>
   ({ sqlType, textOf }) as ArrowColumn;
 const inNanoseconds = (value: bigint | number, unit: number): bigint => BigInt(value) * 1000n ** BigInt(3 - unit);
-
-function secondsOf(nanoseconds: bigint): { second: number; nanosecond: number } {
-  const rest = ((nanoseconds % NANOSECONDS) + NANOSECONDS) % NANOSECONDS;
-  return { second: Number((nanoseconds - rest) / NANOSECONDS), nanosecond: Number(rest) };
-}
 
 /** JavaScript's dates end this many days from 1970. */
 const LAST_DAY = 100_000_000;
@@ -62,19 +59,34 @@ function listOf(item: ArrowColumn): ArrowColumn {
   );
 }
 
-export function arrowColumn(type: DataType): ArrowColumn {
-  const children = "children" in type ? type.children.map((child) => ({ ...child, ...arrowColumn(child.type) })) : [];
+const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString("hex");
+
+/** A shape's bytes, for DuckDB to read. */
+export const WKB_COLUMN: ArrowColumn = column("VARCHAR", hexOf);
+
+export function arrowColumn(field: Field): ArrowColumn {
+  if (extensionOf(field) === "arrow.uuid")
+    return column<Uint8Array>("UUID", (bytes) => hexOf(bytes).replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"));
+  const [stored, frameType] = [storedColumn(field.type), frameTypeOf(field)];
+  return frameType ? column(frameType.sqlType, (value) => readFrameValue(stored.textOf(value), frameType)) : stored;
+}
+
+function storedColumn(type: DataType): ArrowColumn {
+  const children = "children" in type ? type.children.map((child) => ({ ...child, ...arrowColumn(child) })) : [];
   switch (type.typeId) {
     case Type.Dictionary:
-      return arrowColumn(type.dictionary);
+      return storedColumn(type.dictionary);
     case Type.RunEndEncoded:
       return children[1] as ArrowColumn;
     case Type.Bool:
       return column("BOOLEAN");
     case Type.Int:
+    case Type.Duration:
       return column("BIGINT");
     case Type.Float:
-      return column("DOUBLE", type.precision === Precision.DOUBLE ? String : shortFloat);
+      return column("DOUBLE", (value: number) =>
+        Object.is(value, -0) ? "-0" : type.precision === Precision.DOUBLE ? `${value}` : shortFloat(value),
+      );
     case Type.Decimal:
       return column<bigint>(`DECIMAL(${type.precision},${Math.max(0, type.scale)})`, (value) =>
         decimalText(value, type.scale),
@@ -91,8 +103,6 @@ export function arrowColumn(type: DataType): ArrowColumn {
         const time = { ...secondsOf(inNanoseconds(value, type.unit)), offset: type.timezone ? 0 : undefined };
         return unlessInfinite(value, 64n, time.second / 86_400, () => dateTimeText(time));
       });
-    case Type.Duration:
-      return column<bigint>("INTERVAL", (value) => durationText(0, 0, inNanoseconds(value, type.unit)));
     case Type.Interval:
       if (type.unit === IntervalUnit.YEAR_MONTH)
         return column<number>("INTERVAL", (months) => durationText(months, 0, 0n));
@@ -118,8 +128,8 @@ export function arrowColumn(type: DataType): ArrowColumn {
         (value) => `{${children.map((child) => `${JSON.stringify(child.name)}:${jsonOf(child)(value[child.name])}`)}}`,
       );
     case Type.Map: {
-      const entry = type.children[0].type as { children: { type: DataType }[] };
-      const [key, item] = entry.children.map((child) => arrowColumn(child.type)) as [ArrowColumn, ArrowColumn];
+      const entry = type.children[0].type as { children: Field[] };
+      const [key, item] = entry.children.map(arrowColumn) as [ArrowColumn, ArrowColumn];
       return column<unknown[][]>(
         "JSON",
         (entries) =>

@@ -1,59 +1,73 @@
-import type { Duck } from "../../duckdb/duck.js";
-import { exactPath, literal, numbered, parquet } from "../../duckdb/sql.js";
-import type { InputFile } from "../../plan/plan.js";
-import { compressionOf } from "../../sources/bytes.js";
+import type { Field } from "@uwdata/flechette";
+import { literal, numbered, parquet } from "../../duckdb/sql.js";
 import { REASONS } from "../../staging/staged.js";
-import { GraphfoldError, messageOf, refuse } from "../../util/errors.js";
+import { at } from "../../util/lists.js";
 import { LARGEST_RECORD_BYTES } from "../decode.js";
 import { cellOf, matchCells } from "./columns.js";
-import { type Format, textFormatOf } from "./format.js";
+import { type Cell, checkWidth, type Format, textFormatOf } from "./format.js";
+import { geoColumnOf, pointIn } from "./framemetadata.js";
+import { arrowFieldsOf, type ParquetSchema, readSchema, unreadable } from "./parquetschema.js";
 
-/** For `.catch`. An error of the disk that DuckDB spills to is not the file's. */
-const unreadable = (file: InputFile) => (error: unknown) => {
-  const message = messageOf(error);
-  if (!/^(Invalid|IO|Not implemented|Conversion|TProtocol|Serialization)/.test(message) || /space|write/i.test(message))
-    throw error;
-  const cause = message.split("\n", 1);
-  throw new GraphfoldError("rejected", `${file.name} cannot be read as Parquet (${cause}). Write it again.`);
-};
+interface Column {
+  sql: string;
+  sqlType: string;
+}
 
-/** DuckDB renames columns that differ only in case, so the names come from the file's own schema tree. */
-async function columnNames(duck: Duck, file: InputFile): Promise<string[]> {
-  if (compressionOf(file) !== "none") refuse(`${file.name} is Parquet, which is read in place. Decompress it.`);
-  const query = `SELECT name, coalesce(num_children, 0) AS children FROM parquet_schema(${exactPath(file.path)})`;
-  const [, ...tree] = await duck.rows<{ name: string; children: number }>(query).catch(unreadable(file));
-  let nested = 0;
-  return tree.flatMap(({ name, children }) => {
-    const isTop = nested === 0;
-    nested += children - (isTop ? 0 : 1);
-    return isTop ? name : [];
-  });
+const namesOf = ({ columns, index }: ParquetSchema): string[] =>
+  [...columns, index ?? []].flat().map(({ name }) => name);
+
+/** The column in the type that the file's metadata gives it, where Parquet has no such type. */
+async function typedColumn(stored: Column, name: string, { metadata }: ParquetSchema, field?: Field): Promise<Column> {
+  const { sql, sqlType } = stored;
+  const geo = geoColumnOf(metadata, name);
+  const point = pointIn(geo, geo?.encoding === "point" ? `to_json(${sql})` : `${sql}::VARCHAR`);
+  if (point) return { sql: point, sqlType: "POINT" };
+  if (!field || !/INT|TIMESTAMP/.test(sqlType)) return stored;
+  return (await import("./frametypes.js")).withFrameTypes(sql, field) ?? stored;
 }
 
 /** Its values keep their types, and a record's line is its row number. */
 export const PARQUET: Format = {
-  describe: async (duck, file) => ({ columns: await columnNames(duck, file) }),
-  async open(duck, file, wanted) {
-    const names = (await columnNames(duck, file)).map((name, index) => file.options.columns?.[index] ?? name);
-    const from = `${parquet(file.path)} AS file(${numbered("c", names.length)})`;
+  describe: async (duck, file) => ({ columns: namesOf(await readSchema(duck, file)) }),
+  async open(duck, file, wanted, progress) {
+    const schema = await readSchema(duck, file);
+    const { columns, index } = schema;
+    checkWidth(file, columns.length);
+    const names = namesOf(schema).map((name, place) => file.options.columns?.[place] ?? name);
+    const inFile = `${parquet(file.path)} AS file(${numbered("c", columns.length)})`;
+    const from = index
+      ? `(SELECT *, (${index.start} + file_row_number * ${index.step})::BIGINT AS c${columns.length} FROM ${inFile})`
+      : inFile;
     const types = await duck.rows<{ column_type: string }>(`DESCRIBE FROM ${from}`).catch(unreadable(file));
-    const format = textFormatOf(file.options);
-    const all = types.map(({ column_type }, index) => cellOf(`c${index}`, column_type, format));
+    const [format, fields] = [textFormatOf(file.options), await arrowFieldsOf(file, schema, progress)];
+    const [all, entries] = [[] as Cell[], [] as string[]];
+    for (const [place, { column_type }] of types.entries()) {
+      const [{ name = "", rounded } = {}, stored] = [columns[place], { sql: `c${place}`, sqlType: column_type }];
+      const { sql, sqlType } = await typedColumn(stored, name, schema, fields.get(name));
+      const reason = `is ${rounded}, which can only be read rounded. Declare it a FLOAT, or write it as text`;
+      all.push({
+        ...cellOf(sql, sqlType, format),
+        native: { sql: stored.sql, type: column_type },
+        ...(sql !== stored.sql && { exact: undefined, items: undefined }),
+        ...(rounded && column_type.startsWith("DOUBLE") && { needsType: { reason, only: "FLOAT" } }),
+      });
+      entries.push(`${literal(at(names, place))}, ${sql}`);
+    }
     const cells = matchCells(file, names, all, wanted);
-    const json = `json_object(${names.map((name, index) => `${literal(name)}, c${index}`)})`;
     const sizes = [...cells.values()].flatMap(({ form, type, sql }) =>
       form === "text" && type === "STRING" ? `strlen(${sql})` : [],
     );
     const tooLarge = `${REASONS.badRecord}: this record is over 16 MB, the limit`;
     const problem = `CASE WHEN list_sum([${[0, ...sizes]}]) > ${LARGEST_RECORD_BYTES} THEN '${tooLarge}' END`;
+    const asStored = `json_object(${names.map((name, place) => `${literal(name)}, c${place}`)})`;
     return {
       cells,
-      whole: { form: "json", sql: json, type: "STRING", format },
+      whole: { form: "json", sql: `json_object(${entries})`, type: "STRING", format },
       insert: (own, statement) =>
         own.run(statement(`SELECT *, false AS blank, ${problem} AS problem FROM ${from}`)).catch(unreadable(file)),
       async *records() {
         let line = 1;
-        for await (const { text } of duck.stream<{ text: string }>(`SELECT ${json}::VARCHAR AS text FROM ${from}`))
+        for await (const { text } of duck.stream<{ text: string }>(`SELECT ${asStored}::VARCHAR AS text FROM ${from}`))
           yield [{ line: line++, text }];
       },
     };

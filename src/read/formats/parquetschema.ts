@@ -1,0 +1,77 @@
+import type { Field } from "@uwdata/flechette";
+import type { Duck } from "../../duckdb/duck.js";
+import { exactPath } from "../../duckdb/sql.js";
+import type { InputFile } from "../../plan/plan.js";
+import { compressionOf } from "../../sources/bytes.js";
+import { GraphfoldError, messageOf, refuse } from "../../util/errors.js";
+import type { Progress } from "../../util/progress.js";
+import { fitsRows, type RangeIndex, rangeIndexOf } from "./framemetadata.js";
+
+/** DuckDB reads a longer decimal as a double. */
+const MOST_DIGITS = 38;
+const ARROW_SCHEMA = "ARROW:schema";
+
+export interface ParquetSchema {
+  /** `rounded` is the type of a decimal in the column that cannot be read exactly. */
+  columns: { name: string; rounded?: string }[];
+  metadata: Map<string, string>;
+  index?: RangeIndex;
+}
+
+/** For `.catch`. An error of the disk that DuckDB spills to is not the file's. */
+export const unreadable = (file: InputFile) => (error: unknown) => {
+  const message = messageOf(error);
+  if (!/^(Invalid|IO|Not implemented|Conversion|TProtocol|Serialization)/.test(message) || /space|write/i.test(message))
+    throw error;
+  const cause = message.split("\n", 1);
+  throw new GraphfoldError("rejected", `${file.name} cannot be read as Parquet (${cause}). Write it again.`);
+};
+
+/** DuckDB renames columns that differ only in case, so the names come from the file's own schema tree. */
+export async function readSchema(duck: Duck, file: InputFile): Promise<ParquetSchema> {
+  if (compressionOf(file) !== "none") refuse(`${file.name} is Parquet, which is read in place. Decompress it.`);
+  const ask = <Row>(query: string): Promise<Row[]> => duck.rows<Row>(query).catch(unreadable(file));
+  const path = exactPath(file.path);
+  const [, ...tree] = await ask<{ name: string; children: number; rounded: string | null }>(
+    `SELECT name, coalesce(num_children, 0) AS children,
+       CASE WHEN precision > ${MOST_DIGITS} THEN format('DECIMAL({},{})', precision, scale) END AS rounded
+     FROM parquet_schema(${path})`,
+  );
+  const columns: ParquetSchema["columns"] = [];
+  let nested = 0;
+  for (const { name, children, rounded } of tree) {
+    if (nested === 0) columns.push({ name });
+    if (rounded) Object.assign(columns.at(-1) ?? {}, { rounded });
+    nested += children - (nested === 0 ? 0 : 1);
+  }
+  const entries = await ask<{ key: string; value: string }>(
+    `SELECT key::VARCHAR AS key, try(decode(value)) AS value FROM parquet_kv_metadata(${path})
+     WHERE key::VARCHAR IN ('${ARROW_SCHEMA}', 'pandas', 'geo')`,
+  );
+  const metadata = new Map(entries.map(({ key, value }) => [key, value]));
+  const index = rangeIndexOf(
+    metadata,
+    columns.map(({ name }) => name),
+  );
+  const fits = index && fitsRows(index, await duck.number(`SELECT num_rows FROM parquet_file_metadata(${path})`));
+  return { columns, metadata, index: fits ? index : undefined };
+}
+
+/** By name, the fields of the Arrow table that the file was written from. */
+export async function arrowFieldsOf(
+  file: InputFile,
+  { metadata }: ParquetSchema,
+  progress: Progress,
+): Promise<Map<string, Field>> {
+  const encoded = metadata.get(ARROW_SCHEMA);
+  if (!encoded) return new Map();
+  const { tableFromIPC } = await import("@uwdata/flechette");
+  try {
+    return new Map(tableFromIPC(Buffer.from(encoded, "base64")).schema.fields.map((field) => [field.name, field]));
+  } catch (error) {
+    progress.notice(
+      `The Arrow schema in ${file.name} cannot be read (${messageOf(error)}), so its columns have Parquet's own types.`,
+    );
+    return new Map();
+  }
+}

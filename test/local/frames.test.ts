@@ -1,0 +1,103 @@
+/** On files that pandas, pyarrow, Polars and GeoPandas wrote. See fixtures/README.md. */
+import { readFileSync } from "node:fs";
+import { extname, join } from "node:path";
+import { expect, test } from "vitest";
+import { folding, refusal, single } from "../support/folded.js";
+import { ROOT } from "../support/project.js";
+
+const fixture = (name) => ({ [`rows${extname(name)}`]: readFileSync(join(ROOT, "test/fixtures/frames", name)) });
+const both = (stem) => [[`${stem}.parquet`], [`${stem}.feather`]];
+
+/** Each property of the first node must be shown as `expected` has it. Returns the other nodes. */
+async function expectFirst(name, expected, connector) {
+  const { nodes, rejects } = await folding(fixture(name), single(Object.keys(expected), connector));
+  const shown = Object.keys(expected)
+    .sort()
+    .map((key) => `${key}:${expected[key]}`);
+  expect([nodes[0], rejects]).toEqual([`P{${shown}}`, []]);
+  return nodes.slice(1);
+}
+
+test.each(both("pandas"))("%s keeps its zones, timedeltas, periods, categories and index", async (name) => {
+  const others = await expectFirst(name, {
+    id: "10n",
+    paris: "<2024-07-01T12:00:00.123456789+02:00[Europe/Paris]>",
+    fixed: "<2024-07-01T12:00:00.123456000+05:30>",
+    utc: "<2024-07-01T12:00:00.123456789Z>",
+    local: "<2024-07-01T12:00:00.123456789>",
+    wait: "<PT26H0.000000005S>",
+    seconds: "<PT-1M-30S>",
+    waits: "[<PT1S>]",
+    month: "<2024-02-01>",
+    day: "<2024-02-09>",
+    quarter: "<2023-04-01>",
+    size: '"small"',
+    grade: "7n",
+    count: "4611686018427387905n",
+  });
+  expect(others).toEqual(["P{id:25n}"]);
+});
+
+test.each(both("pandas-range"))("%s has its index only in its metadata, and a draft finds it", async (name) => {
+  const files = Object.fromEntries(Object.entries(fixture(name)).map(([file, bytes]) => [`data/${file}`, bytes]));
+  const { nodes } = await folding(files, ({ path }) => path("data"));
+  expect(nodes).toEqual(['Row{id:10n,v:"a"}', 'Row{id:15n,v:"b"}']);
+});
+
+test("a period of any length is the start that pandas gives it", async () => {
+  const names = Array.from({ length: 16 }, (_, n) => [`period${n}`, `start${n}`]).flat();
+  const { nodes } = await folding(fixture("periods.parquet"), single(["id", ...names]));
+  const all = (kind) =>
+    [...nodes.join().matchAll(new RegExp(`${kind}\\d+:<(.*?)(T00:00:00)?>`, "g"))].map(([, at]) => at);
+  expect(all("period")).toHaveLength(32);
+  expect(all("period")).toEqual(all("start"));
+});
+
+test.each(both("polars"))("%s keeps its types, in lists too", async (name) => {
+  const at = "<2024-07-01T19:00:00+09:00[Asia/Tokyo]>";
+  await expectFirst(name, {
+    id: "1n",
+    at,
+    ats: `[${at}]`,
+    wait: "<PT1.500000000S>",
+    time: "<09:30:00>",
+    size: '"small"',
+  });
+  const spec = { ...single(["id", "v:DURATION"]), resources: { rows: [{ vertex: "P", from: { v: "trip.wait" } }] } };
+  expect((await folding(fixture(name), spec)).nodes).toEqual(["P{id:1n,v:<PT1.500000000S>}"]);
+});
+
+test.each(both("pyarrow"))("%s keeps its types", async (name) => {
+  await expectFirst(name, {
+    id: "1n",
+    at: "<2024-07-01T07:30:00-02:30[America/St_Johns]>",
+    wait: "<PT1.500000000S>",
+    day: "<2024-02-09>",
+    time: "<09:30:00.000000001>",
+    ms: "<09:30:00.001000000>",
+    half: "1.5",
+    uuid: '"00000000-0000-0000-0000-000000000001"',
+    flag: "true",
+  });
+});
+
+test("a decimal of over 38 digits in Parquet is rounded only where it is declared a FLOAT", async () => {
+  const files = fixture("pyarrow.parquet");
+  expect((await refusal(files, single(["id", "wide"]))).message).toMatch(
+    /"wide" is DECIMAL\(50,1\).*Declare it a FLOAT/,
+  );
+  expect((await folding(files, single(["id", "wide:FLOAT"]))).nodes).toEqual(["P{id:1n,wide:1.2345678901234568e+39}"]);
+});
+
+const OSLO = "P{geometry:<Point{srid=4326, x=10.75, y=59.91}>,id:1n}";
+const POINTS = [OSLO, "P{geometry:<Point{srid=4979, x=1.0, y=2.0, z=3.0}>,id:2n}", "P{id:3n}"];
+
+test.each([
+  ["geo.parquet", POINTS],
+  ["geo.feather", POINTS],
+  ["geo-arrow.parquet", [OSLO]],
+  ["geo-projected.parquet", ["P{geometry:<Point{srid=7203, x=1196684.5260276909, y=8379727.581938424}>,id:1n}"]],
+  ["geo-mixed.parquet", ['P{geometry:"LINESTRING (0 0, 1 1)",id:2n}', 'P{geometry:"POINT (1 2)",id:1n}']],
+])("%s has points where all of its shapes are, and otherwise text", async (name, expected) => {
+  expect((await folding(fixture(name), single(["id", "geometry"]))).nodes).toEqual(expected);
+});
