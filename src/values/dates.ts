@@ -13,8 +13,8 @@ const DATETIME_PARTS = "['y', 'm', 'd', 'h', 'mi', 's', 'fraction', 'utc', 'sign
 const SURE_DAY = String.raw`[1-9]\d{3}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)`;
 const SURE_TIME = String.raw`([01]\d|2[0-3]):[0-5]\d:[0-5]\d`;
 const SURE_ZONE = String.raw`(Z|\+00:00|[+-](0[1-9]|1[0-7]):[0-5]\d)?`;
-/** Words that databases write for a time. No target has such a value, and DuckDB's strptime reads each as 1900-01-01. */
-const TIME_WORD = String.raw`(?i)\s*([+-]?inf(inity)?|-?epoch)\s*`;
+/** What databases write in place of a time. No target has such a value, and DuckDB's strptime reads the words as 1900-01-01. */
+const TIME_WORD = String.raw`(?i)\s*([+-]?inf(inity)?|-?epoch|0000-00-00( 00:00:00(\.0+)?Z?)?)\s*`;
 const NAMED_MONTHS = ["b", "B"].flatMap((month) => [`'%d %${month} %Y'`, `'%d-%${month}-%Y'`, `'%${month} %d, %Y'`]);
 
 /** Only a DATETIME with an offset has a sign after its date. Neo4j stores no list that mixes it with a local one. */

@@ -36,7 +36,7 @@ test.each([
   expect(cases.map(([cell], id) => [cell, stored.get(id)])).toEqual(cases);
 });
 
-const WORDS = ["infinity", "-infinity", "epoch", "Infinity"];
+const WORDS = ["infinity", "-infinity", "epoch", "Infinity", "0000-00-00"];
 const advice = (word) => ({ detail: expect.stringContaining(`To load it as missing, add "${word}" to null_value`) });
 
 test.each([

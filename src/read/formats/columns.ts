@@ -19,7 +19,9 @@ export function cellOf(column: string, sqlType: string, textFormat: TextFormat):
     return { form: "json", sql: `json_given(to_json(${column}))`, type: "STRING", format: textFormat, native };
   const type = scalarFor(item);
   const isLongDecimal = item.startsWith("DECIMAL") && type === "STRING";
-  const caveat = isLongDecimal ? `is ${item}, which a float cannot hold exactly, so it is stored as text` : undefined;
+  const caveat = isLongDecimal
+    ? `is ${item}, which a float cannot hold exactly, so it is stored as text. Declare it a FLOAT to round it`
+    : undefined;
   const cell = { type, format: item === "VARCHAR" ? textFormat : formatFor(type, textFormat), native, caveat };
   // Some writers store text as bytes. Other bytes come out escaped.
   const text = (value: string): string =>

@@ -64,7 +64,7 @@ export class StagedTable extends Nesting {
     if (!own) return undefined;
     const { type = others.length > 0 ? "ANY" : own, only, role, format, dimensions, narrows } = property;
     for (const { caveat } of property.type ? [] : cells)
-      if (caveat) this.notices.add(`${quoted(property.name)} ${caveat}. Declare it a FLOAT to round it.`);
+      if (caveat) this.notices.add(`${quoted(property.name)} ${caveat}.`);
     for (const { needsType } of cells)
       if (needsType && !property.type?.startsWith(needsType.only ?? ""))
         refuse(`${quoted(property.name)} ${needsType.reason}.`);
