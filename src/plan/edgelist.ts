@@ -82,7 +82,10 @@ function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: st
     refuse(`${file.name} is a Matrix Market file of the kind ${quoted(`${kind} ${entries}`)}, which is no edge list.`);
   if (symmetry && symmetry !== "general")
     notices.push(`${file.name} is ${symmetry}, and gives each pair once. So does the graph.`);
-  const [rows, columns] = kind ? (records[0]?.fields ?? []) : [];
+  const size = kind ? (records[0]?.fields ?? []) : [];
+  if (kind && (size.length !== 3 || !size.every(isNumber)))
+    refuse(`${file.name} is a Matrix Market file, and lacks its line of rows, columns and entries. Is it cut short?`);
+  const [rows, columns] = size;
   if (rows !== columns) notices.push(`${file.name} is not square, and a row and a column of one number are one node.`);
   const header = !kind && (input.hasHeader ?? isHeader(records)) ? records[0] : undefined;
   const data = records.slice(kind || header ? 1 : 0);
