@@ -73,7 +73,7 @@ export function withAdminFlags(command: Command): Command {
  */
 export function expandArguments(words: string[]): string[] {
   const wordsIn = (path: string): string[] =>
-    [...readFileSync(path, "utf8").matchAll(/^[ \t]*#.*|(?:"(?:[^"\\]|\\.)*"|'[^']*'|\S)+/gm)]
+    [...readFileSync(path, "utf8").matchAll(/^[ \t]*#.*|(?:(?<!\\)"(?:[^"\\]|\\.)*"|'[^']*'|\S)+/gm)]
       .filter(([word]) => !word.trimStart().startsWith("#"))
       .map(([word]) =>
         word.replace(/^"(.*)"$|^'(.*)'$/s, (_, double, single) => single ?? double.replace(/\\(["\\])/g, "$1")),

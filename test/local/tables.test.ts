@@ -40,6 +40,7 @@ test("files that are no part of a table are read, beside it or in its folder", a
     "lake/plain/metadata/columns.json": "{}",
   };
   expect((await folding(files, from("lake/t/notes.csv"))).nodes).toEqual(['P{id:"7"}']);
+  expect((await folding(files, from("lake", { recursive: true, regex: "csv$" }))).nodes).toEqual(['P{id:"7"}']);
   expect((await folding(files, from("lake/plain"))).nodes).toEqual(["P{id:8n}"]);
 });
 

@@ -28,11 +28,12 @@ async function matchFiles(manifest: string, connector: BoundConnector, store: St
   } catch (error) {
     return path.at("regex").fail(`${messageOf(error)}. It is a regular expression, such as \\.csv$.`);
   }
-  const present = await store.list(sub_path, dirname(manifest), recursive).catch((error: unknown) => {
+  const isRead = (name: string): boolean => pattern.test(name);
+  const present = await store.list(sub_path, dirname(manifest), recursive, isRead).catch((error: unknown) => {
     if (error instanceof GraphfoldError && error.status === "refused") path.at("sub_path").fail(error.message);
     throw error;
   });
-  const matches = present.filter((file) => file.path !== resolve(manifest) && pattern.test(fileNameOf(file)));
+  const matches = present.filter((file) => file.path !== resolve(manifest) && isRead(fileNameOf(file)));
   if (matches.length > 0) return matches;
   const contents = listed(present.map(fileNameOf)) || "no files";
   return path.fail(
