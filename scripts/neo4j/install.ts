@@ -14,6 +14,7 @@ import { createRequire } from "node:module";
 import { delimiter, dirname, join } from "node:path";
 
 const RELEASES: Record<string, string> = { lts: "5.26.30", current: "2026.08.1" };
+const APOC_VERSION = "5.26.19";
 
 /** Found through the package's own name, so it is the same from `scripts/` and from `dist/`. */
 export const PROJECT_ROOT: string = dirname(createRequire(import.meta.url).resolve("graphfold/package.json"));
@@ -53,27 +54,26 @@ function findJava(neededMajor: number): string {
   );
 }
 
-function download(version: string, jars: string): void {
-  process.stderr.write(`Fetching Neo4j ${version} with Maven (once)...\n`);
+/** The folder of the jars that a file in this folder lists. Maven fetches them once. */
+function fetchJars(name: "Neo4j" | "APOC", version: string, pomName: string): string {
+  mkdirSync(CACHE, { recursive: true });
+  const jars = join(realpathSync(CACHE), `${name.toLowerCase()}-${version}`);
+  if (existsSync(jars)) return jars;
+  process.stderr.write(`Fetching ${name} ${version} with Maven (once)...\n`);
   const partial = `${jars}.${process.pid}`;
-  const pom = join(PROJECT_ROOT, "scripts/neo4j/pom.xml");
-  const maven = spawnSync(
-    "mvn",
-    [
-      "-q",
-      "-B",
-      "-f",
-      pom,
-      `-Dneo4j.version=${version}`,
-      `-DoutputDirectory=${partial}`,
-      "dependency:copy-dependencies",
-    ],
-    { encoding: "utf8" },
-  );
+  const pom = join(PROJECT_ROOT, "scripts/neo4j", pomName);
+  const settings = [`-D${name.toLowerCase()}.version=${version}`, `-DoutputDirectory=${partial}`];
+  const maven = spawnSync("mvn", ["-q", "-B", "-f", pom, ...settings, "dependency:copy-dependencies"], {
+    encoding: "utf8",
+  });
   if (maven.error) throw new Error("Maven is missing. Install it (apt-get install maven, or brew install maven).");
-  if (maven.status !== 0) throw new Error(`Maven could not fetch Neo4j ${version}:\n${maven.stdout}${maven.stderr}`);
+  if (maven.status !== 0) throw new Error(`Maven could not fetch ${name} ${version}:\n${maven.stdout}${maven.stderr}`);
   renameSync(partial, jars);
+  return jars;
 }
+
+/** The folder of APOC's jars, which work with the "lts" release. */
+export const installApoc = (): string => fetchJars("APOC", APOC_VERSION, "apoc.xml");
 
 /** Into a jar, since class-data sharing takes no folders. */
 function compileLauncher(java: string, classPath: string, jar: string): void {
@@ -91,9 +91,7 @@ function compileLauncher(java: string, classPath: string, jar: string): void {
 export function installNeo4j(release: string = process.env.NEO4J_RELEASE || "lts"): Installation {
   const version = RELEASES[release] ?? release;
   const java = findJava(version.startsWith("5.") ? 17 : 21);
-  mkdirSync(CACHE, { recursive: true });
-  const jars = join(realpathSync(CACHE), `neo4j-${version}`);
-  if (!existsSync(jars)) download(version, jars);
+  const jars = fetchJars("Neo4j", version, "pom.xml");
   // The compiler does not expand a wildcard.
   const neo4jPath = readdirSync(jars)
     .map((jar) => join(jars, jar))

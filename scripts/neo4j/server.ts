@@ -14,12 +14,12 @@ import {
 } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import neo4j from "neo4j-driver";
 import { shellWord } from "../../src/util/wording.js";
-import { type Installation, installNeo4j } from "./install.js";
+import { type Installation, installApoc, installNeo4j } from "./install.js";
 
 export interface ServerOptions {
   release?: string;
@@ -28,6 +28,7 @@ export interface ServerOptions {
   /** Turns authentication on, for the user neo4j. */
   password?: string;
   settings?: Record<string, string>;
+  hasApoc?: boolean;
   /** Lets the server outlive this process and its Ctrl-C. */
   detached?: boolean;
 }
@@ -90,10 +91,12 @@ async function startJvm(server: Neo4jServer, flags: string[], options: ServerOpt
   const logPath = join(server.home, "console.log");
   const log = openSync(logPath, "a");
   const args = [...server.jvmFlags, ...flags, "Launcher", server.home, `${server.controlPort}`];
+  // As in the official start script. A plugin's extensions are found only on the class path.
+  const classPath = [server.installation.classPath, join(server.home, "plugins", "*")].join(delimiter);
   const jvm = spawn(server.installation.java, args, {
     stdio: ["ignore", log, log],
     detached: options.detached,
-    env: { ...process.env, CLASSPATH: server.installation.classPath, NEO4J_PASSWORD: options.password },
+    env: { ...process.env, CLASSPATH: classPath, NEO4J_PASSWORD: options.password },
   });
   closeSync(log);
   server.pid = jvm.pid as number;
@@ -151,6 +154,7 @@ async function makeHome(installation: Installation, options: ServerOptions): Pro
   };
   for (const folder of ["bin", "conf", "import"]) mkdirSync(join(home, folder));
   symlinkSync(installation.jars, join(home, "lib"));
+  if (options.hasApoc) symlinkSync(installApoc(), join(home, "plugins"));
   const lines = Object.entries(settings).map(([name, value]) => `${name}=${value}\n`);
   writeFileSync(join(home, "conf/neo4j.conf"), lines.join(""));
   const jvmFlags = [...tuning.flags, ...JVM_OPENS];
