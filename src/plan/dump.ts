@@ -6,16 +6,40 @@ export type DumpFormat = "cypher" | "json" | "csv" | "records";
 
 export const CYPHER_ENDINGS = /^(cypherl?|cql)$/;
 
+const SPACE_OR_COMMENT = /\s+|\/\/[^\r\n]*|\/\*.*?\*\//sy;
+const BARE_TRANSACTION = /(?:begin|commit)[ \t]*[;\r\n]/iy;
+const APOC_JSON =
+  /^\s*(\[\s*|\{\s*"nodes"\s*:\s*[[{]\s*("\d+"\s*:\s*)?)?\{\s*"type"\s*:\s*"(node|relationship)"\s*,\s*"id"/;
+/** SQL has BEGIN, CREATE INDEX and MERGE too, so each of these goes on to something that only Cypher has. */
+const CYPHER_OPENINGS = [
+  /^:(begin|param)\b/i,
+  /^(create|merge|match)\s*(\(\s*[:){]|\(\s*(\w+|`[^`]*`)\s*[:){])/i,
+  /^unwind\s*[[$]/i,
+  /^create\s+(\w+\s+){0,2}(index|constraint)\b[^;()]{0,200}\b(for\s*\(|on\s*[:(])/i,
+  /^create\s+enum\s+\S+\s+values\s*\{/i,
+];
+
+/** Where the space and the Cypher comments that begin at `start` end. A comment that is not closed is not skipped. */
+export function endOfSpace(text: string, start: number): number {
+  let end = start;
+  // One pattern with a repeat would backtrack through every way to split a line of slashes into comments.
+  for (SPACE_OR_COMMENT.lastIndex = start; SPACE_OR_COMMENT.test(text); ) end = SPACE_OR_COMMENT.lastIndex;
+  return end;
+}
+
+function isCypher(start: string): boolean {
+  let offset = endOfSpace(start, 0);
+  for (BARE_TRANSACTION.lastIndex = offset; BARE_TRANSACTION.test(start); BARE_TRANSACTION.lastIndex = offset)
+    offset = endOfSpace(start, BARE_TRANSACTION.lastIndex);
+  const opening = start.slice(offset, offset + 1000);
+  return CYPHER_OPENINGS.some((pattern) => pattern.test(opening));
+}
+
 /** By how a file starts: APOC's JSON and CSV exports, and a script of Cypher. */
 export function dumpFormatOf(start: string): DumpFormat | undefined {
-  if (
-    /^\s*(\[\s*|\{\s*"nodes"\s*:\s*[[{]\s*("\d+"\s*:\s*)?)?\{\s*"type"\s*:\s*"(node|relationship)"\s*,\s*"id"/.test(
-      start,
-    )
-  )
-    return "json";
+  if (APOC_JSON.test(start)) return "json";
   if (/^"?_id(:id)?"?.{1,2}"?_labels\b/.test(start)) return "csv";
-  return /^(\s|\/\/.*)*(:begin|begin|create|unwind|:param)\b/i.test(start) ? "cypher" : undefined;
+  return isCypher(start) ? "cypher" : undefined;
 }
 
 /** A dump needs no steps. Its labels, keys and types are known only once it has been read. */

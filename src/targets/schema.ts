@@ -60,7 +60,9 @@ export function allIndexes(shape: Shape): Index[] {
   const onTypes = shape.edgeGroups.flatMap(({ type: name, set }) =>
     at(shape.edgeSets, set).indexes.map((index): Index => ({ ...index, on: "type", name })),
   );
-  return distinctIndexes([...identityIndexes(shape), ...onLabels, ...onTypes, ...(shape.indexes ?? [])]);
+  // A dump may have Memgraph's indexes on a label or a type alone. Neo4j's lookup indexes do that job already.
+  const ofDump = (shape.indexes ?? []).filter(({ properties }) => properties.length > 0);
+  return distinctIndexes([...identityIndexes(shape), ...onLabels, ...onTypes, ...ofDump]);
 }
 
 export function indexesToMake({ settings }: { settings: { noSchema: boolean } }, shape: Shape): Index[] {

@@ -1,16 +1,20 @@
-/** APOC's JSON and CSV exports, and the records that graphfold writes as it reads a server. */
+/** APOC's JSON exports, and the records that graphfold writes as it reads a server. */
 import type { Index, InputFile } from "../../plan/plan.js";
-import { quoted } from "../../util/wording.js";
 import { countLineEnds, readText, splitLines, stopAt } from "../decode.js";
-import { dialectOf, isBlank, readRecords } from "../formats/csvrecords.js";
 import { splitValues } from "../formats/jsonrecords.js";
-import type { GraphSink, Value, Values } from "./graph.js";
-import { constructed, type Literal, Tokens, Unexpected, valueOfLiteral, valuesOf } from "./literals.js";
+import type { GraphSink, Value } from "./graph.js";
+import { constructed, type Literal, valuesOf } from "./literals.js";
+import { Tokens, Unexpected } from "./tokens.js";
+
+const NOT_KEPT =
+  "APOC's JSON has no indexes or constraints, and writes dates, times, durations, bytes, NaN and infinities as text, " +
+  "so they load as text. apoc.export.cypher keeps their types, and so does a load from the server's bolt:// address.";
+const NOT_FINITE: unknown[] = ["NaN", "Infinity", "-Infinity"];
 
 /** Unlike `JSON.parse`, it keeps long integers, and tells 1.0 from 1. */
-function parseJson(text: string): Literal | undefined {
+export function parseJson(text: string): Literal | undefined {
   try {
-    const tokens = new Tokens(text);
+    const tokens = new Tokens(text, true);
     const value = tokens.literal();
     return tokens.peek() ? undefined : value;
   } catch (error) {
@@ -19,82 +23,53 @@ function parseJson(text: string): Literal | undefined {
   }
 }
 
-const entriesOf = (value: Literal | undefined): Map<string, Literal> => (value instanceof Map ? value : new Map());
-const itemsOf = (value: Literal | undefined): Literal[] =>
-  Array.isArray(value) ? value : [...entriesOf(value).values()];
+/** Neo4j has no maps as properties and no mixed lists. So a map was a point, and a "NaN" among floats was a float. */
+export function restored(value: Literal): Literal {
+  if (value instanceof Map && value.has("crs"))
+    return { value: constructed("point", new Map([...value].filter(([, coordinate]) => coordinate !== null))) };
+  if (!Array.isArray(value)) return value;
+  const hasFloats = value.some((item) => typeof item === "number");
+  return value.map((item) => (hasFloats && NOT_FINITE.includes(item) ? Number(item) : restored(item)));
+}
+
+const isText = (value: Literal | undefined): value is string => typeof value === "string";
+
+function idOf(entry: Literal | undefined): string | undefined {
+  const id = entry instanceof Map ? entry.get("id") : undefined;
+  return isText(id) || typeof id === "bigint" ? `${id}` : undefined;
+}
+
+/** Returns false if the entry is no node or relationship. */
+function readEntry(entry: Literal | undefined, line: number, sink: GraphSink): boolean {
+  if (!(entry instanceof Map)) return false;
+  const [type, label, labels] = [entry.get("type"), entry.get("label"), entry.get("labels") ?? []];
+  const [id, source, target] = [entry, entry.get("start"), entry.get("end")].map(idOf);
+  const properties = entry.get("properties") ?? new Map();
+  if (!(properties instanceof Map)) return false;
+  const values = valuesOf([...properties].map(([name, value]) => [name, restored(value)]));
+  if (type === "node" && id && Array.isArray(labels) && labels.every(isText)) sink.node(line, id, labels, values);
+  else if (type === "relationship" && isText(label) && source && target) sink.edge(line, label, source, target, values);
+  else return false;
+  return true;
+}
+
+/** The formats JSON and JSON_ID_AS_KEYS have one object for the whole graph. */
+function entriesIn(record: Literal | undefined): (Literal | undefined)[] {
+  if (!(record instanceof Map && record.has("nodes"))) return [record];
+  return [record.get("nodes"), record.get("rels")].flatMap((part) => (part instanceof Map ? [...part.values()] : part));
+}
 
 /** Each of these returns the number of lines. */
 export async function readApocJson(file: InputFile, sink: GraphSink): Promise<number> {
+  sink.notice(NOT_KEPT);
   let last = 0;
   for await (const records of splitValues(file)) {
     for (const { line, text } of records) {
-      const whole = entriesOf(parseJson(text));
-      for (const entry of whole.has("nodes")
-        ? [...itemsOf(whole.get("nodes")), ...itemsOf(whole.get("rels"))].map(entriesOf)
-        : [whole]) {
-        const [type, values] = [entry.get("type"), valuesOf(entriesOf(entry.get("properties")))];
-        const [source, target] = ["start", "end"].map((end) => entriesOf(entry.get(end)).get("id"));
-        if (type === "node" && entry.has("id"))
-          sink.node(line, `${entry.get("id")}`, itemsOf(entry.get("labels")).map(String), values);
-        else if (type === "relationship" && entry.has("label"))
-          sink.edge(line, `${entry.get("label")}`, `${source}`, `${target}`, values);
-        else stopAt(file, line, "this is no node or relationship of APOC's JSON.");
-      }
+      for (const entry of entriesIn(parseJson(text)))
+        if (!readEntry(entry, line, sink)) stopAt(file, line, "this is no node or relationship of APOC's JSON.");
       last = line + countLineEnds(text);
     }
-  }
-  return last;
-}
-
-/** Without `useTypes`, a column has none, and only lists and points show theirs. */
-function cellValue(text: string, type = "string"): Value | undefined {
-  const isNumber = /^(int|long|short|byte|float|double)$/.test(type);
-  const literal =
-    isNumber || type === "boolean" || type === "point" || /^(\[|\{"crs")/.test(text) ? parseJson(text) : undefined;
-  if (literal !== undefined)
-    return valueOfLiteral(/float|double/.test(type) && typeof literal === "bigint" ? Number(literal) : literal);
-  return constructed(type, text) ?? (isNumber ? { problem: `is ${quoted(text)}, not a number` } : ["STRING", text]);
-}
-
-export async function readApocCsv(file: InputFile, sink: GraphSink): Promise<number> {
-  let [header, last]: [[name: string, type?: string][] | undefined, number] = [undefined, 0];
-  let delimiter = ",";
-  for await (const start of readText(file)) {
-    delimiter = /^"?_id(?::id)?"?(.)/.exec(start)?.[1] ?? delimiter;
-    break;
-  }
-  for await (const records of readRecords(file, dialectOf(file.options, delimiter))) {
-    for (const record of records) {
-      const { fields, line, text } = record;
-      last = line + countLineEnds(text);
-      if (isBlank(record)) continue;
-      if (!header) {
-        header = fields.map(
-          (field) =>
-            (/^(.*):(id|label|int|long|short|byte|float|double|boolean|char|string|point|duration|(?:local)?(?:date|time|datetime))(?:\[\])?$/s
-              .exec(field)
-              ?.slice(1) ?? [field]) as [string, string?],
-        );
-        continue;
-      }
-      const columns = header;
-      const start = columns.findIndex(([name]) => name === "_start");
-      const edges = start < 0 ? columns.length : start;
-      // A node's line may lack the cells of relationships.
-      if (fields.length > columns.length || fields.length < edges)
-        stopAt(file, line, `this record has ${fields.length} fields, and the header ${columns.length}.`);
-      const valuesIn = (from: number, to: number): Values =>
-        new Map(
-          columns.slice(from, to).flatMap(([name, type], index) => {
-            const value = fields[from + index] && cellValue(fields[from + index] as string, type);
-            return value ? [[name, value] as const] : [];
-          }),
-        );
-      const [id, labels = ""] = fields;
-      const [source, target, type = ""] = fields.slice(edges);
-      if (id) sink.node(line, id, labels.split(":").filter(Boolean), valuesIn(2, edges));
-      else sink.edge(line, type, `${source}`, `${target}`, valuesIn(edges + 3, columns.length));
-    }
+    await sink.checkInterrupt();
   }
   return last;
 }
@@ -115,6 +90,7 @@ export async function readGraphRecords(file: InputFile, sink: GraphSink): Promis
       else sink.edge(line, record.type, record.from, record.to, new Map(record.values));
       last = line;
     }
+    await sink.checkInterrupt();
   }
   return last;
 }

@@ -2,20 +2,37 @@
 import type { Index } from "../../plan/plan.js";
 import type { Tagged } from "../../values/encoding.js";
 
-/** A value that no property can hold is why not. */
-export type Value = Tagged | { problem: string };
+/** A value that no property can hold is why not. `vector` is what both servers make of it under a vector index. */
+export type Value = Tagged | { problem: string; vector?: Tagged };
 export type Values = Map<string, Value>;
 
-/** A node by the id that the dump gives it, or those with some labels and values that came before. */
-export type NodeReference = string | { labels: string[]; values: Values };
+/** The nodes with these labels and values that came before. A key that is null finds none. */
+export interface NodePattern {
+  labels: string[];
+  keys: Map<string, Value | undefined>;
+}
+
+/** A node by the id that the dump gives it, or by a pattern. */
+export type NodeReference = string | NodePattern;
+
+/** The labels and properties that only hold a dump together. */
+export const MEMGRAPH_HELPER = { label: "__mg_vertex__", id: "__mg_id__" };
+export const APOC_HELPER = { label: "UNIQUE IMPORT LABEL", id: "UNIQUE IMPORT ID", edgeId: "UNIQUE IMPORT ID REL" };
+export const HELPERS = {
+  labels: [MEMGRAPH_HELPER.label, APOC_HELPER.label],
+  properties: [MEMGRAPH_HELPER.id, APOC_HELPER.id, APOC_HELPER.edgeId],
+};
 
 export interface GraphSink {
-  node(line: number, id: string, labels: string[], values: Values): void;
-  edge(line: number, type: string, source: NodeReference, target: NodeReference, values: Values): void;
+  /** No two nodes of a load may have one id. `merged` is the pattern of a MERGE, which must find no earlier node. */
+  node(line: number, id: string, labels: string[], values: Values, merged?: NodePattern): void;
+  /** `merged` is set for a MERGE: to the id in its pattern, or to "". Ends that are one object are one node. */
+  edge(line: number, type: string, source: NodeReference, target: NodeReference, values: Values, merged?: string): void;
   index(index: Index): void;
-  /** The dump takes an index of its own away again. */
-  dropIndex(isMeant: (index: Index) => boolean): void;
-  /** A label or a property that only held the dump together. */
+  /** The dump takes an index of its own away again, by its definition or its title. */
+  dropIndex(which: Index | string): void;
   helper(kind: "labels" | "properties", name: string): void;
   notice(message: string): void;
+  /** Lets a signal through, and throws if the run was interrupted. */
+  checkInterrupt(): Promise<void>;
 }

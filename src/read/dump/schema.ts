@@ -1,15 +1,41 @@
-/** The statements of a dump that make and drop indexes and constraints, in Neo4j's words or in Memgraph's. */
+/** The statements of a dump that make no data: indexes and constraints, in Neo4j's words or in Memgraph's, and the like. */
 import type { Index } from "../../plan/plan.js";
+import { printable, shortened } from "../../util/wording.js";
 import type { GraphSink } from "./graph.js";
-import type { Literal, Tokens } from "./literals.js";
+import type { Literal } from "./literals.js";
+import { type Tokens, Unexpected } from "./tokens.js";
 
 const KINDS = ["RANGE", "BTREE", "TEXT", "POINT", "FULLTEXT", "VECTOR", "LOOKUP", "GLOBAL"];
+/** What else DUMP DATABASE writes, apart from triggers. */
+const MEMGRAPH_STATEMENTS = [
+  ["CREATE", "ENUM"],
+  ["ENABLE", "TTL"],
+  ["SET", "DESCRIPTION", "ON"],
+];
+/** The last two only say how much memory Memgraph sets aside. */
+const VECTOR_SETTINGS = [
+  "vector.dimensions",
+  "vector.similarity_function",
+  "dimension",
+  "metric",
+  "capacity",
+  "resize_coefficient",
+];
 
-/** `n.a`, `(n.a, n.b)`, `[n.a]` or `(a, b)`. */
-function readProperties(tokens: Tokens): string[] {
+interface Definition {
+  index: Index;
+  /** What the statement asks for beyond `index`. */
+  lacks?: string;
+}
+
+/** `n.a`, `(n.a, n.b)` or `[n.a]`, or with no variable `(a, b)`. There `m.k` is a path into a map, and fails. */
+function readProperties(tokens: Tokens, hasVariable: boolean): string[] {
   const property = (): string => {
-    const first = tokens.name();
-    return tokens.takes(".") ? tokens.name() : first;
+    if (hasVariable) {
+      tokens.name();
+      tokens.expect(".");
+    }
+    return tokens.name();
   };
   if (tokens.takes("(")) return tokens.until(")", property);
   if (tokens.takes("[")) return tokens.until("]", property);
@@ -18,87 +44,114 @@ function readProperties(tokens: Tokens): string[] {
   return properties;
 }
 
-/** `(n:Label)`, `()-[r:TYPE]-()` or `:Label`. Nothing, for several. */
-function readOwner(tokens: Tokens, isOfEdges: boolean): Pick<Index, "on" | "name"> | undefined {
-  const isPattern = tokens.takes("(");
-  const isOnType = isPattern && tokens.takes(")");
+/** `(n:Label)`, `()-[r:TYPE]-()` or `:Label`. */
+function readOwner(tokens: Tokens, isOfEdges: boolean): Pick<Index, "on" | "name"> & { hasVariable: boolean } {
+  const hasVariable = tokens.takes("(");
+  const isOnType = hasVariable && tokens.takes(")");
   if (isOnType) for (const symbol of "-[") tokens.expect(symbol);
-  if (isPattern) tokens.maybeName();
+  if (hasVariable) tokens.maybeName();
   tokens.expect(":");
   const name = tokens.name();
-  if ("|&".includes(tokens.peek() || " ")) return undefined;
-  for (const symbol of isOnType ? "]->()" : isPattern ? ")" : "")
+  for (const symbol of isOnType ? "]->()" : hasVariable ? ")" : "")
     symbol === ">" ? tokens.takes(symbol) : tokens.expect(symbol);
-  return { on: isOnType || isOfEdges ? "type" : "label", name };
+  return { on: isOnType || isOfEdges ? "type" : "label", name, hasVariable };
 }
 
-function vectorSettings(options: Literal): Pick<Index, "dimensions" | "similarity"> {
-  const outer = options instanceof Map ? options : new Map();
-  const config: Map<string, Literal> = outer.get("indexConfig") ?? outer;
-  const metric = `${config.get("vector.similarity_function") ?? config.get("metric") ?? (outer.has("dimension") ? "l2sq" : "cos")}`;
+function readOptions(tokens: Tokens): Map<string, Literal> {
+  const options = tokens.takesWords("OPTIONS") || tokens.takesWords("WITH", "CONFIG") ? tokens.literal() : new Map();
+  const config = options instanceof Map ? (options.get("indexConfig") ?? options) : undefined;
+  return config instanceof Map ? config : tokens.fail("a map");
+}
+
+function vectorSettings(tokens: Tokens, options: Map<string, Literal>): Pick<Index, "dimensions" | "similarity"> {
+  const metric = `${options.get("vector.similarity_function") ?? options.get("metric") ?? (options.has("dimension") ? "l2sq" : "cos")}`;
   const similarity = /^cos/i.test(metric) ? "cosine" : /^(euclidean|l2sq)$/i.test(metric) ? "euclidean" : undefined;
-  return { dimensions: Number(config.get("vector.dimensions") ?? config.get("dimension")) || undefined, similarity };
+  const dimensions = Number(options.get("vector.dimensions") ?? options.get("dimension"));
+  return Number.isSafeInteger(dimensions) && dimensions > 0 && similarity
+    ? { dimensions, similarity }
+    : tokens.fail("dimensions and a similarity");
 }
 
-/** Nothing, for one that graphfold cannot make. */
-function readDefinition(
-  tokens: Tokens,
-  word: string | undefined,
-  isOfEdges: boolean,
-  isConstraint: boolean,
-): Omit<Index, "title"> | undefined {
-  const owner = word === "LOOKUP" || word === "GLOBAL" ? undefined : readOwner(tokens, isOfEdges);
-  const isNeo4js = ["ON", "REQUIRE", "ASSERT"].some((each) => tokens.takesWords(each));
-  tokens.takesWords("EACH");
-  if (!owner || tokens.takesWords("EXISTS") || !tokens.peek()) return undefined;
-  const properties = readProperties(tokens);
-  if (isConstraint) {
-    const isUnique = [["UNIQUE"], ["KEY"]].some((end) =>
-      [[], ["NODE"], ["RELATIONSHIP"], ["REL"]].some((of) => tokens.takesWords("IS", ...of, ...end)),
-    );
-    return isUnique ? { ...owner, properties, unique: true } : undefined;
-  }
+/** From after FOR or ON to the statement's end. It fails on what graphfold cannot make. */
+function readDefinition(tokens: Tokens, word: string | undefined, isOfEdges: boolean, unique: boolean): Definition {
+  const { hasVariable, ...owner } = readOwner(tokens, isOfEdges);
+  if (!hasVariable && !word && !unique && !tokens.peek()) return { index: { ...owner, properties: [], unique } };
+  if (hasVariable && !["ON", "REQUIRE", "ASSERT"].some((each) => tokens.takesWords(each))) tokens.fail("ON");
+  if (word === "FULLTEXT") tokens.takesWords("EACH");
+  const properties = readProperties(tokens, hasVariable);
+  if (properties.length === 0) tokens.fail("a property");
+  const takesRule = (rule: string): boolean =>
+    [[], ["NODE"], ["RELATIONSHIP"], ["REL"]].some((of) => tokens.takesWords("IS", ...of, rule));
+  const isKey = unique && takesRule("KEY");
+  if (unique && !isKey && !takesRule("UNIQUE")) tokens.fail("IS UNIQUE");
+  const options = readOptions(tokens);
+  tokens.expectEnd();
   // Memgraph's text index is a full-text one.
-  const kind =
-    word === "TEXT" && !isNeo4js
-      ? "fulltext"
-      : /RANGE|BTREE/.test(word ?? "RANGE")
-        ? undefined
-        : (word?.toLowerCase() as Index["kind"]);
-  const options = tokens.takesWords("OPTIONS") || tokens.takesWords("WITH", "CONFIG") ? tokens.literal() : null;
-  const vector = kind === "vector" ? vectorSettings(options) : undefined;
-  return vector && !(vector.dimensions && vector.similarity)
-    ? undefined
-    : { ...owner, properties, unique: false, kind, ...vector };
+  const named = word === "TEXT" && !hasVariable ? "fulltext" : word?.toLowerCase();
+  const kind = named === "range" || named === "btree" ? undefined : (named as Index["kind"]);
+  const isKept = ([name, value]: [string, Literal]): boolean =>
+    kind === "vector" && (VECTOR_SETTINGS.includes(name) || (name === "scalar_kind" && value === "f32"));
+  const lost = [...options].filter((option) => !isKept(option)).map(([name]) => name);
+  return {
+    index: { ...owner, properties, unique, kind, ...(kind === "vector" && vectorSettings(tokens, options)) },
+    lacks: isKey ? "its rule that the properties exist" : lost.length > 0 ? `its setting of ${lost[0]}` : undefined,
+  };
 }
 
-/** Returns false, and takes no token, if the statement is of another kind. `shown` is for a notice. */
-export function readSchemaStatement(tokens: Tokens, sink: GraphSink, shown: string): boolean {
+/** Nothing, for an index or a constraint that graphfold cannot make. */
+function readIndex(
+  tokens: Tokens,
+  kind: string | undefined,
+  isOfEdges: boolean,
+  unique: boolean,
+): Definition | undefined {
   const start = tokens.offset;
+  const reachesOwner = (): boolean => {
+    tokens.takesWords("IF", "NOT", "EXISTS");
+    return tokens.takesWords("FOR") || tokens.takesWords("ON");
+  };
+  try {
+    const title = reachesOwner() ? undefined : tokens.name();
+    if (title !== undefined && !reachesOwner()) tokens.fail("FOR or ON");
+    const definition = readDefinition(tokens, kind, isOfEdges, unique);
+    return { ...definition, index: { ...definition.index, title } };
+  } catch (error) {
+    if (!(error instanceof Unexpected)) throw error;
+    tokens.offset = start;
+    tokens.skipToEnd();
+    return undefined;
+  }
+}
+
+/** Returns false, and takes no token, if the statement is of another kind. `opening` is its text, for a notice. */
+export function readSchemaStatement(tokens: Tokens, sink: GraphSink, opening: string): boolean {
+  const start = tokens.offset;
+  const notice = (message: string): void => sink.notice(printable(`${message}: ${shortened(opening, 300)}`));
+  const leaveOut = (): void => notice("This is not made, so run it yourself");
+  const isTrigger = tokens.takesWords("CREATE", "TRIGGER");
+  if (isTrigger || MEMGRAPH_STATEMENTS.some((words) => tokens.takesWords(...words))) {
+    // A trigger holds a statement of its own.
+    if (!isTrigger) tokens.skipToEnd();
+    leaveOut();
+    return true;
+  }
   const verb = ["CREATE", "DROP"].find((word) => tokens.takesWords(word));
-  const [kind, isOfEdges] = [KINDS.find((word) => tokens.takesWords(word)), tokens.takesWords("EDGE")];
+  const [kind, isOfEdges] = [verb && KINDS.find((word) => tokens.takesWords(word)), tokens.takesWords("EDGE")];
   const what = verb && ["INDEX", "CONSTRAINT"].find((word) => tokens.takesWords(word));
   if (!what) {
     tokens.offset = start;
     return false;
   }
-  const reachesOwner = (): boolean => {
-    tokens.takesWords("IF", "NOT", "EXISTS");
-    return tokens.takesWords("FOR") || tokens.takesWords("ON");
-  };
-  const title = reachesOwner() ? undefined : tokens.name();
-  if (title !== undefined && verb === "DROP") sink.dropIndex((index) => index.title === title);
-  else {
-    if (title !== undefined && !reachesOwner()) tokens.fail("FOR or ON");
-    const isOnLabelAlone = /ON\s*:(`[^`]*`|\w+)\s*$/i.test(shown) && !kind;
-    const found = readDefinition(tokens, kind, isOfEdges, what === "CONSTRAINT");
-    if (verb === "DROP")
-      sink.dropIndex(
-        ({ name, properties, unique }) =>
-          name === found?.name && `${properties}` === `${found.properties}` && unique === found.unique,
-      );
-    else if (found) sink.index({ ...found, title });
-    else if (kind !== "LOOKUP" && !isOnLabelAlone) sink.notice(`This is not made, so run it yourself: ${shown}`);
+  const afterWords = tokens.offset;
+  const title = tokens.maybeName();
+  tokens.offset = afterWords;
+  const { index, lacks } = readIndex(tokens, kind, isOfEdges, what === "CONSTRAINT") ?? {};
+  if (verb === "DROP") sink.dropIndex(index ?? title ?? "");
+  else if (index) {
+    sink.index(index);
+    if (lacks) notice(`This is made without ${lacks}`);
   }
+  // Every Neo4j database starts with its lookup indexes.
+  else if (kind !== "LOOKUP") leaveOut();
   return true;
 }

@@ -1,6 +1,6 @@
 /** A dump as staged rows. A node's key is that of its first uniqueness constraint, and without one it has none. */
 import type { Duck } from "../../duckdb/duck.js";
-import { allOf, literal, unionAll } from "../../duckdb/sql.js";
+import { allOf, literal } from "../../duckdb/sql.js";
 import type { DumpFormat } from "../../plan/dump.js";
 import {
   type Column,
@@ -12,7 +12,7 @@ import {
   TYPE,
   type VertexSet,
 } from "../../plan/plan.js";
-import { type FileSpan, REASONS, type Staged, type StagedSet, type StagedVertexSet } from "../../staging/staged.js";
+import type { FileSpan, Staged, StagedSet, StagedVertexSet } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
 import { at, groupBy } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
@@ -20,10 +20,12 @@ import { quoted } from "../../util/wording.js";
 import { untagged } from "../../values/encoding.js";
 import type { FixedType } from "../../values/types.js";
 import { MOST_COLUMNS } from "../formats/format.js";
-import { readApocCsv, readApocJson, readGraphRecords } from "./apoc.js";
+import { readApocJson, readGraphRecords } from "./apoc.js";
+import { readApocCsv } from "./apoccsv.js";
 import { readCypher } from "./cypher.js";
+import { joinEnds, refuseRepeatedIds } from "./ends.js";
 import type { GraphSink } from "./graph.js";
-import { BY_ID, DumpTables, type Kind, POSITION } from "./tables.js";
+import { among, DumpTables, type Kind, POSITION, pointer } from "./tables.js";
 
 const READERS: Record<DumpFormat, (file: InputFile, sink: GraphSink) => Promise<number>> = {
   cypher: readCypher,
@@ -32,10 +34,6 @@ const READERS: Record<DumpFormat, (file: InputFile, sink: GraphSink) => Promise<
   records: readGraphRecords,
 };
 const HIDDEN_KEY: Column = { name: "\0key", type: "INT", hidden: true };
-const PROGRESS_ROWS = 10_000;
-
-const pointer = (name: string): string => literal(`/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`);
-const among = (kinds: Kind[]): string => `kind IN (${[-2, ...kinds.map(({ number }) => number)]})`;
 
 function columnsIn(kinds: Kind[], { helpers }: DumpTables): Column[] {
   const properties = groupBy(
@@ -125,27 +123,6 @@ async function stageNodes(duck: Duck, tables: DumpTables, indexes: Index[]): Pro
   return sets;
 }
 
-/** Makes `joined`: the edges with the position and the set of each end. As in Cypher, an end may be several nodes. */
-async function joinEnds(duck: Duck, tables: DumpTables): Promise<void> {
-  const kinds = [...tables.kinds.nodes.values()];
-  const byValues = [...tables.ways.values()].map(({ number, labels, names }) => {
-    const key = `'[' || ${names.map((name) => `json_extract(own, ${pointer(name)})::VARCHAR`).join(" || ',' || ") || "NULL"} || ']'`;
-    return `SELECT ${number}, ${key}, pos, rule FROM members WHERE ${among(kinds.filter((kind) => labels.every((label) => kind.names.includes(label))))}`;
-  });
-  // To MATCH, 1.0 is 1.
-  const comparable = (key: string): string => `replace(json(${key})::VARCHAR, '["FLOAT",', '["INT",')`;
-  const join = (end: string): string =>
-    `LEFT JOIN ends AS ${end} ON ${end}.way = ${end}_way AND ${end}.key = ${comparable(`${end}_key`)} AND ${end}.since < ${POSITION}`;
-  await duck.run(
-    `CREATE TABLE ends AS SELECT way, ${comparable("key")} AS key, node, rule, if(way = ${BY_ID}, -1, node) AS since
-       FROM (${unionAll([`SELECT ${BY_ID} AS way, id AS key, pos AS node, rule FROM members`, ...byValues])});
-     CREATE TABLE joined AS SELECT record, ${POSITION} AS pos, kind, own, s.node AS s_node, s.rule AS s_set, t.node AS t_node, t.rule AS t_set,
-       CASE WHEN s.node IS NULL THEN s_key WHEN t.node IS NULL THEN t_key END AS lacking FROM edges ${join("s")} ${join("t")};
-     INSERT INTO problems SELECT record, kind, false, to_json('${REASONS.noEndpoint}: there is no node for ' || left(lacking, 200)) FROM joined WHERE lacking IS NOT NULL;
-     DROP TABLE ends; DROP TABLE edges; DROP TABLE members`,
-  );
-}
-
 async function stageEdges(
   duck: Duck,
   tables: DumpTables,
@@ -174,30 +151,28 @@ async function stageEdges(
 }
 
 export async function stageDump(duck: Duck, files: InputFile[], folder: string, progress: Progress): Promise<Staged> {
-  let read = 0;
-  const tables = new DumpTables(
-    folder,
-    (message) => progress.notice(message),
-    () => {
-      if (++read % PROGRESS_ROWS > 0) return;
-      duck.settings.signal.throwIfAborted();
-      progress.advance(PROGRESS_ROWS);
-    },
-  );
+  const tables = new DumpTables(folder, progress, duck.settings.signal);
   const spans: FileSpan[] = [];
+  // The schema and clean-up files of an export have no rows, and must not count as empty input.
+  const given = (): number => tables.rows + tables.indexChanges;
   for (const [index, file] of files.entries()) {
-    const [{ firstRecord }, before] = [tables, read];
+    const [{ firstRecord }, before] = [tables, given()];
     const records = await READERS[file.options.format as DumpFormat](file, tables);
-    spans.push({ source: 0, file: index, firstRecord, records, triples: read - before });
+    spans.push({ source: 0, file: index, firstRecord, records, triples: given() - before });
     tables.firstRecord += records;
   }
   await tables.load(duck);
+  const placeOf = (record: number): string => {
+    const { file, firstRecord } = spans.findLast((span) => span.firstRecord <= record) as FileSpan;
+    return `${at(files, file).name}:${record - firstRecord + 1}`;
+  };
+  await refuseRepeatedIds(duck, placeOf);
   const { labels, properties } = tables.helpers;
   const indexes = tables.indexes.filter(
     (index) => !labels.has(index.name) && !index.properties.some((name) => properties.has(name)),
   );
   const vertexSets = await stageNodes(duck, tables, indexes);
-  await joinEnds(duck, tables);
+  await joinEnds(duck, tables, vertexSets, placeOf);
   const edges = await stageEdges(duck, tables, vertexSets);
   const vertices = vertexSets.map(
     (_, set): StagedVertexSet => ({
@@ -208,7 +183,7 @@ export async function stageDump(duck: Duck, files: InputFile[], folder: string, 
     }),
   );
   const lost = (isNode: boolean): Promise<number> =>
-    duck.number(`SELECT count(*) FROM problems WHERE is_node = ${isNode}`);
+    duck.number(`SELECT count(*) FROM problems WHERE (id IS NOT NULL) = ${isNode}`);
   // A row that was lost is in no set, so it counts with the first.
   if (vertices[0]) vertices[0].rejected = await lost(true);
   if (edges[0]) edges[0][1].rejected = await lost(false);
@@ -221,6 +196,6 @@ export async function stageDump(duck: Duck, files: InputFile[], folder: string, 
     edges: edges.map(([, set]) => set),
     problems: "SELECT record, problem ->> '$' AS problem FROM problems",
     spans,
-    records: { read, blank: 0, rejected: (await lost(true)) + (await lost(false)) },
+    records: { read: tables.rows, blank: 0, rejected: (await lost(true)) + (await lost(false)) },
   };
 }

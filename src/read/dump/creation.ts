@@ -1,0 +1,222 @@
+/** A statement that makes nodes and relationships: UNWIND and MATCH, then CREATE, MERGE and SET. */
+import { APOC_HELPER, type GraphSink, MEMGRAPH_HELPER, type NodePattern, type NodeReference } from "./graph.js";
+import { type Literal, problem, valueOfLiteral, valuesOf } from "./literals.js";
+import type { Tokens } from "./tokens.js";
+
+/** A literal, or a path into the row of an UNWIND. */
+type Term = (row: Literal) => Literal;
+
+interface Element {
+  line: number;
+  names: string[];
+  /** Those inside the brackets, and for a matched node those of WHERE. */
+  entries: Map<string, Term>;
+  /** From SET. */
+  moreNames: string[];
+  maps: Term[];
+  clause: "MATCH" | "CREATE" | "MERGE";
+  isEdge: boolean;
+  ends?: [Element, Element];
+}
+
+export interface Script {
+  sink: GraphSink;
+  parameters: Map<string, Literal>;
+  newId(): string;
+}
+
+function fieldOf(value: Literal, key: string): Literal {
+  if (value instanceof Map) return value.get(key) ?? null;
+  return value === null ? null : problem("is a field of a value that is no map");
+}
+
+function patternOf({ names, entries }: Element, row: Literal): NodePattern {
+  return { labels: names, keys: new Map([...entries].map(([name, term]) => [name, valueOfLiteral(term(row))])) };
+}
+
+export class Creation {
+  readonly rows: Literal[];
+  readonly created: Element[] = [];
+  /** Whether the statement reads as whole with no semicolon: it ends in RETURN, or has CREATE and MATCH alone. */
+  looksWhole = true;
+  private readonly variables = new Map<string, Element>();
+  private readonly matched: Element[] = [];
+  private rowName?: string;
+
+  constructor(
+    private readonly tokens: Tokens,
+    private readonly script: Script,
+    private readonly currentLine: () => number,
+  ) {
+    this.rows = tokens.takesWords("UNWIND") ? this.readUnwind() : [null];
+    while (tokens.takesWords("MATCH")) this.readMatch();
+    do this.readClause();
+    while (tokens.peek());
+    const ends = new Set(this.created.flatMap((element) => element.ends ?? []));
+    // The server would run the statement once for each node that such a pattern finds.
+    if (this.matched.some((node) => !ends.has(node))) tokens.fail("a relationship at each matched node before this");
+  }
+
+  emit(row: Literal): void {
+    const { sink } = this.script;
+    const references = new Map<Element, NodeReference>(this.matched.map((node) => [node, patternOf(node, row)]));
+    for (const element of this.created) {
+      const { line, names, moreNames, ends, clause } = element;
+      const values = valuesOf(this.propertiesOf(element, row));
+      const merged = clause === "MERGE" ? patternOf(element, row) : undefined;
+      for (const [name, key] of merged?.keys ?? [])
+        if (!key) values.set(name, { problem: "is null, which MERGE does not take" });
+      if (ends) {
+        const [source, target] = ends.map((end) => references.get(end)) as [NodeReference, NodeReference];
+        sink.edge(line, `${names[0]}`, source, target, values, merged && `${[...merged.keys.values()]}`);
+        continue;
+      }
+      const helper = [MEMGRAPH_HELPER.id, APOC_HELPER.id].find((name) => Array.isArray(values.get(name)));
+      const id = helper ? `${helper} ${(values.get(helper) as unknown[])[1]}` : this.script.newId();
+      references.set(element, id);
+      sink.node(line, id, [...names, ...moreNames], values, merged);
+    }
+  }
+
+  private propertiesOf({ entries, maps }: Element, row: Literal): Map<string, Literal> {
+    const properties = new Map([...entries].map(([name, term]) => [name, term(row)]));
+    for (const term of maps) {
+      const map = term(row) ?? new Map();
+      if (!(map instanceof Map)) return this.tokens.fail("a map after +=, before this");
+      for (const [name, value] of map) properties.set(name, value);
+    }
+    return properties;
+  }
+
+  private readClause(): void {
+    const { tokens, created } = this;
+    const isMerged = created.at(-1)?.clause === "MERGE";
+    if (tokens.takesWords("CREATE")) {
+      do this.readPath("CREATE");
+      while (tokens.takes(","));
+    } else if (tokens.takesWords("SET") || (isMerged && tokens.takesWords("ON", "CREATE", "SET"))) this.readSet();
+    else if (tokens.takesWords("MERGE")) this.readMerge();
+    else if (created.length > 0 && tokens.takesWords("RETURN")) {
+      // What a statement returns changes nothing.
+      tokens.skipToEnd();
+      this.looksWhole = true;
+    } else tokens.fail("CREATE");
+  }
+
+  private readUnwind(): Literal[] {
+    const { tokens } = this;
+    const rows = tokens.takes("$") ? this.script.parameters.get(tokens.name()) : tokens.literal();
+    if (!Array.isArray(rows)) return tokens.fail("a list before this");
+    tokens.expectWords("AS");
+    this.rowName = tokens.name();
+    this.looksWhole = false;
+    return rows;
+  }
+
+  private readTerm(): Term {
+    const { tokens, rowName } = this;
+    const start = tokens.offset;
+    if (rowName === undefined || tokens.maybeName() !== rowName) {
+      tokens.offset = start;
+      const literal = tokens.literal();
+      return () => literal;
+    }
+    const path: string[] = [];
+    while (tokens.takes(".")) path.push(tokens.name());
+    return (row) => path.reduce(fieldOf, row);
+  }
+
+  /** What is inside the brackets of a node or a relationship. */
+  private readElement(clause: Element["clause"], isEdge: boolean): Element {
+    const { tokens, variables } = this;
+    const variable = tokens.maybeName();
+    let element = variable === undefined ? undefined : variables.get(variable);
+    if (element && (isEdge || element.isEdge)) tokens.fail("a new variable before this");
+    if (!element) {
+      element = { line: this.currentLine(), names: [], entries: new Map(), moreNames: [], maps: [], clause, isEdge };
+      while (tokens.takes(":")) element.names.push(tokens.name());
+      if (tokens.takes("{")) element.entries = new Map(tokens.until("}", () => [tokens.key(), this.readTerm()]));
+      if (variable !== undefined) variables.set(variable, element);
+      if (!isEdge) (clause === "MATCH" ? this.matched : this.created).push(element);
+      // How many would be made depends on what is matched.
+      if (!isEdge && clause !== "MATCH" && this.matched.length > 0)
+        tokens.fail("only relationships between matched nodes before this");
+    }
+    tokens.expect(isEdge ? "]" : ")");
+    return element;
+  }
+
+  private readNode(clause: Element["clause"]): Element {
+    this.tokens.expect("(");
+    return this.readElement(clause, false);
+  }
+
+  private readVariable(isMatched: boolean): Element {
+    const element = this.variables.get(this.tokens.name());
+    return element && (element.clause === "MATCH") === isMatched
+      ? element
+      : this.tokens.fail(`a variable that was ${isMatched ? "matched" : "created"} before this`);
+  }
+
+  private readMatch(): void {
+    const { tokens } = this;
+    do this.readNode("MATCH");
+    while (tokens.takes(","));
+    if (!tokens.takesWords("WHERE")) return;
+    do {
+      const { entries } = this.readVariable(true);
+      tokens.expect(".");
+      const name = tokens.name();
+      if (entries.has(name)) tokens.fail("one condition on a property before this");
+      tokens.expect("=");
+      entries.set(name, this.readTerm());
+    } while (tokens.takesWords("AND"));
+  }
+
+  private readPath(clause: Element["clause"]): void {
+    const { tokens, created } = this;
+    const before = created.length;
+    for (let node = this.readNode(clause); tokens.peek() === "-" || tokens.peek() === "<"; ) {
+      const isBack = tokens.takes("<");
+      for (const symbol of "-[") tokens.expect(symbol);
+      const edge = this.readElement(clause, true);
+      if (edge.names.length !== 1) tokens.fail("one type before this");
+      for (const symbol of isBack ? "-" : "->") tokens.expect(symbol);
+      const next = this.readNode(clause);
+      for (const end of [node, next])
+        if (end.clause === "MATCH" && end.entries.size === 0) tokens.fail("a key for each matched node before this");
+      edge.ends = isBack ? [next, node] : [node, next];
+      created.push(edge);
+      node = next;
+    }
+    if (created.length === before) tokens.fail("a relationship");
+  }
+
+  /** Only the two forms that APOC writes. Each is a CREATE as long as it finds nothing, which is checked later. */
+  private readMerge(): void {
+    const { tokens, created } = this;
+    const before = created.length;
+    this.readPath("MERGE");
+    this.looksWhole = false;
+    const [{ isEdge, entries }, more] = created.slice(before) as [Element, Element?];
+    const isSupported = isEdge ? [...entries.keys()].every((name) => name === APOC_HELPER.edgeId) : entries.size > 0;
+    if (more || !isSupported)
+      tokens.fail("a MERGE of one node by its key, or of one relationship with no properties, before this");
+  }
+
+  private readSet(): void {
+    const { tokens } = this;
+    this.looksWhole = false;
+    do {
+      const element = this.readVariable(false);
+      if (tokens.takes("+=")) element.maps.push(this.readTerm());
+      else if (tokens.takes(".")) {
+        const name = tokens.name();
+        tokens.expect("=");
+        const term = this.readTerm();
+        element.maps.push((row) => new Map([[name, term(row)]]));
+      } else if (element.isEdge || tokens.peek() !== ":") tokens.fail("+=, a property or a label");
+      while (!element.isEdge && tokens.takes(":")) element.moreNames.push(tokens.name());
+    } while (tokens.takes(","));
+  }
+}
