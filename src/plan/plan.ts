@@ -53,6 +53,8 @@ export interface IndexRequest {
 export interface Index extends IndexRequest {
   on: "label" | "type";
   name: string;
+  /** For a copy's index of a kind that only Memgraph has: the statement that makes it. */
+  memgraphStatement?: string;
 }
 
 /** The vertices that share one ID space. It is not a label: its rows may carry labels of their own. */
@@ -194,6 +196,8 @@ export interface RdfMapping {
 
 /** What to load, however it was asked for. Later rows win, in the order source, file, record, step. */
 export interface LoadPlan {
+  /** Its types were guessed from this very input, and nobody has confirmed them. */
+  isDrafted?: boolean;
   /** The request in the user's own terms. Fingerprints use it, so they outlive changes to this type. */
   request: unknown;
   onDuplicate: DuplicatePolicy;
