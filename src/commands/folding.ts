@@ -2,7 +2,7 @@ import { filesOf } from "../plan/plan.js";
 import { type RunContext, withDuck } from "../run/context.js";
 import { findDamaged } from "../staging/files.js";
 import { type Fingerprint, fingerprintOf, firstChange } from "../staging/fingerprint.js";
-import type { Folded } from "../staging/folded.js";
+import { FOLD_REVISION, type Folded } from "../staging/folded.js";
 import { Ledger, ledgerFile } from "../staging/ledger.js";
 import { findUnreadable, readFold, removeDataFiles, type StoredFold, saveFold } from "../staging/storedfold.js";
 import { checkUnchanged } from "../staging/unchanged.js";
@@ -22,14 +22,36 @@ export interface FoundFold {
  * A new fold ends the load that the ledger records. One that is partly written may be given up only by a run that
  * replaces or merges, which is right whatever the database holds. An IMPORT never is: it would add its edges again.
  */
-async function checkMayStartOver({ plan, staging, settings }: RunContext, reason: string): Promise<void> {
-  if (!plan.appends && (settings.replace || settings.merge || settings.sync)) return;
+async function checkMayStartOver({ plan, staging, settings, progress }: RunContext, reason: string): Promise<void> {
+  if (!plan.appends && (settings.replace || settings.sync)) return;
+  if (!plan.appends && settings.merge) {
+    // The new input need not repeat the rows that the stopped load never wrote.
+    const ledger = await Ledger.read(ledgerFile(staging.path("ledger"))).catch(() => undefined);
+    if (ledger?.finished === false)
+      progress.notice(`An unfinished load is given up, since ${reason}. The part that it wrote stays.`);
+    return;
+  }
   const ledger = await Ledger.read(ledgerFile(staging.path("ledger")));
   if (!ledger || (ledger.finished && !plan.appends)) return;
   const advice = plan.appends
     ? "Starting over would write its rows twice. Put that back to resume, or give the job up by deleting its folder."
     : "Put that back to resume, or start again with --replace or --merge. Into an empty database, --restart will do.";
   refuse(`A load from ${staging.root} is partly written, and ${reason}. ${advice}`);
+}
+
+/** A sync never resumes: it compares again. */
+async function isResumable({ staging, settings }: RunContext): Promise<boolean> {
+  return !settings.sync && (await Ledger.read(ledgerFile(staging.path("ledger"))))?.finished === false;
+}
+
+/** For a fold of an earlier release, which may have read some values wrongly. A finished load stays on record if its counts hold. */
+async function renewed(run: RunContext, stored: StoredFold): Promise<Folded> {
+  await removeDataFiles(run.files);
+  const folded = await foldInput(run, stored.fingerprint);
+  const countsOf = ({ nodeGroups, edgeGroups }: Folded): string =>
+    `${[...nodeGroups, ...edgeGroups].map((group) => group.folded)}`;
+  if (countsOf(folded) !== countsOf(stored)) await run.staging.remove("ledger", "shards", "embedded");
+  return saveFold(run.files, folded, run.settings.signal);
 }
 
 /** Makes a damaged fold's files again. The ledger and the shards stay if the nodes get the ordinals that they had. */
@@ -56,7 +78,7 @@ export async function findFold(context: RunContext, { onlyReads = false } = {}):
   const run = onlyReads
     ? { ...context, settings: { ...context.settings, merge: false, replace: false, sync: false } }
     : context;
-  const { plan, staging, files, settings } = run;
+  const { plan, files, settings } = run;
   const stored = settings.restart ? undefined : await readFold(files);
   const taking = fingerprintOf(plan, run.store, settings.signal, stored?.fingerprint);
   const lost = `${files.description()} is missing or damaged`;
@@ -74,15 +96,8 @@ export async function findFold(context: RunContext, { onlyReads = false } = {}):
     await checkMayStartOver(run, change ? `${change} has changed since it began` : lost);
     return { fingerprint };
   }
-  // Nothing is wiped on the word of a fold that has no checksums, nor a list of its empty parts.
-  if (
-    settings.replace &&
-    !stored.checksums &&
-    (await Ledger.read(ledgerFile(staging.path("ledger"))))?.finished !== false
-  ) {
-    return { fingerprint };
-  }
-  return { fingerprint, folded: await repaired(run, stored) };
+  const mayKeep = stored.revision === FOLD_REVISION || plan.appends || (await isResumable(context));
+  return { fingerprint, folded: await (mayKeep ? repaired : renewed)(run, stored) };
 }
 
 export async function ensureFold(run: RunContext, { fingerprint, folded }: FoundFold): Promise<Folded> {

@@ -7,8 +7,9 @@ import { filesOf } from "../plan/plan.js";
 import { InputLocator } from "../read/locator.js";
 import { stage } from "../read/stage.js";
 import { type RunContext, withDuck } from "../run/context.js";
+import type { Evidence } from "../staging/evidence.js";
 import { type Fingerprint, partFor } from "../staging/fingerprint.js";
-import type { Folded } from "../staging/folded.js";
+import { FOLD_REVISION, type Folded } from "../staging/folded.js";
 import { Overflow } from "../staging/overflow.js";
 import type { FileSpan, Locator, Staged } from "../staging/staged.js";
 import { numberingOf } from "../staging/storedfold.js";
@@ -45,6 +46,14 @@ async function stagePlan({ plan, staging, progress }: RunContext, duck: Duck, ta
   return stageRdf({ duck, plan, mapping: plan.rdf, digests, folder, prefixesPath, progress });
 }
 
+async function withPlaces(evidence: Evidence, locator: Locator): Promise<Evidence> {
+  for (const blank of evidence.blankKeys) {
+    const { file, line } = await locator.find(blank.record);
+    blank.problem = `${file}:${line} ${blank.problem}`;
+  }
+  return evidence;
+}
+
 async function stageAndFold(run: RunContext, duck: Duck, fingerprint: Taking): Promise<Folded> {
   const { plan, files, progress } = run;
   const earlierNotices = progress.notices.length;
@@ -67,6 +76,8 @@ async function stageAndFold(run: RunContext, duck: Duck, fingerprint: Taking): P
     const result = await foldStaged(context);
     return {
       ...result,
+      revision: FOLD_REVISION,
+      evidence: staged.evidence && (await withPlaces(staged.evidence, locator)),
       longValues: await findLongValues(context, result, overflow),
       emptyParts: await findEmptyParts(context, plan, result),
       numbering: await numberingOf(duck, files, result),

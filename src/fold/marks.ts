@@ -11,8 +11,10 @@ import { type FoldContext, keysTable } from "./context.js";
 const sameKey = (prefix: string, other: string, length: number): string =>
   allOf(numbered(prefix, length).map((column, index) => `own.${column} = ${other}.p${index}`));
 
-const deletedLater = (deletions: string[], isSame: string): string =>
-  `EXISTS (FROM (${unionAll(deletions)}) AS deletion WHERE ${isSame} AND deletion.pos > own.pos)`;
+/** Only a key's last deletion counts. To join every row to every deletion of its key would take quadratic time. */
+const deletedLater = (deletions: string[], identity: string[], isSame: string): string =>
+  `EXISTS (FROM (SELECT ${identity}, max(pos) AS pos FROM (${unionAll(deletions)}) GROUP BY ALL) AS deletion
+     WHERE ${isSame} AND deletion.pos > own.pos)`;
 
 async function dropRows({ duck }: FoldContext, set: StagedSet, conditions: string[]): Promise<void> {
   if (conditions.length === 0 || set.rows.length === 0) return;
@@ -30,9 +32,8 @@ export async function applyDeletions(context: FoldContext): Promise<void> {
   const { layout, vertices, edges } = context.staged;
   const ofVertex = (set: number, prefix: string): string[] => {
     const { deletions } = at(vertices, set);
-    return deletions
-      ? [deletedLater(deletions, sameKey(prefix, "deletion", at(layout.vertexSets, set).key.length))]
-      : [];
+    const { length } = at(layout.vertexSets, set).key;
+    return deletions ? [deletedLater(deletions, numbered("p", length), sameKey(prefix, "deletion", length))] : [];
   };
   const refer = (set: number, prefix: string, from: StagedSet): void => {
     const key = numbered(prefix, at(layout.vertexSets, set).key.length).map(
@@ -49,7 +50,7 @@ export async function applyDeletions(context: FoldContext): Promise<void> {
     const [{ source, target, key }, [from, to]] = [at(layout.edgeSets, index), endsOf(layout, index)];
     const identity = [...numbered("s", from.key.length), ...numbered("t", to.key.length), ...numbered("p", key.length)];
     const isSame = allOf(identity.map((column) => `own.${column} IS NOT DISTINCT FROM deletion.${column}`));
-    const own = set.deletions ? [deletedLater(set.deletions, isSame)] : [];
+    const own = set.deletions ? [deletedLater(set.deletions, identity, isSame)] : [];
     await dropRows(context, set, [...own, ...ofVertex(source, "s"), ...ofVertex(target, "t")]);
     refer(source, "s", set);
     refer(target, "t", set);
@@ -68,7 +69,8 @@ export async function saveMarks({
   const marksOf = (set: StagedSet, select: (deletes: boolean) => string, joins: string): string[] =>
     [set.deletions ?? [], namedRejects(set)].flatMap((queries, place) =>
       queries.map(
-        (query) => `SELECT ${place === 0} AS deletes, ${select(place === 0)} FROM (${query}) AS own ${joins}`,
+        (query) =>
+          `SELECT ${place === 0} AS deletes, ${place === 0 ? false : "own.has_values"} AS hasValues, ${select(place === 0)} FROM (${query}) AS own ${joins}`,
       ),
     );
   const ofVertices = staged.vertices.flatMap((set, index) =>

@@ -10,6 +10,7 @@ import { defineReaders } from "../values/macros.js";
 import type { Table } from "./formats/format.js";
 import { nodesOf, openTable, wantedFields } from "./formats/registry.js";
 import { bindExpressions } from "./mapping/binding.js";
+import { gatherEvidence, type ReadSource } from "./mapping/evidence.js";
 import { inferTypes, observeTypes } from "./mapping/infer.js";
 import { RecordMapping } from "./mapping/recordmapping.js";
 import { spreadObjects } from "./mapping/spread.js";
@@ -74,7 +75,7 @@ function runsOfLayouts(inputs: Input[]): Input[][] {
 /** Reads and converts the whole input into DuckDB. A record's row id is its number, so order costs no column. */
 export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Promise<Staged> {
   // Every header is checked before any file is read through.
-  const sources: { runs: Input[][]; mapping: RecordMapping; firstRecord: number }[] = [];
+  const sources: (ReadSource & { runs: Input[][] })[] = [];
   for (const source of plan.sources) {
     const [inputs, wanted, types] = [[] as Input[], wantedFields(source), new Map<string, string>()];
     const hasSql = nodesOf(source)
@@ -90,7 +91,8 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
     const runs = runsOfLayouts(inputs);
     const opened = runs.flatMap((run) => at(run, 0).table ?? []);
     const table = new StagedTable(`source${sources.length}`, source.levels, opened);
-    sources.push({ runs, mapping: new RecordMapping(plan, source, table), firstRecord: 0 });
+    const read = inputs.flatMap(({ file, table }) => (table ? { file, table } : []));
+    sources.push({ runs, inputs: read, mapping: new RecordMapping(plan, source, table), firstRecord: 0 });
   }
   await defineReaders(duck);
   const recordCounts = await duck.each(sources, async (own, { runs, mapping }) => {
@@ -118,6 +120,8 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
   const counts = `SELECT count(*) AS read, count(*) FILTER (blank) AS blank, count(problem) AS rejected FROM (${all})`;
   const mappings = sources.map(({ mapping }) => mapping);
   const staged: Staged = {
+    // Before objects are spread, which changes the steps' columns.
+    evidence: await gatherEvidence(duck, plan, sources),
     layout: inferTypes(await spreadObjects(duck, plan, mappings, progress), mappings, progress),
     vertices: plan.vertexSets.map(() => ({ rows: [], counts: [], references: [], skipped: 0, rejected: 0 })),
     edges: plan.edgeSets.map(() => ({ rows: [], counts: [], skipped: 0, rejected: 0 })),

@@ -2,6 +2,7 @@ import { type Column, columnsOf, type DuplicatePolicy, type Layout } from "../pl
 import { at } from "../util/lists.js";
 import type { Scalar } from "../values/types.js";
 import type { StagingDirectory } from "./directory.js";
+import type { Evidence } from "./evidence.js";
 import type { Fingerprint } from "./fingerprint.js";
 import { Overflow } from "./overflow.js";
 import type { FileSpan, Losses, RecordCounts } from "./staged.js";
@@ -39,6 +40,8 @@ export interface LongValue {
 /** Stored rows that the input `deletes`, or else that a rejected record stands for. Its ends are ordinals. */
 export interface Mark {
   deletes: boolean;
+  /** The rejected record would have given the row values, and not only its key. */
+  hasValues?: boolean;
   set: number;
   /** The node itself, if there is no target. */
   source: number;
@@ -48,6 +51,9 @@ export interface Mark {
   /** An edge's, as JSON text. */
   key: string;
 }
+
+/** It rises when a release reads some input differently, so that an earlier release's fold does not stand in for a new one. */
+export const FOLD_REVISION = 1;
 
 /** A file with no bytes, or a resource that gives no rows. */
 export interface EmptyPart {
@@ -80,6 +86,9 @@ export interface Folded extends Layout {
   marks?: number;
   /** For a sync, the sets with a rejected record whose key is not known. */
   unnamedRejects?: GroupCounts;
+  evidence?: Evidence;
+  /** See `FOLD_REVISION`. */
+  revision?: number;
   /** Only if some values have stand-ins. */
   longTextMarker?: string;
   /** Of the input files. */

@@ -94,7 +94,7 @@ export class FoldReader {
   marksTable(): string {
     return this.folded.marks
       ? parquet(this.files.marks())
-      : "(SELECT true AS deletes, 0 AS set, 0 AS source, 0 AS target WHERE false)";
+      : "(SELECT true AS deletes, false AS hasValues, 0 AS set, 0 AS source, 0 AS target WHERE false)";
   }
 
   marks(): Promise<Mark[]> {

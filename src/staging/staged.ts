@@ -1,4 +1,5 @@
 import type { Layout } from "../plan/plan.js";
+import type { Evidence } from "./evidence.js";
 
 /** A row's `pos` is its record's number times this, plus its place among that record's rows. */
 export const ROWS_PER_RECORD = 2 ** 28;
@@ -28,7 +29,7 @@ export interface StagedSet extends Losses {
   counts?: StepCount[];
   /** As `rows`, for those that name one to delete. */
   deletions?: string[];
-  /** For a sync: the rejected records' keys, as `rows` has them, and whether each `is_named` by those. */
+  /** For a sync: the rejected records' keys, as `rows` has them, whether each `is_named` by those, and whether its step `has_values`. */
   rejects?: string[];
 }
 
@@ -64,6 +65,8 @@ export interface Staged {
   problems: string;
   spans: FileSpan[];
   records: RecordCounts;
+  /** RDF and dumps have none: they have no columns, and each value states its type. */
+  evidence?: Evidence;
 }
 
 export interface RecordPlace {

@@ -1,6 +1,7 @@
 import type { Duck } from "../../duckdb/duck.js";
 import { allOf, anyOf } from "../../duckdb/sql.js";
-import { type Column, columnsOf, type RowSet } from "../../plan/plan.js";
+import { partsOf } from "../../plan/expr.js";
+import { type Column, columnsOf, LABELS, type RowSet, type Step } from "../../plan/plan.js";
 import { REASONS, ROWS_PER_RECORD, type Staged, type StagedSet, type StepCount } from "../../staging/staged.js";
 import { at, groupBy, range } from "../../util/lists.js";
 import { sqlType } from "../../values/types.js";
@@ -9,6 +10,15 @@ import { type RecordMapping, type StepColumns, yieldsRow } from "./recordmapping
 
 const aliased = (values: string[], prefix: string): string[] =>
   values.map((sql, index) => `${sql} AS ${prefix}${index}`);
+
+/** Whether the step takes more than a key from its records. In JSON, any field has a column, filled or not. */
+function readsValues({ values }: StepColumns, step: Step, set: RowSet<Column>): boolean {
+  const readsLabels = partsOf(step.values.get(LABELS.name)).some(({ op }) => op === "field");
+  return columnsOf(set).some(({ role }, index) => {
+    const column = index < set.key.length ? undefined : values[index];
+    return column && (role ? readsLabels : column.type !== "ANY" || column.observed.length > 0);
+  });
+}
 
 /** What is to be counted of one step. */
 interface CountedStep {
@@ -74,7 +84,12 @@ export function addRows(
     steps.push({ set, step, yields: writes, count });
     if (step.deletes) set.deletions = [...(set.deletions ?? []), select(step, allOf([yields, step.deletes]), columns)];
   };
-  const addRejects = (set: StagedSet, step: StepColumns, ends: Record<string, StepColumns>): void => {
+  const addRejects = (
+    set: StagedSet,
+    step: StepColumns,
+    hasValues: boolean,
+    ends: Record<string, StepColumns>,
+  ): void => {
     if (!syncs || staged.records.rejected === 0) return;
     const from = `FROM ${table.name} WHERE problem IS NOT NULL`;
     const isUnknown = Object.values(ends).some((end) => end.levels.some(Boolean) || at(vertexSets, end.set).isKeyless);
@@ -90,15 +105,20 @@ export function addRows(
       ...keyOf(end).map((part) => `${part} IS NOT NULL`),
     ]);
     const query = isUnknown
-      ? `SELECT ${keys}, false AS is_named ${from}`
-      : `SELECT ${keys}, ${allOf([`NOT ${isMalformed}`, ...hasKeys])} AS is_named ${from} AND (${step.applies} IS NOT FALSE OR ${isMalformed})`;
+      ? `SELECT ${keys}, true AS has_values, false AS is_named ${from}`
+      : `SELECT ${keys}, ${hasValues} AS has_values, ${allOf([`NOT ${isMalformed}`, ...hasKeys])} AS is_named ${from} AND (${step.applies} IS NOT FALSE OR ${isMalformed})`;
     set.rejects = [...(set.rejects ?? []), query];
   };
   const lookups = vertices.filter((_, index) => at(source.vertices, index).lookupOnly);
   for (const step of vertices.filter((each) => !lookups.includes(each))) {
     const columns = aliased(valuesOf(step, at(vertexSets, step.set)), "p");
     add(at(staged.vertices, step.set), step, yieldsRow(step), columns);
-    addRejects(at(staged.vertices, step.set), step, { p: step });
+    addRejects(
+      at(staged.vertices, step.set),
+      step,
+      readsValues(step, at(source.vertices, vertices.indexOf(step)), at(vertexSets, step.set)),
+      { p: step },
+    );
   }
   for (const [index, { set, dropsLoops, ...ends }] of source.edges.entries()) {
     const [step, from, to] = [at(edges, index), at(vertices, ends.from), at(vertices, ends.to)];
@@ -110,7 +130,10 @@ export function addRows(
     ]);
     const keys = [...aliased(keyOf(from), "s"), ...aliased(keyOf(to), "t")];
     add(at(staged.edges, set), step, yields, [...keys, ...aliased(valuesOf(step, at(edgeSets, set)), "p")]);
-    addRejects(at(staged.edges, set), step, { s: from, t: to });
+    addRejects(at(staged.edges, set), step, readsValues(step, at(source.edges, index), at(edgeSets, set)), {
+      s: from,
+      t: to,
+    });
     for (const end of [from, to].filter((each) => lookups.includes(each)))
       at(staged.vertices, end.set).references.push(select(step, yields, aliased(keyOf(end), "p")));
   }
