@@ -132,7 +132,9 @@ export class LoadProcess implements Wire {
       sharder: (_, purpose) => staging.sharder(fold, purpose, chunkSize, step),
       reader: () => () => Promise.reject(new Error("A simulation has no files to read.")),
       ownership: async ({ edgeSets }) => ({
-        nodes: [{ names: ["P"], properties: ["id", "name"], deletesRows: true }],
+        nodes: [
+          { names: ["P"], properties: ["id", "name"], patterns: [{ labels: ["P"], key: ["id"] }], deletesRows: true },
+        ],
         edges: edgeSets.map(({ type }) => ({ names: [type], properties: ["k", "w"], deletesRows: true })),
       }),
       startWriters: (config) => {

@@ -77,7 +77,7 @@ export function withCompareFlags(command: Command): Command {
 export function withLoadFlags(command: Command): Command {
   return withCompareFlags(command)
     .option("--replace", "empty the database, once the input is accepted")
-    .option("--allow-empty", "with --replace or --sync: go ahead although a resource or a file has no rows")
+    .option("--allow-empty", "with --replace or --sync: go ahead although rows, columns or keys are missing")
     .option("--no-schema", "create no constraint or index, for an account that may not")
     .option("--merge", "upsert into a database that holds data")
     .option("--sync", "make what the input owns equal to the input, deletions included, and leave all else")

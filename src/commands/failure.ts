@@ -11,7 +11,7 @@ const FROM_SERVER = /The server said|^neo4j-admin/;
 
 /** Node names the file in `path`, DuckDB in quotes, and LadybugDB after "path:". */
 function pathOf(error: unknown): string | undefined {
-  const [, quoted, labelled] = /file \\?"(.+?)\\?"|path: (.+?) \w+: /.exec(messageOf(error)) ?? [];
+  const [, quoted, labelled] = /file \\?"(.{1,4096}?)\\?"|path: (.{1,4096}?) \w+: /.exec(messageOf(error)) ?? [];
   return (error as NodeJS.ErrnoException).path ?? quoted ?? labelled;
 }
 

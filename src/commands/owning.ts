@@ -6,8 +6,9 @@ import type { StagingDirectory } from "../staging/directory.js";
 import { findDamaged, readJson, writeJson } from "../staging/files.js";
 import { type Folded, FoldFiles, tablesOf } from "../staging/folded.js";
 import { type NamesInUse, namesInUse, type Ownership, ownershipOf } from "../staging/owned.js";
+import { protectedRowsOf } from "../staging/protectedrows.js";
 import { readFold } from "../staging/storedfold.js";
-import { at } from "../util/lists.js";
+import { at, groupBy } from "../util/lists.js";
 import { listed } from "../util/wording.js";
 import { namesInMaps } from "../values/encoding.js";
 
@@ -26,7 +27,12 @@ async function namesOf(run: RunContext, folded: Folded, earlier?: NamesInUse): P
     }
     properties[kind][set] = names;
   }
-  return namesInUse(folded, (kind, set) => properties[kind === "nodes" ? "vertices" : kind][set] ?? [], earlier);
+  return namesInUse(
+    folded,
+    run.plan.dump !== undefined,
+    (kind, set) => properties[kind === "nodes" ? "vertices" : kind][set] ?? [],
+    earlier,
+  );
 }
 
 /** Before a sync discards the last load's fold, this keeps the names that it used. `home` is that load's directory. */
@@ -42,11 +48,19 @@ export async function rememberNames(run: RunContext, home: StagingDirectory): Pr
 
 export async function findOwnership(run: RunContext, folded: Folded): Promise<Ownership> {
   const owned = ownershipOf(run.plan, folded, await namesOf(run, folded, await readJson(run.staging.path("owned"))));
+  if (run.settings.allowEmpty || run.settings.replace)
+    for (const each of [...owned.nodes, ...owned.edges]) each.doubts = [];
   if (run.settings.replace)
     return { ...owned, nodes: owned.nodes.map((each) => ({ ...each, deletesRows: true })), hasEverything: true };
+  const marks = folded.marks ? await readerOf(run, folded)((reader) => reader.marks()) : [];
+  const rejects = marks.filter(({ hasValues }) => hasValues);
+  for (const alike of groupBy(rejects, ({ set, target }) => `${set} ${target === null}`).values()) {
+    const { set, target } = at(alike, 0);
+    at(target === null ? owned.nodes : owned.edges, set).protectedRows = protectedRowsOf(alike);
+  }
   const held = (["nodes", "edges"] as const).flatMap((kind) =>
-    owned[kind].flatMap(({ names, deletesRows }, set) =>
-      deletesRows || names.length === 0
+    owned[kind].flatMap(({ names, properties, deletesRows }, set) =>
+      deletesRows || properties.length + names.length === 0
         ? []
         : kind === "nodes"
           ? at(folded.vertexSets, set).name
@@ -55,7 +69,7 @@ export async function findOwnership(run: RunContext, folded: Folded): Promise<Ow
   );
   if (held.length > 0)
     run.progress.notice(
-      `No row of ${listed(held)} is deleted, since a rejected record has no key that can be read, and may stand for any of them.`,
+      `No row of ${listed(held)} is deleted or loses a value, since a rejected record has no key that can be read, and may stand for any of them.`,
     );
   return owned;
 }

@@ -21,7 +21,7 @@ import type { AcceptedFold, Destination, ServerReport } from "./destination.js";
 import { verifyCounts } from "./verifycounts.js";
 
 /** Those that may hold a password, which the server's refusal does not echo. */
-const ADDRESS = /@.*:|:.*@|^(bolt|neo4j)\S*:/;
+const ADDRESS = /^[^@]*@.*:|^[^:]*:.*@|^(bolt|neo4j)\S*:|password=/i;
 const HOST = /^(localhost|neo4j|memgraph|[\w-]+(\.[\w-]+)+\.?|\[[\da-f:]+\]|[\w.-]+(?=:\d))(:\d+)?(\/|$)/i;
 const DATABASE_FILE = /\.(lbug|lbdb|ladybug|kuzu|kz|db)$/i;
 

@@ -57,7 +57,9 @@ export class EmbeddedSync implements Destination, Preview {
   }
 
   async preview(): Promise<Changes> {
-    const { counts, examples } = this.difference ?? refuse("Nothing has been compared.");
+    const { counts, examples, obstacle } = this.difference ?? refuse("Nothing has been compared.");
+    if (obstacle && !this.run.settings.dryRun) refuse(`${obstacle} Nothing was written.`);
+    if (obstacle) this.run.progress.notice(`${obstacle} Without --dry-run, it would stop.`);
     const stored = rowsIn(counts.matched) + rowsIn(counts.changed) + rowsIn(counts.deleted);
     await checkDeleteLimit(this.run, counts.deleted, stored, async () => examples.deleted);
     const { created, changed, deleted } = examples;

@@ -73,6 +73,9 @@ export class ServerDestination extends ServerReader implements Destination {
 
   async checkFit(folded: Folded): Promise<void> {
     if (keepsData(this.mode.mode) && this.mode.mode !== "sync") refuseKeyless(folded);
+    const changedType =
+      keepsData(this.mode.mode) && this.mode.state === "fresh" && (await this.findChangedType(folded));
+    if (changedType) refuse(`${changedType} Nothing was written.`);
     if (this.mode.state !== "finished") this.outdated = await this.checkSchema(folded, keepsData(this.mode.mode));
   }
 

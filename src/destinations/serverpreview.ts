@@ -13,8 +13,10 @@ export class ServerPreview extends ServerReader implements Preview {
   private survey?: { diff: Diff; stored: number[] };
 
   override async findStored(folded: Folded): Promise<number[]> {
-    const { settings, sharder, ownership } = this.context;
+    const { settings, progress, sharder, ownership } = this.context;
     if (settings.merge) refuseKeyless(folded);
+    const changedType = !settings.replace && (await this.findChangedType(folded));
+    if (changedType) progress.notice(`${changedType} Without --dry-run, it would stop.`);
     const removal = settings.replace ? { marks: [], owned: await ownership(folded) } : await this.removalPlan(folded);
     const diff = new Diff(this.pool(folded), sharder(folded, "verify"), {
       policy: settings.merge ? folded.onDuplicate : "sync",

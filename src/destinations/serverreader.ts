@@ -24,6 +24,7 @@ import { Diff } from "../write/diff/diff.js";
 import { type StartWriters, WriterPool } from "../write/pool.js";
 import type { RemovalPlan } from "../write/removal.js";
 import { checkSchema } from "../write/schema.js";
+import { findChangedType } from "../write/storedtypes.js";
 import type { AcceptedFold, ServerReport } from "./destination.js";
 
 /** All that a load into a server touches outside itself, so that a simulation can stand in for it. */
@@ -79,6 +80,10 @@ export class ServerReader {
       owned: settings.sync ? await ownership(folded) : undefined,
     };
     return this.removal;
+  }
+
+  protected findChangedType(folded: Folded): Promise<string | undefined> {
+    return this.context.session.retry(() => findChangedType(this.context.session.context.target, folded));
   }
 
   /** Returns the indexes to drop. */

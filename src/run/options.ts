@@ -70,7 +70,7 @@ export interface LoadOptions extends VerifyOptions {
   maxDeletes?: Budget;
   /** Reports what would change, and changes nothing. */
   dryRun?: boolean;
-  /** Lets `replace` or `sync` go ahead although a resource or a file has no rows. */
+  /** Lets `replace` or `sync` go ahead although a resource has no rows, or a column or a key is missing. */
   allowEmpty?: boolean;
   /** The folder of a stopped Neo4j, to fill through its files. */
   offline?: string;

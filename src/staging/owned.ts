@@ -1,24 +1,46 @@
 import { columnsOf, graphFilesOf, type LoadPlan, type Source } from "../plan/plan.js";
 import { at } from "../util/lists.js";
-import { endsOf, type Folded, type GroupCounts } from "./folded.js";
+import { columnId, type Doubt, doubtsOf, isOf } from "./doubts.js";
+import { endsOf, type Folded, type GroupCounts, keyOf } from "./folded.js";
+import type { ProtectedRows } from "./protectedrows.js";
+
+/** What a node must have to be one that the input could have written. With no labels here, it must have none. */
+export interface NodePattern {
+  labels: string[];
+  key: string[];
+}
 
 /** What a sync may take away from the stored rows of one set. */
 export interface Owned {
   /** A node's labels, or the relationship types. */
   names: string[];
   properties: string[];
+  /** The set's nodes fit one of these, also where the input only refers to them. */
+  patterns?: NodePattern[];
+  /** Without it, the sync takes nothing away: no row, label or value. */
   deletesRows: boolean;
+  doubts?: Doubt[];
+  protectedRows?: ProtectedRows;
 }
 
 export interface Ownership extends Record<keyof GroupCounts, Owned[]> {
   /** As under `--replace`. */
   hasEverything?: boolean;
-  /** The labels and types of a dump, whose sets come and go with its rows. The empty name stands for no label. */
-  pooled?: Record<keyof GroupCounts, string[]>;
+  /** All the nodes and relationship types of a dump, whose sets come and go with its rows. */
+  pooled?: { nodes: Pick<Owned, "patterns" | "properties">; edges: string[] };
 }
 
+/** `patterns` are as JSON. `columns` are those that all of a resource's files had, each by its `columnId`. */
+const PARTS = ["names", "properties", "patterns", "columns"] as const;
+type Used = Partial<Record<(typeof PARTS)[number], string[]>>;
+
 /** By the name of a set, what only its rows tell. A later sync must still know a label that no row has any more. */
-export type NamesInUse = Record<string, Pick<Owned, "names" | "properties">>;
+export type NamesInUse = Record<string, Used>;
+
+function joined(all: Used[]): Required<Used> {
+  const parts = PARTS.map((part) => [part, [...new Set(all.flatMap((used) => used[part] ?? []))]]);
+  return Object.fromEntries(parts);
+}
 
 function nameOf(folded: Folded, kind: keyof GroupCounts, set: number): string {
   if (kind === "nodes") return JSON.stringify(at(folded.vertexSets, set).name);
@@ -28,55 +50,84 @@ function nameOf(folded: Folded, kind: keyof GroupCounts, set: number): string {
 /** `propertiesOf` gives those of a set that no column declares. */
 export function namesInUse(
   folded: Folded,
+  isDump: boolean,
   propertiesOf: (kind: keyof GroupCounts, set: number) => string[],
   earlier: NamesInUse = {},
 ): NamesInUse {
-  const sets = new Map(
-    Object.entries(earlier).map(([name, used]) => [
-      name,
-      { names: new Set(used.names), properties: new Set(used.properties) },
-    ]),
-  );
-  const add = (kind: keyof GroupCounts, set: number, names: string[]): void => {
+  const sets = new Map(Object.entries(earlier).map(([name, used]) => [name, [used]]));
+  const add = (kind: keyof GroupCounts, set: number, used: Used): void => {
     const name = nameOf(folded, kind, set);
-    const used = sets.get(name) ?? { names: new Set(), properties: new Set() };
-    sets.set(name, used);
-    for (const each of names) used.names.add(each);
-    for (const each of propertiesOf(kind, set)) used.properties.add(each);
+    if (!sets.get(name)?.push(used)) sets.set(name, [used]);
   };
-  for (const { set, labels, folded: rows } of folded.nodeGroups)
-    add("nodes", set, labels.length === 0 && rows > 0 ? [""] : labels);
-  for (const { set, type } of folded.edgeGroups) add("edges", set, [type]);
-  return Object.fromEntries(
-    [...sets].map(([name, { names, properties }]) => [name, { names: [...names], properties: [...properties] }]),
-  );
+  for (const [group, { set, labels, folded: rows }] of folded.nodeGroups.entries()) {
+    // A dump's set is named after one label of its rows, which does not by itself make a node the dump's.
+    const label = isDump ? undefined : at(folded.vertexSets, set).label;
+    const key = keyOf(folded, group).map(({ name }) => name);
+    const pattern: NodePattern = { labels: label === undefined ? labels : [label], key };
+    add("nodes", set, { names: labels, patterns: label !== undefined || rows > 0 ? [JSON.stringify(pattern)] : [] });
+  }
+  for (const { set, type } of folded.edgeGroups) add("edges", set, { names: [type] });
+  for (const kind of ["nodes", "edges"] as const) {
+    for (const set of (kind === "nodes" ? folded.vertexSets : folded.edgeSets).keys()) {
+      const uses = folded.evidence?.columns.filter(isOf({ kind, set })) ?? [];
+      add(kind, set, { properties: propertiesOf(kind, set), columns: uses.filter(({ lack }) => !lack).map(columnId) });
+    }
+  }
+  return Object.fromEntries([...sets].map(([name, all]) => [name, joined(all)]));
 }
+
+const patternsIn = ({ patterns = [] }: Used): NodePattern[] => patterns.map((text) => JSON.parse(text));
 
 /** A set that the input only refers to, or shares with a resource that is left out, owns nothing. */
 export function ownershipOf(plan: LoadPlan, folded: Folded, used: NamesInUse): Ownership {
-  const pool = (kind: keyof GroupCounts): NamesInUse[string] => {
-    const all = Object.entries(used).flatMap(([name, each]) =>
-      name.startsWith("[") === (kind === "edges") ? each : [],
-    );
-    return {
-      names: [...new Set(all.flatMap(({ names }) => names))],
-      properties: [...new Set(all.flatMap(({ properties }) => properties))],
-    };
-  };
+  const pool = (kind: keyof GroupCounts): Required<Used> =>
+    joined(Object.entries(used).flatMap(([name, each]) => (name.startsWith("[") === (kind === "edges") ? each : [])));
   const pools = plan.dump && { nodes: pool("nodes"), edges: pool("edges") };
   const pooled =
-    pools && folded.records.rejected === 0 ? { nodes: pools.nodes.names, edges: pools.edges.names } : undefined;
+    pools && folded.records.rejected === 0
+      ? { nodes: { patterns: patternsIn(pools.nodes), properties: pools.nodes.properties }, edges: pools.edges.names }
+      : undefined;
   const ownedIn = (kind: keyof GroupCounts): Owned[] =>
     (kind === "nodes" ? folded.vertexSets : folded.edgeSets).map((rowSet, set) => {
       const supplies = ({ vertices, edges }: Pick<Source, "vertices" | "edges">): boolean =>
         (kind === "nodes" ? vertices.filter(({ lookupOnly }) => !lookupOnly) : edges).some((step) => step.set === set);
-      const isWhole = graphFilesOf(plan) !== undefined;
+      const [isWhole, own] = [graphFilesOf(plan) !== undefined, used[nameOf(folded, kind, set)] ?? {}];
+      const patterns = patternsIn(own);
       if (!isWhole && (!plan.sources.some(supplies) || plan.leftOut?.some(supplies)))
-        return { names: [], properties: [], deletesRows: false };
-      const { names = [], properties = [] } = pools?.[kind] ?? used[nameOf(folded, kind, set)] ?? {};
+        return { names: [], properties: [], patterns, deletesRows: false };
+      const { names = [], properties = [] } = pools?.[kind] ?? own;
       const declared = columnsOf(rowSet).flatMap(({ name, hidden, type }) => (hidden || type === "MAP" ? [] : name));
       const hasUnnamedReject = isWhole ? folded.records.rejected > 0 : folded.unnamedRejects?.[kind].includes(set);
-      return { names, properties: [...new Set([...declared, ...properties])], deletesRows: !hasUnnamedReject };
+      return {
+        names,
+        properties: [...new Set([...declared, ...properties])],
+        patterns,
+        deletesRows: !hasUnnamedReject,
+        doubts: doubtsOf(folded, { kind, set }, own.columns ?? []),
+      };
     });
   return { nodes: ownedIn("nodes"), edges: ownedIn("edges"), pooled };
+}
+
+/** Whether a stored node has the labels and the key of one of the patterns. */
+export function fitsPattern(
+  { patterns = [] }: Pick<Owned, "patterns">,
+  { labels, properties }: { labels: string[]; properties: Map<string, unknown> },
+): boolean {
+  return patterns.some(
+    (pattern) =>
+      (pattern.labels.length > 0 ? pattern.labels.every((label) => labels.includes(label)) : labels.length === 0) &&
+      pattern.key.every((name) => properties.has(name)),
+  );
+}
+
+/** A node that has values, and none under a name that the input uses, is another client's whatever its labels. */
+export function isOwnNode(
+  owned: Pick<Owned, "patterns" | "properties">,
+  node: { labels: string[]; properties: Map<string, unknown> },
+): boolean {
+  return (
+    fitsPattern(owned, node) &&
+    (node.properties.size === 0 || owned.properties.some((name) => node.properties.has(name)))
+  );
 }

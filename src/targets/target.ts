@@ -122,6 +122,8 @@ export interface Target {
   /** The first id of each range of `width` ids that holds a node with this label. Deletions can leave wide gaps. */
   idRanges(width: number, label?: string): Promise<number[]>;
   count(queries: CountQuery[]): Promise<number[]>;
+  /** By property, some of the values that these rows have. A property that none of them has gets no entry. */
+  sample?(rows: CountQuery, properties: string[]): Promise<Map<string, unknown[]>>;
   memory(): Promise<ServerMemory | undefined>;
   close(): Promise<void>;
 }

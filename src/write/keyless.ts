@@ -5,6 +5,8 @@
 
 import { createHash } from "node:crypto";
 import type { Shape } from "../staging/folded.js";
+import { fitsPattern, type Owned, type Ownership } from "../staging/owned.js";
+import type { StoredNode } from "../targets/store.js";
 import { type Properties, spellNode } from "../targets/values.js";
 import { refuse } from "../util/errors.js";
 import { NodeIds } from "./ids.js";
@@ -15,6 +17,21 @@ export function isKeyless({ vertexSets, nodeGroups }: Shape, group: number): boo
 
 export function hasKeyless(shape: Shape): boolean {
   return shape.nodeGroups.some(({ folded }, group) => folded > 0 && isKeyless(shape, group));
+}
+
+/** What a stored node is matched by. A sync leaves out the labels and properties that other clients have added. */
+export function ownedContent(shape: Shape, owned: Ownership | undefined, node: StoredNode): [string[], Properties] {
+  const ownsValues = ({ names, properties }: Owned): boolean => names.length + properties.length > 0;
+  const sets = owned?.hasEverything
+    ? []
+    : owned?.nodes.filter(
+        (each, set) => shape.vertexSets[set]?.isKeyless && ownsValues(each) && fitsPattern(each, node),
+      );
+  if (!sets?.length) return [node.labels, node.properties];
+  return [
+    node.labels.filter((label) => sets.some(({ names }) => names.includes(label))),
+    new Map([...node.properties].filter(([name]) => sets.some(({ properties }) => properties.includes(name)))),
+  ];
 }
 
 /** 53 bits. */

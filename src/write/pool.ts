@@ -1,6 +1,7 @@
 import type { Settings } from "../run/options.js";
 import type { Folded } from "../staging/folded.js";
 import type { IdsFile } from "../staging/idsfile.js";
+import type { Ownership } from "../staging/owned.js";
 import type { Chunk } from "../staging/shards.js";
 import { keyLabels } from "../targets/schema.js";
 import type { Session } from "../targets/session.js";
@@ -96,7 +97,7 @@ export class WriterPool {
   }
 
   /** It changes no schema. Keys that have no index are read in one scan, which misses nodes that are written later. */
-  async lookup(withPhantoms: boolean, folder: string, chunks: Chunk[]): Promise<Lookup> {
+  async lookup(withPhantoms: boolean, folder: string, chunks: Chunk[], owned?: Ownership): Promise<Lookup> {
     const { folded } = this;
     const stored = (await this.target.indexes()).filter(({ on, isSeekable }) => on === "label" && isSeekable);
     const indexed = new Set(stored.map(({ name, properties }) => indexName(name, properties)));
@@ -110,7 +111,7 @@ export class WriterPool {
     await this.eachRange([...new Set(unindexed.map(({ label }) => label))], async (firstId) => {
       parts.push((await this.perform({ action: "index", firstId, keys })).numbers);
     });
-    const keyless = hasKeyless(folded) ? await this.matchKeyless(folder, chunks) : undefined;
+    const keyless = hasKeyless(folded) ? await this.matchKeyless(folder, chunks, owned) : undefined;
     return { indexed, scanned: buildKeyIndex(parts), keyless };
   }
 
@@ -128,7 +129,7 @@ export class WriterPool {
     return this.executor.close();
   }
 
-  private async matchKeyless(folder: string, chunks: Chunk[]): Promise<NodeIds["cells"]> {
+  private async matchKeyless(folder: string, chunks: Chunk[], owned?: Ownership): Promise<NodeIds["cells"]> {
     const [rows, stored]: [Float64Array[], Float64Array[]] = [[], []];
     const hashes = async (task: RowTask | ScanTask): Promise<Float64Array> =>
       Float64Array.from((await this.perform(task)).numbers);
@@ -136,7 +137,7 @@ export class WriterPool {
       rows.push(await hashes({ action: "hash", kind: "nodes", policy: "exact", folder, chunk }));
     });
     await this.eachRange([undefined], async (firstId) => {
-      stored.push(await hashes({ action: "hash", firstId }));
+      stored.push(await hashes({ action: "hash", firstId, owned }));
     });
     const saved = new NodeIds((await this.idsFile?.read()) ?? new Float64Array());
     // The saved ones may be of another fold.

@@ -25,6 +25,8 @@ function count(tally: Tally, rows: StaleRow[]): void {
 /** The stored rows that must go, by their ids, and so only for as long as one lease. */
 export class Removal {
   readonly ids: Record<Kind, IdSet> = { nodes: new IdSet(), edges: new IdSet() };
+  /** Why the first row that is in doubt may not be deleted. */
+  obstacle?: string;
   private readonly rows: Record<Kind, StaleRow[]> = { nodes: [], edges: [] };
   private readonly deleted: Record<Kind, number> = { nodes: 0, edges: 0 };
 
@@ -36,6 +38,7 @@ export class Removal {
 
   add(stale: StaleRow[]): void {
     for (const row of stale) {
+      this.obstacle ??= row.obstacle;
       if (!this.ids[row.kind].has(row.id)) this.rows[row.kind].push(row);
       this.ids[row.kind].add(row.id);
     }
@@ -68,7 +71,11 @@ export class Removal {
     const [{ pool }, { owned }] = [this, this.plan];
     const matched = { nodes: this.matched.nodes.table, edges: this.matched.edges.table };
     if (owned && kinds.length > 0) {
-      const labels = owned.hasEverything ? [undefined] : [...new Set(pool.folded.vertexSets.map(({ label }) => label))];
+      // A dump owns the labels of its last load too, which may be in none of today's sets.
+      const labels =
+        owned.hasEverything || owned.pooled
+          ? [undefined]
+          : [...new Set(pool.folded.vertexSets.map(({ label }) => label))];
       await pool.eachRange(labels, async (firstId) =>
         this.take(await pool.perform({ action: "sweep", firstId, matched, owned, kinds })),
       );

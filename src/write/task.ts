@@ -69,7 +69,7 @@ export interface RowTask {
 /** Each reads the nodes of one range of ids. index: hashes their keys. hash: all they have. surplus: notes what no row has matched. sweep: finds the unmatched rows that the input owns. */
 export type ScanTask = { firstId: number } & (
   | { action: "index"; keys: string[][] }
-  | { action: "hash" }
+  | { action: "hash"; owned?: Ownership }
   | { action: "surplus"; matched: Record<Kind, IdSet["table"]> }
   | { action: "sweep"; matched: Record<Kind, IdSet["table"]>; owned: Ownership; kinds: Kind[] }
 );
@@ -78,6 +78,8 @@ export type ScanTask = { firstId: number } & (
 export interface StaleRow extends EdgePlace {
   kind: Kind;
   group?: number;
+  /** Why the input is no safe ground for deleting it. */
+  obstacle?: string;
 }
 
 /** mark: finds the edges that marks name. attach: finds the edges of stale nodes. describe: notes rows as deleted. */

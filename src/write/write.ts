@@ -234,7 +234,7 @@ export class Write {
     const mayBeStored = this.shards.nodes.filter(
       ({ id, overlaps }) => overlaps || this.ledger?.stateOf(id) !== "unwritten",
     );
-    return pool.lookup(this.shards.phantoms.length > 0, sharder.folder, mayBeStored);
+    return pool.lookup(this.shards.phantoms.length > 0, sharder.folder, mayBeStored, this.context.owned);
   }
 
   /** Packing edges takes one core, so it runs while the server has the nodes to write. */

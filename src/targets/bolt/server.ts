@@ -3,7 +3,7 @@ import { isServerError, type ServerError } from "../errors.js";
 import { retryConflicts } from "../retry.js";
 import type { Capabilities, CountQuery, HeldTransaction, StoredIndex, Tags } from "../target.js";
 import { Connection, NO_REPLY, type Statement } from "./connection.js";
-import { labelled } from "./cypher.js";
+import { labelled, name } from "./cypher.js";
 import { HeldBoltTransaction } from "./held.js";
 
 export interface BoltContext {
@@ -17,6 +17,7 @@ export interface BoltContext {
 }
 
 const DELETE_BATCH = 20_000;
+const SAMPLED_ROWS = 50;
 
 export function isAtLeast(version: string, major: number, minor: number): boolean {
   const [first = 0, second = 0] = version.split(/\D/).map(Number);
@@ -36,11 +37,16 @@ export function ask<Row>(context: BoltContext, statement: Statement | string): P
   return retried(context, () => context.connection.query<Row>(statement, Infinity));
 }
 
+/** A pattern for the rows, and the variable that stands for each. */
+function patternFor(query: CountQuery): [pattern: string, variable: string] {
+  return query.of === "nodes"
+    ? [`(n${labelled([query.label])})`, "n"]
+    : [`(${labelled([query.source])})-[r${labelled([query.type])}]->(${labelled([query.target])})`, "r"];
+}
+
 export async function countOne(context: BoltContext, query: CountQuery): Promise<number> {
-  const text =
-    query.of === "nodes"
-      ? `MATCH (n${labelled([query.label])}) RETURN count(n) AS count`
-      : `MATCH (${labelled([query.source])})-[r${labelled([query.type])}]->(${labelled([query.target])}) RETURN count(r) AS count`;
+  const [pattern, variable] = patternFor(query);
+  const text = `MATCH ${pattern} RETURN count(${variable}) AS count`;
   const [row] = await ask<{ count: bigint }>(context, text);
   return Number(row?.count ?? 0);
 }
@@ -120,6 +126,22 @@ export abstract class BoltServer {
 
   async dropIndex({ dropStatement }: StoredIndex): Promise<void> {
     await ask(this.context, dropStatement);
+  }
+
+  /** One statement usually finds values for all the properties. Each further one looks only for those that are left. */
+  async sample(rows: CountQuery, properties: string[]): Promise<Map<string, unknown[]>> {
+    const [[pattern, variable], samples] = [patternFor(rows), new Map<string, unknown[]>()];
+    for (let left = properties; left.length > 0; left = left.filter((property) => !samples.has(property))) {
+      const values = left.map((property) => `${variable}.${name(property)}`);
+      const text = `MATCH ${pattern} WITH [${values}] AS own WHERE any(each IN own WHERE each IS NOT NULL) RETURN own LIMIT ${SAMPLED_ROWS}`;
+      const found = await ask<{ own: unknown[] }>(this.context, text);
+      for (const [index, property] of left.entries()) {
+        const present = found.map(({ own }) => own[index]).filter((value) => value !== null);
+        if (present.length > 0) samples.set(property, present);
+      }
+      if (found.length < SAMPLED_ROWS) break;
+    }
+    return samples;
   }
 
   async idRanges(width: number, label?: string): Promise<number[]> {

@@ -13,6 +13,7 @@ import { name } from "../bolt/cypher.js";
 import { EXAMPLES } from "../counts.js";
 import { spellName } from "../values.js";
 import type { StoredTable } from "./catalog.js";
+import { findObstacle } from "./doubts.js";
 import { type Ladybug, textLiteral } from "./ladybug.js";
 import {
   type EdgeTable,
@@ -51,6 +52,8 @@ export class Difference {
   readonly examples: Record<Outcome, string[]> = { created: [], changed: [], deleted: [], matched: [] };
   /** The ordinals that the database has and keeps. */
   readonly stored: number[] = [];
+  /** Why the input is no safe ground for the first change that is in doubt. */
+  obstacle?: string;
   private readonly statements = new Map(STAGES.map((stage): [string, string[]] => [stage, []]));
   /** By label: its primary key, and the table that pairs its rows. */
   private readonly nodes = new Map<string, { key: string; table: string; set?: number }>();
@@ -157,11 +160,12 @@ export class Difference {
       name: column,
       wanted: wanted.get(column),
       isStored: stored.has(column),
-      isOwned: isOwned(column),
+      isOwned: isOwned(column) && (this.owned.hasEverything || owned?.deletesRows === true),
     }));
   }
 
-  /** Rows pair up one to one where `identity` agrees. `isGone` is SQL for a stored row that has no partner. */
+  /** Rows pair up one to one where `identity` agrees. `isGone` is SQL for a stored row that has no partner, and
+   * `isProtected` for one that a rejected record also describes. */
   private async pair(
     title: string,
     compared: Compared[],
@@ -169,6 +173,7 @@ export class Difference {
     stored: string,
     identity: [string, string][],
     isGone: string,
+    isProtected: string,
   ): Promise<Pairing> {
     const table = `pairs${this.serial++}`;
     const ranked = (query: string, side: 0 | 1): string =>
@@ -178,7 +183,7 @@ export class Difference {
     );
     await this.reader.duck.run(
       `CREATE TABLE ${table} AS SELECT *, CASE WHEN rank1 IS NULL THEN CASE WHEN is_row THEN 'created' END
-         WHEN is_row THEN CASE WHEN ${anyOf(differs)} THEN 'changed' ELSE 'matched' END WHEN ${isGone} THEN 'deleted' ELSE 'kept' END AS outcome
+         WHEN is_row THEN CASE WHEN ${anyOf(differs)} AND NOT ${this.owned.hasEverything ? false : isProtected} THEN 'changed' ELSE 'matched' END WHEN ${isGone} THEN 'deleted' ELSE 'kept' END AS outcome
        FROM ${ranked(wanted, 0)} FULL JOIN ${ranked(stored, 1)} ON ${allOf(["rank0 = rank1", ...identity.map(([w, s]) => `${w} IS NOT DISTINCT FROM ${s}`)])}`,
     );
     return { table, title, compared };
@@ -273,10 +278,11 @@ export class Difference {
     const parts = [...compared.keys()].filter(
       (index) => identity.length === 0 || identity.includes(at(compared, index).name),
     );
-    const isSpared = `coalesce(ordinal IN (SELECT source FROM spared WHERE target IS NULL), false)`;
+    const isSpared = (where = "true"): string =>
+      `coalesce(ordinal IN (SELECT source FROM spared WHERE target IS NULL AND ${where}), false)`;
     const isGone = this.owned.hasEverything
       ? "true"
-      : `${owned?.deletesRows === true && (hasPhantoms || !folded.marks)} AND NOT ${isSpared}`;
+      : `${owned?.deletesRows === true && (hasPhantoms || !folded.marks)} AND NOT ${isSpared()}`;
     const pairing = await this.pair(
       `(:${spellName(label)})`,
       compared,
@@ -284,6 +290,7 @@ export class Difference {
       before,
       parts.map((index) => [`w${index}`, `s${index}`]),
       isGone,
+      isSpared("hasValues"),
     );
     const { table } = pairing;
     // A new row's number must be none that a stored row has.
@@ -297,6 +304,7 @@ export class Difference {
       `SELECT ordinal FROM ${table} WHERE outcome IN ('changed', 'matched', 'kept') AND ordinal IS NOT NULL`,
     ))
       this.stored.push(ordinal);
+    this.obstacle ??= await findObstacle(duck, pairing, owned, "to_json(pk)");
     const outcomes = await this.tally(pairing, "nodes", rows?.group ?? set, "to_json(pk)");
     const byKey = `${match} WHERE n.${name(key)} = pk`;
     if (outcomes.has("deleted"))
@@ -341,10 +349,11 @@ export class Difference {
     const isPooled = this.owned.pooled?.edges.includes(type) === true && a.set !== undefined && b.set !== undefined;
     const goes = ({ table }: { table: string }, end: string): string =>
       `${end} IN (SELECT pk FROM ${table} WHERE outcome = 'deleted')`;
-    const isSpared = `(s_old, t_old) IN (SELECT (a.pk, b.pk) FROM spared JOIN ${a.table} AS a ON a.ordinal = source JOIN ${b.table} AS b ON b.ordinal = target WHERE set = ${found} AND a.pk IS NOT NULL AND b.pk IS NOT NULL)`;
+    const isSpared = (where = "true"): string =>
+      `(s_old, t_old) IN (SELECT (a.pk, b.pk) FROM spared JOIN ${a.table} AS a ON a.ordinal = source JOIN ${b.table} AS b ON b.ordinal = target WHERE set = ${found} AND ${where} AND a.pk IS NOT NULL AND b.pk IS NOT NULL)`;
     const isGone = this.owned.hasEverything
       ? "true"
-      : anyOf([goes(a, "s_old"), goes(b, "t_old"), `(${owned?.deletesRows ?? isPooled} AND NOT ${isSpared})`]);
+      : anyOf([goes(a, "s_old"), goes(b, "t_old"), `(${owned?.deletesRows ?? isPooled} AND NOT ${isSpared()})`]);
     const pairing = await this.pair(
       `[:${spellName(type)}]`,
       compared,
@@ -352,8 +361,10 @@ export class Difference {
       isStored ? await this.readBack(match, "r", ends, compared) : none,
       [["s_new", "s_old"], ["t_new", "t_old"], ...parts.map((index): [string, string] => [`w${index}`, `s${index}`])],
       isGone,
+      isSpared("hasValues"),
     );
     const subject = "concat('from ', to_json(coalesce(s_new, s_old)), ' to ', to_json(coalesce(t_new, t_old)))";
+    this.obstacle ??= await findObstacle(this.reader.duck, pairing, owned, subject);
     const outcomes = await this.tally(pairing, "edges", rows?.group ?? (set && found), subject);
     const [keys, byId] = [
       `${Object.keys(ends)}`,

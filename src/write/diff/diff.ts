@@ -81,7 +81,8 @@ export class Diff {
   }
 
   first(note: NoteKind): string | undefined {
-    return this.total(["nodes", "phantoms", "edges"]).notes[note]?.first[0];
+    const first = this.total(["nodes", "phantoms", "edges"]).notes[note]?.first[0];
+    return first ?? (note === "obstacle" ? this.comparison?.removal?.obstacle : undefined);
   }
 
   hasNothingToWrite({ id }: Chunk): boolean {
@@ -183,7 +184,7 @@ export class Diff {
       const runAll = async (): Promise<void> => {
         const lookup =
           rest([...nodes, ...phantoms]).length > 0
-            ? await pool.lookup(phantoms.length > 0, this.sharder.folder, nodes)
+            ? await pool.lookup(phantoms.length > 0, this.sharder.folder, nodes, plan?.owned)
             : undefined;
         const { removal, matched } = comparison;
         const gone = removal?.goneNodes().table;

@@ -1,4 +1,6 @@
 import { type Column, columnsOf, type EdgeSet } from "../../plan/plan.js";
+import type { Owned } from "../../staging/owned.js";
+import { isProtected } from "../../staging/protectedrows.js";
 import type { EarlierEdges, EdgeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredEdge } from "../../targets/store.js";
 import { type Properties, spell, spellAll, spellName } from "../../targets/values.js";
@@ -14,7 +16,7 @@ interface Candidate {
   row: EdgeRow;
   set: EdgeSet<Column>;
   wanted: Properties;
-  removable?: string[];
+  owned?: Owned;
   matches: StoredEdge[];
 }
 
@@ -77,7 +79,7 @@ function match({ task }: Batch, candidates: Candidate[], unmatched: Set<StoredEd
     matchOn(
       candidates,
       unmatched,
-      ({ set, removable }) => removable && [...new Set([...columnsOf(set).map(({ name }) => name), ...removable])],
+      ({ set, owned }) => owned && [...new Set([...columnsOf(set).map(({ name }) => name), ...owned.properties])],
     );
   matchOn(keyed, unmatched, identity);
   if (policy === "repair" && task.capabilities.tearsRows) matchTorn(candidates, unmatched);
@@ -117,15 +119,15 @@ export async function diffEdges(
   for (const alike of groupBy(rows, (row) => `${pairOf(row)},${typeOf(row)}`).values()) {
     const candidates = alike.map((row): Candidate => {
       const index = at(shape.edgeGroups, row.group).set;
-      const [set, removable] = [at(shape.edgeSets, index), ownedBy(batch, "edges", index)?.properties];
-      return { row, set, removable, wanted: wantedOf(batch, columnsOf(set), row.values), matches: [] };
+      const [set, owned] = [at(shape.edgeSets, index), ownedBy(batch, "edges", index)];
+      return { row, set, owned, wanted: wantedOf(batch, columnsOf(set), row.values), matches: [] };
     });
     const first = at(candidates, 0);
     const stored = byPlace.get(`${endsOf(first.row)},${typeOf(first.row)}`) ?? [];
     const appends = task.appends && first.set.parallel;
     match(batch, candidates, new Set(appends ? withoutEarlier(batch, first.row, stored, earlier) : stored));
     const subject = (): Promise<string> => nameEdge(batch, endsOf(first.row), typeOf(first.row));
-    for (const { row, set, wanted, removable, matches } of candidates) {
+    for (const { row, set, wanted, owned, matches } of candidates) {
       if (matches.length === 0) {
         missing.push(row);
         if (task.policy === "sync") result.differing.push(row.source);
@@ -138,11 +140,12 @@ export async function diffEdges(
       if (!set.parallel) note("match", subject);
       for (const edge of matches) {
         if (task.policy === "exact" || task.policy === "sync") result.matchedIds.push(edge.id);
+        if (isProtected(owned?.protectedRows, row.source, row.target)) continue;
         const changes = diffProperties(batch, {
           columns: columnsOf(set),
           wanted,
           stored: edge.properties,
-          removable,
+          owned,
           subject,
         });
         if (changes.size === 0) continue;

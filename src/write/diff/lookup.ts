@@ -6,7 +6,7 @@ import { type Properties, propertiesOf, spellNode } from "../../targets/values.j
 import { at, groupBy } from "../../util/lists.js";
 import { NodeIds } from "../ids.js";
 import { candidatesFor, type KeyIndex, keyText } from "../keyindex.js";
-import { isKeyless } from "../keyless.js";
+import { isKeyless, ownedContent } from "../keyless.js";
 import type { Batch } from "../task.js";
 import { wantedOf } from "./properties.js";
 
@@ -42,7 +42,7 @@ async function findKeyless(batch: Batch, matched: NodeIds, rows: NodeRow[]): Pro
   const byId = groupBy(ids.length > 0 ? await batch.graph.readNodes(ids) : [], ({ id }) => id);
   return rows.map((row) =>
     (byId.get(matched.get(row.ordinal) ?? -1) ?? []).filter(
-      ({ labels, properties }) => spellNode(labels, properties) === spellNode(...contentOf(batch, row)),
+      (node) => spellNode(...ownedContent(batch.shape, batch.task.owned, node)) === spellNode(...contentOf(batch, row)),
     ),
   );
 }

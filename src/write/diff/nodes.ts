@@ -1,5 +1,6 @@
-import { columnsOf } from "../../plan/plan.js";
+import { columnsOf, LABELS } from "../../plan/plan.js";
 import { keyOf } from "../../staging/folded.js";
+import { isProtected } from "../../staging/protectedrows.js";
 import type { NodeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredNode } from "../../targets/store.js";
 import { propertiesOf, spellAll, spellNode } from "../../targets/values.js";
@@ -9,7 +10,7 @@ import { IdSet } from "../ids.js";
 import { isKeyless } from "../keyless.js";
 import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
 import { findNodes, hasLabels, keyNames } from "./lookup.js";
-import { diffProperties, ownedBy, wantedOf } from "./properties.js";
+import { diffProperties, noteErasure, ownedBy, wantedOf } from "./properties.js";
 import { staleNode } from "./stale.js";
 
 /** Compares rows of one set with the database, and records the ids of those that it has. */
@@ -24,7 +25,7 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
   ];
   const { missing, updates }: ChangeSet<NodeRow, StoredNode> = { missing: [], updates: [] };
   for (const [row, nodes] of await findNodes(batch, rows)) {
-    if (gone.has(row.ordinal)) result.stale.push(...nodes.splice(0).map((node) => staleNode(shape, set, node)));
+    if (gone.has(row.ordinal)) result.stale.push(...nodes.splice(0).map((node) => staleNode(shape, owned, set, node)));
     const { labels } = at(shape.nodeGroups, row.group);
     const subject = (): string =>
       spellNode(labels, propertiesOf(isKeyless(shape, row.group) ? columns : keyOf(shape, row.group), row.values));
@@ -47,19 +48,23 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     if (policy === "sync" || (policy === "exact" && action !== "locate")) result.matchedIds.push(node.id);
     if (action === "locate") continue;
     note("match", subject);
+    if (isProtected(owned?.protectedRows, row.ordinal)) continue;
     const wanted = wantedOf(batch, columns, row.values);
     const changes = diffProperties(batch, {
       columns,
       wanted,
       stored: node.properties,
-      removable: owned?.properties,
+      owned,
       subject,
     });
     const lacking = policy === "ignore" ? [] : labels.filter((label) => !node.labels.includes(label));
     const lostLabels =
       policy === "sync"
-        ? node.labels.filter((label) => !labels.includes(label) && (owned?.names.includes(label) ?? true))
+        ? node.labels.filter(
+            (label) => !labels.includes(label) && (!owned || (owned.deletesRows && owned.names.includes(label))),
+          )
         : [];
+    if (lostLabels.length > 0) noteErasure(batch, { owned, subject }, LABELS.name);
     if (action === "diff" && (policy === "exact" ? !hasLabels(node, labels) : lacking.length + lostLabels.length > 0)) {
       const stored = (): string => spellNode(node.labels, node.properties, keyNames(shape, row.group));
       for (const kind of ["difference", "changed"] as const)

@@ -1,4 +1,5 @@
 import type { Column } from "../../plan/plan.js";
+import { describeDoubt, doubtAboutErasing } from "../../staging/doubts.js";
 import type { Owned } from "../../staging/owned.js";
 import { type Properties, propertiesOf, spell, spellName, withWholeDays } from "../../targets/values.js";
 import { shortened } from "../../util/wording.js";
@@ -10,8 +11,8 @@ export interface Pairing {
   columns: Column[];
   wanted: Properties;
   stored: Properties;
-  /** Under a sync, the properties that may be removed. Without it, all may. */
-  removable?: string[];
+  /** Under a sync, it limits what is removed. Without it, any property may be. */
+  owned?: Owned;
   subject(): string | Promise<string>;
 }
 
@@ -60,9 +61,19 @@ function unionOf(
   return items;
 }
 
+/** Stops the sync if the input is in doubt where this property would come from. */
+export function noteErasure(
+  { note }: Batch,
+  { owned, subject }: Pick<Pairing, "owned" | "subject">,
+  name: string,
+): void {
+  const doubt = doubtAboutErasing(owned?.doubts, name);
+  if (doubt) note("obstacle", async () => describeDoubt(doubt, await subject(), name));
+}
+
 /** Notes how they differ, and returns the properties to set under the task's policy. A null removes one. */
 export function diffProperties(batch: Batch, pairing: Pairing): Properties {
-  const { columns, wanted, stored, removable } = pairing;
+  const { columns, wanted, stored, owned } = pairing;
   const { policy } = batch.task;
   const changes: Properties = new Map();
   if (policy === "ignore" || policy === "fail") return changes;
@@ -73,9 +84,11 @@ export function diffProperties(batch: Batch, pairing: Pairing): Properties {
     const value = gathers ? unionOf(batch, pairing, name, before, given as unknown[]) : given;
     if (spell(value) !== spell(before) && !isSameVector(batch, pairing, name, value, before)) changes.set(name, value);
   }
-  if (policy !== "merge")
-    for (const name of stored.keys())
-      if (!wanted.has(name) && (removable?.includes(name) ?? true)) changes.set(name, null);
+  for (const name of policy === "merge" ? [] : stored.keys()) {
+    if (wanted.has(name) || (owned && !(owned.deletesRows && owned.properties.includes(name)))) continue;
+    changes.set(name, null);
+    noteErasure(batch, pairing, name);
+  }
   if (changes.size === 0) return changes;
   if (policy !== "repair") {
     for (const kind of ["difference", "changed"] as const) batch.note(kind, describe(pairing, changes));

@@ -1,7 +1,7 @@
 import { UNACCOUNTED } from "../../targets/counts.js";
 import { IdSet } from "../ids.js";
 import { hashOf, keyText } from "../keyindex.js";
-import { contentHash } from "../keyless.js";
+import { contentHash, ownedContent } from "../keyless.js";
 import type { Batch, ScanTask } from "../task.js";
 import { nameEdge } from "./edges.js";
 import { nameNode } from "./lookup.js";
@@ -12,8 +12,8 @@ export async function scanNodes(batch: Batch<ScanTask>, ids: number[]): Promise<
   const { task, graph, shape, result, note } = batch;
   if (task.action === "sweep") return sweep(batch, ids, task);
   if (task.action === "hash") {
-    for (const { id, labels, properties } of await graph.readNodes(ids))
-      result.numbers.push(contentHash(labels, properties), id);
+    for (const node of await graph.readNodes(ids))
+      result.numbers.push(contentHash(...ownedContent(shape, task.owned, node)), node.id);
     return;
   }
   if (task.action === "index") {

@@ -1,33 +1,25 @@
 /** A writer's part in deleting: it finds the stored rows that must go, and deletes them when told to. */
+
+import { describeDoubt, doubtAboutDeleting } from "../../staging/doubts.js";
 import type { Mark, Shape } from "../../staging/folded.js";
-import type { Ownership } from "../../staging/owned.js";
+import { fitsPattern, isOwnNode, type Owned, type Ownership } from "../../staging/owned.js";
 import type { StoredEdge, StoredNode } from "../../targets/store.js";
-import { propertiesOf, spellAll, spellNode } from "../../targets/values.js";
+import { propertiesOf, spellAll, spellName, spellNode } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
 import { shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
 import { type Batch, LONGEST_EXAMPLE, type MarkTask, type ScanTask, type StaleRow, type StaleTask } from "../task.js";
 import { nameEdge, pairOf } from "./edges.js";
-import { hasLabels, keyNames } from "./lookup.js";
+import { hasLabels, nameNode } from "./lookup.js";
 
-function isOfSet(shape: Shape, owned: Ownership | undefined, set: number, { labels, properties }: StoredNode): boolean {
-  const { label } = at(shape.vertexSets, set);
-  if (label !== undefined) return labels.includes(label);
-  if (labels.length > 0) return labels.some((each) => owned?.nodes[set]?.names.includes(each));
-  return shape.nodeGroups.some(
-    (each, group) =>
-      each.set === set &&
-      each.labels.length === 0 &&
-      each.folded > 0 &&
-      keyNames(shape, group).every((name) => properties.has(name)),
-  );
+/** A merge owns nothing, and knows a set's nodes only by their label. */
+function isOfSet(shape: Shape, owned: Ownership | undefined, set: number, node: StoredNode): boolean {
+  if (owned) return fitsPattern(at(owned.nodes, set), node);
+  return node.labels.some((label) => label === at(shape.vertexSets, set).label);
 }
 
 function isPooled(owned: Ownership | undefined, node: StoredNode | undefined): boolean {
-  return (
-    node !== undefined &&
-    (node.labels.length > 0 ? node.labels : [""]).some((label) => owned?.pooled?.nodes.includes(label))
-  );
+  return node !== undefined && owned?.pooled !== undefined && isOwnNode(owned.pooled.nodes, node);
 }
 
 /** A set's own group has the set's number, and stands for labels and types that no row has now. */
@@ -36,9 +28,18 @@ function edgeGroupOf({ edgeGroups }: Shape, set: number, type: string): number {
   return group < 0 ? set : group;
 }
 
-export function staleNode({ nodeGroups }: Shape, set: number | undefined, node: StoredNode): StaleRow {
-  const group = nodeGroups.findIndex((each) => each.set === set && hasLabels(node, each.labels));
-  return { kind: "nodes", id: BigInt(node.id), source: node.id, target: node.id, group: group < 0 ? set : group };
+export function staleNode(shape: Shape, owned: Owned | undefined, set: number | undefined, node: StoredNode): StaleRow {
+  const group = shape.nodeGroups.findIndex((each) => each.set === set && hasLabels(node, each.labels));
+  const doubt = doubtAboutDeleting(owned?.doubts, (name) => node.properties.has(name));
+  const obstacle = doubt && describeDoubt(doubt, shortened(nameNode(shape, node), LONGEST_EXAMPLE));
+  return {
+    kind: "nodes",
+    id: BigInt(node.id),
+    source: node.id,
+    target: node.id,
+    group: group < 0 ? set : group,
+    obstacle,
+  };
 }
 
 /** Each with whether a sync may delete it. */
@@ -78,18 +79,20 @@ export async function sweep(
   const others = kinds.includes("nodes") ? ids.filter((id) => !nodes.has(id)) : [];
   for (const node of others.length > 0 ? await graph.readNodes(others) : []) {
     const sets = [...shape.vertexSets.keys()].filter((set) => isOfSet(shape, owned, set, node));
-    if (
-      owned.hasEverything ||
-      isPooled(owned, node) ||
-      (sets.length > 0 && sets.every((set) => at(owned.nodes, set).deletesRows))
-    )
-      result.stale.push(staleNode(shape, sets[0], node));
+    const isOwn = (set: number): boolean => at(owned.nodes, set).deletesRows && isOwnNode(at(owned.nodes, set), node);
+    if (owned.hasEverything || isPooled(owned, node) || (sets.length > 0 && sets.every(isOwn)))
+      result.stale.push(staleNode(shape, owned.nodes[sets[0] ?? -1], sets[0], node));
   }
   const listed = kinds.includes("edges") ? await graph.listEdges(ids) : [];
   const sources = [...new Set(listed.flatMap(([id, source]) => (edges.has(id) ? [] : source)))];
   const unmatched = (sources.length > 0 ? await graph.readEdges(sources) : []).filter(({ id }) => !edges.has(id));
-  for (const [stale, isOwned] of await asStale(batch, owned, unmatched))
-    if (owned.hasEverything || isOwned) result.stale.push(stale);
+  for (const [index, [stale, isOwned]] of (await asStale(batch, owned, unmatched)).entries()) {
+    if (!owned.hasEverything && !isOwned) continue;
+    const [{ type, properties }, set] = [at(unmatched, index), shape.edgeGroups[stale.group ?? -1]?.set];
+    const doubt = doubtAboutDeleting(owned.edges[set ?? -1]?.doubts, (name) => properties.has(name));
+    const subject = (): string => shortened(`[:${spellName(type)} ${spellAll(properties)}]`, LONGEST_EXAMPLE);
+    result.stale.push({ ...stale, obstacle: doubt && describeDoubt(doubt, subject()) });
+  }
 }
 
 /** Finds the edges that a mark deletes, and counts as matched those that a reject stands for. */

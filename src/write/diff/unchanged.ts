@@ -45,7 +45,7 @@ export async function withoutEqualNodes(batch: Batch, all: NodeRow[]): Promise<N
       (await graph.findEqualNodes?.(
         label,
         rows,
-        owned.names.filter((name) => name && !labels.includes(name)),
+        owned.names.filter((name) => !labels.includes(name)),
       ));
     rest.push(without(batch, rows, found || [], ({ ordinal }, id) => ids.set(ordinal, id)));
   }

@@ -1,0 +1,57 @@
+/** Gaps in tonight's input that a broken export would leave. A sync stops rather than erase stored data because of one. */
+import { columnsOf, LABELS } from "../plan/plan.js";
+import { at } from "../util/lists.js";
+import type { ColumnUse, SetPlace } from "./evidence.js";
+import type { Folded } from "./folded.js";
+
+export interface Doubt {
+  /** The property whose column is missing, or `LABELS.name`. Without one, any row of the set may be missing. */
+  property?: string;
+  /** Rows are known by that property, so they would be deleted and made again without it. */
+  identifies?: boolean;
+  cause: string;
+  advice: string;
+}
+
+export const columnId = ({ resource, property }: ColumnUse): string => JSON.stringify([resource, property]);
+
+export const isOf =
+  ({ kind, set }: SetPlace) =>
+  (other: SetPlace): boolean =>
+    other.kind === kind && other.set === set;
+
+/**
+ * A resource may well lack a column that another supplies, or lack it in some of its files. That is a doubt only if
+ * `earlier`, the columns that the last load had in all of a resource's files, has it.
+ */
+export function doubtsOf(folded: Folded, place: SetPlace, earlier: string[]): Doubt[] {
+  const { columns = [], blankKeys = [] } = folded.evidence ?? {};
+  const uses = columns.filter(isOf(place));
+  const supplied = new Set(uses.flatMap(({ property, isInSome }) => (isInSome ? property : [])));
+  const rowSet = place.kind === "nodes" ? at(folded.vertexSets, place.set) : at(folded.edgeSets, place.set);
+  const isKnownByValues = "parallel" in rowSet ? rowSet.parallel : rowSet.isKeyless;
+  const identity = (isKnownByValues ? columnsOf(rowSet) : rowSet.key).map(({ name }) => name);
+  const missing = uses.flatMap((use): Doubt | [] => {
+    const { property, lack } = use;
+    if (!lack || (supplied.has(property) && !earlier.includes(columnId(use)))) return [];
+    const advice = "If it was renamed, map the new name with from. If it is meant to be gone, add --allow-empty.";
+    return { property, identifies: identity.includes(property), cause: lack, advice };
+  });
+  const advice = "Correct the record, or leave such records out with the step's where, or add --allow-empty.";
+  return [...missing, ...blankKeys.filter(isOf(place)).map(({ problem }) => ({ cause: problem, advice }))];
+}
+
+export function doubtAboutErasing(doubts: Doubt[] = [], property: string): Doubt | undefined {
+  return doubts.find((doubt) => (doubt.property ?? property) === property);
+}
+
+/** `has` tells whether the stored row has a property. */
+export function doubtAboutDeleting(doubts: Doubt[] = [], has: (property: string) => boolean): Doubt | undefined {
+  return doubts.find(({ property, identifies }) => property === undefined || (identifies && has(property)));
+}
+
+/** Without a `property`, the row that `subject` names would be deleted. */
+export function describeDoubt({ cause, advice }: Doubt, subject: string, property?: string): string {
+  const what = property === LABELS.name ? "a label" : JSON.stringify(property);
+  return `${cause}, and --sync would ${property === undefined ? "delete" : `erase ${what} from`} ${subject}. ${advice}`;
+}

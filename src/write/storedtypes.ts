@@ -1,0 +1,67 @@
+/** One odd value, or another file format, can change the type that is inferred for a column. The stored graph must not follow. */
+import { columnsOf } from "../plan/plan.js";
+import type { InferredColumn } from "../staging/evidence.js";
+import { endsOf, type Folded } from "../staging/folded.js";
+import { keyLabels } from "../targets/schema.js";
+import type { CountQuery, Target } from "../targets/target.js";
+import { canonical, spell } from "../targets/values.js";
+import { at, groupBy } from "../util/lists.js";
+import { quoted, shortened } from "../util/wording.js";
+
+/** An ID space of typed headers may have any number of labels. A few tell its type. */
+const MOST_LABELS = 20;
+
+const PRIMITIVES: Record<string, string> = { string: "STRING", bigint: "INT", number: "FLOAT", boolean: "BOOL" };
+
+/** Nothing, for an empty list or a value that graphfold has no type for. */
+function typeOfStored(value: unknown): string | undefined {
+  if (!Array.isArray(value)) return PRIMITIVES[typeof value] ?? (value ? canonical(value)?.[0] : undefined);
+  const item = typeOfStored(value[0]);
+  return item && `${item}[]`;
+}
+
+function rowsToSample(folded: Folded, { kind, set }: InferredColumn): CountQuery[] {
+  if (kind === "edges") {
+    const [source, target] = endsOf(folded, set).map(({ label }) => label);
+    const types = folded.edgeGroups.flatMap((group) => (group.set === set ? group.type : []));
+    return types.slice(0, MOST_LABELS).map((type) => ({ of: "relationships", type, source, target }));
+  }
+  const { label } = at(folded.vertexSets, set);
+  const labels = label
+    ? [label]
+    : keyLabels(folded).filter((each, group) => each && at(folded.nodeGroups, group).set === set);
+  return [...new Set(labels)].slice(0, MOST_LABELS).map((each) => ({ of: "nodes", label: each }));
+}
+
+function declaration(name: string, type: string, isHeader: boolean): string {
+  if (isHeader) return `Give --id-type ${type === "STRING" ? "string" : "integer"}`;
+  const declared = type.endsWith("[]") ? `type: LIST, item_type: ${type.slice(0, -2)}` : `type: ${type}`;
+  return `Declare it in a manifest, as { name: ${quoted(name)}, ${declared} } to keep the stored type, or with another type to change it`;
+}
+
+/** Describes the first inferred column whose stored values are of another type, as far as a sample of them shows. */
+export async function findChangedType(target: Target, folded: Folded): Promise<string | undefined> {
+  for (const inferred of groupBy(folded.evidence?.inferred ?? [], ({ kind, set }) => `${kind} ${set}`).values()) {
+    const first = at(inferred, 0);
+    const rowSet = first.kind === "nodes" ? at(folded.vertexSets, first.set) : at(folded.edgeSets, first.set);
+    const byName = new Map(inferred.map((each) => [each.name, each]));
+    const columns = columnsOf(rowSet).filter(({ name, type }) => byName.has(name) && type !== "ANY");
+    for (const rows of columns.length > 0 ? rowsToSample(folded, first) : []) {
+      const samples = await target.sample?.(
+        rows,
+        columns.map(({ name }) => name),
+      );
+      for (const { name, type } of columns) {
+        const alike = (each: string): string => (byName.get(name)?.isByValue ? each.replace("INT", "FLOAT") : each);
+        const values = samples?.get(name)?.filter((value) => typeOfStored(value) !== undefined) ?? [];
+        if (values.length === 0 || values.some((value) => alike(`${typeOfStored(value)}`) === alike(type))) continue;
+        const [stored, title] = [`${typeOfStored(values[0])}`, rows.of === "nodes" ? rows.label : rows.type];
+        return (
+          `${quoted(name)} of ${quoted(`${title}`)} is stored as ${stored}, such as ${shortened(spell(values[0]))}, ` +
+          `and the input has ${type}. ${declaration(name, stored, "convention" in rowSet && Boolean(rowSet.convention))}.`
+        );
+      }
+    }
+  }
+  return undefined;
+}
