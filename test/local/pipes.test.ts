@@ -45,16 +45,14 @@ test("a named pipe in a manifest is read once for two resources, by its name's e
   expect(await nodesIn(made)).toEqual(['P{id:"a"}', 'P{id:"b"}']);
 });
 
-test("what a pipe gave serves until a run succeeds, new rows arrive, or --restart is given", async () => {
+test.each(["fold", "load"])("after a %s whose input was rejected, an empty pipe is empty input", async (command) => {
   const made = project({}, single(["id", "n:INT"], { regex: "", sub_path: "/dev/stdin" }));
+  const to = command === "load" ? ["--to", made.path("g.lbug")] : [];
   const run = async (text, ...flags) => {
-    const { code } = await piping(text, ["fold", made.manifest, "--staging-dir", made.stagingDir, ...flags]);
+    const { code } = await piping(text, [command, made.manifest, "--staging-dir", made.stagingDir, ...to, ...flags]);
     return code === 0 ? nodesIn(made) : code;
   };
-  const bad = "id,n\na,1\nb,x\n";
-  expect([await run(bad), await run("", "--max-rejects=1"), await run("")]).toEqual([3, ['P{id:"a",n:1n}'], []]);
-  expect([await run(bad), await run("id,n\nc,2\n")]).toEqual([3, ['P{id:"c",n:2n}']]);
-  expect([await run(bad), await run("", "--restart")]).toEqual([3, []]);
+  expect([await run("id,n\na,1\nb,x\n"), await run("", "--max-rejects=1")]).toEqual([3, []]);
 });
 
 test.each(["no writer", "a silent writer", "silent stdin"])("a wait on %s yields to SIGTERM", async (kind) => {

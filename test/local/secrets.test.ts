@@ -37,7 +37,12 @@ async function tracesOf(call, { folder, stagingDir }) {
 
 test("a secret in the target's address reaches no message or file", async () => {
   const [made, host] = [project(ROWS, single(["id"])), await wrongServer()];
-  const more = [`bolt://${host}#${SECRET}`, `bolt://${host}/${SECRET}`, `neo4j://${host}?policy=eu&auth=${SECRET}`];
+  const more = [
+    `bolt://${host}#${SECRET}`,
+    `bolt://${host}/${SECRET}`,
+    `neo4j://${host}?policy=eu&auth=${SECRET}`,
+    made.path(`db?password=${SECRET}`),
+  ];
   for (const to of [
     ...["bolt", "neo4j", "jdbc:neo4j:bolt"].flatMap((each) => hidingPlaces(each, host)),
     ...more,

@@ -19,7 +19,7 @@ test("the embedded file gets the tables and columns that the manifest has gained
   const later = nights(night.options.to, spec);
   later.put(FIRST);
   later.write("people.csv", "id,name,born\n1,Ann,May\n2,Bo,\n3,Bo,\n");
-  await later.sync({});
+  await later.sync({}, { allowEmpty: true });
   expect(await later.ask("MATCH (p:P)-[:NAMED]->(n) RETURN p.born, p.age, n.name, label(n)")).toEqual([
     '["May",null,"Ann","a.b"]',
     '[null,null,"Bo","a.b"]',
