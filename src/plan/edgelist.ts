@@ -57,7 +57,33 @@ const isNumber = (text = ""): boolean => /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$
 function isHeader([line, next]: Opening["records"]): boolean {
   const differs = line?.fields.some((text, index) => !isNumber(text) && isNumber(next?.fields[index]));
   const fields = line?.fields ?? [];
-  return !fields.some(isNumber) && (differs || namesEnds(fields));
+  return !fields.some(isNumber) && differs === true;
+}
+
+/** Names such as `from` and `to` are a header below a title too, if no line above them looks like the edges below. */
+function headerIn(records: Opening["records"], hasHeader?: boolean): Opening["records"][number] | undefined {
+  if (hasHeader === false) return undefined;
+  const numbersIn = (fields: string[] = []): number => fields.filter(isNumber).length;
+  const position = records.findIndex(({ fields }) => numbersIn(fields) === 0 && namesEnds(fields));
+  const edge = records[position + 1]?.fields ?? [];
+  const isTitle = ({ fields }: { fields: string[] }): boolean =>
+    fields.filter(Boolean).length < 2 || (numbersIn(edge) > 1 && !fields.slice(0, 2).every(isNumber));
+  if (position >= 0 && records.slice(0, position).every(isTitle)) return records[position];
+  return hasHeader || isHeader(records) ? records[0] : undefined;
+}
+
+/** A data frame writes a column of integers as floats once it has a gap. As text, `2.0` and `2` would be two nodes. */
+function refuseMixedIds(file: InputFile, data: Opening["records"], columns: string[]): void {
+  const ids = data.flatMap(({ fields, line }) =>
+    ENDS.flatMap((end) => fields[columns.indexOf(end)] || []).map((text) => ({ text, line })),
+  );
+  const float = ids.find(({ text }) => text.includes("."));
+  if (!float || ids.every(({ text }) => text.includes(".")) || !ids.every(({ text }) => /^-?\d+(\.0+)?$/.test(text)))
+    return;
+  refuse(
+    `${file.name}:${float.line}: the id ${quoted(float.text)} has a decimal point, and others have none. ` +
+      "Give --id-type integer if they are all numbers, or --id-type string to keep them as they are written.",
+  );
 }
 
 const isUsualOrder = (columns: string[] = []): boolean => columns[0] === ENDS[0] && columns[1] === ENDS[1];
@@ -87,8 +113,11 @@ function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: st
     refuse(`${file.name} is a Matrix Market file, and lacks its line of rows, columns and entries. Is it cut short?`);
   const [rows, columns] = size;
   if (rows !== columns) notices.push(`${file.name} is not square, and a row and a column of one number are one node.`);
-  const header = !kind && (input.hasHeader ?? isHeader(records)) ? records[0] : undefined;
-  const data = records.slice(kind || header ? 1 : 0);
+  const header = kind ? undefined : headerIn(records, input.hasHeader);
+  const last = kind ? records[0] : header;
+  const data = records.slice(last ? records.indexOf(last) + 1 : 0);
+  if (header && header !== records[0])
+    notices.push(`${file.name}: the data starts after the header on line ${header.line}.`);
   const widest = [header ?? [], data]
     .flat()
     .reduce((most, each) => (each.fields.length > (most?.fields.length ?? 0) ? each : most), data[0]);
@@ -99,9 +128,10 @@ function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: st
       `${file.name}:${widest?.line} has ${counted(width, "field")}, and an edge list has two ids and an optional weight. ${advice}`,
     );
   }
-  const skip = kind || header ? at(records, 0).index + 1 : 0;
+  const skip = last ? last.index + 1 : 0;
   const names = header?.fields ?? (kind || input.hasHeader === false ? [] : namesInComment(opening, width));
   const options = { ...opening.options, columns: columnsNamed(names, width), skip };
+  if (!input.idType) refuseMixedIds(file, data, options.columns);
   const name = names[options.columns.indexOf(VALUE)]?.trim() ?? WEIGHT;
   const isWeight = name.toLowerCase() === WEIGHT || nameProblem(name);
   const property: Property = isWeight

@@ -1,6 +1,6 @@
 /** Headers that say where each column is. */
 import { expect, test } from "vitest";
-import { folding, single } from "../support/folded.js";
+import { folding, refusal, single } from "../support/folded.js";
 
 test("an edge list's columns are found by their names", async () => {
   const lists = {
@@ -15,6 +15,9 @@ test("an edge list's columns are found by their names", async () => {
     I: ["from,to,source\n1,2,web\n", 'source:"web"'],
     J: ["protein1 protein2 source\n1 2 lab\n", 'source:"lab"'],
     K: ["# FromNodeId ToNodeId Sign\n1 2 -1\n", "weight:-1"],
+    L: ["Links 2024\n\nto from\n2 1\n", ""],
+    M: ["sep=;\nweight;from;to\n0.5;1;2\n", "weight:0.5"],
+    N: ["weight,from,to\n,1,2\n,1,2\n", ""],
   };
   const files = Object.fromEntries(Object.entries(lists).map(([type, [text]]) => [`${type}.txt`, text]));
   const { edges } = await folding(files, ({ path }) => ({
@@ -30,6 +33,15 @@ test("a line of names is a header above ids that are text too", async () => {
     edges: [`E=${path("g.txt")}`],
   }));
   expect(edges).toEqual(['Node{id:"Ann"}-E{kind:"likes"}->Node{id:"Bo"}']);
+});
+
+test("ids written both as 2 and as 2.0 are not taken for different nodes without --id-type", async () => {
+  const files = { "g.csv": "from,to\n1,2.0\n2,3.0\n" };
+  const input =
+    (idType) =>
+    ({ path }) => ({ edges: [path("g.csv")], idType });
+  expect((await refusal(files, input())).message).toMatch(/g.csv:2: .*"2.0".*--id-type/);
+  expect((await folding(files, input("integer"))).nodes).toHaveLength(3);
 });
 
 test("a header may be written as a comment, and a comment above a header stays a comment", async () => {

@@ -160,7 +160,8 @@ export async function openEdgeList(unread: InputFile): Promise<Opening> {
   const file = { ...unread, options: { ...unread.options, comment } };
   const [all] = await splitAlike(file, DELIMITERS);
   // Runs of spaces and tabs are tried last, since a name may hold a space.
-  const isSplit = (record: Sample): boolean => record.fields.length > 1 && record.fields.every((field) => field.trim());
+  const isSplit = ({ fields, delimiter }: Sample): boolean =>
+    fields.filter((field) => field.trim()).length >= Math.max(2, delimiter === "\t" ? fields.length : 0);
   const isTabbed = all[0]?.delimiter === "\t" && !all.some(({ text }) => / [^ \t]/.test(text.replace(/(^|\t) +/g, "")));
   const keeps = file.options.delimiter || (all.filter(isSplit).length * 2 > all.length && !isTabbed);
   const spaced =
