@@ -3,7 +3,7 @@ import type { TextFormat } from "./text.js";
 
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
 /** What needs no quotes in JSON, Python or NumPy. */
-const LITERAL = String.raw`[+-]?(?:[\d.][\w.:+-]*|(?i:inf|infinity|nan))|(?i:true|false|null|none)`;
+const LITERAL = String.raw`[+-]?(?:[\d.][\w.:+-]*|(?i:infinity|inf|nan))|(?i:true|false|null|none)`;
 const BARE = String.raw`[^"'\s,\[\]{}](?:[^",\[\]{}]*[^"\s,\[\]{}])?`;
 const listOf = (item: string, between = String.raw`\s*,\s*`): string =>
   String.raw`\s*(?:(?:${item})(?:${between}(?:${item}))*\s*)?`;

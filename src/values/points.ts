@@ -6,7 +6,7 @@ import type { TextFormat } from "./text.js";
 const SYSTEMS: Record<string, [number, number]> = { "wgs-84": [4326, 4979], cartesian: [7203, 9157] };
 export const CRS_NAMES = ["wgs-84", "wgs-84-3d", "cartesian", "cartesian-3d"] as const;
 
-const WKT = /^(?:SRID=(\d+);)?POINT ?Z? ?\(([^(){]*)\)$/i;
+const WKT = /^(?:SRID=(\d+);)?POINT ?(Z ?)?\(([^(){]*)\)$/i;
 const GEOJSON = /^\{\s*(?:"type":\s*"Point",\s*)?"coordinates":\s*\[([^[\]]*)\](?:,\s*"type":\s*"Point")?\s*\}$/;
 const AXES = [
   ["x", "longitude", "lon", "lng"],
@@ -14,17 +14,23 @@ const AXES = [
   ["z", "height"],
 ];
 const KEYS = new Set([...AXES.flat(), "crs", "srid"]);
-const DECIMAL = /^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$/;
+const DECIMAL = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*$/;
 
 /** The coordinates, and the SRID or the name of their reference system. */
 function partsOf(text: string, crs?: string): [string[], string | undefined] | undefined {
-  const [, srid, numbers] = WKT.exec(text) ?? [];
-  if (numbers !== undefined) return [numbers.trim().split(/\s+/), srid ?? crs];
+  const [, srid, hasHeight, numbers] = WKT.exec(text) ?? [];
+  const written = numbers?.trim().split(/\s+/);
+  if (written) return hasHeight && written.length < 3 ? undefined : [written, srid ?? crs];
   const [, position] = GEOJSON.exec(text) ?? [];
   if (position !== undefined) return [position.split(","), crs ?? "wgs-84"];
   const fields = fieldsOf(text.replace(/^point\((.*)\)$/is, "$1"));
   if (!fields || [...fields.keys()].some((key) => !KEYS.has(key))) return undefined;
-  const axes = AXES.map((names) => names.map((name) => fields.get(name)).find((value) => value && value !== "null"));
+  const given = AXES.map((names) =>
+    names.flatMap((name) => fields.get(name) || []).filter((value) => value !== "null"),
+  );
+  // APOC writes both x and longitude. Where two names of one axis disagree, either would be a guess.
+  if (given.some((values) => new Set(values.map(Number)).size > 1)) return undefined;
+  const axes = given.map(([value]) => value);
   const system = fields.get("srid") ?? fields.get("crs") ?? crs ?? (fields.has("x") ? "cartesian" : "wgs-84");
   return [axes.slice(0, axes[2] ? 3 : 2).map(String), system];
 }

@@ -15,6 +15,7 @@ const PARTIAL_DAY = new RegExp(String.raw`^${YEAR}(?:-(\d\d?)|(\d\d)(\d\d)?)?$`)
 const WEEK_DAY = new RegExp(String.raw`^${YEAR}-?W(\d\d?)(?:-?([1-7]))?$`);
 const QUARTER_DAY = new RegExp(String.raw`^${YEAR}-?Q([1-4])(?:-?(\d\d?))?$`);
 const ORDINAL_DAY = new RegExp(String.raw`^${YEAR}-?(\d{3})$`);
+const BEFORE_CHRIST = / (BC|\(BC\))(?=$|[ [])/;
 const [FIRST_YEAR, LAST_YEAR] = [-270_000, 9999];
 const LARGEST_OFFSET = 18 * 3600;
 const MAP_KEYS = ["year", "month", "day", "hour", "minute", "second", "millisecond", "microsecond", "nanosecond"];
@@ -63,7 +64,10 @@ function fromMap(text: string): [date: string | undefined, time: string] | undef
   const fields = fieldsOf(text);
   const zone = fields?.get("timezone") ?? "";
   fields?.delete("timezone");
-  if (!fields || [...fields].some(([key, value]) => !MAP_KEYS.includes(key) || !/^-?\d+$/.test(value))) return;
+  const isPart = ([key, value]: string[]): boolean =>
+    MAP_KEYS.includes(`${key}`) && (key === "year" ? /^-?\d+$/ : /^\d+$/).test(`${value}`);
+  if (!fields?.size || ![...fields].every(isPart)) return undefined;
+  if (!fields.has("year") && (fields.has("month") || fields.has("day"))) return undefined;
   const [year, month = 1, day = 1, hour = 0, minute = 0, second = 0, milli = 0, micro = 0, nano = 0] = MAP_KEYS.map(
     (key) => (fields.has(key) ? Number(fields.get(key)) : undefined),
   );
@@ -81,13 +85,15 @@ export function readTime(text: string, forms: Forms): string | undefined {
 
 /** Also years before 1 as PostgreSQL and DuckDB write them: `0044-03-15 BC` is the year -43. */
 export function readDateTime(written: string, forms: Forms): string | undefined {
-  const text = (fromMap(written)?.join("T") ?? written).replace(/ \(?BC\)?/, "");
+  const text = (fromMap(written)?.join("T") ?? written).replace(BEFORE_CHRIST, "");
   const [, date = "", clock = "00:00", name] = /^([^T [\]]+)(?:[T ]([^[\]]+))?(?:\[(.+)\])?$/.exec(text) ?? [];
   const [, year, month, dayOfMonth] = CALENDAR_DAY.exec(date)?.map(Number) ?? [];
+  const isBeforeChrist = BEFORE_CHRIST.test(written);
+  if (isBeforeChrist && !(Number(year) > 0)) return undefined;
   const day =
     year === undefined
       ? forms.takesCypherForms && cypherDay(date)
-      : calendarDay(/ \(?BC/.test(written) ? 1 - year : year, month as number, dayOfMonth as number);
+      : calendarDay(isBeforeChrist ? 1 - year : year, month as number, dayOfMonth as number);
   const time = readClock(clock, forms);
   if (typeof day !== "number" || !time) return undefined;
   const local = 86_400 * day + time.second;

@@ -1,6 +1,8 @@
 /** Named time zones, by the rules that Node has. */
 const DAY = 86_400;
 const MOST_CACHED_DAYS = 100_000;
+/** Node also takes some that are no zone's name, such as PST. No server does, and IST could be three places. */
+const ABBREVIATION = /^(?!UTC|UCT|GMT|[CEMW]ET|[EMH]ST|PRC|RO[CK])[a-z]{3}$/i;
 
 export class Zone {
   private static readonly known = new Map<string, Zone | undefined>();
@@ -17,6 +19,7 @@ export class Zone {
   }
 
   private static find(name: string): Zone | undefined {
+    if (ABBREVIATION.test(name)) return undefined;
     try {
       const format = new Intl.DateTimeFormat("en-US", { timeZone: name, timeZoneName: "longOffset" });
       // Only the case is corrected: a server keeps Asia/Kolkata and Asia/Calcutta apart.

@@ -97,7 +97,11 @@ function storedColumn(type: DataType): ArrowColumn {
         return unlessInfinite(BigInt(Math.round(days)), 32n, days, () => dateText(days));
       });
     case Type.Time:
-      return column<bigint>("TIME", (value) => timeText(secondsOf(inNanoseconds(value, type.unit))));
+      return column<bigint>("TIME", (value) => {
+        const time = secondsOf(inNanoseconds(value, type.unit));
+        // Databases write 24:00:00, which no target has.
+        return time.second >= 0 && time.second < 86_400 ? timeText(time) : `${time.second} seconds after midnight`;
+      });
     case Type.Timestamp:
       return column<bigint>("TIMESTAMP", (value) => {
         const time = { ...secondsOf(inNanoseconds(value, type.unit)), offset: type.timezone ? 0 : undefined };
