@@ -9,9 +9,11 @@ import { counted } from "../util/wording.js";
 import { defineReaders } from "../values/macros.js";
 import type { Table } from "./formats/format.js";
 import { nodesOf, openTable, wantedFields } from "./formats/registry.js";
+import { checkNamedFields } from "./mapping/absent.js";
 import { bindExpressions } from "./mapping/binding.js";
 import { gatherEvidence, type ReadSource } from "./mapping/evidence.js";
 import { inferTypes, observeTypes } from "./mapping/infer.js";
+import { withListEnds } from "./mapping/listends.js";
 import { RecordMapping } from "./mapping/recordmapping.js";
 import { spreadObjects } from "./mapping/spread.js";
 import { addRows } from "./mapping/stagedrows.js";
@@ -90,15 +92,17 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
     }
     const runs = runsOfLayouts(inputs);
     const opened = runs.flatMap((run) => at(run, 0).table ?? []);
-    const table = new StagedTable(`source${sources.length}`, source.levels, opened);
+    const steps = await withListEnds(source, inputs);
+    const table = new StagedTable(`source${sources.length}`, steps.levels, opened);
     const read = inputs.flatMap(({ file, table }) => (table ? { file, table } : []));
-    sources.push({ runs, inputs: read, mapping: new RecordMapping(plan, source, table), firstRecord: 0 });
+    sources.push({ runs, inputs: read, mapping: new RecordMapping(plan, steps, table), firstRecord: 0 });
   }
   await defineReaders(duck);
   const recordCounts = await duck.each(sources, async (own, { runs, mapping }) => {
     await own.run(`CREATE TABLE ${mapping.table.name} (${mapping.table.definition()})`);
     const counts: number[] = [];
     for (const run of runs) counts.push(...(await insertFiles(own, mapping, run, progress)));
+    await checkNamedFields(own, mapping, runs.flat(), progress);
     await observeTypes(own, mapping.table);
     return counts;
   });
