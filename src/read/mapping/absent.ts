@@ -103,7 +103,7 @@ export function watchNamedFields(source: Source, table: StagedTable): NamedField
 }
 
 /** Each of the fields that no record has as a key, even with a null, and the key that may have been meant. */
-async function absentFields(
+export async function absentFields(
   duck: Duck,
   source: Source,
   tables: Table[],
