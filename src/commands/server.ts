@@ -11,7 +11,7 @@ import { ledgerFile } from "../staging/ledger.js";
 import { startThreads, ThreadPool } from "../targets/bolt/threads.js";
 import { addressOf, type BoltTarget, connect } from "../targets/connect.js";
 import { isServerError } from "../targets/errors.js";
-import { databaseName, Installation } from "../targets/neo4j/installation.js";
+import { Installation } from "../targets/neo4j/installation.js";
 import { Session } from "../targets/session.js";
 import { SYSTEM_CLOCK } from "../util/clock.js";
 import { GraphfoldError, refuse } from "../util/errors.js";
@@ -36,7 +36,7 @@ export async function withTarget<T>(
 
 /** Finds a wrong `--to`, password or `--offline` folder. It changes nothing. */
 export async function checkDestination({ settings, progress }: CommandContext): Promise<ServerState | undefined> {
-  if (settings.offline) return void new Installation(settings.offline, databaseName(settings.database));
+  if (settings.offline) return void new Installation(settings.offline, settings.database);
   if (embeddedPath(settings)) return undefined;
   const target = await connect(addressOf(settings), { settings, progress, tag: crypto.randomUUID() });
   try {

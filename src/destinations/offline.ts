@@ -10,11 +10,12 @@ import { addressOf } from "../targets/connect.js";
 import { foldedCounts } from "../targets/counts.js";
 import { AdminExport, AFTER_IMPORT_FILE, ARGUMENTS_FILE } from "../targets/export/adminexport.js";
 import { Neo4jAdmin } from "../targets/neo4j/admin.js";
-import { databaseName, Installation } from "../targets/neo4j/installation.js";
+import { Installation } from "../targets/neo4j/installation.js";
 import { checkKeySizes } from "../targets/neo4j/limits.js";
 import { schemaScript } from "../targets/neo4j/schema.js";
 import { MOST_TYPES } from "../targets/neo4j/store/chains.js";
 import { isKnownEmpty, storeCounter } from "../targets/neo4j/store/countstore.js";
+import { hasOnlyLookups } from "../targets/neo4j/store/schemarules.js";
 import { writeStore } from "../targets/neo4j/store/write.js";
 import { zoneIdsFor } from "../targets/neo4j/store/zoneids.js";
 import { type Index, indexesToMake } from "../targets/schema.js";
@@ -91,7 +92,7 @@ export class OfflineDestination implements Destination {
     if (settings.verify === "values" && !settings.to)
       refuse("Only a running server can give values back. With --offline, --verify values needs --to.");
     if (settings.to) addressOf(settings);
-    this.installation = new Installation(home, databaseName(settings.database));
+    this.installation = new Installation(home, settings.database);
     this.admin = new Neo4jAdmin(this.installation, settings.signal);
     this.swap = new StoreSwap(this.installation);
     this.folder = staging.path("offline");
@@ -144,7 +145,7 @@ export class OfflineDestination implements Destination {
     const build = async (): Promise<void> => {
       if (isOwn) await this.writeStore(folded);
       else this.imported = await this.admin.import(join(this.folder, ARGUMENTS_FILE), swap);
-      await swap.flush();
+      await swap.finishFiles();
     };
     const rows = isOwn ? sum(counts.nodes) + sum(counts.edges) : undefined;
     await run.progress.during("importer", build, rows).catch(atPath(swap.store));
@@ -179,6 +180,11 @@ export class OfflineDestination implements Destination {
     await this.checkReady();
     await this.swap.commit();
     await this.swap.close();
+    const { database, defaultDatabase, isEnterprise } = this.installation;
+    if (!isEnterprise && database !== defaultDatabase)
+      progress.notice(
+        `Neo4j Community serves only ${defaultDatabase}. To serve ${database}, set initial.dbms.default_database in neo4j.conf.`,
+      );
     if (settings.to)
       progress.notice(`The store is in place. Start Neo4j: graphfold waits ${settings.maxWait} s for it (--max-wait).`);
     else if (indexesToMake(run, graph.folded).some(({ kind }) => kind || importer === "neo4j-admin"))
@@ -228,6 +234,11 @@ export class OfflineDestination implements Destination {
     if (this.run.settings.replace || !holdsFiles(store) || this.emptyStamp === stampOf(logs)) return;
     if (!isKnownEmpty(store) || !(await this.admin.wasShutDown()))
       refuse(`The database in ${store} is not empty, or cannot be seen to be. Give --replace to overwrite it.`);
+    if (!hasOnlyLookups(store))
+      refuse(
+        `The database in ${store} has indexes or constraints, or cannot be seen to have none. ` +
+          "Give --replace to drop them, or load without --offline to keep them.",
+      );
     this.emptyStamp = stampOf(logs);
   }
 }

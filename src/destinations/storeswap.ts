@@ -1,8 +1,9 @@
-import { chmodSync, existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { flush } from "../staging/files.js";
 import type { Installation } from "../targets/neo4j/installation.js";
+import { giveTo, type Owner } from "../targets/neo4j/owner.js";
 import { at } from "../util/lists.js";
 import { realPath } from "../util/paths.js";
 import { FILES_AT_ONCE, mapAtOnce } from "../util/schedule.js";
@@ -32,9 +33,11 @@ export class StoreSwap {
   /** The log's, unless that is kept with the records, and then the records'. */
   private readonly places: Place[];
   private readonly records: Place;
+  private readonly owner?: Owner;
   private hasBegun = false;
 
-  constructor({ store, logs, database }: Installation) {
+  constructor({ store, logs, database, owner }: Installation) {
+    this.owner = owner;
     this.places = [...new Set([logs, store].map(realPath))].map((final) => {
       const build = new Build(dirname(final), basename(final));
       const old = join(dirname(final), `.${basename(final)}.old`);
@@ -51,13 +54,19 @@ export class StoreSwap {
   /** Takes the locks, and settles a swap that was cut short. */
   async begin(): Promise<void> {
     if (this.hasBegun) return;
-    for (const { build } of this.places) await build.begin();
+    for (const { final, build } of this.places) {
+      const firstMade = mkdirSync(dirname(final), { recursive: true });
+      if (firstMade && this.owner) giveTo(this.owner, firstMade);
+      await build.begin();
+    }
     this.hasBegun = true;
     this.settle();
   }
 
-  async flush(): Promise<void> {
+  /** Makes the new files Neo4j's own, and durable. */
+  async finishFiles(): Promise<void> {
     for (const { built } of this.places) {
+      if (this.owner) giveTo(this.owner, built);
       const names = ["", ...(await readdir(built, { recursive: true }))];
       await mapAtOnce(names, FILES_AT_ONCE, (name) => flush(join(built, name)));
     }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { generate, load } from "../../src/index.js";
@@ -58,8 +58,31 @@ test("values that would break a constraint are refused, since the server would s
 test("the log goes where the settings put it", async () => {
   const { manifest, stagingDir } = social();
   const { offline, path } = installation(undefined, "server.directories.transaction.logs.root=logs");
-  await load(manifest, { offline, stagingDir, database: "Shop" });
+  const { notices } = await load(manifest, { offline, stagingDir, database: "Shop" });
+  expect(notices).toContainEqual(expect.stringContaining("To serve shop, set initial.dbms.default_database"));
   expect([readdirSync(path("data/logs")), readdirSync(path("data/databases"))]).toEqual([["shop"], ["shop"]]);
+});
+
+test("a neo4j.conf that is a folder, as on Kubernetes, has a file for each setting", async () => {
+  const [{ manifest, stagingDir }, { offline, path }] = [social(), installation()];
+  rmSync(path("conf/neo4j.conf"));
+  mkdirSync(path("conf/neo4j.conf/..data"), { recursive: true });
+  writeFileSync(path("conf/neo4j.conf/server.directories.data"), "volume");
+  await load(manifest, { offline, stagingDir });
+  expect(readdirSync(path("volume/databases"))).toEqual(["neo4j"]);
+});
+
+test.each([
+  ["server.directories.data=$(cat /etc/place)", {}, "cannot tell how Neo4j reads"],
+  ["dbms.directories.data=données", {}, "cannot tell how Neo4j reads"],
+  ["initial.dbms.default_database=../up", {}, "is not the name of a Neo4j database"],
+  ["", { database: "system", replace: true }, "holds Neo4j's users"],
+])("the settings %j with %j are refused", async (settings, options, message) => {
+  const [{ manifest, stagingDir }, { offline }] = [social(), installation(undefined, settings)];
+  expect(await failureOf(load(manifest, { offline, stagingDir, ...options }))).toMatchObject({
+    exitCode: 2,
+    message: expect.stringContaining(message),
+  });
 });
 
 test.each(["SIGKILL", "SIGTERM"])("%s while the store is written leaves the old database whole", async (signal) => {

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFile } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { GraphfoldError } from "../../util/errors.js";
@@ -11,6 +12,13 @@ import type { Installation } from "./installation.js";
  * is killed, and the group has the second JVM that neo4j-admin starts.
  */
 const WATCHDOG = 'exec 3<&0; (read -r _ <&3; kill -s KILL -- -$$) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
+
+const STORES_ROOT = "internal.server.directories.databases.root";
+
+interface Outcome {
+  output: string;
+  failed: boolean;
+}
 
 export function importArguments(argumentsFile: string, database: string): string[] {
   // The database comes first, since --nodes would take it for one more file.
@@ -34,16 +42,12 @@ export class Neo4jAdmin {
     argumentsFile: string,
     into: { store: string; logs: string },
   ): Promise<{ nodes: number; relationships: number }> {
-    const folders = { data: dirname(dirname(into.store)), "transaction.logs.root": dirname(into.logs) };
-    const settings = join(dirname(argumentsFile), "folders.conf");
-    await writeFile(
-      settings,
-      Object.entries(folders).map(([name, path]) => `server.directories.${name}=${path}\n`),
-    );
-    const { output, failed } = await this.run([
-      ...importArguments(argumentsFile, this.installation.database),
-      `--additional-config=${settings}`,
-    ]);
+    const { database } = this.installation;
+    const { output, failed } = await this.run(importArguments(argumentsFile, database), {
+      "server.directories.data": dirname(dirname(into.store)),
+      "server.directories.transaction.logs.root": dirname(into.logs),
+      ...(this.installation.setting(STORES_ROOT) !== undefined && { [STORES_ROOT]: dirname(into.store) }),
+    });
     const [, nodes, relationships] = /Imported:\s+(\d+) nodes\s+(\d+) relationships/.exec(output) ?? [];
     if (!failed && nodes) return { nodes: Number(nodes), relationships: Number(relationships) };
     const lines = output.split("\n").filter((line) => /\w/.test(line) && !/^(\s+(at|\.\.\.)|WARNING:) /.test(line));
@@ -51,7 +55,23 @@ export class Neo4jAdmin {
     throw new GraphfoldError("stopped", `neo4j-admin failed, and the database is as it was: ${said}`);
   }
 
-  private async run(args: string[]): Promise<{ output: string; failed: boolean }> {
+  private async run(args: string[], overrides: Record<string, string> = {}): Promise<Outcome> {
+    const folder = await mkdtemp(join(tmpdir(), "graphfold-"));
+    try {
+      // The tool would otherwise create the server's log files, and the server could not write to those of root.
+      const settings = Object.entries({ "server.directories.logs": folder, ...overrides });
+      const file = join(folder, "overrides.conf");
+      await writeFile(
+        file,
+        settings.map(([name, value]) => `${name}=${value}\n`),
+      );
+      return await this.spawn([...args, `--additional-config=${file}`]);
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+
+  private async spawn(args: string[]): Promise<Outcome> {
     const { signal, installation } = this;
     const env = {
       ...process.env,

@@ -1,14 +1,19 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { refuse } from "../../util/errors.js";
 import { quoted } from "../../util/wording.js";
+import { Conf, type SettingName } from "./conf.js";
+import { findOwner, type Owner } from "./owner.js";
 
-/** The option, else the environment, else Neo4j's default. */
-export function databaseName(given: string | undefined): string {
-  const database = given || process.env.NEO4J_DATABASE || "neo4j";
+function checkName(database: string): string {
   return /^[a-z\d][a-z\d.-]*$/i.test(database)
     ? database.toLowerCase()
     : refuse(`${quoted(database)} is not the name of a Neo4j database.`);
+}
+
+/** The option, else the environment, else the server's default. */
+export function databaseName(given: string | undefined, byDefault = "neo4j"): string {
+  return checkName(given || process.env.NEO4J_DATABASE || byDefault);
 }
 
 /** An archive keeps all under one folder. The Debian and RPM packages keep programs, data and settings apart. */
@@ -24,6 +29,10 @@ export class Installation {
   readonly home: string;
   readonly conf: string;
   readonly adminTool: string;
+  readonly database: string;
+  readonly defaultDatabase: string;
+  /** Set when root runs graphfold, and another user runs Neo4j. */
+  readonly owner?: Owner;
   /** The database's two folders. */
   readonly store: string;
   readonly logs: string;
@@ -31,12 +40,9 @@ export class Installation {
   readonly version?: string;
   readonly isEnterprise: boolean;
   private readonly jars: string[];
-  private readonly settings: Map<string, string>;
+  private readonly settings: Conf;
 
-  constructor(
-    folder: string,
-    readonly database: string,
-  ) {
+  constructor(folder: string, database?: string) {
     const { home, programs, conf } = locate(resolve(folder));
     [this.home, this.conf] = [home, resolve(process.env.NEO4J_CONF || conf)];
     this.adminTool = join(programs, "bin", "neo4j-admin");
@@ -44,16 +50,16 @@ export class Installation {
       refuse(
         `There is no ${this.adminTool}. Give --offline the folder that Neo4j is installed in, such as /var/lib/neo4j.`,
       );
-    const [file, lib] = [join(this.conf, "neo4j.conf"), join(programs, "lib")];
-    const lines = (existsSync(file) ? readFileSync(file, "utf8") : "").matchAll(/^[ \t]*([\w.]+)[ \t]*=[ \t]*(.*\S)/gm);
-    this.settings = new Map([...lines].map(([, name = "", value = ""]) => [name, value]));
+    this.settings = new Conf(join(this.conf, "neo4j.conf"));
+    this.defaultDatabase = checkName(this.setting("initial.dbms.default_database") ?? "neo4j");
+    this.database = databaseName(database, this.defaultDatabase);
+    if (this.database === "system") refuse("The database system holds Neo4j's users, and no graph. Name another.");
     const data = resolve(home, this.setting("server.directories.data") ?? "data");
-    if (process.getuid?.() === 0 && statSync(data, { throwIfNoEntry: false })?.uid)
-      refuse(
-        `Neo4j could not open files that root makes in ${data}. Run graphfold as that folder's owner, with sudo -u.`,
-      );
-    this.store = join(data, "databases", database);
-    this.logs = resolve(data, this.setting("server.directories.transaction.logs.root") ?? "transactions", database);
+    const stores = resolve(data, this.setting("internal.server.directories.databases.root") ?? "databases");
+    const logs = resolve(data, this.setting("server.directories.transaction.logs.root") ?? "transactions");
+    [this.store, this.logs] = [join(stores, this.database), join(logs, this.database)];
+    this.owner = findOwner([join(stores, "system"), this.store], [stores, logs, data, home, dirname(data)]);
+    const lib = join(programs, "lib");
     const jars = existsSync(lib) ? readdirSync(lib) : [];
     this.jars = jars.map((jar) => join(lib, jar));
     this.version = jars.map((jar) => /^neo4j-kernel-(\d[\d.]*)\.jar$/.exec(jar)?.[1]).find(Boolean);
@@ -64,7 +70,7 @@ export class Installation {
     return this.jars.find((jar) => basename(jar).replace(/-[\d.]+\.jar$/, "") === artifact);
   }
 
-  setting(name: string): string | undefined {
+  setting(name: SettingName): string | undefined {
     return this.settings.get(name);
   }
 }

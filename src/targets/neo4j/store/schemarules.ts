@@ -1,9 +1,12 @@
 /** Indexes and constraints, each a record with a chain of properties. The server fills an index that has no file. */
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { range } from "../../../util/lists.js";
 import { writeInteger, writeText } from "../../../values/sink.js";
 import type { Index } from "../../schema.js";
 import { titleOf } from "../schema.js";
 import { PropertyEncoder } from "./properties.js";
-import { append, recordSize, type StoreFiles } from "./records.js";
+import { append, RecordFile, recordSize, type StoreFiles } from "./records.js";
 import type { TokenKind, Tokens } from "./tokens.js";
 
 type Rule = Record<string, string | number | number[]>;
@@ -14,6 +17,7 @@ export const LOOKUP_RULES = {
   RELATIONSHIP: { id: 2, name: "index_f7700477" },
 } as const;
 const KEY_PREFIX = "__org.neo4j.SchemaRule.";
+const IN_USE = 1;
 const IN_USE_WITH_PROPERTIES = 3;
 
 function indexRule(indexType: string, indexProviderName: string, isUnique: boolean): Rule {
@@ -48,6 +52,21 @@ function rulesFor(indexes: Index[], tokens: Record<TokenKind, Tokens>): Rule[] {
     rules.push({ ...subject, ...kind, indexType: "RANGE", ownedIndex: id });
   }
   return rules;
+}
+
+/**
+ * Whether a store is known to have no index or constraint besides the two lookup indexes that every new database gets.
+ * A lookup index has a folder that is named after its record. The block format's records cannot be read.
+ */
+export function hasOnlyLookups(store: string): boolean {
+  const [file, folder] = [new RecordFile(store, "schema"), join(store, "schema", "index", "token-lookup-1.0")];
+  if (!existsSync(file.path)) return false;
+  const [count, lookups] = [statSync(file.path).size / file.size, existsSync(folder) ? readdirSync(folder) : []];
+  const records = file.read(0, count);
+  // The first record is the file's header.
+  return range(count).every(
+    (id) => id === 0 || !(records.readUInt8(id * file.size) & IN_USE) || lookups.includes(`${id}`),
+  );
 }
 
 export function writeSchemaRules(files: StoreFiles, indexes: Index[], tokens: Record<TokenKind, Tokens>): void {
