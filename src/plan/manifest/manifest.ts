@@ -1,10 +1,11 @@
 import { dirname } from "node:path";
+import { publicLocation } from "../../sources/databases/connect.js";
 import type { Rows } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
 import { refuse } from "../../util/errors.js";
 import { quoted, suggestion } from "../../util/wording.js";
 import type { DuplicatePolicy, LoadPlan, Source } from "../plan.js";
-import { publicLocation, type Snapshot, takeSnapshot } from "../relational/snapshot.js";
+import { type Snapshot, takeSnapshot } from "../relational/snapshot.js";
 import { isTopic } from "../topic.js";
 import { bindConnectors, filesFor } from "./connectors.js";
 import { applyProfile } from "./dbprofile.js";

@@ -1,14 +1,15 @@
 import { resolve } from "node:path";
-import { openDatabase, splitLogin } from "../../sources/databases/connect.js";
-import type { Database, SourceColumn } from "../../sources/databases/database.js";
+import { openDatabase, publicLocation } from "../../sources/databases/connect.js";
+import { type Database, type SourceColumn, type TableInfo, withoutRows } from "../../sources/databases/database.js";
 import { isUrl, shownUrl } from "../../sources/found.js";
 import type { AddFile } from "../../sources/spool.js";
 import type { Store } from "../../sources/store.js";
 import { digest } from "../../util/digest.js";
 import { GraphfoldError, refuse } from "../../util/errors.js";
+import { at, groupBy } from "../../util/lists.js";
 import { quoted, suggestion } from "../../util/wording.js";
 import { type InputFile, PLAIN_TEXT } from "../plan.js";
-import { type Mapping, mapTables } from "./mapping.js";
+import { type Mapping, mapTables, queryFor } from "./mapping.js";
 
 /** What a connector reads of a database. */
 export interface Selection {
@@ -32,39 +33,54 @@ export interface Snapshot {
 const keyOf = ({ table, query }: Selection): string =>
   table === undefined ? `query ${digest(`${query}`).slice(0, 8)}` : `table ${table}`;
 
-/** How a manifest may name it: with no password. */
-export function publicLocation(location: string): string {
-  return isUrl(location) ? splitLogin(location).url.href : location;
+function queryOf(database: Database, tables: TableInfo[], { table, query = "" }: Selection): string {
+  if (table === undefined) return query.replace(/;\s*$/, "");
+  const known = tables.find(({ name }) => name === table);
+  // A name that is no table's may be a view's.
+  return known ? queryFor(database, known) : `SELECT * FROM ${table.split(".").map(database.quote).join(".")}`;
 }
 
-async function readAll(database: Database, selections: Selection[], add: AddFile): Promise<Contents["results"]> {
-  const tables = selections.some(({ table }) => table !== undefined) ? await database.tables() : [];
-  const results: Contents["results"] = {};
-  for (const selection of selections.filter(
-    (each, index) => selections.findIndex((other) => keyOf(other) === keyOf(each)) === index,
-  )) {
-    const { table, query = "", place } = selection;
-    // A name that is no table's may be a view's.
-    const sql =
-      table === undefined
-        ? undefined
-        : (tables.find(({ name }) => name === table)?.sql ?? table.split(".").map(database.quote).join("."));
-    try {
-      const { columns, csv } = await database.read(sql ? `SELECT * FROM ${sql}` : query.replace(/;\s*$/, ""));
-      results[keyOf(selection)] = { columns, file: await add(csv) };
-    } catch (error) {
+/** Runs `work` once for each distinct selection, and says in a refusal which one it was. */
+async function forEachQuery(
+  database: Database,
+  tables: TableInfo[],
+  selections: Selection[],
+  work: (query: string, key: string) => Promise<unknown>,
+): Promise<void> {
+  const names = tables.map(({ name }) => name);
+  for (const [key, same] of groupBy(selections, keyOf)) {
+    const selection = at(same, 0);
+    await work(queryOf(database, tables, selection), key).catch((error: unknown) => {
       if (!(error instanceof GraphfoldError)) throw error;
-      const isKnown = table === undefined || tables.some(({ name }) => name === table);
-      const hint = isKnown
-        ? ""
-        : suggestion(
-            table,
-            tables.map(({ name }) => name),
-          );
-      refuse(`${place ?? `The table ${quoted(`${table}`)}`}: ${error.message}${hint}`);
-    }
+      const { table, place = `The table ${quoted(`${table}`)}` } = selection;
+      const hint = table === undefined || names.includes(table) ? "" : suggestion(table, names);
+      refuse(`${place}: ${error.message}${hint}`);
+    });
   }
-  return results;
+}
+
+async function readAll(database: Database, location: string, add: AddFile, given?: Selection[]): Promise<Contents> {
+  const listTables = async (): Promise<TableInfo[]> =>
+    given?.every(({ table }) => table === undefined) ? [] : database.tables();
+  const before = await listTables();
+  const wanted = given ?? before.flatMap(({ name, leftOut }) => (leftOut ? [] : { table: name }));
+  const queries: string[] = [];
+  await forEachQuery(database, before, wanted, (query) => {
+    queries.push(query);
+    return database.rows(withoutRows(query));
+  });
+  return database.inSnapshot(queries, async () => {
+    // The tables may have changed before they were locked.
+    const tables = await listTables();
+    const mapping = given ? undefined : await mapTables(database, location, tables);
+    const own = (mapping?.manifest.bindings as { connectors: Selection[] } | undefined)?.connectors;
+    const results: Contents["results"] = {};
+    await forEachQuery(database, tables, given ?? own ?? [], async (query, key) => {
+      const { columns, csv } = await database.read(query);
+      results[key] = { columns, file: await add(csv) };
+    });
+    return { mapping, results };
+  });
 }
 
 /** All from one snapshot. Without `selections`, they are those of the database's own mapping. */
@@ -81,13 +97,7 @@ export async function takeSnapshot(
   ]);
   const spool = await store.spool<Contents>(id, shownUrl(location), async (add) => {
     const database = await openDatabase(location, base, signal, sourcePassword);
-    try {
-      const mapping = selections ? undefined : await mapTables(database, publicLocation(location));
-      const own = (mapping?.manifest.bindings as { connectors: Selection[] } | undefined)?.connectors;
-      return { mapping, results: await readAll(database, selections ?? own ?? [], add) };
-    } finally {
-      await database.close();
-    }
+    return readAll(database, publicLocation(location), add, selections).finally(() => database.close());
   });
   const fileFor = (selection: Selection): InputFile => {
     const { file, columns } = spool.about.results[keyOf(selection)] as Contents["results"][string];

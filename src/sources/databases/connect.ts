@@ -4,7 +4,7 @@ import { unescape as unescaped } from "node:querystring";
 import { pathToFileURL } from "node:url";
 import { refuse } from "../../util/errors.js";
 import { isUrl, shownUrl } from "../found.js";
-import type { Database } from "./database.js";
+import type { Database, Login } from "./database.js";
 
 const SERVER = /^(postgres(ql)?|mysql|mariadb):\/\//i;
 const SQLITE_MAGIC = "SQLite format 3\0";
@@ -36,6 +36,24 @@ export function splitLogin(location: string, fallback?: string): { url: URL; pas
   return { url, password };
 }
 
+/** PostgreSQL's URL may name several hosts, or a user and no host, and `URL` takes neither. */
+const HOSTS = /^(postgres(?:ql)?:\/\/(?:[^/?#]*@)?)([^/?#@]*)(?=[/?#]|$)/i;
+
+function loginOf(location: string, fallback?: string): Omit<Login, "signal"> {
+  const [, , hosts = ""] = HOSTS.exec(location) ?? [];
+  const hasHosts = hosts.split(",").every((each) => /^(\[[^\]]*\]|[^:]*)(:\d*)?$/.test(each));
+  if (URL.canParse(location) || !hasHosts) return splitLogin(location, fallback);
+  return { ...splitLogin(location.replace(HOSTS, "$1hosts"), fallback), hosts };
+}
+
+/** How a manifest may name a database: with no password. */
+export function publicLocation(location: string): string {
+  if (!isUrl(location)) return location;
+  const { url, hosts } = loginOf(location);
+  if (url.searchParams.has("sslpassword")) url.searchParams.delete("sslpassword");
+  return hosts === undefined ? url.href : url.href.replace(HOSTS, (_, start: string) => start + hosts);
+}
+
 /** Each driver is loaded only by those who need it. */
 export async function openDatabase(
   location: string,
@@ -44,9 +62,9 @@ export async function openDatabase(
   password?: string,
 ): Promise<Database> {
   if (!isUrl(location))
-    return (await import("./sqlite.js")).openSqlite({ url: pathToFileURL(resolve(base, location)), signal });
-  const login = { ...splitLogin(location, password), signal };
-  if (login.url.protocol.startsWith("postgres")) return (await import("./postgres.js")).openPostgres(login);
+    return (await import("./sqlite/sqlite.js")).openSqlite({ url: pathToFileURL(resolve(base, location)), signal });
+  const login = { ...loginOf(location, password), signal };
+  if (login.url.protocol.startsWith("postgres")) return (await import("./postgres/postgres.js")).openPostgres(login);
   if (login.url.pathname.length < 2) refuse(`${shownUrl(location)} names no database. Put its name after a slash.`);
-  return (await import("./mysql.js")).openMysql(login);
+  return (await import("./mysql/mysql.js")).openMysql(login);
 }

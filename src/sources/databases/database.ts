@@ -1,10 +1,22 @@
-/** What a relational source must answer. All of it comes from one read-only snapshot. */
+/** What a relational source must answer. */
 import type { Scalar } from "../../values/types.js";
 
 export interface ForeignKey {
   columns: string[];
   table: string;
   references: string[];
+  /** It may match a key that is written differently, such as in another case, so only the database can follow it. */
+  isLoose: boolean;
+  /** The database makes sure that it matches no more than one row. */
+  isUnique?: boolean;
+  /** For each column, what goes between the referenced value and the own one, and what after. The default is `=`. */
+  comparisons?: { operator: string; suffix: string }[];
+  /** How a query refers to the rows that it may match, such as one partition. The default is all of `table`. */
+  referencedSql?: string;
+  /** The database does not enforce it in all partitions, or in the tables that inherit from this one. */
+  isPartial?: boolean;
+  /** SQL for whether it applies to the row `t`. The default is every row. */
+  scope?: string;
 }
 
 export interface TableInfo {
@@ -13,13 +25,19 @@ export interface TableInfo {
   /** How a query refers to it. */
   sql: string;
   columns: string[];
+  /** The columns that `SELECT *` leaves out. */
+  invisible?: string[];
   /** The columns that cannot be NULL. */
   required: string[];
   /** Its primary key, or else a unique one of required columns, or else nothing. */
   key: string[];
   foreignKeys: ForeignKey[];
-  /** Why its rows may be from another moment than the others'. */
+  /** Other tables inherit from this one, and the database does not hold their rows to the key. */
+  keyMayRepeat?: boolean;
+  /** A notice about the table, less its name. */
   caveat?: string;
+  /** Why a mapping of the whole database has no label for it. */
+  leftOut?: string;
 }
 
 /** A column of a spool. A list is a JSON array, and so is each value of a column that has several types, less the brackets. */
@@ -30,10 +48,15 @@ export interface SourceColumn {
 }
 
 export interface Database {
-  /** A text key may match one that differs in case or in type, so only the database can follow it. */
-  readonly comparesLoosely: boolean;
   quote(name: string): string;
+  /** SQL for a text that is equal only for values which are written alike. */
+  exactText(value: string): string;
   tables(): Promise<TableInfo[]>;
+  /**
+   * Runs `work` in one read-only snapshot, which is taken once the tables of these queries are locked. No snapshot
+   * hides a TRUNCATE or a rename, so a table could otherwise read as empty. It throws if the read must be repeated.
+   */
+  inSnapshot<T>(queries: string[], work: () => Promise<T>): Promise<T>;
   rows(query: string): Promise<unknown[][]>;
   /** The query's rows as CSV with no header, each starting with the field `r`, so that none looks blank. */
   read(query: string): Promise<{ columns: SourceColumn[]; csv: AsyncIterable<Buffer | string> }>;
@@ -42,23 +65,45 @@ export interface Database {
 
 export interface Login {
   url: URL;
+  /** The hosts and ports as they were written, where `url` cannot hold them. */
+  hosts?: string;
   password?: string;
   signal: AbortSignal;
 }
 
-/** SQL for what the values of an exact number are: 0 for integers of 64 bits, 1 for what a float holds, and else 2. */
+/** A query that gives the columns of `query` and no rows. It takes the locks that `query` would. */
+export const withoutRows = (query: string): string => `SELECT * FROM (${query}\n) AS q LIMIT 0`;
+
+/** SQL for what holds all values of an exact number: 0 for an integer of 64 bits, 1 for a float, and 2 for neither. */
 export function widthOf(column: string, text: string): string {
   const digits = `replace(replace(${text}, '-', ''), '.', '')`;
-  return `max(CASE WHEN ${column} IS NULL THEN 0
-    WHEN ${text} NOT LIKE '%.%' AND ${column} BETWEEN -9223372036854775808 AND 9223372036854775807 THEN 0
-    WHEN length(trim(BOTH '0' FROM ${digits})) <= 15 AND length(${text}) < 300 THEN 1 ELSE 2 END)`;
+  const allAre = (test: string): string => `count(${column}) = count(CASE WHEN ${test} THEN 1 END)`;
+  return `CASE WHEN ${allAre(`${text} NOT LIKE '%.%' AND ${column} BETWEEN -9223372036854775808 AND 9223372036854775807`)} THEN 0
+    WHEN ${allAre(`length(trim(BOTH '0' FROM ${digits})) <= 15 AND length(${text}) < 300`)} THEN 1 ELSE 2 END`;
 }
 
 export function exactNumber(width: unknown): Omit<SourceColumn, "name"> {
   const type = (["INT", "FLOAT"] as const)[Number(width)];
   return type
     ? { type }
-    : { type: "STRING", caveat: "has numbers that a float cannot hold exactly, so it is stored as text" };
+    : {
+        type: "STRING",
+        caveat: "has numbers that a float cannot hold exactly, so it is stored as text. Declare it a FLOAT to round it",
+      };
+}
+
+/** A graph's points are in WGS 84, or in a plane with no reference system. Any other SRID would be lost. */
+export const GRAPH_SRIDS = { none: 0, cartesian: 7203, wgs84: 4326, wgs84WithHeight: 4979 } as const;
+
+/** For a column of geometries. */
+export function geometryType(hasOtherShapes: unknown, hasOtherSystems: unknown): Omit<SourceColumn, "name"> {
+  if (Number(hasOtherShapes)) return { type: "STRING" };
+  if (!Number(hasOtherSystems)) return { type: "POINT" };
+  return {
+    type: "STRING",
+    caveat:
+      "has points in a reference system that a graph lacks, so it is stored as text. A query can ST_Transform them to 4326",
+  };
 }
 
 /** The first of a table's unique keys that can identify every row. The primary one comes first. */
