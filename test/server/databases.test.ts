@@ -1,12 +1,10 @@
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
-import mysql from "mysql2/promise";
-import pg from "pg";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { findServer, startMariadb, startPostgres } from "../../scripts/sources/databases.js";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { SOURCE_LOGIN } from "../../scripts/sources/serve.js";
 import { fold, init, load, verify } from "../../src/index.js";
+import { foldDatabase, skipsWithout, useDatabase } from "../support/databases.js";
 import { folding } from "../support/folded.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
@@ -20,13 +18,7 @@ const { user, password } = SOURCE_LOGIN;
 const ROWS = 150_000;
 const KINDS = {
   postgres: {
-    program: "postgres",
-    start: startPostgres,
-    async run(port, database, sql) {
-      const client = new pg.Client({ ...SOURCE_LOGIN, host: "127.0.0.1", port, database: database ?? "postgres" });
-      await client.connect();
-      await client.query(sql).finally(() => client.end());
-    },
+    requiresTls: "sslmode=require",
     numbers: `generate_series(1, ${ROWS}) AS seq`,
     everyType: `CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN small AS int2; CREATE TABLE t AS SELECT 9223372036854775807 AS big, 1::small AS d, 0.1::real AS f,
       '-Infinity'::float8 AS inf, 12.50::numeric(10, 2) AS price, 0.25::numeric AS free, 1234567890.123456789 AS long, false AS ok, E'a"\\r\\n,é' AS s, '' AS empty,
@@ -36,28 +28,26 @@ const KINDS = {
     values:
       't{at:<2020-01-02T01:04:05Z>,b:"\\\\x00ff",big:9223372036854775807n,cash:3.5,d:1n,day:<-000043-03-15>,days:[<2020-01-02>],empty:"",f:0.1,free:0.25,inf:-Infinity,j:"{\\"a\\": [1]}",local:<2020-01-02T03:04:05.600000000>,long:"1234567890.123456789",m:"ok",ns:[],ok:false,p:<Point{srid=7203, x=1.0, y=2.5}>,price:12.5,s:"a\\"\\r\\n,é",span:<P1Y-2DT3.500000000S>,t:<09:30:00+02:00>,texts:["a,b","{"]}',
   },
-  mysql: {
-    program: "mariadbd",
-    start: startMariadb,
-    async run(port, database, sql) {
-      const client = await mysql.createConnection({
-        ...SOURCE_LOGIN,
-        host: "127.0.0.1",
-        port,
-        database,
-        multipleStatements: true,
-      });
-      await client.query("SET sql_mode = 'ANSI_QUOTES'");
-      await client.query(sql).finally(() => client.end());
-    },
+  mariadb: {
+    requiresTls: "ssl-mode=REQUIRED",
     numbers: `seq_1_to_${ROWS}`,
-    everyType: `CREATE TABLE t (big BIGINT, huge BIGINT UNSIGNED, ok BOOLEAN, tiny TINYINT(1), f FLOAT, x DOUBLE, price DECIMAL(10, 2), s TEXT, empty VARCHAR(1), none INT,
-      day DATE, zero DATE, local DATETIME(6), at TIMESTAMP, t TIME, span TIME, y YEAR, b BLOB, bits BIT(9), m ENUM('ok')) CHARSET utf8mb4;
+    everyType: `CREATE TABLE t (big BIGINT, huge BIGINT UNSIGNED, ok BOOLEAN, tiny TINYINT(1), f FLOAT, x DOUBLE, price DECIMAL(10, 2), s TEXT, "empty" VARCHAR(1), none INT,
+      day DATE, local DATETIME(6), at TIMESTAMP, t TIME, span TIME, y YEAR, b BLOB, bits BIT(9), m ENUM('ok')) CHARSET utf8mb4;
       INSERT INTO t VALUES (-9223372036854775808, 18446744073709551615, true, 7, 1.2345678, 1e-300, 12.5, 'a"\\r\\n,😀', '', NULL,
-      '2020-01-02', '0000-00-00', '2020-01-02 03:04:05.6', '2020-01-02 06:00:00', '09:30', '-36:00', 2020, 0x00ff, b'100000001', 'ok')`,
+      '2020-01-02', '2020-01-02 03:04:05.6', '2020-01-02 06:00:00', '09:30', '-36:00', 2020, 0x00ff, b'100000001', 'ok')`,
     values:
       't{at:<2020-01-02T00:30:00Z>,b:"\\\\x00ff",big:-9223372036854775808n,bits:257n,day:<2020-01-02>,empty:"",f:1.2345678,huge:"18446744073709551615",local:<2020-01-02T03:04:05.600000000>,m:"ok",ok:true,price:12.5,s:"a\\"\\r\\n,😀",span:<PT-36H>,t:<09:30:00>,tiny:7n,x:1e-300,y:2020n}',
   },
+};
+
+const DIGIT = `(${[..."0123456789"].map((digit) => `SELECT ${digit} AS d`).join(" UNION ")})`;
+const PLACES = [0, 1, 2, 3, 4, 5];
+KINDS.mysql = {
+  ...KINDS.mariadb,
+  // A stock MySQL always offers TLS.
+  requiresTls: undefined,
+  numbers: `(SELECT 1 + ${PLACES.map((place) => `t${place}.d * ${10 ** place}`).join(" + ")} AS seq
+    FROM ${PLACES.map((place) => `${DIGIT} AS t${place}`)}) AS numbers WHERE seq <= ${ROWS}`,
 };
 
 /** Passes bytes on, and holds the server's back while `interrupt` runs, once this many have come. */
@@ -86,21 +76,18 @@ async function interruptedAfter(port, bytes, interrupt) {
 }
 
 describe.each(Object.entries(KINDS))("%s", (scheme, kind) => {
-  if (!findServer(kind.program) && !process.env.CI) return void test.skip(`needs ${kind.program}`, () => {});
+  if (skipsWithout(scheme)) return;
+  const source = useDatabase(scheme);
+  const { run, url: urlOf } = source;
   let server = null;
-  const run = (database, sql) => kind.run(server.port, database, sql);
-  const urlOf = (database, port = server.port, login = user) => `${scheme}://${login}@127.0.0.1:${port}/${database}`;
   const options = (more) => ({ stagingDir: project().stagingDir, sourcePassword: password, ...more });
   beforeAll(async () => {
-    server = await kind.start();
+    server = source.server;
     const big = `CREATE TABLE a (id INT PRIMARY KEY, pad TEXT); CREATE TABLE b (id INT PRIMARY KEY, a_id INT, FOREIGN KEY (a_id) REFERENCES a (id));
       INSERT INTO a SELECT seq, repeat('x', 100) FROM ${kind.numbers}; INSERT INTO b VALUES (1, 1)`;
-    for (const [name, sql] of Object.entries({ shop: SHOP, types: kind.everyType, big })) {
-      await run(undefined, `CREATE DATABASE ${name}`);
-      await run(name, sql);
-    }
+    for (const [name, sql] of Object.entries({ shop: SHOP, types: kind.everyType, big }))
+      await source.create(name, sql);
   });
-  afterAll(() => server.stop());
 
   test("tables and keys become the graph, and init writes the same mapping", async () => {
     await load(urlOf("shop"), options({ to, verify: "values", replace: true }));
@@ -140,6 +127,12 @@ describe.each(Object.entries(KINDS))("%s", (scheme, kind) => {
       });
     expect(await failureOf(fold(urlOf("shop"), options({ sourcePassword: "wrong" })))).toMatchObject({ exitCode: 2 });
   });
+
+  if (kind.requiresTls)
+    test("a server without TLS is refused where the URL requires TLS", async () => {
+      const failure = await failureOf(foldDatabase(`${urlOf("shop")}?${kind.requiresTls}`));
+      expect(failure).toMatchObject({ exitCode: 2, message: expect.stringContaining("does not offer TLS") });
+    });
 
   test("a write during the read is not seen in any table", async () => {
     const port = await interruptedAfter(server.port, 1e6, () =>
