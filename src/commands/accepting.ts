@@ -12,6 +12,7 @@ import { checkUnchanged } from "../staging/unchanged.js";
 import { atPath, GraphfoldError, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { counted } from "../util/wording.js";
+import { findEmptiedTables } from "./emptied.js";
 import { withLocator } from "./foldinput.js";
 import { runsOf } from "./summary.js";
 
@@ -70,10 +71,13 @@ function checkTolerance({ plan, staging }: RunContext, { nodeGroups }: Folded, {
   );
 }
 
-function checkNotEmpty({ settings }: RunContext, { emptyParts = [] }: Folded): void {
+async function checkNotEmpty(run: RunContext, folded: Folded): Promise<void> {
+  const { settings } = run;
+  if (settings.allowEmpty || !(settings.replace || settings.sync)) return;
   // A sync finds the ends of edges in the database.
-  const parts = emptyParts.filter(({ onlyDangling }) => settings.replace || (settings.sync && !onlyDangling));
-  if (settings.allowEmpty || parts.length === 0) return;
+  const parts = (folded.emptyParts ?? []).filter(({ onlyDangling }) => settings.replace || !onlyDangling);
+  parts.push(...(await findEmptiedTables(run, folded)));
+  if (parts.length === 0) return;
   const lines = [
     `${settings.sync ? "--sync would delete rows" : "--replace would delete the graph"} for an input with empty parts. Nothing was written.`,
     ...parts.slice(0, EMPTY_PARTS_SHOWN).map(({ message }) => `  ${message}`),
@@ -99,6 +103,6 @@ export async function acceptFold(run: RunContext, folded: Folded, found: number[
   checkQuotes(run, folded);
   checkBudget(run, folded, acceptance);
   checkTolerance(run, folded, acceptance);
-  checkNotEmpty(run, folded);
+  await checkNotEmpty(run, folded);
   return acceptance.accepted;
 }

@@ -140,12 +140,13 @@ export class Difference {
     const { columns: stored = new Map<string, string>() } = this.catalog.get(table) ?? {};
     const wanted = new Map<string, Compared["wanted"]>();
     for (const [index, column] of rows?.columns.entries() ?? []) {
-      const isFilled =
-        always.includes(column.name) ||
-        (await this.reader.duck.number(`SELECT count(c${index}) FROM (${rows?.query})`)) > 0;
+      const hasValues = (await this.reader.duck.number(`SELECT count(c${index}) FROM (${rows?.query})`)) > 0;
+      const isFilled = hasValues || always.includes(column.name);
       const type = stored.get(column.name);
       if (column.name === ROW_NUMBER || (!isFilled && (this.catalog.has(table) || type))) continue;
-      if (type && type !== column.type && !this.owned.hasEverything)
+      // The key of a set with no rows has no type of its own, unless an edge refers to a stored node by that key.
+      const isTyped = hasValues || this.reader.folded.phantomCount > 0;
+      if (isTyped && type && type !== column.type && !this.owned.hasEverything)
         refuse(
           `${quoted(column.name)} of ${quoted(table)} is stored as ${type}, and the input has ${column.type}. Declare its type, or load with --replace.`,
         );

@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { embeddedPath, withEmbedded } from "../destinations/embedded.js";
+import type { Source } from "../plan/plan.js";
+import type { RunContext } from "../run/context.js";
+import { type EmptyPart, endsOf, type Folded, type Group } from "../staging/folded.js";
+import { addressOf, connect } from "../targets/connect.js";
+import { patternOf, withPlainNames } from "../targets/ladybug/copy.js";
+import type { CountQuery } from "../targets/target.js";
+import { at } from "../util/lists.js";
+import { quoted } from "../util/wording.js";
+
+/** What counts the rows that a table stands for in a graph. Nothing, if the fold has such rows. */
+function queryIfEmpty(folded: Folded, { vertices, edges }: Source): CountQuery | undefined {
+  const hasRows = (groups: Group[], set: number): boolean => groups.some((each) => each.set === set && each.folded > 0);
+  const own = vertices.find(({ lookupOnly }) => !lookupOnly);
+  if (own)
+    return hasRows(folded.nodeGroups, own.set)
+      ? undefined
+      : { of: "nodes", label: at(folded.vertexSets, own.set).label };
+  const { set } = at(edges, 0);
+  if (hasRows(folded.edgeGroups, set)) return undefined;
+  const [source, target] = endsOf(folded, set).map(({ label }) => label);
+  return { of: "relationships", type: at(folded.edgeSets, set).type, source, target };
+}
+
+/** Nothing for an offline load, whose store cannot be asked. */
+async function countStored({ settings, progress }: RunContext, queries: CountQuery[]): Promise<number[] | undefined> {
+  if (settings.offline) return undefined;
+  const [run, path] = [{ settings, progress }, embeddedPath(settings)];
+  if (!path) {
+    const target = await connect(addressOf(settings), { ...run, tag: crypto.randomUUID() });
+    return target.count(queries).finally(() => target.connection.close());
+  }
+  if (!existsSync(path)) return queries.map(() => 0);
+  return withEmbedded(run, path, (database) =>
+    withPlainNames(database, async () => {
+      const counts: number[] = [];
+      for (const query of queries) counts.push(await database.count(patternOf(query)));
+      return counts;
+    }),
+  );
+}
+
+/**
+ * Most databases have tables that are always empty. So in a load of a whole database, an empty table is the sign of a
+ * failure upstream only if the graph holds rows for it.
+ */
+export async function findEmptiedTables(run: RunContext, folded: Folded): Promise<EmptyPart[]> {
+  const empty = run.plan.sources.flatMap((source) => {
+    const query = source.mayBeEmpty && queryIfEmpty(folded, source);
+    return query ? { name: source.name, query } : [];
+  });
+  if (empty.length === 0) return [];
+  const stored = await countStored(
+    run,
+    empty.map(({ query }) => query),
+  );
+  return empty.flatMap(({ name }, index) =>
+    stored?.[index] === 0 ? [] : { message: `The table ${quoted(name)} has no rows.` },
+  );
+}
