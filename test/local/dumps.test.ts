@@ -1,9 +1,10 @@
 /** Dumps and scripts of Cypher. What APOC and Memgraph themselves write is in the tests of those servers. */
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { folding, refusal } from "../support/folded.js";
-import { project, start } from "../support/project.js";
+import { cli, project, ROOT, start } from "../support/project.js";
 
 const [ANN, BO] = ['Admin:Person{born:1990n,name:"Ann; \\"A\\"",tags:["a"]}', "Person{score:1}"];
 const PEOPLE = { nodes: [ANN, BO], edges: Array(2).fill(`${ANN}-KNOWS{since:2001n}->${BO}`), rejects: [] };
@@ -267,6 +268,36 @@ test("what a dump has beside its data is made, or a notice names it", async () =
   expect(summary.notices.map((notice) => notice.replace(/^This is (not made|made without)[^:]*: /, ""))).toEqual(
     statements,
   );
+});
+
+test("a dump that Memgraph 3.12 wrote gives its data, and its indexes on the right properties", async () => {
+  const file = join(ROOT, "test/fixtures/dumps/memgraph.cypherl");
+  const { nodes, edges, rejects, summary } = await folding({}, () => file);
+  const [ann, bo] = [
+    "Odd `one:Person{at:<2024-01-01T12:00:00+09:00[Asia/Tokyo]>,clock:<09:00:00.500000000>,day:<2020-02-29>," +
+      String.raw`home:<Point{srid=4326, x=13.4, y=52.5}>,id:1n,name:"Ann's \"A\";\n",v:[1,0.5],wait:<P-1DT-0.500000000S>,x:0.1}`,
+    "Person{id:2n,v:[1,0],x:NaN}",
+  ];
+  expect({ nodes, edges, rejects }).toMatchObject({
+    nodes: [ann, bo, "{}"],
+    edges: [`${ann}-KNOWS{since:<2001-01-01T00:00:00>}->${bo}`, `${bo}-KNOWS{}->{}`],
+    rejects: [{ detail: expect.stringContaining("Mood::Glad") }],
+  });
+  for (const part of ["ENUM Mood", "`m`.`k`", "DESC", "EXISTS", "GLOBAL", "SET DESCRIPTION", "TRIGGER log"])
+    expect(summary.notices).toContainEqual(expect.stringContaining(part));
+  const { folder, path } = project();
+  await cli(["export", file, "--format", "neo4j-admin", "--out", "out", "--max-rejects", "1"], { cwd: folder });
+  const schema = readFileSync(path("out/after-import.cypher"), "utf8");
+  const made = [...schema.matchAll(/CREATE (\w+).* FOR .*?:`?(\w+).*? (?:ON|REQUIRE) .*?\.`?(\w+)/g)];
+  expect(made.map(([, ...parts]) => parts.join(" ")).sort()).toEqual([
+    "CONSTRAINT Person id",
+    "FULLTEXT KNOWS note",
+    "FULLTEXT Person name",
+    "INDEX Person x",
+    "POINT Person home",
+    "VECTOR KNOWS v",
+    "VECTOR Person v",
+  ]);
 });
 
 test("Ctrl-C is heard inside one statement that makes millions of nodes", async () => {

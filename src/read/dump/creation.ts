@@ -31,7 +31,9 @@ function fieldOf(value: Literal, key: string): Literal {
 }
 
 function patternOf({ names, entries }: Element, row: Literal): NodePattern {
-  return { labels: names, keys: new Map([...entries].map(([name, term]) => [name, valueOfLiteral(term(row))])) };
+  const keys: NodePattern["keys"] = new Map();
+  for (const [name, term] of entries) keys.set(name, valueOfLiteral(term(row)));
+  return { labels: names, keys };
 }
 
 export class Creation {
@@ -79,7 +81,8 @@ export class Creation {
   }
 
   private propertiesOf({ entries, maps }: Element, row: Literal): Map<string, Literal> {
-    const properties = new Map([...entries].map(([name, term]) => [name, term(row)]));
+    const properties = new Map<string, Literal>();
+    for (const [name, term] of entries) properties.set(name, term(row));
     for (const term of maps) {
       const map = term(row) ?? new Map();
       if (!(map instanceof Map)) return this.tokens.fail("a map after +=, before this");

@@ -26,6 +26,7 @@ import { readCypher } from "./cypher.js";
 import { joinEnds, refuseRepeatedIds } from "./ends.js";
 import type { GraphSink } from "./graph.js";
 import { among, DumpTables, type Kind, POSITION, pointer } from "./tables.js";
+import { settleVectors } from "./vectors.js";
 
 const READERS: Record<DumpFormat, (file: InputFile, sink: GraphSink) => Promise<number>> = {
   cypher: readCypher,
@@ -167,6 +168,7 @@ export async function stageDump(duck: Duck, files: InputFile[], folder: string, 
     return `${at(files, file).name}:${record - firstRecord + 1}`;
   };
   await refuseRepeatedIds(duck, placeOf);
+  await settleVectors(duck, tables);
   const { labels, properties } = tables.helpers;
   const indexes = tables.indexes.filter(
     (index) => !labels.has(index.name) && !index.properties.some((name) => properties.has(name)),

@@ -41,8 +41,9 @@ export const POSITION = `record * ${ROWS_PER_RECORD} + place`;
 
 export const pointer = (name: string): string => literal(`/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`);
 export const among = (kinds: Kind[]): string => `kind IN (${[-2, ...kinds.map(({ number }) => number)]})`;
-const definitionOf = ({ on, name, properties, unique, kind }: Index): string =>
-  JSON.stringify([on, name, properties, unique, kind]);
+const definitionOf = ({ on, name, properties, unique, kind, memgraphStatement }: Index): string =>
+  JSON.stringify([on, name, properties, unique, kind, memgraphStatement]);
+const isNan = ([type, value]: Tagged): boolean => type.startsWith("FLOAT") && [value].flat().includes("nan");
 const badValue = (problem: string): string => JSON.stringify(`${REASONS.badValue}: ${problem}`);
 
 /** Takes a dump's rows, and makes the tables of `COLUMNS` of them. A record is a line. */
@@ -133,22 +134,6 @@ export class DumpTables implements GraphSink {
            AUTO_DETECT false, MAX_LINE_SIZE ${this.longest + 1}, BUFFER_SIZE ${4 * this.longest + 4})`,
       );
     }
-    await this.rejectUnindexedVectors(duck);
-  }
-
-  private async rejectUnindexedVectors(duck: Duck): Promise<void> {
-    const indexed = this.indexes.flatMap(({ kind, on, name, properties: [property] }) => {
-      if (kind !== "vector") return [];
-      const kinds = [...this.kinds[on === "label" ? "nodes" : "edges"].values()];
-      const owners = among(kinds.filter(({ names }) => names.includes(name)));
-      return `(id IS NOT NULL) = ${on === "label"} AND ${owners} AND name = ${literal(JSON.stringify(property))}`;
-    });
-    await duck.run(
-      `DELETE FROM vectors WHERE ${["false", ...indexed].join(" OR ")};
-       INSERT INTO problems SELECT record, kind, id, min(problem) FROM vectors GROUP BY record, place, kind, id;
-       DELETE FROM nodes WHERE ${POSITION} IN (SELECT ${POSITION} FROM vectors);
-       DELETE FROM edges WHERE ${POSITION} IN (SELECT ${POSITION} FROM vectors)`,
-    );
   }
 
   /** Of the row that is added next. */
@@ -165,10 +150,12 @@ export class DumpTables implements GraphSink {
     const [{ labels }, names, keys] = [end, [...end.keys.keys()], [...end.keys.values()]];
     const text = JSON.stringify(keys);
     // In Cypher, neither null nor NaN equals itself.
-    const equalsNothing = keys.some((key) => !Array.isArray(key) || (/^FLOAT/.test(key[0]) && /nan/.test(`${key[1]}`)));
-    if (equalsNothing || names.some(nameProblem)) return `${BY_NOTHING}\t${text}`;
+    if (keys.some((key) => !Array.isArray(key) || isNan(key))) return `${BY_NOTHING}\t${text}`;
     const id = JSON.stringify([labels, names]);
-    if (!this.ways.has(id)) this.ways.set(id, { number: this.ways.size, labels, names });
+    if (!this.ways.has(id)) {
+      if (names.some(nameProblem)) return `${BY_NOTHING}\t${text}`;
+      this.ways.set(id, { number: this.ways.size, labels, names });
+    }
     return `${this.ways.get(id)?.number}\t${text}`;
   }
 

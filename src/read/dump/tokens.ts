@@ -43,7 +43,8 @@ export function endOfString(text: string, start: number, quote: string): number 
 function integerOf(digits: string): Literal {
   if (/^[+-]?0\d/.test(digits)) return problem(`is ${shortened(digits)}, which may be meant as octal. Drop the 0`);
   if (digits.length > LONGEST_INTEGER) return problem(`is ${shortened(digits)}, which is past 64 bits`);
-  return BigInt(digits.replace(/^[+-]/, "")) * (digits[0] === "-" ? -1n : 1n);
+  // BigInt takes no sign before 0x.
+  return digits[0] === "-" ? -BigInt(digits.slice(1)) : BigInt(digits[0] === "+" ? digits.slice(1) : digits);
 }
 
 export class Tokens {
@@ -56,7 +57,8 @@ export class Tokens {
 
   /** The next character, after any space and comments. */
   peek(): string {
-    const code = this.text.charCodeAt(this.offset);
+    let code = this.text.charCodeAt(this.offset);
+    while (code === 32 || code === 10) code = this.text.charCodeAt(++this.offset);
     if (code <= 32 || code === 47 || code > 126) this.offset = endOfSpace(this.text, this.offset);
     return this.text.charAt(this.offset);
   }
@@ -79,7 +81,10 @@ export class Tokens {
   /** These words, in any case, or nothing. */
   takesWords(...words: string[]): boolean {
     const start = this.offset;
-    if (words.every((word) => this.peek() && this.match(WORD)?.[0].toUpperCase() === word)) return true;
+    // Most words that are tried differ in the first letter, which spares the pattern.
+    const takes = (word: string): boolean =>
+      this.peek().toUpperCase() === word[0] && this.match(WORD)?.[0].toUpperCase() === word;
+    if (words.every(takes)) return true;
     this.offset = start;
     return false;
   }
