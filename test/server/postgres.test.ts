@@ -183,6 +183,7 @@ describe("PostgreSQL", () => {
       await expectLogins([
         [`postgres://reader@${several}`, "TLS"],
         [`postgres://reader@${several}?target_session_attrs=prefer-standby`, "TLS"],
+        [url("", "reader:773100/x"), /^(?!.*773100).*not a valid URL/],
         [url("target_session_attrs=standby"), /standby/],
         [`postgres://reader@/postgres?host=${folder}&port=${port}&sslmode=require`, "plain"],
         [`postgres://reader@${encodeURIComponent(folder)}:${port}/postgres`, "plain"],

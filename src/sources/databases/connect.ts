@@ -36,12 +36,15 @@ export function splitLogin(location: string, fallback?: string): { url: URL; pas
   return { url, password };
 }
 
-/** PostgreSQL's URL may name several hosts, or a user and no host, and `URL` takes neither. */
-const HOSTS = /^(postgres(?:ql)?:\/\/(?:[^/?#]*@)?)([^/?#@]*)(?=[/?#]|$)/i;
+/**
+ * PostgreSQL's URL may name several hosts, or a user and no host, and `URL` takes neither. An @ after the hosts
+ * means that they are really the start of a password that should have been escaped.
+ */
+const HOSTS = /^(postgres(?:ql)?:\/\/(?:[^/?#]*@)?)([^/?#@]*)(?=[/?#][^@]*$|$)/i;
 
 function loginOf(location: string, fallback?: string): Omit<Login, "signal"> {
-  const [, , hosts = ""] = HOSTS.exec(location) ?? [];
-  const hasHosts = hosts.split(",").every((each) => /^(\[[^\]]*\]|[^:]*)(:\d*)?$/.test(each));
+  const [, , hosts] = HOSTS.exec(location) ?? [];
+  const hasHosts = hosts?.split(",").every((each) => /^(\[[^\]]*\]|[^:]*)(:\d*)?$/.test(each));
   if (URL.canParse(location) || !hasHosts) return splitLogin(location, fallback);
   return { ...splitLogin(location.replace(HOSTS, "$1hosts"), fallback), hosts };
 }
