@@ -1,16 +1,17 @@
-import { readFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { embeddedPath } from "../destinations/embedded.js";
-import { type Generated, type GenerateOptions, generate, recipeOf } from "../generate/generate.js";
+import { type Generated, type GenerateOptions, generate, manifestWith, recipeOf } from "../generate/generate.js";
 import type { CommandContext } from "../run/context.js";
 import type { LoadOptions, ServerOptions } from "../run/options.js";
-import { isSameIndex } from "../targets/schema.js";
+import { clearLabel } from "../targets/clearlabel.js";
+import { WRITES_ANYTHING } from "../targets/lease.js";
 import { checkOptions, wholeNumber } from "../util/check.js";
 import { GraphfoldError, messageOf, refuse } from "../util/errors.js";
 import { at, median } from "../util/lists.js";
 import type { Seconds } from "../util/progress.js";
-import { figure } from "../util/wording.js";
+import { counted, figure } from "../util/wording.js";
 import { clear } from "./clear.js";
 import { inTemporaryFolder } from "./drafting.js";
 import { load } from "./load.js";
@@ -61,25 +62,29 @@ async function savedRate(path: string, graph: BenchResult["graph"]): Promise<num
   return saved.rate;
 }
 
-/** Refuses a server that holds data, and returns what drops the indexes that are made from here on. */
-function claimServer(run: CommandContext): Promise<() => Promise<void>> {
+function refuseUnlessEmpty(run: CommandContext): Promise<void> {
   return withTarget(run, async (target) => {
     if (!(await target.isEmpty()))
-      refuse(`The database at ${target.uri} holds data, and bench empties the one that it uses. Give an empty one.`);
-    const before = await target.indexes();
-    const unstoppable = { ...run, settings: { ...run.settings, signal: new AbortController().signal } };
-    return () =>
-      withTarget(unstoppable, async (later) => {
-        for (const index of await later.indexes())
-          if (!before.some((each) => isSameIndex(each, index)) && index.name === "Person") await later.dropIndex(index);
-      });
+      refuse(`The database at ${target.uri} holds data, and bench times loads into an empty one. Give an empty one.`);
+  });
+}
+
+/** Deletes the rows and indexes of this label and type, even after an interrupt. Other clients' rows stay. */
+function deleteOwn({ settings, progress }: CommandContext, label: string, type: string): Promise<void> {
+  const unstoppable = { progress, settings: { ...settings, signal: new AbortController().signal } };
+  return withTarget(unstoppable, async (target, session) => {
+    const deleteAll = (): Promise<void> => clearLabel(target, label, type);
+    session.lease.scope = WRITES_ANYTHING;
+    await session.retry(() => session.lease.claim().then(() => session.lease.aside(deleteAll)));
+    const [left = 0] = await target.count([{ of: "nodes", label }]);
+    if (left > 0)
+      progress.notice(`bench leaves ${counted(left, `${label} node`)} with relationships that another client made.`);
   });
 }
 
 async function loadOnce({ manifest }: Generated, options: LoadOptions, tidy: () => Promise<unknown>): Promise<Summary> {
   const summary = await load(manifest, { ...options, restart: true }).catch(async (error: unknown) => {
-    // After a refusal or a mismatch, the database holds what someone else wrote.
-    if (!(error instanceof GraphfoldError && /refused|mismatch/.test(error.status))) await tidy().catch(() => {});
+    await tidy().catch(() => {});
     throw error;
   });
   await tidy();
@@ -96,15 +101,20 @@ export function bench({ people, degree, skew, duplicates, seed, ...rest }: Bench
     const isEmbedded = embeddedPath(run.settings) !== undefined;
     if (isEmbedded && (run.settings.to || process.env.NEO4J_URI))
       refuse("bench makes an embedded database of its own. Name a server, or leave --to out.");
-    const dropIndexes = isEmbedded ? undefined : await claimServer(run);
+    if (!isEmbedded) await refuseUnlessEmpty(run);
+    // No other client writes these names, so they tell this run's rows from any that appear meanwhile.
+    const suffix = crypto.randomUUID().slice(0, 8);
+    const [label, type] = [`Person_${suffix}`, `KNOWS_${suffix}`];
     const result = await inTemporaryFolder(async (folder): Promise<BenchResult> => {
       const input = await generate({ ...graph, out: join(folder, "input"), signal: run.settings.signal });
+      await writeFile(input.manifest, manifestWith(label, type));
       const placed = {
         ...options,
         ...(isEmbedded && { to: join(folder, "graph.lbug") }),
         stagingDir: join(folder, "staging"),
       };
-      const tidy = (): Promise<unknown> => clear({ ...placed, signal: undefined }).then(dropIndexes);
+      const tidy = (): Promise<unknown> =>
+        isEmbedded ? clear({ ...placed, signal: undefined }) : deleteOwn(run, label, type);
       const summaries: Summary[] = [];
       while (summaries.length < own.rounds) summaries.push(await loadOnce(input, placed, tidy));
       const { nodes, relationships } = input;

@@ -37,25 +37,25 @@ export interface Generated {
   rows: number;
 }
 
-const MANIFEST = String.raw`schema:
+export const manifestWith = (label: string, type: string): string => String.raw`schema:
   graph:
     vertex_config:
       vertices:
-        - name: Person
+        - name: ${label}
           properties: [{ name: id, type: INT }, name, { name: age, type: INT }, { name: score, type: FLOAT }]
           identity: [id]
     edge_config:
       edges:
-        - { source: Person, target: Person, relation: KNOWS, properties: [{ name: since, type: INT }] }
+        - { source: ${label}, target: ${label}, relation: ${type}, properties: [{ name: since, type: INT }] }
 ingestion_model:
   resources:
     - name: people
       pipeline:
-        - vertex: Person
+        - vertex: ${label}
     - name: knows
       pipeline:
-        - { vertex: Person, role: source, from: { id: source }, lookup_only: true }
-        - { vertex: Person, role: target, from: { id: target }, lookup_only: true }
+        - { vertex: ${label}, role: source, from: { id: source }, lookup_only: true }
+        - { vertex: ${label}, role: target, from: { id: target }, lookup_only: true }
         - edge: { source_role: source, target_role: target }
 bindings:
   connectors:
@@ -129,7 +129,7 @@ async function writeGraph(recipe: Recipe): Promise<Generated> {
   await writePeople(recipe, peopleRows);
   await writeEdges(recipe);
   const manifest = join(out, "manifest.yaml");
-  await writeFile(manifest, MANIFEST);
+  await writeFile(manifest, manifestWith("Person", "KNOWS"));
   const counts = { nodes: people, relationships: people * degree, rows: peopleRows + people * degree };
   await writeJson(join(out, "expected.json"), counts);
   return { manifest, ...counts };

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
-import { load } from "../../src/index.js";
+import { bench as benchLibrary, load } from "../../src/index.js";
 import { DATASETS } from "../support/datasets.js";
-import { cypher } from "../support/graph.js";
-import { startEachTestEmpty, to } from "../support/neo4j.js";
+import { cypher, readGraph } from "../support/graph.js";
+import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
 import { cli, project } from "../support/project.js";
+import { at, EDGE_WRITE, NODE_WRITE, runs } from "../support/proxy.js";
 
 startEachTestEmpty();
 
@@ -37,6 +38,41 @@ test("bench holds its rate against a threshold and a saved result, and leaves th
 test("bench refuses a database that holds data, and leaves it", async () => {
   await cypher(to, "CREATE ({k: 1})");
   expect([(await bench()).code, await stored()]).toEqual([2, [{ "n.k": 1n }]]);
+});
+
+/** Runs bench while another client runs a statement, just before bench's first statement that matches. */
+async function benchBeside(moment, statement, { interrupts = false } = {}) {
+  const [proxy, controller] = [await proxyTo(), new AbortController()];
+  const fault = at(proxy, runs(moment), 1, async ({ pass }) => {
+    await cypher(to, statement);
+    if (interrupts) controller.abort();
+    return pass();
+  });
+  const options = { to: proxy.uri, people: 50, rounds: 1, signal: controller.signal };
+  const outcome = await benchLibrary(options).catch((error) => error);
+  expect(fault.struck).toBe(true);
+  return outcome;
+}
+
+test.each([
+  ["while it prepares", /CREATE CONSTRAINT/, {}, "stopped"],
+  ["while it loads", NODE_WRITE, {}, "mismatch"],
+  ["before it is interrupted", EDGE_WRITE, { interrupts: true }, "interrupted"],
+  ["before it tidies up", /DELETE r/, {}, "finished"],
+])("bench deletes only its own rows when another client writes %s", async (_, moment, options, status) => {
+  const theirs = "CREATE (:Person {id: 1000})-[:KNOWS]->(:Person {id: 1001})";
+  expect((await benchBeside(moment, theirs, options)).status).toBe(status);
+  expect(await readGraph(to)).toEqual({
+    nodes: ["Person{id:1000n}", "Person{id:1001n}"],
+    edges: ["Person{id:1000n}-KNOWS{}->Person{id:1001n}"],
+  });
+  expect(await cypher(to, "SHOW CONSTRAINTS")).toEqual([]);
+});
+
+test("bench leaves a node of its own that another client's relationship needs", async () => {
+  await benchBeside(/DELETE r/, "MATCH (n {id: 7}) CREATE (:Fan)-[:LIKES]->(n)");
+  const { nodes, edges } = await readGraph(to);
+  expect([nodes.length, edges]).toEqual([2, [expect.stringMatching(/^Fan{}-LIKES{}->.*id:7n/)]]);
 });
 
 test("the drafts for folders of tables load into a server", async () => {

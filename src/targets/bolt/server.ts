@@ -94,16 +94,26 @@ export abstract class BoltServer {
   }
 
   /** Relationships go first, so that no batch has to take a hub's all at once. */
-  async clear(): Promise<void> {
+  clear(): Promise<void> {
+    return this.deleteInBatches("()-[r]->()", "(n)", "DETACH DELETE");
+  }
+
+  /** Deletes the relationships of this type, and the nodes with this label that then have no relationship. */
+  clearOnly(label: string, type: string): Promise<void> {
+    return this.deleteInBatches(`()-[r:${name(type)}]->()`, `(n:${name(label)}) WHERE NOT exists((n)-[]-())`, "DELETE");
+  }
+
+  /** `edges` is a pattern for `r`, and `nodes` one for `n`. */
+  private async deleteInBatches(edges: string, nodes: string, deleteNode: string): Promise<void> {
     const { connection, progress, tag } = this.context;
     const options = { tags: { graphfold: tag }, seconds: Infinity };
     let batch = DELETE_BATCH;
-    for (const [pattern, variable] of [
-      ["()-[r]->()", "r"],
-      ["(n)", "n"],
+    for (const [pattern, variable, verb] of [
+      [edges, "r", "DELETE"],
+      [nodes, "n", deleteNode],
     ]) {
       for (let deleted = Infinity; deleted > 0; ) {
-        const text = `MATCH ${pattern} WITH ${variable} LIMIT ${batch} ${variable === "n" ? "DETACH " : ""}DELETE ${variable} RETURN count(${variable}) AS deleted`;
+        const text = `MATCH ${pattern} WITH ${variable} LIMIT ${batch} ${verb} ${variable} RETURN count(${variable}) AS deleted`;
         try {
           const [row] = await retried(this.context, () =>
             connection.transaction((run) => run<{ deleted: bigint }>(text), options),
