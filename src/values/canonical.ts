@@ -36,7 +36,9 @@ export interface Point {
 export const NANOSECONDS = 1_000_000_000n;
 
 const decimals = (nanosecond: number): string => `.${`${nanosecond}`.padStart(9, "0")}`.replace(/\.?0*$/, "");
-const clock = (second: number): string => new Date(1000 * second).toISOString().slice(11, 19);
+const twoDigits = (number: number): string => `${Math.floor(number)}`.padStart(2, "0");
+const clock = (second: number): string =>
+  `${twoDigits(second / 3600)}:${twoDigits((second / 60) % 60)}:${twoDigits(second % 60)}`;
 export const nanosecondsOf = (fraction = ""): number => Number(fraction.padEnd(9, "0"));
 
 export function secondsOf(nanoseconds: bigint): Time {

@@ -59,7 +59,8 @@ export function parseDateTime(text: string, format: TextFormat): string {
   const precision = dateFormat.includes("%n") ? "TIMESTAMP_NS" : "TIMESTAMP";
   const parsed = `try_strptime(unless_word(${text}), ${literal(dateFormat)})::${precision}`;
   const declared = dateFormat ? [`parsed_datetime(${parsed}, '${/%z/i.test(dateFormat) ? "+00:00" : ""}')`] : [];
-  return `coalesce(${[...declared, `read_datetime(${text})`, parseRare("DATETIME", text, format)]})`;
+  const canonical = format.hasCanonicalZones ? [`CASE WHEN suffix(${text}, ']') THEN ${text} END`] : [];
+  return `coalesce(${[...canonical, ...declared, `read_datetime(${text})`, parseRare("DATETIME", text, format)]})`;
 }
 
 export function parseTime(text: string, format: TextFormat): string {

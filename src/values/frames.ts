@@ -1,8 +1,7 @@
 /** Values that a data frame stores as plain numbers or as times in UTC, with their meaning in its schema. */
 import type { Duck } from "../duckdb/duck.js";
 import { literal } from "../duckdb/sql.js";
-import { dateText, dateTimeOf, dateTimeText, durationText, secondsOf } from "./canonical.js";
-import { readDateTime } from "./times.js";
+import { dateText, dateTimeText, durationText, nanosecondsOf, secondsOf } from "./canonical.js";
 import { offsetSeconds, Zone } from "./zones.js";
 
 const MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
@@ -46,10 +45,15 @@ function periodStart(period: string, frequency: string): string {
   return size ? dateTimeText(secondsOf(BigInt(period) * size)) : dateText(firstDayOf(Number(period), unit, end));
 }
 
+/** Any other time stays in UTC: in another zone, a "never" on 9999-12-31 might be past the last year. */
+const COMMON_TIME =
+  /^(?!0000|0001-01-01|9999-12-31)(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(?:\+00(?::00)?)?$/;
+
 function inZone(utc: string, name: string): string {
-  const canonical = readDateTime(utc, {});
-  if (canonical === undefined) return utc;
-  const [{ second, nanosecond }, zone] = [dateTimeOf(canonical), Zone.named(name)];
+  const [, day, clock, fraction] = COMMON_TIME.exec(utc) ?? [];
+  if (day === undefined) return utc;
+  const [second, nanosecond] = [Date.parse(`${day}T${clock}Z`) / 1000, nanosecondsOf(fraction)];
+  const zone = Zone.named(name);
   const offset = zone ? zone.offsetAt(second) : offsetSeconds(name);
   return dateTimeText({ second: second + offset, nanosecond, offset, zone: zone?.name });
 }

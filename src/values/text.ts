@@ -18,6 +18,8 @@ export interface TextFormat {
   takesCypherForms?: boolean;
   /** An offset or a name, for times that must have a zone and are written without one. */
   timeZone?: string;
+  /** A time with a named zone is already in the canonical form, since a data frame's reader wrote the text. */
+  hasCanonicalZones?: boolean;
   /** For points that name no reference system. */
   crs?: string;
   /** Refuses `2E+00` as an integer: in a double's text, an exponent may stand for digits that were lost. */

@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import { expect, test } from "vitest";
-import { folding, refusal, single } from "../support/folded.js";
-import { ROOT } from "../support/project.js";
+import { foldedGraph, folding, refusal, single } from "../support/folded.js";
+import { cli, project, ROOT } from "../support/project.js";
 
 const fixture = (name) => ({ [`rows${extname(name)}`]: readFileSync(join(ROOT, "test/fixtures/frames", name)) });
 const both = (stem) => [[`${stem}.parquet`], [`${stem}.feather`]];
@@ -42,6 +42,12 @@ test.each(both("pandas-range"))("%s has its index only in its metadata, and a dr
   const files = Object.fromEntries(Object.entries(fixture(name)).map(([file, bytes]) => [`data/${file}`, bytes]));
   const { nodes } = await folding(files, ({ path }) => path("data"));
   expect(nodes).toEqual(['Row{id:10n,v:"a"}', 'Row{id:15n,v:"b"}']);
+});
+
+test.each(both("pandas"))("the executable, which is bundled, reads the types of %s too", async (name) => {
+  const { manifest, stagingDir } = project(fixture(name), single(["id", "wait"]));
+  expect(await cli(["fold", manifest, "--staging-dir", stagingDir])).toMatchObject({ code: 0 });
+  expect((await foldedGraph(stagingDir)).nodes[0]).toBe("P{id:10n,wait:<PT26H0.000000005S>}");
 });
 
 test("a period of any length is the start that pandas gives it", async () => {

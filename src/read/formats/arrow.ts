@@ -9,7 +9,7 @@ import { LARGEST_RECORD_BYTES, type SourceLine } from "../decode.js";
 import { asJson } from "../mapping/convert.js";
 import type { ArrowColumn } from "./arrowvalues.js";
 import { insertInBatches } from "./batches.js";
-import { cellOf, matchCells, spooledCell } from "./columns.js";
+import { cellOf, fromFrame, matchCells, spooledCell } from "./columns.js";
 import { type Cell, type Format, textFormatOf } from "./format.js";
 import {
   fitsRows,
@@ -99,7 +99,7 @@ export const ARROW: Format = {
   async open(_, file, wanted) {
     const { columns, index: rangeIndex } = await columnsOf(file);
     const format = textFormatOf(file.options);
-    const all = columns.map((column, index) => cellFor(column, `c${index}`, format));
+    const all = columns.map((column, index) => fromFrame(cellFor(column, `c${index}`, format)));
     const names = columns.map(({ name }, index) => file.options.columns?.[index] ?? name);
     const json = `json_object(${names.map((name, index) => `${literal(name)}, ${asJson(at(all, index))}`)})`;
     const tooLarge = `${REASONS.badRecord}: this record is over 16 MB, the limit`;

@@ -36,6 +36,11 @@ export function cellOf(column: string, sqlType: string, textFormat: TextFormat):
   return { ...cell, form: "text", sql: text(column), exact: isExact ? column : undefined };
 }
 
+/** For a column of Parquet or Arrow, which spares its zoned times a second parse. */
+export function fromFrame(cell: Cell): Cell {
+  return cell.type === "DATETIME" ? { ...cell, format: { ...cell.format, hasCanonicalZones: true } } : cell;
+}
+
 /** The cell of each wanted field: a column, or with a dot path a part of one. */
 export function matchCells(file: InputFile, names: string[], all: Cell[], wanted: WantedFields): Map<string, Cell> {
   const cells = new Map<string, Cell>();

@@ -1,9 +1,11 @@
 /** What a data frame's metadata says of its columns, beside their stored types. Parquet and Arrow files have the same. */
-import { type Field, Type } from "@uwdata/flechette";
+import { type Field, Type, tableFromIPC } from "@uwdata/flechette";
 import { literal } from "../../duckdb/sql.js";
 import { isTimeZone } from "../../values/dates.js";
 import { type FrameType, frameValue, isPeriodOfDays } from "../../values/frames.js";
 import { jsonIn } from "./framemetadata.js";
+
+export const fieldsIn = (schema: Uint8Array): Field[] => tableFromIPC(schema).schema.fields;
 
 export const extensionOf = ({ metadata }: Field): string | undefined => metadata?.get("ARROW:extension:name");
 

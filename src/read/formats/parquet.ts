@@ -3,7 +3,7 @@ import { literal, numbered, parquet } from "../../duckdb/sql.js";
 import { REASONS } from "../../staging/staged.js";
 import { at } from "../../util/lists.js";
 import { LARGEST_RECORD_BYTES } from "../decode.js";
-import { cellOf, matchCells } from "./columns.js";
+import { cellOf, fromFrame, matchCells } from "./columns.js";
 import { type Cell, checkWidth, type Format, textFormatOf } from "./format.js";
 import { geoColumnOf, pointIn } from "./framemetadata.js";
 import { arrowFieldsOf, type ParquetSchema, readSchema, unreadable } from "./parquetschema.js";
@@ -40,13 +40,16 @@ export const PARQUET: Format = {
       : inFile;
     const types = await duck.rows<{ column_type: string }>(`DESCRIBE FROM ${from}`).catch(unreadable(file));
     const [format, fields] = [textFormatOf(file.options), await arrowFieldsOf(file, schema, progress)];
-    const [all, entries] = [[] as Cell[], [] as string[]];
+    const [all, entries, computed] = [[] as Cell[], [] as string[], [] as string[]];
     for (const [place, { column_type }] of types.entries()) {
       const [{ name = "", rounded } = {}, stored] = [columns[place], { sql: `c${place}`, sqlType: column_type }];
-      const { sql, sqlType } = await typedColumn(stored, name, schema, fields.get(name));
+      const typed = await typedColumn(stored, name, schema, fields.get(name));
+      // A conversion names its input many times, so a value that takes work is computed once, as a column.
+      if (typed !== stored) computed.push(`${typed.sql} AS t${place}`);
+      const [sql, { sqlType }] = [typed === stored ? stored.sql : `t${place}`, typed];
       const reason = `is ${rounded}, which can only be read rounded. Declare it a FLOAT, or write it as text`;
       all.push({
-        ...cellOf(sql, sqlType, format),
+        ...fromFrame(cellOf(sql, sqlType, format)),
         native: { sql: stored.sql, type: column_type },
         ...(sql !== stored.sql && { exact: undefined, items: undefined }),
         ...(rounded && column_type.startsWith("DOUBLE") && { needsType: { reason, only: "FLOAT" } }),
@@ -60,11 +63,12 @@ export const PARQUET: Format = {
     const tooLarge = `${REASONS.badRecord}: this record is over 16 MB, the limit`;
     const problem = `CASE WHEN list_sum([${[0, ...sizes]}]) > ${LARGEST_RECORD_BYTES} THEN '${tooLarge}' END`;
     const asStored = `json_object(${names.map((name, place) => `${literal(name)}, c${place}`)})`;
+    const typedRows = computed.length > 0 ? `(SELECT *, ${computed} FROM ${from})` : from;
     return {
       cells,
       whole: { form: "json", sql: `json_object(${entries})`, type: "STRING", format },
       insert: (own, statement) =>
-        own.run(statement(`SELECT *, false AS blank, ${problem} AS problem FROM ${from}`)).catch(unreadable(file)),
+        own.run(statement(`SELECT *, false AS blank, ${problem} AS problem FROM ${typedRows}`)).catch(unreadable(file)),
       async *records() {
         let line = 1;
         for await (const { text } of duck.stream<{ text: string }>(`SELECT ${asStored}::VARCHAR AS text FROM ${from}`))

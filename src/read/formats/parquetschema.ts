@@ -65,9 +65,9 @@ export async function arrowFieldsOf(
 ): Promise<Map<string, Field>> {
   const encoded = metadata.get(ARROW_SCHEMA);
   if (!encoded) return new Map();
-  const { tableFromIPC } = await import("@uwdata/flechette");
+  const { fieldsIn } = await import("./frametypes.js");
   try {
-    return new Map(tableFromIPC(Buffer.from(encoded, "base64")).schema.fields.map((field) => [field.name, field]));
+    return new Map(fieldsIn(Buffer.from(encoded, "base64")).map((field) => [field.name, field]));
   } catch (error) {
     progress.notice(
       `The Arrow schema in ${file.name} cannot be read (${messageOf(error)}), so its columns have Parquet's own types.`,
