@@ -30,13 +30,13 @@ async function namesInUse(target: Target, { labels, types }: Names): Promise<Nam
 
 /** How the database shows that it lost what it held in that state. */
 async function findLoss(target: Target, before: DatabaseState): Promise<string | undefined> {
-  if (!(await target.identity()).some((entry) => before.identity.includes(entry))) return "is another database than";
-  if (await target.isBehind(before.bookmarks)) return "has been restored to an earlier state than";
+  if (!(await target.identity()).some((entry) => before.identity.includes(entry))) return "has become another database";
+  if (await target.isBehind(before.bookmarks)) return "has been restored from an older backup";
   const now = await namesInUse(target, before);
   const gone =
     before.labels.find((label) => !now.labels.includes(label)) ??
     before.types.find((type) => !now.types.includes(type));
-  return gone === undefined ? undefined : `has lost every ${quoted(gone)} that it had`;
+  return gone === undefined ? undefined : `has lost every ${quoted(gone)}`;
 }
 
 /** Refuses to go on from offsets that do not fit this database, and has its state saved with the new offsets. */
@@ -44,7 +44,7 @@ export async function tieOffsetsTo(session: Session, run: RunContext): Promise<v
   const [{ target }, { offsets }] = [session.context, run.store];
   for (const { topic, database } of offsets.continued) {
     const loss = database && (await session.retry(() => findLoss(target, database)));
-    if (loss) refuse(`${target.uri} ${loss} after the last load of ${topic}. Add --restart to read all of the topic.`);
+    if (loss) refuse(`Since the last load of ${topic}, ${target.uri} ${loss}. Add --restart to read all of the topic.`);
   }
   offsets.describeDatabase = (resource) =>
     session.retry(async () => ({
