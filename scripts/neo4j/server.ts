@@ -139,6 +139,8 @@ async function makeHome(installation: Installation, options: ServerOptions): Pro
     ...(installation.version.startsWith("5.")
       ? {}
       : { "dbms.fleet_manager.enabled": "false", "server.fleet_discovery.enabled": "false" }),
+    // Those releases have two languages, and the tests on 5.26 already cover Cypher 5.
+    ...(!installation.version.startsWith("5.") && { "db.query.default_language": "CYPHER_25" }),
     "server.default_listen_address": "127.0.0.1",
     "server.bolt.enabled": "true",
     "server.bolt.listen_address": address,

@@ -53,7 +53,7 @@ export async function planFromFolder(
   const draft = await draftFor(found, PLAIN_TEXT, { settings, progress });
   const plan = await planFromManifest(parse(draft.render(process.cwd())), settings, store);
   return saying(
-    plan,
+    { ...plan, isDrafted: true },
     ...progress.notices,
     ...draft.reasons,
     `To change any of this, edit what graphfold init drafts for ${folder}.`,

@@ -37,6 +37,15 @@ test("a delta whose keys or values are of another type than the stored ones is r
   expect((await readGraph(to)).nodes).toEqual(['P{id:2n,n:"2.5"}']);
 });
 
+test("one odd value in a folder's file does not turn a stored column into text", async () => {
+  const { folder, write } = project({ "items.csv": "id,price\n1,5\n2,7\n" });
+  const options = { to, stagingDir: project().stagingDir };
+  await load(folder, options);
+  write("items.csv", "id,price\n1,5\n2,on request\n");
+  const { message } = await failureOf(load(folder, { ...options, sync: true }));
+  expect(message).toMatch(/"price" of "\w+" is stored as INT.*the input has STRING/);
+});
+
 test.skipIf(!findServer("postgres") && !process.env.CI)(
   "one long numeric in PostgreSQL does not turn a stored column into text",
   async () => {

@@ -48,7 +48,9 @@ function inferredColumns(plan: LoadPlan, fillings: Filling[]): InferredColumn[] 
   // Under typed headers an ID is text unless an option says otherwise, which is a default and no declaration.
   const isInferred = ({ kind, set, property, isKey, column }: Filling): boolean =>
     Boolean(column?.observed.length) &&
-    (!property.type || (isKey && kind === "nodes" && at(plan.vertexSets, set).convention !== undefined));
+    (!property.type ||
+      plan.isDrafted ||
+      (isKey && kind === "nodes" && at(plan.vertexSets, set).convention !== undefined));
   const byColumn = groupBy(fillings.filter(isInferred), ({ kind, set, property }) => `${kind} ${set} ${property.name}`);
   return [...byColumn.values()].map((alike) => {
     const { kind, set, property } = at(alike, 0);
