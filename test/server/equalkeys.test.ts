@@ -1,16 +1,22 @@
 import { expect, test } from "vitest";
+import { whileClosed } from "../../scripts/neo4j/server.js";
 import { load } from "../../src/index.js";
 import { single } from "../support/folded.js";
 import { cypher } from "../support/graph.js";
-import { startEachTestEmpty, to } from "../support/neo4j.js";
+import { server, startEachTestEmpty, to } from "../support/neo4j.js";
 import { failureOf, project } from "../support/project.js";
 
 startEachTestEmpty();
 
 const jsonLines = (name, values) => values.map((value, n) => `{"n":${n},"${name}":${value}}`).join("\n");
 
-/** An offline import writes the same fold, and no server checks that before the constraint is built. */
-test("keys that Neo4j's constraint takes for equal are one node, and others are two", async () => {
+test.each([
+  ["over Bolt", (manifest, stagingDir) => load(manifest, { to, stagingDir, verify: "values" })],
+  [
+    "offline",
+    (manifest, stagingDir) => whileClosed(server, () => load(manifest, { offline: server.home, stagingDir })),
+  ],
+])("keys that Neo4j's constraint takes for equal are one node, and others are two, %s", async (_, write) => {
   const equal = [
     "1",
     "1.0",
@@ -31,7 +37,11 @@ test("keys that Neo4j's constraint takes for equal are one node, and others are 
   ];
   const files = { "rows.jsonl": jsonLines("id", [...equal, ...different, "0", "0.0", "-0.0"]) };
   const { manifest, stagingDir } = project(files, single(["id", "n"]));
-  await load(manifest, { to, stagingDir, verify: "values" });
+  await write(manifest, stagingDir);
+  await cypher(to, "CALL db.awaitIndexes()");
+  expect(await cypher(to, "SHOW INDEXES YIELD state, properties WHERE properties = ['id'] RETURN state")).toEqual([
+    { state: "ONLINE" },
+  ]);
   const rows = await cypher(to, "MATCH (p:P) RETURN p.n AS n ORDER BY n");
   expect(rows.map(({ n }) => Number(n))).toEqual([1, 3, 5, 7, 8, 9, 10, 11, 12, 13, 16]);
 });

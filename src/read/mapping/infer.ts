@@ -57,11 +57,16 @@ function inferColumns(set: RowSet, title: string, steps: StepColumns[], progress
     const problem = `The identity ${quoted(name)} of ${quoted(title)} is text in some records only, and "1" is not 1.`;
     progress.notice(`${problem} Declare its type to join them.`);
   }
+  // An empty table's key has no values to go by. Its column's own type is what later rows will have.
+  const typesOf = (index: number): string[] =>
+    index < set.key.length && at(seen, index).length === 0
+      ? steps.flatMap(({ values }) => values[index]?.type ?? []).filter((type) => type !== "ANY")
+      : at(seen, index);
   const columns = columnsOf(set).map(
     ({ name, storedAs = name, type, only: _, format: __, narrows, ...traits }, index) => ({
       ...traits,
       name: storedAs,
-      type: type ?? (narrows ? widest : commonType)(at(seen, index)),
+      type: type ?? (narrows ? widest(at(seen, index)) : commonType(typesOf(index))),
     }),
   );
   return { key: columns.slice(0, set.key.length), properties: columns.slice(set.key.length) };
