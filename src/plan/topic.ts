@@ -55,7 +55,9 @@ async function copyTopic(topic: Topic, reading: Reading, readAt: number, add: Ad
     topic.partitions.map((each) => topic.messages(rereads ? each : { ...each, start: at(firstNew, each.id) }));
   const deletes = ({ partition, offset }: Message): boolean => merges && offset >= at(firstNew, partition);
   const origins = new OriginLog();
-  const file = await add(inPieces(linesOf(read, format, deletes, origins)));
+  // A merge deletes no key for being absent, and its next run reads the successors anyway.
+  const successors = merges ? undefined : topic.successors();
+  const file = await add(inPieces(linesOf(read, format, deletes, origins, successors)));
   if (saved) await checkTombstonesKept(topic, name, saved);
   return { ...position, file, origins: await add(origins.contents()), continues: saved !== undefined };
 }

@@ -80,13 +80,14 @@ async function* inTimeOrder(partitions: AsyncGenerator<Message[]>[]): AsyncGener
 
 /**
  * A tombstone takes away the earlier messages of its key, so `read` is called twice. Where `deletes` says so, the
- * tombstone is also a row that deletes.
+ * tombstone is also a row that deletes. `successors` come last, and only their values count.
  */
 export async function* linesOf(
   read: () => AsyncGenerator<Message[]>[],
   format: MessageFormat,
   deletes: (tombstone: Message) => boolean,
   origins: OriginLog,
+  successors?: AsyncGenerator<Message[]>,
 ): AsyncGenerator<string> {
   const lastTombstones = new Map<string | undefined, Place>();
   for await (const messages of inTimeOrder(read()))
@@ -98,7 +99,11 @@ export async function* linesOf(
     if (value) return !last || isLater(message, last) ? linesOfValue(value, format) : [];
     return key && last?.partition === partition && last.offset === offset && deletes(message) ? [tombstoneOf(key)] : [];
   };
-  for await (const messages of inTimeOrder(read())) {
+  async function* all(): AsyncGenerator<Message[]> {
+    yield* inTimeOrder(read());
+    yield* successors ?? [];
+  }
+  for await (const messages of all()) {
     for (const message of messages) {
       for (const line of linesOfMessage(message)) {
         origins.add(message);

@@ -155,6 +155,19 @@ export class Topic {
     noteGapBefore(end);
   }
 
+  /**
+   * For after a read. Compaction may have removed a message because of a newer one past the end, and then the read lacks
+   * that key. So where the read met a gap, this goes on until a stretch of the partition has none.
+   */
+  async *successors(): AsyncGenerator<Message[]> {
+    const hasGap = ({ id, start }: Partition): boolean => (this.lastGaps.get(id) ?? -1n) >= start;
+    for (let read = this.partitions.filter(hasGap); read.length > 0; read = read.filter(hasGap)) {
+      const { partitions } = await describe(this.client, this.name);
+      read = read.map(({ id, end }) => ({ ...at(partitions, id), start: end }));
+      for (const partition of read) yield* this.messages(partition);
+    }
+  }
+
   /** The message or the transaction marker at this offset, unless retention or compaction has removed it. */
   async recordAt(partition: Partition, offset: bigint): Promise<Message | undefined> {
     if (offset < partition.start) return undefined;

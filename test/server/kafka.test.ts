@@ -4,10 +4,11 @@ import { readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { AclOperations, AclPermissionTypes, ResourcePatternTypes, ResourceTypes } from "@platformatic/kafka";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { resetNeo4j } from "../../scripts/neo4j/server.js";
 import { SOURCE_LOGIN } from "../../scripts/sources/serve.js";
 import { load, verify } from "../../src/index.js";
+import { Topic } from "../../src/sources/kafka.js";
 import { range } from "../../src/util/lists.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { eventually, names, person, useKafka } from "../support/kafka.js";
@@ -249,6 +250,21 @@ describe("saved offsets", () => {
     await topic.load({ sync: true, maxDeletes: 1 });
     await topic.send(person(2, "Bo"));
     expect((await topic.merge()).records.read).toBe(1);
+    expect(await names()).toEqual(["filler", "Ann", "Bo"]);
+  });
+
+  test("a key that compaction moves past the read's end is not taken for a deleted one", async () => {
+    const topic = await kafka.topic("overtaken", { configs: COMPACTED });
+    await topic.send(person(1, "superseded"), person(2, "Bo"));
+    await topic.load();
+    const { messages } = Topic.prototype;
+    const reading = vi.spyOn(Topic.prototype, "messages").mockImplementationOnce(async function* (partition) {
+      await topic.send(person(1, "Ann"));
+      await topic.compactAway("superseded");
+      yield* messages.call(this, partition);
+    });
+    onTestFinished(() => reading.mockRestore());
+    await topic.load({ sync: true, maxDeletes: "unlimited" });
     expect(await names()).toEqual(["filler", "Ann", "Bo"]);
   });
 
