@@ -111,7 +111,7 @@ function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: st
   const size = kind ? (records[0]?.fields ?? []) : [];
   if (kind && (size.length !== 3 || !size.every(isNumber)))
     refuse(`${file.name} is a Matrix Market file, and lacks its line of rows, columns and entries. Is it cut short?`);
-  const [rows, columns] = size;
+  const [rows, columns, stated] = size;
   if (rows !== columns) notices.push(`${file.name} is not square, and a row and a column of one number are one node.`);
   const header = kind ? undefined : headerIn(records, input.hasHeader);
   const last = kind ? records[0] : header;
@@ -130,7 +130,12 @@ function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: st
   }
   const skip = last ? last.index + 1 : 0;
   const names = header?.fields ?? (kind || input.hasHeader === false ? [] : namesInComment(opening, width));
-  const options = { ...opening.options, columns: columnsNamed(names, width), skip };
+  const options = {
+    ...opening.options,
+    columns: columnsNamed(names, width),
+    skip,
+    statedRecords: kind ? Number(stated) : undefined,
+  };
   if (!input.idType) refuseMixedIds(file, data, options.columns);
   const name = names[options.columns.indexOf(VALUE)]?.trim() ?? WEIGHT;
   const isWeight = name.toLowerCase() === WEIGHT || nameProblem(name);

@@ -151,6 +151,8 @@ export interface ReadOptions extends Omit<TextFormat, "decimalSeparator"> {
   columns?: string[];
   /** Records before the data, where the plan has found the header itself. */
   skip?: number;
+  /** How many records the file itself says that it has. */
+  statedRecords?: number;
   /** The columns are named $0, $1…, and a record that lacks a wanted one is a reject. */
   byPosition?: boolean;
   encoding: string;

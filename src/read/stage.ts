@@ -3,9 +3,10 @@ import { unionAll } from "../duckdb/sql.js";
 import { partsOf } from "../plan/expr.js";
 import type { InputFile, LoadPlan } from "../plan/plan.js";
 import type { FileSpan, RecordCounts, Staged } from "../staging/staged.js";
+import { refuse } from "../util/errors.js";
 import { at, sum } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
-import { counted } from "../util/wording.js";
+import { counted, figure } from "../util/wording.js";
 import { defineReaders } from "../values/macros.js";
 import type { Table } from "./formats/format.js";
 import { nodesOf, openTable, wantedFields } from "./formats/registry.js";
@@ -38,6 +39,13 @@ async function noteChecks(duck: Duck, { source, table, checks }: RecordMapping, 
       `In ${counted(found.count, "record")} of ${source.name}, ${message}, first ${found.example}. ${outcome}`,
     );
   }
+}
+
+function checkWhole({ name, options: { statedRecords = 0 } }: InputFile, records: number): void {
+  if (records < statedRecords)
+    refuse(
+      `${name} says that it has ${counted(statedRecords, "record")}, and it has ${figure(records)}. It seems to be cut short, so get it again.`,
+    );
 }
 
 const MOST_FILES_TOGETHER = 1024;
@@ -111,6 +119,7 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
   for (const [source, counts] of recordCounts.entries()) {
     at(sources, source).firstRecord = firstRecord;
     for (const [file, records] of counts.entries()) {
+      checkWhole(at(at(plan.sources, source).files, file), records);
       spans.push({ source, file, firstRecord, records });
       firstRecord += records;
     }

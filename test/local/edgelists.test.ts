@@ -45,6 +45,7 @@ test("a line with one id, or with a field too many, is a reject", async () => {
 
 test.each([
   ["1 2 1 1199145600\n", /g.txt:1 has 4 fields.*graphfold init/],
+  ["%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", /has 2 records, and it has 1.*cut short/],
   ["%%MatrixMarket matrix array real general\n2 2\n1\n", /no edge list/],
 ])("%j is refused", async (text, message) => {
   expect((await fold(text, {}, refusal)).message).toMatch(message);
