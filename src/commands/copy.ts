@@ -17,7 +17,7 @@ export const isServer = (location: string): boolean => /^(bolt|neo4j)(\+ss?c?)?:
 export async function planFromServer(location: string, store: Store, settings: Settings): Promise<LoadPlan> {
   const { url, password } = splitLogin(location, settings.sourcePassword);
   const user = settings.sourceUser ?? (decodeURIComponent(url.username) || undefined);
-  const address = { uri: shownUrl(location), user, password, database: settings.sourceDatabase };
+  const address = { uri: shownUrl(location), user, password, database: settings.sourceDatabase, isSource: true };
   const spool = await store.spool(`${address.uri} ${address.database}`, address.uri, async (add) => {
     const target = await connect(address, { settings, progress: new Progress(), tag: crypto.randomUUID() });
     const notices: string[] = [];

@@ -75,7 +75,7 @@ export async function connect(address: Address, context: Omit<BoltContext, "conn
     if (address.uri.startsWith("neo4j")) await refuseRoutingToMemgraph(address, context.settings.signal);
     const advice = /certificate/i.test(error.message)
       ? "If a private authority signed the server's certificate, name that authority's file in NODE_EXTRA_CA_CERTS."
-      : "Check that the server is running, and that --to has its address and the right scheme.";
+      : `Check that the server is running, and that ${address.isSource ? "the input" : "--to"} has its address and the right scheme.`;
     throw new GraphfoldError("stopped", `Cannot reach ${address.uri}: ${error.message.replace(/\.$/, "")}. ${advice}`, {
       cause: error,
     });

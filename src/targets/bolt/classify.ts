@@ -1,18 +1,18 @@
 import { messageOf } from "../../util/errors.js";
 import { ServerError, type ServerErrorKind } from "../errors.js";
 
-type Rule = [pattern: RegExp, kind: ServerErrorKind, remedy?: string];
+type Rule = [pattern: RegExp, kind: ServerErrorKind, remedy?: string, remedyForSource?: string];
 
-const CREDENTIALS = "Check --user and NEO4J_PASSWORD";
+const CREDENTIALS = ["Check --user and NEO4J_PASSWORD", "Check --source-user and GRAPHFOLD_SOURCE_PASSWORD"] as const;
 
 /** Neo4j's codes tell causes apart. The first rule that matches the code and message applies. */
 const NEO4J_RULES: Rule[] = [
   [/^\S+AuthorizationExpired/, "lost"],
   [/^\S+Security\.Forbidden/, "denied", "Use an account that may do this"],
-  [/^Neo\.ClientError\.Security/, "denied", CREDENTIALS],
+  [/^Neo\.ClientError\.Security/, "denied", ...CREDENTIALS],
   [/^\S+NotALeader/, "denied", "Use neo4j:// in place of bolt://, so that writes go to the cluster's leader"],
   [/^\S+(ForbiddenOnReadOnlyDatabase|WriteOnReadOnlyAccess)/, "denied", "Make the database writable"],
-  [/^\S+DatabaseNotFound/, "denied", "Check --database"],
+  [/^\S+DatabaseNotFound/, "denied", "Check --database", "Check --source-database"],
   [
     /^\S+(OutOfMemoryError|TransactionMemoryLimit)/,
     "size",
@@ -31,8 +31,13 @@ const NEO4J_RULES: Rule[] = [
 
 /** Memgraph calls nearly everything transient, so only the message tells whether to try again. */
 const MEMGRAPH_RULES: Rule[] = [
-  [/^\S+Unauthenticated/, "denied", CREDENTIALS],
-  [/unknown database/, "denied", "Leave --database and NEO4J_DATABASE unset for Memgraph's default"],
+  [/^\S+Unauthenticated/, "denied", ...CREDENTIALS],
+  [
+    /unknown database/,
+    "denied",
+    "Leave --database and NEO4J_DATABASE unset for Memgraph's default",
+    "Leave --source-database out for Memgraph's default",
+  ],
   [/not authorized/i, "denied", "Grant that privilege to the user"],
   [/Cannot resolve conflicting transactions|due to serialization error/, "conflict"],
   [/Cannot get \S+( only)? access (to the )?storage|async index creation/, "conflict"],
@@ -43,7 +48,12 @@ const MEMGRAPH_RULES: Rule[] = [
   // The main instance may have committed.
   [/Replication Exception/, "lost"],
   [/memory limit exceeded/i, "size", "Raise Memgraph's --memory-limit, or give its machine more memory"],
-  [/because of transaction timeout/, "size", "Lower --chunk-size, or raise Memgraph's --query-execution-timeout-sec"],
+  [
+    /because of transaction timeout/,
+    "size",
+    "Lower --chunk-size, or raise Memgraph's --query-execution-timeout-sec",
+    "Raise Memgraph's --query-execution-timeout-sec",
+  ],
   [/because of database shutdown/, "lost"],
   [/properties on edges are disabled/, "fatal", "Start Memgraph with --storage-properties-on-edges=true"],
   [
@@ -57,7 +67,7 @@ const MEMGRAPH_RULES: Rule[] = [
 const CONNECTION_CODES = ["ServiceUnavailable", "SessionExpired", "N/A"];
 
 /** For whatever the driver throws. */
-export function classify(error: unknown): ServerError {
+export function classify(error: unknown, isSource = false): ServerError {
   // A server that shuts down sends replies that nobody asked for, and the driver trips over them.
   if (!(error instanceof Error) || error.name !== "Neo4jError")
     return new ServerError("lost", `The connection broke (${messageOf(error)})`);
@@ -68,7 +78,9 @@ export function classify(error: unknown): ServerError {
     return new ServerError("lost", message.replace(/^.*Caused by: /s, "").replace(/ Known routing table.*/s, ""), code);
   }
   const rules = code.startsWith("Neo.") ? NEO4J_RULES : MEMGRAPH_RULES;
-  const [, kind = "fatal", remedy] = rules.find(([pattern]) => pattern.test(`${code} ${message}`)) ?? [];
+  const [, kind = "fatal", forTarget, forSource = forTarget] =
+    rules.find(([pattern]) => pattern.test(`${code} ${message}`)) ?? [];
+  const remedy = isSource ? forSource : forTarget;
   const said = `The server said: ${message.replace(/\s+/g, " ").replace(/(?<![. ])[. ]+$/, "")}`;
   return new ServerError(kind, remedy ? `${said}. ${remedy}` : said, code);
 }

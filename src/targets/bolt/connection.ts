@@ -10,6 +10,8 @@ export interface Address {
   user?: string;
   password?: string;
   database?: string;
+  /** The server is the input of a copy, so advice names the source's flags. */
+  isSource?: boolean;
 }
 
 export interface Statement {
@@ -25,18 +27,6 @@ const CONNECT_SECONDS = 10;
 
 function toQuery(statement: Statement | string): Statement {
   return typeof statement === "string" ? { text: statement } : statement;
-}
-
-async function viaDriver<T>(call: () => Promise<T>): Promise<T> {
-  try {
-    return await call();
-  } catch (error) {
-    throw classify(error);
-  }
-}
-
-function rowsOf<Row>(run: () => Result): Promise<Row[]> {
-  return viaDriver(async () => (await run()).records.map((record) => record.toObject() as Row));
 }
 
 /** One thread's way to the server. It never repeats a statement, and what goes wrong on the way is a `ServerError`. */
@@ -57,13 +47,15 @@ export class Connection {
   agent(): Promise<string> {
     const ask = async (): Promise<string> =>
       (await this.open().getServerInfo({ database: this.address.database })).agent ?? "";
-    return this.within(this.timeoutSeconds, () => viaDriver(ask));
+    return this.within(this.timeoutSeconds, () => this.viaDriver(ask));
   }
 
   /** Runs one statement on its own. Give `Infinity` for one whose time grows with the graph. */
   query<Row>(statement: Statement | string, seconds = this.timeoutSeconds): Promise<Row[]> {
     const timeout = this.timeoutOverride;
-    return this.inSession(seconds, (session) => rowsOf(() => session.run(toQuery(statement), undefined, { timeout })));
+    return this.inSession(seconds, (session) =>
+      this.rowsOf(() => session.run(toQuery(statement), undefined, { timeout })),
+    );
   }
 
   /** The rows, or nothing where this user or this build may not ask. */
@@ -77,7 +69,7 @@ export class Connection {
   /** Waits until the server has applied these bookmarks, and returns its newest. */
   catchUp(bookmarks: string[]): Promise<string[]> {
     const ask = (session: Session): Promise<string[]> =>
-      rowsOf(() => session.run("RETURN 1")).then(() => session.lastBookmarks());
+      this.rowsOf(() => session.run("RETURN 1")).then(() => session.lastBookmarks());
     return this.inSession(Infinity, ask, bookmarks);
   }
 
@@ -89,9 +81,9 @@ export class Connection {
     const timeout = commits ? undefined : this.timeoutOverride;
     return this.inSession(seconds, async (session) => {
       // Awaited, so that the server lists the tags before it has any write to run.
-      const transaction = await viaDriver(async () => session.beginTransaction({ metadata: tags, timeout }));
-      const result = await work((statement) => rowsOf(() => transaction.run(toQuery(statement))));
-      if (commits) await viaDriver(() => transaction.commit());
+      const transaction = await this.viaDriver(async () => session.beginTransaction({ metadata: tags, timeout }));
+      const result = await work((statement) => this.rowsOf(() => transaction.run(toQuery(statement))));
+      if (commits) await this.viaDriver(() => transaction.commit());
       return result;
     });
   }
@@ -103,7 +95,7 @@ export class Connection {
       const transaction = await session.beginTransaction({ timeout: this.timeoutOverride });
       for (const text of texts) for await (const record of transaction.run(text)) yield record.toObject() as Row;
     } catch (error) {
-      throw classify(error);
+      throw classify(error, this.address.isSource);
     } finally {
       await Promise.race([session.close().catch(() => {}), sleep(1000, undefined, { ref: false })]);
     }
@@ -115,8 +107,8 @@ export class Connection {
     const session = this.open().session({ database: this.address.database });
     Object.assign(session, { _reactive: true });
     const result = session.run(text, {}, { metadata: tags });
-    await viaDriver(() => result.keys());
-    return () => viaDriver(async () => void (await result)).finally(() => session.close().catch(() => {}));
+    await this.viaDriver(() => result.keys());
+    return () => this.viaDriver(async () => void (await result)).finally(() => session.close().catch(() => {}));
   }
 
   /** Drops every socket. The next statement connects again. */
@@ -147,6 +139,18 @@ export class Connection {
       signal?.addEventListener("abort", onAbort);
       work().then(resolve, reject).finally(stopWatching);
     });
+  }
+
+  private async viaDriver<T>(call: () => Promise<T>): Promise<T> {
+    try {
+      return await call();
+    } catch (error) {
+      throw classify(error, this.address.isSource);
+    }
+  }
+
+  private rowsOf<Row>(run: () => Result): Promise<Row[]> {
+    return this.viaDriver(async () => (await run()).records.map((record) => record.toObject() as Row));
   }
 
   private open(): Driver {
