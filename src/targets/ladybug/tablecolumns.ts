@@ -27,6 +27,8 @@ const TYPES: Record<Exclude<Scalar, "DATETIME" | "TIME" | "POINT">, [ladybug: st
   DATE: ["DATE", "DATE"],
   DURATION: ["INTERVAL", "INTERVAL"],
 };
+/** SQL for a pattern. Memgraph gives each time in UTC such a zone. */
+const UTC_ZONE = String.raw`'\[(Etc/)?(UTC|UCT|Universal|Zulu)\]$'`;
 const RESERVED = /^_(id|label|src|dst|nodes|rels|length|key)$/i;
 
 export function cannotHold(what: string): never {
@@ -53,6 +55,11 @@ async function momentType(duck: Duck, moment: string, from: string, title: strin
   if (kinds.length > 1 || /nano|offset|named/.test(`${kinds}`))
     cannotHold(`${title}, whose times have ${kinds.join(" and ")}`);
   return kinds[0] === "UTC" ? ["TIMESTAMP_TZ", "TIMESTAMPTZ"] : ["TIMESTAMP", "TIMESTAMP"];
+}
+
+function withoutUtcZone(sql: string, isList: boolean): string {
+  const moment = (text: string): string => `regexp_replace(${text}, ${UTC_ZONE}, '')`;
+  return isList ? `list_transform(${sql}, lambda item: ${moment("item")})` : moment(sql);
 }
 
 /** It gets its rows as Parquet, whose intervals are of whole milliseconds in 32 bits, with no sign. */
@@ -84,7 +91,12 @@ async function typed(
   const stored = declared === "ANY" ? untagged(`p${index}`, type) : `p${index}`;
   const [item, brackets] = itemType(type) ? [itemType(type) as Scalar, "[]"] : [type as Scalar, ""];
   if (item === "TIME" || item === "POINT") cannotHold(`${title}, since it has no type ${item}`);
-  const sql = item === "DURATION" ? await intervalOf(duck, stored, rows.from, brackets !== "", title) : stored;
+  const sql =
+    item === "DURATION"
+      ? await intervalOf(duck, stored, rows.from, brackets !== "", title)
+      : item === "DATETIME"
+        ? withoutUtcZone(stored, brackets !== "")
+        : stored;
   const [own, duckType] =
     item === "DATETIME" ? await momentType(duck, brackets ? `unnest(${sql})` : sql, rows.from, title) : TYPES[item];
   return { name, type: own + brackets, duckType: duckType + brackets, sql, rows };
