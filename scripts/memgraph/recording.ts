@@ -13,7 +13,10 @@ const CHANGE = /^(CREATE|DROP|STORAGE|RECOVER|FREE|TERMINATE)|CREATE \(|DELETE| 
 /** The rows of these that graphfold reads. The others are about the machine, and would fill the recording. */
 const KEPT_ROWS: [statement: string, name: RegExp][] = [
   ["SHOW CONFIG", /^(storage_(wal_enabled|mode|properties_on_edges|light_edge|floating_point.*)|data_recovery.*)$/],
-  ["SHOW STORAGE INFO", /^((global_)?storage_mode|database_uuid|edge_count|(peak_)?memory_res|memory_limit)$/],
+  [
+    "SHOW STORAGE INFO",
+    /^((global_)?storage_mode|storage_isolation_level|database_uuid|edge_count|(peak_)?memory_res|memory_limit)$/,
+  ],
 ];
 /** Columns that are left empty: a flag's description, and what a transaction runs and since when. */
 const BLANK_COLUMNS: [statement: string, columns: number[]][] = [

@@ -10,14 +10,15 @@ import { AdminExport, AFTER_IMPORT_FILE, ARGUMENTS_FILE } from "../targets/expor
 import { memgraphDialect, neo4jDialect } from "../targets/export/dialects.js";
 import { LoadCsvExport, SCRIPT_FILE, STATEMENTS_FILE } from "../targets/export/loadcsv.js";
 import type { ExportContext } from "../targets/export/rows.js";
-import { refuseEqualInstants } from "../targets/memgraph/constraints.js";
+import { refuseEqualTimes } from "../targets/memgraph/constraints.js";
 import { IS_LOCAL, refuseDamagedValues, timesOf } from "../targets/memgraph/damage.js";
 import { schemaFor } from "../targets/memgraph/schema.js";
-import { searchIndexes, searchStatement } from "../targets/memgraph/search.js";
+import { createStatement, lateIndexes } from "../targets/memgraph/search.js";
+import { refuseUnfitVectors } from "../targets/memgraph/vectors.js";
 import { importArguments } from "../targets/neo4j/admin.js";
 import { databaseName } from "../targets/neo4j/installation.js";
 import { checkKeySizes } from "../targets/neo4j/limits.js";
-import { indexesToMake } from "../targets/schema.js";
+import { type Index, indexesForMemgraph, indexesToMake } from "../targets/schema.js";
 import { atPath, refuse } from "../util/errors.js";
 import { shellWord } from "../util/wording.js";
 import { Build } from "./build.js";
@@ -48,8 +49,8 @@ export function exportFold(
   folder: string,
   out: string,
   write: (context: ExportContext) => Promise<void>,
+  indexes: Index[] = indexesToMake(run, folded),
 ): Promise<void> {
-  const indexes = indexesToMake(run, folded);
   return run.progress.during("shard", () =>
     withDuck(run, (duck) => write({ reader: new FoldReader(duck, folded, run.files), indexes, folder, out })).catch(
       atPath(out),
@@ -84,7 +85,7 @@ export class ExportDestination implements Destination {
 
   async checkFit(folded: Folded): Promise<void> {
     const { run, request } = this;
-    this.afterRecovery = searchIndexes(indexesToMake(run, folded)).map(searchStatement);
+    this.afterRecovery = lateIndexes(indexesForMemgraph(run, folded)).map(createStatement);
     const isSnapshot = request.format === "memgraph-snapshot";
     if (request.dialect === "neo4j" && !isSnapshot) return checkKeySizes(folded, indexesToMake(run, folded));
     await readerOf(
@@ -92,7 +93,8 @@ export class ExportDestination implements Destination {
       folded,
     )(async (reader) => {
       await refuseDamagedValues(reader);
-      await refuseEqualInstants(reader, indexesToMake(run, folded));
+      await refuseEqualTimes(reader, indexesForMemgraph(run, folded));
+      await refuseUnfitVectors(reader, indexesForMemgraph(run, folded), []);
       if (isSnapshot && (await timesOf(reader).find(IS_LOCAL)))
         run.progress.notice(
           "The snapshot's times without a zone are for a Memgraph whose --timezone is UTC, the default.",
@@ -108,10 +110,13 @@ export class ExportDestination implements Destination {
 
   /** No database has the rows yet, so none counts as written. */
   async write(graph: AcceptedFold): Promise<GroupCounts> {
-    const { run, build } = this;
-    if (this.request.format === "memgraph-snapshot")
-      await buildSnapshot(run, graph, join(build.folder, SNAPSHOT_FILE), schemaFor(indexesToMake(run, graph.folded)));
-    else await exportFold(run, graph.folded, build.folder, this.out, (context) => this.writeFiles(context));
+    const { run, build, request } = this;
+    const isForMemgraph =
+      request.format === "load-csv" ? request.dialect === "memgraph" : request.format !== "neo4j-admin";
+    const indexes = (isForMemgraph ? indexesForMemgraph : indexesToMake)(run, graph.folded);
+    if (request.format === "memgraph-snapshot")
+      await buildSnapshot(run, graph, join(build.folder, SNAPSHOT_FILE), schemaFor(indexes));
+    else await exportFold(run, graph.folded, build.folder, this.out, (context) => this.writeFiles(context), indexes);
     return { nodes: [], edges: [] };
   }
 

@@ -17,6 +17,7 @@ export class ServerPreview extends ServerReader implements Preview {
     if (settings.merge) refuseKeyless(folded);
     const changedType = !settings.replace && (await this.findChangedType(folded));
     if (changedType) progress.notice(`${changedType} Without --dry-run, it would stop.`);
+    await this.learnStorage(folded);
     const removal = settings.replace ? { marks: [], owned: await ownership(folded) } : await this.removalPlan(folded);
     const diff = new Diff(this.pool(folded), sharder(folded, "verify"), {
       policy: settings.merge ? folded.onDuplicate : "sync",

@@ -17,6 +17,7 @@ import {
   mismatch,
 } from "../targets/counts.js";
 import { isServerError } from "../targets/errors.js";
+import { allIndexes } from "../targets/schema.js";
 import type { Session } from "../targets/session.js";
 import type { StoredIndex } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
@@ -86,6 +87,13 @@ export class ServerReader {
     return this.context.session.retry(() => findChangedType(this.context.session.context.target, folded));
   }
 
+  /** Before a comparison that no check of the schema has come before. */
+  protected async learnStorage(folded: Folded): Promise<void> {
+    const { session, settings, reader } = this.context;
+    const fit = { folded, indexes: settings.noSchema ? [] : allIndexes(folded), withReader: reader(folded) };
+    await session.retry(async () => session.context.target.learnStorage?.(fit));
+  }
+
   /** Returns the indexes to drop. */
   protected checkSchema(folded: Folded, keepsData: boolean): Promise<StoredIndex[]> {
     const { session, settings, reader } = this.context;
@@ -99,6 +107,7 @@ export class ServerReader {
 
   /** With `mayHoldMore`, the database is right if a merge would have nothing to write. */
   protected async compareNodes(folded: Folded, mayHoldMore: boolean): Promise<number[]> {
+    await this.learnStorage(folded);
     const plan = mayHoldMore ? await this.removalPlan(folded) : undefined;
     // A row that was deleted may have been written again.
     const isFinal = ({ deletes, source, target }: Mark): boolean =>

@@ -18,6 +18,28 @@ function comparable(value: string): string {
     CASE cell.type WHEN 'FLOAT' THEN ${floats}[1] WHEN 'FLOAT[]' THEN '[' || array_to_string(${floats}, ',') || ']' ELSE cell.json END)[1]`;
 }
 
+/** SQL for a tagged value's times as instants, or its durations as lengths. NULL, for a value with neither. */
+function measured(value: string): string {
+  const instant = `CASE WHEN regexp_matches(item, 'T.*[+-]') THEN epoch_us(try_cast(split_part(item, '[', 1) AS TIMESTAMPTZ))::VARCHAR END`;
+  const part = (group: number): string => `try_cast(regexp_extract(item, 'M(.*)DT(.*)S', ${group}) AS DECIMAL(30, 9))`;
+  const each = (measure: string): string =>
+    `split_part(${value}, '"', 2) || list_transform(regexp_extract_all(${value}, '"([^"]*)"', 1)[2:], lambda item: coalesce(${measure}, item))::VARCHAR`;
+  return `CASE WHEN prefix(${value}, '["DATETIME') THEN ${each(instant)}
+    WHEN prefix(${value}, '["DURATION') THEN ${each(`split_part(item, 'M', 1) || (86400 * ${part(1)} + ${part(2)})`)} END`;
+}
+
+const mayHoldTimes = ({ type }: Column): boolean => /^(DATETIME|DURATION|ANY)/.test(type);
+
+/** SQL for `measured` of a property. */
+function propertyMeasure(columns: Column[], property: string): string {
+  const places = columns.flatMap((column, place) => {
+    const [{ name, type }, sql] = [column, `p${place}`];
+    if (type === "MAP" || name !== property || !mayHoldTimes(column)) return [];
+    return measured(type === "ANY" ? sql : tagged(sql, type));
+  });
+  return `coalesce(${[...places, "NULL::VARCHAR"]})`;
+}
+
 /** SQL for a property's value as JSON text. Nothing, if these columns cannot hold it. */
 function propertyJson(columns: Column[], property: string): string | undefined {
   const places = columns.flatMap(({ name, type, hidden }, place) => {
@@ -33,8 +55,11 @@ function propertyJson(columns: Column[], property: string): string | undefined {
   return places.length > 0 ? `coalesce(${places})` : undefined;
 }
 
-/** A query for what each row with this label or type has for these properties: as JSON `text`, and by `instants`. */
-function valuesUnder(reader: FoldReader, rule: UniqueRule): string | undefined {
+/**
+ * A query for what each row with this label or type has for these properties, as JSON `text`. `byMeasure` keeps only the
+ * rows with times or durations, and adds their `measures`.
+ */
+function valuesUnder(reader: FoldReader, rule: UniqueRule, byMeasure = false): string | undefined {
   const { nodeGroups, edgeGroups } = reader.folded;
   const isNodes = rule.on === "label";
   const all = isNodes ? nodeGroups : edgeGroups.map(({ set, type }) => ({ set, labels: [type] }));
@@ -43,13 +68,12 @@ function valuesUnder(reader: FoldReader, rule: UniqueRule): string | undefined {
     const { from, columns } = isNodes ? reader.vertices(set) : reader.allEdges(set);
     const values = rule.properties.map((property) => propertyJson(columns, property));
     if (values.includes(undefined)) return [];
-    const instants = rule.properties.map((property, index) => {
-      const place = columns.findIndex(({ name, type }) => name === property && type === "DATETIME");
-      const instant = `CASE WHEN regexp_matches(p${place}, 'T.*[+-]') THEN epoch_us(try_cast(split_part(p${place}, '[', 1) AS TIMESTAMPTZ))::VARCHAR END`;
-      return place < 0 ? values[index] : `coalesce(${instant}, ${values[index]})`;
-    });
-    const [text, byInstant] = [values, instants].map((parts) => parts.join(" || ', ' || "));
-    return `SELECT ${text} AS text, ${byInstant} AS instants FROM ${from} WHERE grp IN (${groups.map(([group]) => group)})`;
+    const joined = (parts: unknown[]): string => parts.join(" || ', ' || ");
+    const rows = `FROM ${from} WHERE grp IN (${groups.map(([group]) => group)})`;
+    if (!byMeasure) return `SELECT ${joined(values)} AS text ${rows}`;
+    const measures = rule.properties.map((property) => propertyMeasure(columns, property));
+    const all = joined(measures.map((measure, index) => `coalesce(${measure}, ${values[index]})`));
+    return `SELECT ${joined(values)} AS text, ${all} AS measures ${rows} AND coalesce(${measures}) IS NOT NULL`;
   });
   return queries.length > 0 ? `FROM (${unionAll(queries)}) WHERE text IS NOT NULL` : undefined;
 }
@@ -64,12 +88,12 @@ export async function findRepeat(reader: FoldReader, rule: UniqueRule): Promise<
   return (await reader.duck.rows<{ text: string }>(repeats))[0]?.text;
 }
 
-/** Two such texts that differ only in the offsets of their times. */
-export async function findEqualInstants(reader: FoldReader, rule: UniqueRule): Promise<string[] | undefined> {
+/** Two such texts that differ only in the offsets of their times, or in how their durations are split into days. */
+export async function findEqualTimes(reader: FoldReader, rule: UniqueRule): Promise<string[] | undefined> {
   const columns = tablesOf(reader.folded).flatMap((table) => table.columns);
-  const hasTimes = columns.some(({ name, type }) => type === "DATETIME" && rule.properties.includes(name));
-  const values = hasTimes ? valuesUnder(reader, rule) : undefined;
+  const hasTimes = columns.some((column) => mayHoldTimes(column) && rule.properties.includes(column.name));
+  const values = hasTimes ? valuesUnder(reader, rule, true) : undefined;
   if (values === undefined) return undefined;
-  const pairs = `SELECT [min(text), max(text)] AS pair FROM (${values}) GROUP BY instants HAVING min(text) < max(text) LIMIT 1`;
+  const pairs = `SELECT [min(text), max(text)] AS pair FROM (${values}) GROUP BY measures HAVING min(text) < max(text) LIMIT 1`;
   return (await reader.duck.rows<{ pair: string[] }>(pairs))[0]?.pair;
 }

@@ -1,11 +1,14 @@
 import type { Index } from "../plan/plan.js";
 import { keyOf, type NodeGroup, type Shape } from "../staging/folded.js";
+import { refuse } from "../util/errors.js";
 import { at, groupBy } from "../util/lists.js";
+import type { Progress } from "../util/progress.js";
 import { listed, quoted } from "../util/wording.js";
 
 export type { Index };
 
-const definitionOf = ({ on, name, properties, kind }: Index): string => JSON.stringify([on, name, properties, kind]);
+const definitionOf = ({ on, name, properties, kind, memgraphStatement }: Index): string =>
+  JSON.stringify([on, name, properties, kind, memgraphStatement]);
 
 export function isSameIndex(a: Index, b: Index): boolean {
   return definitionOf(a) === definitionOf(b);
@@ -17,7 +20,32 @@ export function searchTitle({ title, name, properties, kind }: Index): string {
 }
 
 export function describeIndex({ name, properties }: Index): string {
-  return `${listed(properties)} of ${quoted(name)}`;
+  return `${properties.length > 0 ? listed(properties) : "all"} of ${quoted(name)}`;
+}
+
+export function refuseIndexInTheWay(stored: Index, dropStatement: string, asked: Index): never {
+  return refuse(
+    `The database's index ${quoted(searchTitle(stored))} is in the way of the ${asked.kind} index ` +
+      `${quoted(searchTitle(asked))} on ${describeIndex(asked)}. Nothing was changed. ` +
+      `Declare the index as it is stored, or run: ${dropStatement}`,
+  );
+}
+
+/** Only Memgraph has such an index. With no properties, it is on a label or a type alone. */
+export function isMemgraphIndex({ properties, memgraphStatement }: Index): boolean {
+  return properties.length === 0 || memgraphStatement !== undefined;
+}
+
+/** For any other database than Memgraph. A notice names what is left out. */
+export function withoutMemgraphIndexes(indexes: Index[], progress: Progress): Index[] {
+  const bare: string[] = [];
+  for (const { name, memgraphStatement } of indexes.filter(isMemgraphIndex)) {
+    if (memgraphStatement) progress.notice(`This is not made, since only Memgraph has it: ${memgraphStatement}`);
+    else bare.push(name);
+  }
+  if (bare.length > 0)
+    progress.notice(`Only Memgraph needs an index on a label or a type alone, so none is made for ${listed(bare)}.`);
+  return indexes.filter((index) => !isMemgraphIndex(index));
 }
 
 function distinctIndexes(indexes: Index[]): Index[] {
@@ -60,11 +88,16 @@ export function allIndexes(shape: Shape): Index[] {
   const onTypes = shape.edgeGroups.flatMap(({ type: name, set }) =>
     at(shape.edgeSets, set).indexes.map((index): Index => ({ ...index, on: "type", name })),
   );
-  // A dump may have Memgraph's indexes on a label or a type alone. Neo4j's lookup indexes do that job already.
-  const ofDump = (shape.indexes ?? []).filter(({ properties }) => properties.length > 0);
-  return distinctIndexes([...identityIndexes(shape), ...onLabels, ...onTypes, ...ofDump]);
+  return distinctIndexes([...identityIndexes(shape), ...onLabels, ...onTypes, ...(shape.indexes ?? [])]);
 }
 
-export function indexesToMake({ settings }: { settings: { noSchema: boolean } }, shape: Shape): Index[] {
+type SchemaContext = { settings: { noSchema: boolean }; progress: Progress };
+
+export function indexesForMemgraph({ settings }: SchemaContext, shape: Shape): Index[] {
   return settings.noSchema ? [] : allIndexes(shape);
+}
+
+/** For any other database than Memgraph. */
+export function indexesToMake(context: SchemaContext, shape: Shape): Index[] {
+  return withoutMemgraphIndexes(indexesForMemgraph(context, shape), context.progress);
 }

@@ -3,6 +3,7 @@ import type { WithReader } from "../staging/foldreader.js";
 import type { ServerMemory } from "../util/progress.js";
 import type { ServerError } from "./errors.js";
 import type { Index } from "./schema.js";
+import type { Simplifications } from "./simplified.js";
 
 /** Something to count. What is left out matches anything. */
 export type CountQuery =
@@ -22,8 +23,12 @@ export interface Capabilities {
   namesFromData: boolean;
   /** The items of a stored list may differ in type. */
   mixesLists: boolean;
-  /** It keeps only a duration's length, and a vector under an index in 32 bits. */
-  simplifiesValues?: boolean;
+  /** `SET n += …` neither logs nor undoes a change to a value that compares equal, such as from 5 to 5.0. */
+  skipsEqualValues?: boolean;
+  /** Set by `learnStorage`, for a server that gives some values back in another form. */
+  simplifies?: Simplifications;
+  /** Set by `learnStorage`: the properties that a constraint wants every node with a label to have. */
+  required?: { label: string; property: string; dropStatement: string }[];
   mostRows?: number;
   storageMode?: string;
 }
@@ -97,6 +102,8 @@ export interface Target {
   terminate(ids: string[]): Promise<void>;
   /** Waits for terminated transactions that can still write, where the server no longer lists them. */
   awaitTerminated?(aside: HeldTransaction["aside"]): Promise<void>;
+  /** Adds to `capabilities` what a comparison with this fold must know. `checkFit` does that too. */
+  learnStorage?(fit: Omit<Fit, "keepsData">): Promise<void>;
   /** Refuses a fold that this server would not hold exactly. */
   checkFit(fit: Fit): Promise<void>;
   /** Throws if the account may not write these rows or make these indexes. It changes nothing. */

@@ -189,9 +189,6 @@ export async function stageDump(duck: Duck, files: InputFile[], folder: string, 
   // A row that was lost is in no set, so it counts with the first.
   if (vertices[0]) vertices[0].rejected = await lost(true);
   if (edges[0]) edges[0][1].rejected = await lost(false);
-  const vectors = indexes.filter(({ kind }) => kind === "vector");
-  for (const column of [...vertexSets, ...edges.map(([set]) => set)].flatMap((set) => set.properties))
-    if (!column.role) column.dimensions = vectors.find((index) => index.properties.includes(column.name))?.dimensions;
   return {
     layout: { vertexSets, edgeSets: edges.map(([set]) => set), indexes },
     vertices,

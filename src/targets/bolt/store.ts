@@ -2,6 +2,7 @@ import { columnsOf } from "../../plan/plan.js";
 import { keyOf, type Shape } from "../../staging/folded.js";
 import type { EdgeRow, NodeRow, Row } from "../../staging/shards.js";
 import { at, groupBy } from "../../util/lists.js";
+import { roundVectors } from "../simplified.js";
 import type { EdgePlace, GraphStore, GraphTransaction, StoredEdge, StoredNode, Update } from "../store.js";
 import type { Capabilities } from "../target.js";
 import { storedProperties } from "../values.js";
@@ -17,6 +18,14 @@ const FROM_THE_SMALLER_END = "SKIP 0";
 const EDGE_OF_ROW = `MATCH (a), (b) WHERE id(a) = row.a AND id(b) = row.b WITH row, a, b ${FROM_THE_SMALLER_END} MATCH (a)-[r]->(b) WHERE id(r) = row.id`;
 
 const BARE: Omit<StoredNode, "id"> = { labels: [], properties: new Map() };
+
+/** A null for each property whose new value may compare equal to the stored one, so that the server sees a change. */
+function clearedFirst({ stored, changes }: Update<StoredNode | StoredEdge>): Record<string, null> {
+  const mayBeEqual = (before: unknown, after: unknown): boolean =>
+    typeof after === "object" ? typeof before === "object" && after !== null : Number(before) === Number(after);
+  const names = [...changes].filter(([name, value]) => mayBeEqual(stored.properties.get(name), value));
+  return Object.fromEntries(names.map(([name]) => [name, null]));
+}
 
 /**
  * Node ids come back as floats, and results as one row of lists, since the driver unpacks those several times faster.
@@ -185,7 +194,7 @@ class BoltTransaction implements GraphTransaction {
       source,
       target,
       type,
-      properties: storedProperties(stored),
+      properties: roundVectors(storedProperties(stored), this.capabilities.simplifies, "type", [type]),
     }));
   }
 
@@ -216,7 +225,10 @@ class BoltTransaction implements GraphTransaction {
   private async nodesOf<R>(columnar: Columnar<R>, match: string): Promise<[place: number, StoredNode][]> {
     const values = ["toFloat(i)", "toFloat(id(n))", "labels(n)", "properties(n)"];
     const found = await this.collect<[number, number, string[], object]>(columnar, match, ...values);
-    return found.map(([place, id, labels, stored]) => [place, { id, labels, properties: storedProperties(stored) }]);
+    return found.map(([place, id, labels, stored]) => {
+      const properties = roundVectors(storedProperties(stored), this.capabilities.simplifies, "label", labels);
+      return [place, { id, labels, properties }];
+    });
   }
 
   /** The values for each row of the statement's result. None may be null. */
@@ -236,13 +248,17 @@ class BoltTransaction implements GraphTransaction {
   private async update(updates: Update<StoredNode | StoredEdge>[], variable: string, match: string): Promise<number> {
     const changes = updates.map((update) => Object.fromEntries(update.changes));
     const { early, set } = takeEarly(this.capabilities.dropsEarlyTimes ? changes : []);
+    const cleared = this.capabilities.skipsEqualValues ? updates.map(clearedFirst) : [];
+    const clears = cleared.some((each) => Object.keys(each).length > 0);
     const rows = updates.map(({ stored }, index) => ({
       id: BigInt(stored.id),
       ...("type" in stored && { a: BigInt(stored.source), b: BigInt(stored.target) }),
       changes: changes[index],
       early: early[index],
+      ...(clears && { cleared: cleared[index] }),
     }));
-    const body = `${match} SET ${variable} += row.changes${set(variable, "row.early")}`;
+    const clear = clears ? ` SET ${variable} += row.cleared` : "";
+    const body = `${match}${clear} SET ${variable} += row.changes${set(variable, "row.early")}`;
     const text = `UNWIND $rows AS row ${body} RETURN count(*) AS count`;
     const [result] = await this.run<{ count: bigint }>({ text, parameters: { rows } });
     return Number(result?.count ?? 0);

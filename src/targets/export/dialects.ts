@@ -2,7 +2,7 @@ import { pathToFileURL } from "node:url";
 import { cypherText } from "../bolt/cypher.js";
 import { ANALYTICAL, TRANSACTIONAL } from "../memgraph/info.js";
 import { constraintStatement, indexStatement, schemaFor } from "../memgraph/schema.js";
-import { searchIndexes, searchStatement } from "../memgraph/search.js";
+import { createStatement, lateIndexes } from "../memgraph/search.js";
 import { schemaStatement } from "../neo4j/schema.js";
 import type { Index } from "../schema.js";
 import { type Entry, type ItemKind, itemKind } from "./rows.js";
@@ -71,7 +71,7 @@ export function memgraphDialect({ serverDir }: DialectSettings): Dialect {
     after: (indexes) => [
       `STORAGE MODE ${TRANSACTIONAL}`,
       ...schemaFor(indexes).constraints.map((constraint) => constraintStatement("CREATE", constraint)),
-      ...searchIndexes(indexes).map(searchStatement),
+      ...lateIndexes(indexes).map(createStatement),
       "CREATE SNAPSHOT",
     ],
     load: (file, body) =>

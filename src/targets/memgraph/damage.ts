@@ -1,6 +1,6 @@
 /** Values that Memgraph would store wrongly, or not at all. The server is asked, so that a mended one is not refused. */
 import { literal } from "../../duckdb/sql.js";
-import { type FoundValue, namedZones, refuseZone, ValueSearch, valuesOfType } from "../../fold/search.js";
+import { type FoundValue, ValueSearch, valuesOfType } from "../../fold/search.js";
 import type { FoldReader } from "../../staging/foldreader.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
@@ -52,10 +52,6 @@ export async function refuseDamagedValues(reader: FoldReader, context?: BoltCont
   for (const [type, condition, fault] of UNHELD) {
     const found = await valuesOfType(reader, type).find(condition);
     if (found) stop(found, `Memgraph ${fault}. Load it as STRING`);
-  }
-  for (const zone of context ? await namedZones(reader) : []) {
-    const statement = { text: "RETURN datetime({year: 2000, timezone: $zone})", parameters: { zone } };
-    if (!(await context?.connection.queryIfAllowed(statement))) await refuseZone(reader, zone, "Memgraph");
   }
   const fine = await timesOf(reader).find(FINE);
   if (fine && (await isDamaged(toBolt("DATETIME", "2000-01-01T00:00:00.000000001"))))

@@ -29,6 +29,13 @@ export async function storageMode(context: BoltContext): Promise<string | undefi
   return (await databaseInfo(context)).get("storage_mode") as string | undefined;
 }
 
+/** Whether a transaction is known to see no later writes. The user may have chosen a weaker isolation level. */
+export async function readsFromSnapshot(context: BoltContext): Promise<boolean> {
+  const info = await databaseInfo(context);
+  const level = info.get("storage_isolation_level") ?? info.get("global_isolation_level");
+  return level === "SNAPSHOT_ISOLATION" && info.get("storage_mode") !== ANALYTICAL;
+}
+
 async function readFlags({ connection }: BoltContext): Promise<Map<string, string>> {
   const rows = await connection.queryIfAllowed<{ name: string; current_value: string }>("SHOW CONFIG");
   return new Map(rows?.map(({ name, current_value }) => [name, current_value]));

@@ -1,4 +1,4 @@
-import type { Shape } from "../../staging/folded.js";
+import { mayHold, type Shape } from "../../staging/folded.js";
 import { SYSTEM_CLOCK } from "../../util/clock.js";
 import { GraphfoldError, messageOf } from "../../util/errors.js";
 import type { ServerMemory } from "../../util/progress.js";
@@ -18,20 +18,21 @@ import type {
   StoredIndex,
   Target,
 } from "../target.js";
-import { refuseBreaches, refuseEqualInstants } from "./constraints.js";
 import { countInMemgraph } from "./counts.js";
-import { refuseDamagedValues, refuseDamagingDisk, refuseSkippedTimes } from "./damage.js";
-import { ANALYTICAL, checkFlags, databaseInfo, keepsLog, ON_DISK, readMemory, storageMode } from "./info.js";
+import { type Definition, definitionsOf, isVectorIndex } from "./definitions.js";
+import { checkFit } from "./fit.js";
+import { ANALYTICAL, databaseInfo, keepsLog, ON_DISK, readMemory, storageMode } from "./info.js";
 import {
   adoptStateFile,
   awaitOthers,
   constraintsSetAside,
   createConstraints,
   enterLoadMode,
+  guardIndexes,
+  indexesSetAside,
   isNote,
   putBack,
   readNotes,
-  refuseReplica,
 } from "./modes.js";
 import {
   type Constraint,
@@ -44,7 +45,9 @@ import {
   schemaFor,
   storedIndexes,
 } from "./schema.js";
-import { isListedAs, refuseUnheldIndexes, searchIndexes, searchStatement } from "./search.js";
+import { createStatement, isSameDefinition, lateIndexes } from "./search.js";
+import { askZoneNames, storageRules } from "./storage.js";
+import { checkStoredVectors } from "./vectors.js";
 
 /** On disk, a transaction holds all that it touches in memory. */
 const MOST_ROWS_ON_DISK = 500;
@@ -59,11 +62,12 @@ export class MemgraphTarget extends BoltServer implements Target {
     dropsEarlyTimes: true,
     namesFromData: false,
     mixesLists: true,
-    simplifiesValues: true,
+    skipsEqualValues: true,
   };
   protected override readonly blocksSchema = true;
   private peak = 0;
   private hasSwitchedMode = false;
+  private keepsData = false;
 
   private constructor(
     context: BoltContext,
@@ -99,24 +103,15 @@ export class MemgraphTarget extends BoltServer implements Target {
     if ((await storageMode(this.context)) === ANALYTICAL) await aside(() => awaitOthers(this.context));
   }
 
-  async checkFit({ folded, indexes, keepsData, withReader }: Fit): Promise<void> {
-    const { context } = this;
-    await refuseReplica(context);
-    await checkFlags(context, folded);
-    refuseUnheldIndexes(indexes, this.version);
-    for (const index of indexes.filter(({ kind }) => kind === "vector"))
-      context.progress.notice(`Memgraph keeps ${describeIndex(index)} as floats of 32 bits, for its vector index.`);
-    // In a merge, the stored node may have the property that must exist.
-    const rules = (await this.schema()).constraints.filter(
-      ({ rule }) => rule !== "unique" && !(keepsData && rule === "exists"),
-    );
-    await withReader(async (reader) => {
-      await refuseDamagedValues(reader, context);
-      await refuseSkippedTimes(reader, context);
-      await refuseEqualInstants(reader, indexes);
-      await refuseBreaches(reader, rules);
-    });
-    if ((await storageMode(context)) === ON_DISK) await refuseDamagingDisk(context);
+  async learnStorage({ folded, indexes, withReader }: Omit<Fit, "keepsData">): Promise<void> {
+    const { context, capabilities } = this;
+    if (capabilities.simplifies) return;
+    const zones = mayHold(folded, "DATETIME") ? await withReader((reader) => askZoneNames(reader, context)) : new Map();
+    Object.assign(capabilities, await storageRules(context, await this.schema(), indexes, zones));
+  }
+
+  checkFit(fit: Fit): Promise<void> {
+    return checkFit(this, fit);
   }
 
   /** Listing indexes and constraints takes the same privileges as making them. */
@@ -128,7 +123,7 @@ export class MemgraphTarget extends BoltServer implements Target {
   }
 
   async begin({ keepsData }: BeginOptions): Promise<Capabilities> {
-    this.hasSwitchedMode = !keepsData;
+    [this.keepsData, this.hasSwitchedMode] = [keepsData, !keepsData];
     const mode = await enterLoadMode(this.context, this.version, keepsData);
     return {
       ...this.capabilities,
@@ -142,6 +137,7 @@ export class MemgraphTarget extends BoltServer implements Target {
   /** Never `DROP GRAPH`, which also takes the schema, triggers, streams and descriptions. */
   override async clear(): Promise<void> {
     const mode = await storageMode(this.context);
+    if (mode === ANALYTICAL) await guardIndexes(this.context);
     await this.deleteAll(mode);
     if (mode === ON_DISK) return;
     await this.askIfAllowed("FREE MEMORY");
@@ -161,12 +157,16 @@ export class MemgraphTarget extends BoltServer implements Target {
     return false;
   }
 
-  /** As the user has it: with the constraints that a load has set aside, and without its note. */
+  /** As the user has it: with what a load has set aside, and without its notes. */
   async schema(): Promise<{ indexes: ListedIndex[]; constraints: Constraint[] }> {
     const indexes = (await retried(this.context, () => listIndexes(this.connection))) ?? [];
     const stored = (await retried(this.context, () => listConstraints(this.connection))) ?? [];
     const { constraints } = joinSchemas({ indexes: [], constraints: [...stored, ...constraintsSetAside(indexes)] });
-    return { indexes: indexes.filter((index) => !isNote(index)), constraints };
+    return { indexes: [...indexes.filter((index) => !isNote(index)), ...indexesSetAside(indexes)], constraints };
+  }
+
+  async definitions(): Promise<Definition[]> {
+    return definitionsOf(this.context, (await this.schema()).indexes);
   }
 
   /** What this server can have of these. A notice names each that will not be unique. */
@@ -198,15 +198,20 @@ export class MemgraphTarget extends BoltServer implements Target {
     await putBack(this.context, this.version);
     this.hasSwitchedMode = false;
     await createConstraints(this.context, (await this.schemaFor(indexes)).constraints);
-    if (!(await this.addSearchIndexes(indexes))) await this.makeDurable();
+    // A vector search fails at a deleted node until the server has collected it.
+    if (this.keepsData && (await this.schema()).indexes.some(isVectorIndex)) await this.askIfAllowed("FREE MEMORY");
+    if (!(await this.addLateIndexes(indexes))) await this.makeDurable();
   }
 
   /** Makes those that are missing, durably. Returns whether there were any. */
-  async addSearchIndexes(indexes: Index[]): Promise<boolean> {
-    const asked = searchIndexes(indexes);
-    const listed = asked.length > 0 ? (await this.schema()).indexes : [];
-    const missing = asked.filter((index) => !listed.some((each) => isListedAs(index, each)));
-    for (const index of missing) await ask(this.context, searchStatement(index));
+  async addLateIndexes(indexes: Index[]): Promise<boolean> {
+    const asked = lateIndexes(indexes);
+    const stored = asked.length > 0 ? lateIndexes(await this.definitions()) : [];
+    const missing = asked.filter((index) => !stored.some((each) => isSameDefinition(index, each)));
+    for (const index of missing) {
+      if (index.kind === "vector" && this.keepsData) await checkStoredVectors(this.context, index);
+      await ask(this.context, createStatement(index));
+    }
     if (missing.length > 0) await this.makeDurable();
     return missing.length > 0;
   }

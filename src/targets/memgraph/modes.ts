@@ -1,7 +1,8 @@
 /**
- * Analytical mode is much faster, and takes no constraints. Before a load changes either, it leaves a note on the server:
- * an index on a label that no node has, whose name lists the constraints. So any later command, from any machine, can put
- * them and the mode back, and a crash keeps or loses the note together with the changes that it records.
+ * Analytical mode is much faster, takes no constraints, and does not keep text and point indexes up to date. Before a load
+ * changes the mode or drops any of those, it leaves a note on the server: an index on a label that no node has, whose name
+ * lists what was dropped. So any later command, from any machine, can put it all back, and a crash keeps or loses the note
+ * together with the changes that it records.
  */
 import { rm } from "node:fs/promises";
 import { z } from "zod";
@@ -9,6 +10,8 @@ import { readJson } from "../../staging/files.js";
 import { refuse } from "../../util/errors.js";
 import { ask, type BoltContext, isAtLeast, retried } from "../bolt/server.js";
 import { isServerError, ServerError } from "../errors.js";
+import type { Index } from "../schema.js";
+import { textOrPointIndex } from "./definitions.js";
 import { ANALYTICAL, storageMode, TRANSACTIONAL } from "./info.js";
 import {
   type Constraint,
@@ -16,32 +19,77 @@ import {
   constraintSchema,
   constraintStatement,
   indexStatement,
+  type ListedIndex,
   listConstraints,
   listIndexes,
   type MemgraphIndex,
 } from "./schema.js";
+import { createStatement, dropStatement, refuseTextIndexes } from "./search.js";
 
-const NOTE = "graphfold will put back transactional mode and ";
+const MODE_NOTE = "graphfold will put back transactional mode and ";
+const INDEX_NOTE = "graphfold will put back the indexes ";
 const SLOW_SWITCH_MS = 3000;
 
-export function isNote({ name }: MemgraphIndex): boolean {
-  return name.startsWith(NOTE);
+const listedIndexSchema = z.object({
+  kind: z.string(),
+  on: z.enum(["label", "type"]),
+  name: z.string(),
+  properties: z.array(z.string()),
+});
+
+const isModeNote = ({ name }: MemgraphIndex): boolean => name.startsWith(MODE_NOTE);
+
+export function isNote(index: MemgraphIndex): boolean {
+  return isModeNote(index) || index.name.startsWith(INDEX_NOTE);
 }
 
-function noteOf(constraints: Constraint[]): MemgraphIndex {
-  return { on: "label", name: NOTE + JSON.stringify(constraints), properties: [] };
+async function leaveNote(context: BoltContext, opening: string, items: object[]): Promise<void> {
+  await ask(context, indexStatement("CREATE", { on: "label", name: opening + JSON.stringify(items), properties: [] }));
 }
 
 /** Anyone who may make an index could have written a note, so it is data and never a statement. */
-export function constraintsSetAside(indexes: MemgraphIndex[]): Constraint[] {
-  const parse = ({ name }: MemgraphIndex): Constraint[] => {
+function itemsInNotes<T>(indexes: MemgraphIndex[], opening: string, schema: z.ZodType<T>): T[] {
+  const parse = ({ name }: MemgraphIndex): T[] => {
     try {
-      return z.array(constraintSchema).parse(JSON.parse(name.slice(NOTE.length)));
+      return z.array(schema).parse(JSON.parse(name.slice(opening.length)));
     } catch {
       return [];
     }
   };
-  return indexes.filter(isNote).flatMap(parse);
+  return indexes.filter(({ name }) => name.startsWith(opening)).flatMap(parse);
+}
+
+export function constraintsSetAside(indexes: MemgraphIndex[]): Constraint[] {
+  return itemsInNotes(indexes, MODE_NOTE, constraintSchema);
+}
+
+export function indexesSetAside(indexes: MemgraphIndex[]): ListedIndex[] {
+  return itemsInNotes(indexes, INDEX_NOTE, listedIndexSchema);
+}
+
+/** Whether the user has chosen analytical mode, and not a load that will switch back. */
+export async function staysAnalytical(context: BoltContext): Promise<boolean> {
+  return (await storageMode(context)) === ANALYTICAL && !(await readNotes(context)).some(isModeNote);
+}
+
+/** Drops the text and point indexes until `putBack`, which builds them from the rows as they then are. */
+export async function setIndexesAside(context: BoltContext, mode: string): Promise<void> {
+  const all = (await retried(context, () => listIndexes(context.connection))) ?? [];
+  // Analytical mode cannot drop a text index. A load that would outdate one has been refused.
+  const listed = all.filter((index) => (mode === ANALYTICAL ? index.kind === "point" : textOrPointIndex(index)));
+  if (listed.length > 0) await leaveNote(context, INDEX_NOTE, listed);
+  for (const index of listed.flatMap((each) => textOrPointIndex(each) ?? [])) await ask(context, dropStatement(index));
+}
+
+async function textIndexes(context: BoltContext): Promise<Index[]> {
+  const listed = (await retried(context, () => listIndexes(context.connection))) ?? [];
+  return listed.flatMap((index) => textOrPointIndex(index) ?? []).filter(({ kind }) => kind === "fulltext");
+}
+
+/** Before a wipe in analytical mode, which would leave text and point indexes with entries for deleted nodes. */
+export async function guardIndexes(context: BoltContext): Promise<void> {
+  refuseTextIndexes(await textIndexes(context));
+  await setIndexesAside(context, ANALYTICAL);
 }
 
 export async function readNotes(context: BoltContext): Promise<MemgraphIndex[]> {
@@ -57,7 +105,7 @@ export async function adoptStateFile(context: BoltContext, identity: string[]): 
   const remedy = state.edgeImportMode ? "EDGE IMPORT MODE INACTIVE" : `CREATE SNAPSHOT; STORAGE MODE ${TRANSACTIONAL}`;
   if (!state.identity.some((entry) => identity.includes(entry)))
     return progress.notice(`An earlier run may have left ${state.identity.at(-1)} in another mode. Run: ${remedy};`);
-  await ask(context, state.edgeImportMode ? remedy : indexStatement("CREATE", noteOf([])));
+  await (state.edgeImportMode ? ask(context, remedy) : leaveNote(context, MODE_NOTE, []));
   await rm(statePath);
 }
 
@@ -87,13 +135,15 @@ export async function createConstraints(context: BoltContext, constraints: Const
 export async function putBack(context: BoltContext, version: string): Promise<boolean> {
   const notes = await readNotes(context);
   if (notes.length === 0) return false;
-  if ((await storageMode(context)) === ANALYTICAL) {
+  if (notes.some(isModeNote) && (await storageMode(context)) === ANALYTICAL) {
     // The switch would wait for an open transaction for ever, where this gives up.
     await awaitOthers(context);
     // Before 3.8 the switch takes no snapshot. The mode goes back even if this one fails.
     const snapshot = isAtLeast(version, 3, 8) ? Promise.resolve() : ask(context, "CREATE SNAPSHOT");
     await snapshot.finally(() => switchTo(context, TRANSACTIONAL));
   }
+  for (const index of indexesSetAside(notes).flatMap((each) => textOrPointIndex(each) ?? []))
+    await ask(context, createStatement(index));
   await createConstraints(context, constraintsSetAside(notes)).catch((error: unknown) => {
     if (!isServerError(error, "fatal")) throw error;
     throw new ServerError("fatal", `A constraint that was set aside cannot be made again yet. ${error.message}`);
@@ -110,8 +160,9 @@ async function switchToAnalytical(context: BoltContext, version: string): Promis
   if (!replicas || !constraints) return "this user may not check for replicas and constraints";
   if (replicas.length > 0) return "replicas would miss writes made in analytical mode";
   try {
-    await ask(context, indexStatement("CREATE", noteOf(constraints)));
+    await leaveNote(context, MODE_NOTE, constraints);
     for (const constraint of constraints) await ask(context, constraintStatement("DROP", constraint));
+    await setIndexesAside(context, TRANSACTIONAL);
     await switchTo(context, ANALYTICAL);
     return undefined;
   } catch (error) {
@@ -135,8 +186,10 @@ export async function enterLoadMode(
   const ruledOut =
     (context.settings.storageMode === "keep" && "--storage-mode is keep") ||
     (keepsData && "the database holds data, and analytical mode cannot undo a failed write");
-  if (ruledOut) await putBack(context, version);
+  // A stopped load of an earlier release may have left a text index in place, which only transactional mode can drop.
+  if (ruledOut || (await textIndexes(context)).length > 0) await putBack(context, version);
   const mode = await storageMode(context);
+  if (mode === ANALYTICAL) await setIndexesAside(context, mode);
   if (mode !== undefined && mode !== TRANSACTIONAL) return mode;
   const obstacle =
     ruledOut || (mode ? await switchToAnalytical(context, version) : "this user may not read the storage mode");

@@ -70,9 +70,10 @@ export function joinSchemas(...schemas: MemgraphSchema[]): MemgraphSchema {
  * index, and only nodes have composite indexes or constraints.
  */
 export function schemaFor(asked: Index[], hasComposites = true): MemgraphSchema {
-  const indexes = asked.flatMap(({ on, name, properties, kind }) => {
-    if (kind && kind !== "text") return [];
-    const lists = hasComposites && on === "label" ? [properties] : properties.map((property) => [property]);
+  const indexes = asked.flatMap(({ on, name, properties, kind, memgraphStatement }) => {
+    if (memgraphStatement || (kind && kind !== "text")) return [];
+    const isWhole = properties.length === 0 || (hasComposites && on === "label");
+    const lists = isWhole ? [properties] : properties.map((property) => [property]);
     return [...(on === "label" ? [[]] : []), ...lists].map((list) => ({ on, name, properties: list }));
   });
   const constraints = asked

@@ -7,7 +7,7 @@ import { labelled, name } from "../bolt/cypher.js";
 import { ask, type BoltContext, BoltServer, isAtLeast, retried } from "../bolt/server.js";
 import { neo4jTransactions } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
-import { describeIndex, type Index, isSameIndex } from "../schema.js";
+import { describeIndex, type Index, isMemgraphIndex, isSameIndex, withoutMemgraphIndexes } from "../schema.js";
 import type { Capabilities, CountQuery, Fit, OpenTransaction, Target } from "../target.js";
 import { countInNeo4j } from "./counts.js";
 import { checkKeySizes } from "./limits.js";
@@ -53,7 +53,8 @@ export class Neo4jTarget extends BoltServer implements Target {
     );
   }
 
-  async checkFit({ folded, indexes, withReader }: Fit): Promise<void> {
+  async checkFit({ folded, indexes: all, withReader }: Fit): Promise<void> {
+    const indexes = withoutMemgraphIndexes(all, this.context.progress);
     checkKeySizes(folded, indexes);
     const vector = indexes.find(({ kind }) => kind === "vector");
     if (vector && /^\d/.test(this.version) && !isAtLeast(this.version, 5, 18))
@@ -83,7 +84,9 @@ export class Neo4jTarget extends BoltServer implements Target {
       });
     } while (types.length > 0);
     const stored = await this.indexes();
-    const missing = indexes.filter((index) => !stored.some((other) => isSameIndex(other, index)));
+    const missing = indexes.filter(
+      (index) => !isMemgraphIndex(index) && !stored.some((other) => isSameIndex(other, index)),
+    );
     for (const unique of new Set(missing.map((index) => index.unique))) {
       const index = missing.find((each) => each.unique === unique) as Index;
       // The server checks the privilege first, and then turns down a property that is named twice.
@@ -92,6 +95,18 @@ export class Neo4jTarget extends BoltServer implements Target {
         if (isServerError(error, "denied"))
           throw new ServerError("denied", `${error.message}, or add --no-schema to make no constraint or index`);
         if (!isServerError(error, "fatal")) throw error;
+      });
+    }
+    // An index of a copy may have a setting that this release does not take, such as too many dimensions.
+    for (const index of missing.filter(({ kind }) => kind)) {
+      await tryOut(schemaStatement(index)).catch((error: unknown) => {
+        // Neo4j 5.26 reports a bad setting as a fault of its own.
+        if (!(error instanceof ServerError && (error.kind === "fatal" || error.code.endsWith("ExecutionFailed"))))
+          throw error;
+        refuse(
+          `The ${index.kind} index on ${describeIndex(index)} cannot be made. ${error.message}. ` +
+            "Nothing was changed. Leave it out, or add --no-schema.",
+        );
       });
     }
   }
@@ -162,7 +177,7 @@ export class Neo4jTarget extends BoltServer implements Target {
   }
 
   finish(indexes: Index[]): Promise<void> {
-    return this.createIndexes(indexes);
+    return this.createIndexes(withoutMemgraphIndexes(indexes, this.context.progress));
   }
 
   count(queries: CountQuery[]): Promise<number[]> {

@@ -3,7 +3,7 @@ import { refuse } from "../../util/errors.js";
 import { quoted } from "../../util/wording.js";
 import { name } from "../bolt/cypher.js";
 import { ask, type BoltContext } from "../bolt/server.js";
-import { describeIndex, type Index, isSameIndex, searchTitle } from "../schema.js";
+import { describeIndex, type Index, isSameIndex, refuseIndexInTheWay, searchTitle } from "../schema.js";
 import type { StoredIndex } from "../target.js";
 
 /** Tells a later load that it may drop the index. */
@@ -60,14 +60,20 @@ export async function storedIndexes(context: BoltContext): Promise<Neo4jIndex[]>
   }));
 }
 
-/** `IF NOT EXISTS` would pass over such an index in silence, and leave queries the other one. */
+/** `IF NOT EXISTS` would pass over such an index in silence, and leave queries the other one, or none. */
 export function refuseOtherDefinitions(asked: Index[], stored: Neo4jIndex[]): void {
-  for (const index of asked.filter(({ kind }) => kind === "vector" || kind === "fulltext")) {
+  const named = asked.filter(({ kind }) => kind);
+  for (const index of named) {
+    const namesake = named.find((each) => each !== index && titleOf(each) === titleOf(index));
+    if (namesake)
+      refuse(
+        `The indexes on ${describeIndex(index)} and on ${describeIndex(namesake)} are both named ` +
+          `${quoted(titleOf(index))}, and Neo4j takes a name once. Nothing was changed. Rename one, or add --no-schema.`,
+      );
+    const isAskedForByName = index.kind === "vector" || index.kind === "fulltext";
+    if (!isAskedForByName && stored.some((each) => isSameIndex(each, index))) continue;
     const other = stored.find((each) => each.title === titleOf(index) || isSameIndex(each, index));
-    if (!other || schemaStatement(other) === schemaStatement(index)) continue;
-    refuse(
-      `The database's index ${quoted(other.title)} is in the way of the ${index.kind} index ${quoted(titleOf(index))} on ` +
-        `${describeIndex(index)}. Nothing was changed. Declare the index as it is stored, or run: ${other.dropStatement}`,
-    );
+    if (other && schemaStatement(other) !== schemaStatement(index))
+      refuseIndexInTheWay(other, other.dropStatement, index);
   }
 }

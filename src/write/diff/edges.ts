@@ -120,7 +120,7 @@ export async function diffEdges(
     const candidates = alike.map((row): Candidate => {
       const index = at(shape.edgeGroups, row.group).set;
       const [set, owned] = [at(shape.edgeSets, index), ownedBy(batch, "edges", index)];
-      return { row, set, owned, wanted: wantedOf(batch, columnsOf(set), row.values), matches: [] };
+      return { row, set, owned, wanted: wantedOf(batch, columnsOf(set), row.values, [typeOf(row)]), matches: [] };
     });
     const first = at(candidates, 0);
     const stored = byPlace.get(`${endsOf(first.row)},${typeOf(first.row)}`) ?? [];

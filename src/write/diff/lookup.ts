@@ -2,7 +2,7 @@ import { columnsOf } from "../../plan/plan.js";
 import { keyOf, type Shape } from "../../staging/folded.js";
 import type { NodeRow } from "../../staging/shards.js";
 import type { StoredNode } from "../../targets/store.js";
-import { type Properties, propertiesOf, spellNode } from "../../targets/values.js";
+import { type Properties, spellNode } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
 import { NodeIds } from "../ids.js";
 import { candidatesFor, type KeyIndex, keyText } from "../keyindex.js";
@@ -34,7 +34,7 @@ export function nameNode(shape: Shape, { labels, properties }: StoredNode): stri
 
 export function contentOf(batch: Batch, { group, values }: NodeRow): [labels: string[], Properties] {
   const { labels, set } = at(batch.shape.nodeGroups, group);
-  return [labels, wantedOf(batch, columnsOf(at(batch.shape.vertexSets, set)), values)];
+  return [labels, wantedOf(batch, columnsOf(at(batch.shape.vertexSets, set)), values, labels)];
 }
 
 async function findKeyless(batch: Batch, matched: NodeIds, rows: NodeRow[]): Promise<StoredNode[][]> {
@@ -50,7 +50,7 @@ async function findKeyless(batch: Batch, matched: NodeIds, rows: NodeRow[]): Pro
 async function findScanned(batch: Batch, scanned: KeyIndex, rows: NodeRow[]): Promise<StoredNode[][]> {
   const { shape, graph, keyLabels, vertexCount } = batch;
   const [key, names] = [keyOf(shape, at(rows, 0).group), keyNames(shape, at(rows, 0).group)];
-  const texts = rows.map(({ values }) => keyText(propertiesOf(key, values), names));
+  const texts = rows.map(({ values }) => keyText(wantedOf(batch, key, values, []), names));
   const ids = [...new Set(texts.flatMap((text) => candidatesFor(scanned, text)))];
   const byKey = groupBy(ids.length > 0 ? await graph.readNodes(ids) : [], (node) => keyText(node.properties, names));
   return rows.map(({ group, ordinal }, index) => {

@@ -3,15 +3,28 @@ import { keyOf } from "../../staging/folded.js";
 import { isProtected } from "../../staging/protectedrows.js";
 import type { NodeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredNode } from "../../targets/store.js";
-import { propertiesOf, spellAll, spellNode } from "../../targets/values.js";
+import { type Properties, propertiesOf, spellAll, spellNode } from "../../targets/values.js";
 import { at } from "../../util/lists.js";
-import { shortened } from "../../util/wording.js";
+import { quoted, shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
 import { isKeyless } from "../keyless.js";
 import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
 import { findNodes, hasLabels, keyNames } from "./lookup.js";
 import { diffProperties, noteErasure, ownedBy, wantedOf } from "./properties.js";
 import { staleNode } from "./stale.js";
+
+/** Stops the load if a constraint would turn down the node as it will be. A null is a property that is removed. */
+function noteRequired({ task, note }: Batch, labels: string[], properties: Properties, subject: () => string): void {
+  for (const { label, property, dropStatement } of task.capabilities.required ?? []) {
+    if (!labels.includes(label) || (properties.get(property) ?? null) !== null) continue;
+    note(
+      "obstacle",
+      () =>
+        `A constraint in the database wants ${quoted(property)} of ${quoted(label)} to exist, and ${subject()} would ` +
+        `have none. If the constraint is out of date, run: ${dropStatement};`,
+    );
+  }
+}
 
 /** Compares rows of one set with the database, and records the ids of those that it has. */
 export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSet<NodeRow, StoredNode>> {
@@ -31,13 +44,14 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
       spellNode(labels, propertiesOf(isKeyless(shape, row.group) ? columns : keyOf(shape, row.group), row.values));
     // Two identity spaces may share their labels and a key, and then only the values tell their nodes apart.
     const isEqual = ({ properties }: StoredNode): boolean =>
-      spellAll(properties) === spellAll(propertiesOf(columns, row.values));
+      spellAll(properties) === spellAll(wantedOf(batch, columns, row.values, labels));
     const node = (nodes.length > 1 && nodes.find(isEqual)) || nodes[0];
     batch.ids.set(row.ordinal, node?.id);
     if (!node) {
       missing.push(row);
       if (policy === "sync") result.differing.push(row.ordinal);
       if (action !== "diff") continue;
+      if (task.capabilities.required?.length) noteRequired(batch, labels, propertiesOf(columns, row.values), subject);
       note("difference", () => `${subject()} is missing`);
       note("created", () => shortened(spellNode(labels, propertiesOf(columns, row.values)), LONGEST_EXAMPLE));
       continue;
@@ -49,7 +63,7 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     if (action === "locate") continue;
     note("match", subject);
     if (isProtected(owned?.protectedRows, row.ordinal)) continue;
-    const wanted = wantedOf(batch, columns, row.values);
+    const wanted = wantedOf(batch, columns, row.values, [...labels, ...node.labels]);
     const changes = diffProperties(batch, {
       columns,
       wanted,
@@ -71,6 +85,10 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
         note(kind, () => `${stored()} is stored where the input has ${subject()}`);
     }
     if (changes.size + lacking.length + lostLabels.length === 0) continue;
+    if (action === "diff" && task.capabilities.required?.length) {
+      const kept = [...node.labels, ...lacking].filter((label) => !lostLabels.includes(label));
+      noteRequired(batch, kept, new Map([...node.properties, ...changes]), subject);
+    }
     updates.push({ stored: node, changes, labels: lacking, lostLabels });
     if (policy === "sync") result.differing.push(row.ordinal);
     addCount(result.changed, row.group);

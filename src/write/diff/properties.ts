@@ -1,7 +1,8 @@
 import type { Column } from "../../plan/plan.js";
 import { describeDoubt, doubtAboutErasing } from "../../staging/doubts.js";
 import type { Owned } from "../../staging/owned.js";
-import { type Properties, propertiesOf, spell, spellName, withWholeDays } from "../../targets/values.js";
+import { simplify } from "../../targets/simplified.js";
+import { type Properties, propertiesOf, spell, spellName } from "../../targets/values.js";
 import { shortened } from "../../util/wording.js";
 import type { Json } from "../../values/encoding.js";
 import type { Batch, Kind } from "../task.js";
@@ -16,22 +17,15 @@ export interface Pairing {
   subject(): string | Promise<string>;
 }
 
-/** A row's properties as the server would give them back. */
-export function wantedOf({ task }: Batch, columns: Column[], values: Json[]): Properties {
-  const wanted = propertiesOf(columns, values);
-  if (task.capabilities.simplifiesValues) for (const [name, value] of wanted) wanted.set(name, withWholeDays(value));
-  return wanted;
+/** A row's properties as the server would give them back. `names` are the row's labels, or its type. */
+export function wantedOf({ task }: Batch, columns: Column[], values: Json[], names: string[]): Properties {
+  const [wanted, { simplifies }] = [propertiesOf(columns, values), task.capabilities];
+  return simplifies ? simplify(wanted, simplifies, task.kind === "nodes" ? "label" : "type", names) : wanted;
 }
 
 /** Nothing, unless the policy keeps others' labels and properties. */
 export function ownedBy({ task: { owned } }: Batch, kind: Kind, set: number): Owned | undefined {
   return owned?.hasEverything ? undefined : owned?.[kind][set];
-}
-
-function isSameVector({ task }: Batch, { columns }: Pairing, name: string, ...lists: unknown[]): boolean {
-  const isRounded = task.capabilities.simplifiesValues && columns.some((each) => each.name === name && each.dimensions);
-  if (!isRounded || !lists.every(Array.isArray)) return false;
-  return new Set(lists.map((list) => `${list.map((item) => Math.fround(Number(item)))}`)).size === 1;
 }
 
 function typeOf(item: unknown): unknown {
@@ -82,7 +76,7 @@ export function diffProperties(batch: Batch, pairing: Pairing): Properties {
     const gathers =
       policy === "merge" && Array.isArray(before) && columns.some((column) => column.union && column.name === name);
     const value = gathers ? unionOf(batch, pairing, name, before, given as unknown[]) : given;
-    if (spell(value) !== spell(before) && !isSameVector(batch, pairing, name, value, before)) changes.set(name, value);
+    if (spell(value) !== spell(before)) changes.set(name, value);
   }
   for (const name of policy === "merge" ? [] : stored.keys()) {
     if (wanted.has(name) || (owned && !(owned.deletesRows && owned.properties.includes(name)))) continue;

@@ -6,10 +6,11 @@ import { ask, isAtLeast, retried } from "../../bolt/server.js";
 import { isServerError } from "../../errors.js";
 import type { Index } from "../../schema.js";
 import { IS_LOCAL, timesOf, timeZoneOf } from "../damage.js";
+import { definitionsOf } from "../definitions.js";
 import { ON_DISK, storageMode } from "../info.js";
 import type { MemgraphTarget } from "../memgraph.js";
-import { type ListedIndex, listConstraints, listIndexes, type MemgraphSchema } from "../schema.js";
-import { isListedAs, searchIndexes } from "../search.js";
+import { listConstraints, listIndexes, type MemgraphSchema } from "../schema.js";
+import { isSameDefinition, lateIndexes } from "../search.js";
 import { FIRST_RELEASES } from "./sections.js";
 
 const OVER_BOLT = "Nothing was changed. Load without --via snapshot.";
@@ -24,20 +25,21 @@ export async function schemaToKeep(target: MemgraphTarget, asked: Index[]): Prom
   )
     refuse(`This user may not list the indexes and constraints, which a snapshot would erase. ${OVER_BOLT}`);
   const stored = await target.schema();
-  // Those are made again after the recovery.
-  const isAsked = (listed: ListedIndex): boolean => searchIndexes(asked).some((index) => isListedAs(index, listed));
-  const schema = { ...stored, indexes: stored.indexes.filter((listed) => !isAsked(listed)) };
-  // A dot may be a path into a map, which the listing does not tell from a name. TTL works through an index of its own.
-  const other = schema.indexes.find(
-    ({ kind, name, properties }) =>
-      !/^(label|edge-type)(\+property)?$/.test(kind) || name === "TTL" || properties.join().includes("."),
-  );
-  if (other) refuse(`A snapshot would erase the ${other.kind} index on ${quoted(other.name)}. ${OVER_BOLT}`);
+  const definitions = await definitionsOf(context, stored.indexes);
+  const late = lateIndexes(definitions);
+  // The load's own are made again after the recovery. TTL works through an index of its own.
+  const other =
+    late.find((index) => !lateIndexes(asked).some((each) => isSameDefinition(each, index))) ??
+    definitions.find(({ name }) => name === "TTL");
+  if (other)
+    refuse(
+      `A snapshot would erase the ${other.kind ? `${other.kind} ` : ""}index on ${quoted(other.name)}. ${OVER_BOLT}`,
+    );
   for (const kind of ["ENUMS", "DESCRIPTIONS"]) {
     if ((await connection.queryIfAllowed(`SHOW ${kind}`))?.length)
       refuse(`A snapshot would erase the database's ${kind.toLowerCase()}. ${OVER_BOLT}`);
   }
-  return schema;
+  return { ...stored, indexes: definitions.filter((index) => !late.includes(index)) };
 }
 
 /** A snapshot has each time without a zone as an instant, which the server shows in its own zone. */
