@@ -1,17 +1,21 @@
 /** A running Neo4j or Memgraph, read as a dump. */
+import { createHash } from "node:crypto";
 import type { GraphRecord } from "../read/dump/apoc.js";
 import type { Value } from "../read/dump/graph.js";
 import { type Literal, valuesOf } from "../read/dump/literals.js";
-import { listed, quoted } from "../util/wording.js";
-import { ask } from "./bolt/server.js";
+import { readDuration } from "../values/durations.js";
+import { readPoint } from "../values/points.js";
+import { readDateTime, readTime } from "../values/times.js";
 import type { BoltTarget } from "./connect.js";
+import { schemaOfMemgraph, schemaOfNeo4j } from "./copyschema.js";
+import { isServerError } from "./errors.js";
+import { readsFromSnapshot } from "./memgraph/info.js";
 import { MemgraphTarget } from "./memgraph/memgraph.js";
-import { constraintStatement } from "./memgraph/schema.js";
-import { describeIndex, type Index } from "./schema.js";
 import { canonical } from "./values.js";
 
 const NODES = "MATCH (n) RETURN id(n) AS id, labels(n) AS labels, properties(n) AS own";
 const EDGES = "MATCH (a)-[r]->(b) RETURN id(a) AS id, id(b) AS to, type(r) AS type, properties(r) AS own";
+const WRITTEN_TO = "It was written to while it was read";
 
 interface Row {
   id: bigint;
@@ -21,60 +25,70 @@ interface Row {
   own: object;
 }
 
+/** A server has years and lengths that the later steps would cut. They hold whatever a file could have given. */
+const READERS = {
+  DATE: (text: string) => readDateTime(text, {}),
+  DATETIME: (text: string) => readDateTime(text, {}),
+  TIME: (text: string) => readTime(text, {}),
+  DURATION: readDuration,
+  POINT: (text: string) => readPoint(text, {}),
+};
+
+function objectValue(value: object): Value {
+  const noType = (what: string): Value => ({ problem: `is ${what}, which graphfold has no type for` });
+  try {
+    if ([null, Object.prototype].includes(Object.getPrototypeOf(value)))
+      return noType((value as { __type?: unknown }).__type === "mg_enum" ? "an enum value" : "a map");
+    if (ArrayBuffer.isView(value)) return noType("bytes");
+    const [type, text = ""] = canonical(value) ?? [];
+    if (type && READERS[type](text)) return [type, text];
+    return type || "year" in value
+      ? { problem: `is ${text || value}, which is out of graphfold's range` }
+      : noType(`a ${value.constructor.name}`);
+  } catch {
+    // For a time that JavaScript cannot place, the driver gives an object that throws when it is read.
+    return { problem: "is a time whose year or zone is out of graphfold's range" };
+  }
+}
+
 function toLiteral(value: unknown): Literal {
   if (typeof value !== "object" || value === null) return value as Literal;
-  if (Array.isArray(value)) return value.map(toLiteral);
-  // Neither server has another way to keep bytes or a VECTOR that graphfold can write.
-  const other: Value = {
-    problem: `is a ${value.constructor === Object ? "map" : value.constructor.name}, which graphfold has no type for`,
-  };
-  return { value: canonical(value) ?? other };
+  return Array.isArray(value) ? value.map(toLiteral) : { value: objectValue(value) };
 }
 
-async function schemaOf(target: BoltTarget, notices: string[]): Promise<Index[]> {
-  const leaveOut = (what: string): [] => {
-    notices.push(`This is not copied: ${what}.`);
-    return [];
-  };
-  if (target instanceof MemgraphTarget) {
-    const { indexes, constraints } = await target.schema();
-    const unique = constraints.flatMap((each): Index | [] =>
-      each.rule === "unique"
-        ? { on: "label", name: each.label, properties: each.properties, unique: true }
-        : leaveOut(constraintStatement("CREATE", each)),
-    );
-    const others = indexes.flatMap(({ kind, ...index }): Index | [] => {
-      if (kind === "point") return { ...index, unique: false, kind };
-      if (!/^(label|edge-type)(\+property)?$/.test(kind)) return leaveOut(`the ${kind} index on ${quoted(index.name)}`);
-      return index.properties.length > 0 ? { ...index, unique: false } : [];
-    });
-    return [...unique, ...others];
-  }
-  const text =
-    "SHOW CONSTRAINTS YIELD type, createStatement WHERE NOT type CONTAINS 'UNIQUENESS' RETURN createStatement AS statement";
-  for (const { statement } of await ask<{ statement: string }>(target.context, text)) leaveOut(statement);
-  const wide = await ask<{ title: string; names: string[] }>(
-    target.context,
-    "SHOW INDEXES YIELD name AS title, labelsOrTypes AS names WHERE size(names) > 1",
-  );
-  return (await target.indexes()).flatMap(({ title, on, name, properties, unique, kind, dimensions, similarity }) => {
-    const index = { on, name, properties, unique, kind, dimensions, similarity, title };
-    const names = wide.find((each) => each.title === title)?.names;
-    if (names) return leaveOut(`the index ${quoted(title)} on ${listed(names)}`);
-    return kind === "vector" && !dimensions
-      ? leaveOut(`the vector index on ${describeIndex(index)}, which has no dimensions`)
-      : index;
-  });
-}
-
-/** Memgraph reads from a snapshot. Neo4j has none, so there a write in the meantime fails the read. */
-export async function* copyLines(target: BoltTarget, notices: string[]): AsyncGenerator<string> {
-  const line = (record: GraphRecord): string => JSON.stringify(record);
-  const before = await target.bookmarks();
-  for (const index of await schemaOf(target, notices)) yield line({ index });
-  for await (const { id, labels, to, type, own } of target.connection.stream<Row>([NODES, EDGES])) {
+async function* rowLines({ connection }: BoltTarget): AsyncGenerator<string> {
+  for await (const { id, labels, to, type, own } of connection.stream<Row>([NODES, EDGES])) {
     const values = [...valuesOf(Object.entries(own).map(([name, value]) => [name, toLiteral(value)]))];
-    yield line(labels ? { node: `${id}`, labels, values } : { type, from: `${id}`, to: `${to}`, values });
+    const record: GraphRecord = labels
+      ? { node: `${id}`, labels, values }
+      : { type, from: `${id}`, to: `${to}`, values };
+    yield JSON.stringify(record);
   }
-  if (`${await target.bookmarks()}` !== `${before}`) throw new Error("It was written to while it was read");
+}
+
+/** For a server that has neither a snapshot to read from nor a count of its commits. The two reads must be equal. */
+async function* readTwice(source: BoltTarget): AsyncGenerator<string> {
+  const [first, second] = [createHash("sha256"), createHash("sha256")];
+  try {
+    for await (const line of rowLines(source)) {
+      first.update(line);
+      yield line;
+    }
+    for await (const line of rowLines(source)) second.update(line);
+  } catch (error) {
+    throw isServerError(error, "fatal") && /deleted|doesn't exist/.test(error.message) ? new Error(WRITTEN_TO) : error;
+  }
+  if (first.digest("hex") !== second.digest("hex")) throw new Error(WRITTEN_TO);
+}
+
+/** The graph as it was at one moment. Where a write may have come between two rows, the read fails, to be begun again. */
+export async function* copyLines(source: BoltTarget, notices: string[]): AsyncGenerator<string> {
+  const isMemgraph = source instanceof MemgraphTarget;
+  const before = await source.bookmarks();
+  for (const index of await (isMemgraph ? schemaOfMemgraph(source, notices) : schemaOfNeo4j(source, notices)))
+    yield JSON.stringify({ index } satisfies GraphRecord);
+  if (isMemgraph && !(await readsFromSnapshot(source.context))) return yield* readTwice(source);
+  yield* rowLines(source);
+  const isWhole = isMemgraph ? await readsFromSnapshot(source.context) : `${await source.bookmarks()}` === `${before}`;
+  if (!isWhole) throw new Error(WRITTEN_TO);
 }

@@ -1,10 +1,13 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { startNeo4j, stopNeo4j } from "../../scripts/neo4j/server.js";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { message } from "../../scripts/bolt/packstream.js";
+import { tagOf } from "../../scripts/bolt/proxy.js";
+import { freePort, startNeo4j, stopNeo4j } from "../../scripts/neo4j/server.js";
 import { load, query, verify } from "../../src/index.js";
-import { cypher, readGraph } from "../support/graph.js";
+import { cypher, emptyNeo4j, readGraph } from "../support/graph.js";
 import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
-import { project } from "../support/project.js";
+import { failureOf, project } from "../support/project.js";
 import { at, runs } from "../support/proxy.js";
+import { expectStoredOrRejected } from "../support/sourcevalues.js";
 
 startEachTestEmpty();
 
@@ -69,4 +72,70 @@ test("query takes parameters", async () => {
   const parameters = { n: 1, m: { x: [0.5, "') DELETE"] }, at: new Date(0) };
   const { rows } = await query("RETURN $n / 2 AS half, $m.x AS x, $at.year AS year LIMIT $n", { to, parameters });
   expect(rows).toEqual([{ half: 0, x: parameters.m.x, year: 1970 }]);
+});
+
+const LOGON = 0x6a;
+
+test("advice about the source names the source's flags", async () => {
+  const [proxy, options] = [await proxyTo(source.uri), { to, stagingDir: project().stagingDir }];
+  const refusal = message("FAILURE", { code: "Neo.ClientError.Security.Unauthorized", message: "Unauthorized" });
+  const usual = proxy.handler;
+  proxy.handler = async (bytes, link) => (tagOf(bytes) === LOGON ? [refusal] : usual(bytes, link));
+  for (const [location, more, advice] of [
+    [proxy.uri, {}, /Check --source-user and GRAPHFOLD_SOURCE_PASSWORD\.$/],
+    [source.uri, { sourceDatabase: "absent" }, /Check --source-database\.$/],
+    [`bolt://127.0.0.1:${await freePort()}`, {}, /that the input has its address/],
+  ])
+    expect((await failureOf(load(location, { ...options, ...more }))).message).toMatch(advice);
+});
+
+// These give the source other graphs, so they come last.
+describe("from a source with", () => {
+  const isCurrent = process.env.NEO4J_RELEASE === "current";
+
+  test("values of every type, each is stored as it is, or its row is a reject", async () => {
+    await emptyNeo4j(source.uri);
+    await expectStoredOrRejected(source.uri, to, {
+      asText: "[each IN [] + x.v | toString(each)]",
+      parameters: { bytes: Int8Array.of(1, 2) },
+      stored: [
+        ["[9223372036854775807]", "time('00:00:00.000000001-18:00')", "duration('P-13M40DT-0.000000001S')"],
+        ["date('-0044-03-15')", "date('-270000-01-01')", "localdatetime('-0001-12-31T23:59:59.999999999')"],
+        ["datetime('-0044-03-15T12:00+01:00')", "datetime('2020-10-25T02:30+01:00[Europe/Paris]')"],
+        ["datetime('2020-10-25T02:30+02:00[Europe/Paris]')", "duration({seconds: 999999999999999})"],
+        ["datetime('-0044-03-15T12:00[Europe/Paris]')", "datetime('1900-01-01T12:00[Europe/Amsterdam]')"],
+      ].flat(),
+      rejected: [
+        ["date('+10000-01-01')", "date('+999999999-12-31')", "date('-999999999-01-01')", "[date('+275760-09-13')]"],
+        ["localdatetime('+275760-09-13T23:00')", "datetime('+999999999-01-01T00:00+01:00')"],
+        ["datetime('+999999999-01-01T00:00[Europe/Paris]')", "[datetime('-999999-01-01T00:00[Asia/Tokyo]')]"],
+        ["duration({seconds: 9007199254740993})", "duration({days: 99999999999999})", "$bytes"],
+        ["time('12:00+01:00:30')", "datetime('2020-01-01T12:00+01:00:30')"],
+      ].flat(),
+    });
+  });
+
+  test("indexes that cannot be made as they are, each is named, or refused before the wipe", async () => {
+    await emptyNeo4j(source.uri);
+    const statements = [
+      "CREATE (:P {v: [1.0, 0.0], k: 1, s: 'a'})",
+      "CREATE TEXT INDEX taken FOR (n:P) ON (n.s)",
+      "CREATE FULLTEXT INDEX stems FOR (n:P) ON EACH [n.s] OPTIONS {indexConfig: {`fulltext.analyzer`: 'english'}}",
+      "CREATE FULLTEXT INDEX both FOR (n:P|Q) ON EACH [n.s]",
+    ];
+    const filtered = "CREATE VECTOR INDEX filtered FOR (n:P) ON n.v WITH [n.k]";
+    if (isCurrent) statements.push(`CYPHER 25 ${filtered} OPTIONS {indexConfig: {\`vector.dimensions\`: 2}}`);
+    for (const statement of statements) await cypher(source.uri, statement);
+    await cypher(to, "CREATE INDEX taken FOR (n:Old) ON (n.x)");
+    await cypher(to, "CREATE (:Old)");
+    const copy = () => load(source.uri, { to, stagingDir: project().stagingDir, replace: true });
+    const failure = await failureOf(copy());
+    expect([failure.exitCode, failure.message]).toEqual([2, expect.stringContaining("DROP INDEX `taken`")]);
+    expect((await readGraph(to)).nodes).toEqual(["Old{}"]);
+    await cypher(to, "DROP INDEX taken");
+    const { notices } = await copy();
+    for (const named of [/stems.*fulltext\.analyzer/, /both/, ...(isCurrent ? [/not copied.*filtered.*k/] : [])])
+      expect(notices).toContainEqual(expect.stringMatching(named));
+    expect(await readGraph(to)).toEqual(await readGraph(source.uri));
+  });
 });
