@@ -109,6 +109,16 @@ test.each([
   expect((await stateOf(server.uri)).constraints).toEqual(expect.arrayContaining(LOADED.constraints));
 });
 
+test("a stored text index finds the rows that the script of a LOAD CSV export loads", async () => {
+  const [to, input] = [await open(), social()];
+  await runAll(to, "CREATE TEXT INDEX names ON :person(name)");
+  const options = { stagingDir: input.stagingDir, format: "load-csv", dialect: "memgraph", out: input.path("out") };
+  const { command } = await exportGraph(input.manifest, options);
+  expect((await cli(["-c", command], { command: ["sh"], env: consoleFor(input, to) })).code).toBe(0);
+  const search = "CALL text_search.search_all('names', 'p3') YIELD node RETURN node.id AS id";
+  expect([await readGraph(to), await cypher(to, search)]).toEqual([input.graph, [{ id: 3n }]]);
+});
+
 test("the LOAD CSV export stores lists, times and booleans exactly", async () => {
   const rows = STORABLE.slice(3).map(({ any: _, ...row }) => row);
   const [to, { manifest, stagingDir, path }] = [

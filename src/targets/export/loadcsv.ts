@@ -184,9 +184,13 @@ export class LoadCsvExport {
 }
 
 function scriptFor(steps: string[][]): string {
+  const send = (statement: string): string => `printf '%s;\\n' ${shellWord(statement)} | mgconsole "$@"`;
+  // Analytical mode does not keep text and point indexes up to date.
+  const guard = (statement: string): string =>
+    statement === TO_ANALYTICAL ? `${send("SHOW INDEX INFO")} | grep -Eq '_text|point' || ` : "";
   const lines = steps.flatMap((step) => [
     "jobs=",
-    ...step.map((statement) => `printf '%s;\\n' ${shellWord(statement)} | mgconsole "$@" & jobs="$jobs $!"`),
+    ...step.map((statement) => `${guard(statement)}${send(statement)} & jobs="$jobs $!"`),
     `for job in $jobs; do wait "$job"${step.includes(TO_ANALYTICAL) ? " || :" : ""}; done`,
   ]);
   return [
