@@ -36,7 +36,9 @@ test("Memgraph's script hands over every statement as written: indexes, nodes, e
   write("bin/mgconsole", `#!/bin/sh\ncat >> '${path("heard")}'\n`);
   chmodSync(path("bin/mgconsole"), 0o755);
   execFileSync("sh", ["-c", command], { env: { PATH: `${path("bin")}:${process.env.PATH}` } });
-  expect(readFileSync(path("heard"), "utf8").split(";\n").sort()).toEqual(["", ...steps.flat()].sort());
+  expect(readFileSync(path("heard"), "utf8").split(";\n").sort()).toEqual(
+    ["", "SHOW INDEX INFO", ...steps.flat()].sort(),
+  );
   const kinds = steps.map((step) =>
     step.map((statement) => /DROP|INDEX|CONSTRAINT|nodes|relationships|SNAPSHOT|MODE/.exec(statement)[0]).join("+"),
   );

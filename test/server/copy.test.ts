@@ -1,3 +1,4 @@
+import neo4j from "neo4j-driver";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { message } from "../../scripts/bolt/packstream.js";
 import { tagOf } from "../../scripts/bolt/proxy.js";
@@ -97,7 +98,11 @@ describe("from a source with", () => {
     await emptyNeo4j(source.uri);
     await expectStoredOrRejected(source.uri, to, {
       asText: "[each IN [] + x.v | toString(each)]",
-      parameters: { bytes: Int8Array.of(1, 2) },
+      parameters: {
+        bytes: Int8Array.of(1, 2),
+        time: new neo4j.Time(12, 0, 0, 0, 3630),
+        moment: new neo4j.DateTime(2020, 1, 1, 12, 0, 0, 0, 3630),
+      },
       stored: [
         ["[9223372036854775807]", "time('00:00:00.000000001-18:00')", "duration('P-13M40DT-0.000000001S')"],
         ["date('-0044-03-15')", "date('-270000-01-01')", "localdatetime('-0001-12-31T23:59:59.999999999')"],
@@ -110,7 +115,7 @@ describe("from a source with", () => {
         ["localdatetime('+275760-09-13T23:00')", "datetime('+999999999-01-01T00:00+01:00')"],
         ["datetime('+999999999-01-01T00:00[Europe/Paris]')", "[datetime('-999999-01-01T00:00[Asia/Tokyo]')]"],
         ["duration({seconds: 9007199254740993})", "duration({days: 99999999999999})", "$bytes"],
-        ["time('12:00+01:00:30')", "datetime('2020-01-01T12:00+01:00:30')"],
+        ["$time", "$moment"],
       ].flat(),
     });
   });
@@ -133,6 +138,8 @@ describe("from a source with", () => {
     expect([failure.exitCode, failure.message]).toEqual([2, expect.stringContaining("DROP INDEX `taken`")]);
     expect((await readGraph(to)).nodes).toEqual(["Old{}"]);
     await cypher(to, "DROP INDEX taken");
+    await copy();
+    // Now the indexes are stored already.
     const { notices } = await copy();
     for (const named of [/stems.*fulltext\.analyzer/, /both/, ...(isCurrent ? [/not copied.*filtered.*k/] : [])])
       expect(notices).toContainEqual(expect.stringMatching(named));

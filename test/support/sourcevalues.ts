@@ -39,6 +39,16 @@ const EDGE_CASES = [
   ["0050", "1850", "1969", "9999"].map((year) => `datetime('${year}-07-01T12:00:00.250[Europe/Paris]')`),
 ].flat();
 
+/** Returns how many of these zones the server knows. Its list may be older than Node's. */
+function createZones(uri, zones) {
+  const time = "datetime({year: 2024, month: 7, day: 1, hour: 12, timezone: zone})";
+  const half = zones.length >> 1;
+  return cypher(uri, `UNWIND $zones AS zone CREATE (:Z {id: zone, v: ${time}})`, { zones }).then(
+    () => zones.length,
+    async () => half && (await createZones(uri, zones.slice(0, half))) + (await createZones(uri, zones.slice(half))),
+  );
+}
+
 /**
  * Puts each value on a node and on a relationship of `source`, and copies that to `to`. `stored` and `rejected` are
  * Cypher for the values that only this kind of server has. `asText` is how the server itself shows `x.v`.
@@ -50,11 +60,7 @@ export async function expectStoredOrRejected(source, to, { stored, rejected, asT
   await cypher(source, "CREATE (:Anchor), (:Unnameable {`__proto__`: 1})");
   const text = `MATCH (a:Anchor) UNWIND [${values.map((value, id) => `[${id}, ${value}]`)}] AS row ${create}`;
   await cypher(source, text, parameters);
-  await cypher(
-    source,
-    "UNWIND $zones AS zone CREATE (:Z {id: zone, v: datetime({year: 2024, month: 7, day: 1, hour: 12, timezone: zone})})",
-    { zones: ZONES },
-  );
+  expect(await createZones(source, ZONES)).toBeGreaterThan(400);
   const { stagingDir, rejects } = project();
   await load(source, { to, stagingDir, maxRejects: "unlimited", verify: "values" });
   const kept = BigInt(values.length - rejected.length);

@@ -62,7 +62,8 @@ export async function storedIndexes(context: BoltContext): Promise<Neo4jIndex[]>
 
 /** `IF NOT EXISTS` would pass over such an index in silence, and leave queries the other one, or none. */
 export function refuseOtherDefinitions(asked: Index[], stored: Neo4jIndex[]): void {
-  const named = asked.filter(({ kind }) => kind);
+  // The stored indexes that stay are among those that the database will have.
+  const named = asked.filter((index) => index.kind && !("dropStatement" in index));
   for (const index of named) {
     const namesake = named.find((each) => each !== index && titleOf(each) === titleOf(index));
     if (namesake)
