@@ -10,7 +10,8 @@ test.each(["a server", "the embedded file"])("a table that was emptied needs --a
   const { path, stagingDir } = project();
   const [source, to] = [path("shop.db"), place === "a server" ? server : path("graph.lbug")];
   const database = new Sqlite(source);
-  database.exec(`CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b (id INT PRIMARY KEY); CREATE TABLE unused (id INT PRIMARY KEY);
+  database.exec(`CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b (id INT PRIMARY KEY); 
+    CREATE TABLE unused (id INT PRIMARY KEY, boss INT REFERENCES a, owner INT REFERENCES a); CREATE TABLE c (boss INT REFERENCES a);
     CREATE TABLE pairs (x INT NOT NULL REFERENCES a, y INT NOT NULL REFERENCES a, PRIMARY KEY (x, y));
     INSERT INTO a VALUES (1); INSERT INTO b VALUES (1); INSERT INTO pairs VALUES (1, 1)`);
   const sync = { sync: true, maxDeletes: "unlimited" };
@@ -27,6 +28,8 @@ test.each(["a server", "the embedded file"])("a table that was emptied needs --a
     expect(message).not.toContain("unused");
   }
   expect(await count()).toBe(2);
+  // A table's first rows decide the type of its key.
+  database.exec("INSERT INTO unused VALUES (1, 1, 1), (2, NULL, NULL)");
   await load(source, { to, stagingDir, ...sync, allowEmpty: true });
-  expect(await count()).toBe(1);
+  expect(await count()).toBe(3);
 });

@@ -1,6 +1,6 @@
 import { name } from "../bolt/cypher.js";
 import { type Ladybug, textLiteral } from "./ladybug.js";
-import { plainName } from "./tables.js";
+import { plainName, tableName } from "./tables.js";
 
 /** A table as the file has it. */
 export interface StoredTable {
@@ -32,4 +32,22 @@ export async function readCatalog(database: Ladybug): Promise<Map<string, Stored
     });
   }
   return catalog;
+}
+
+/** Takes a node table out of the catalog, with its relationships. Returns the statements that do so in the file. */
+export function dropNodeTable(catalog: Map<string, StoredTable>, label: string): string[] {
+  const statements: string[] = [];
+  for (const [type, table] of catalog) {
+    const gone = table.pairs.filter((pair) => pair.includes(label));
+    table.pairs = table.pairs.filter((pair) => !gone.includes(pair));
+    if (gone.length > 0 && table.pairs.length === 0) {
+      catalog.delete(type);
+      statements.push(`DROP TABLE ${tableName(type)}`);
+    } else {
+      for (const [from, to] of gone)
+        statements.push(`ALTER TABLE ${tableName(type)} DROP FROM ${tableName(from)} TO ${tableName(to)}`);
+    }
+  }
+  catalog.delete(label);
+  return [...statements, `DROP TABLE ${tableName(label)}`];
 }

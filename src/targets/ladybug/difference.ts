@@ -12,7 +12,7 @@ import { quoted } from "../../util/wording.js";
 import { name } from "../bolt/cypher.js";
 import { EXAMPLES } from "../counts.js";
 import { spellName } from "../values.js";
-import type { StoredTable } from "./catalog.js";
+import { dropNodeTable, type StoredTable } from "./catalog.js";
 import { findObstacle } from "./doubts.js";
 import { type Ladybug, textLiteral } from "./ladybug.js";
 import {
@@ -76,6 +76,7 @@ export class Difference {
     const marks = this.reader.marksTable();
     await this.reader.duck.run(`CREATE TABLE spared AS FROM ${marks} WHERE NOT deletes`);
     const wanted = [...maker.nodeTables.values()];
+    for (const rows of wanted) await this.dropIfMistyped(rows);
     const stored = [...this.catalog].flatMap(([label, { key }]) => (key === undefined ? [] : label));
     for (const label of new Set([...wanted.map((each) => each.label), ...stored]))
       await this.compareNodes(
@@ -97,6 +98,15 @@ export class Difference {
 
   async apply(database: Ladybug): Promise<void> {
     for (const statement of [...this.statements.values()].flat()) await database.rows(statement);
+  }
+
+  /** A table that was made with no rows has only guesses for its types, so its first rows make it anew. */
+  private async dropIfMistyped({ label, columns, query }: NodeTable): Promise<void> {
+    const stored = this.catalog.get(label)?.columns;
+    if (!columns.some((column) => (stored?.get(column.name) ?? column.type) !== column.type)) return;
+    if ((await this.database.count(`(:${tableName(label)})`)) > 0) return;
+    if ((await this.reader.duck.number(`SELECT count(*) FROM (${query})`)) === 0) return;
+    for (const statement of dropNodeTable(this.catalog, label)) this.add("schema", statement);
   }
 
   private add(stage: (typeof STAGES)[number], statement: string): void {
