@@ -4,7 +4,7 @@ import type { Rows } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
 import { refuse } from "../../util/errors.js";
 import { quoted, suggestion } from "../../util/wording.js";
-import type { DuplicatePolicy, LoadPlan, Source } from "../plan.js";
+import { type DuplicatePolicy, type LoadPlan, type Source, saying } from "../plan.js";
 import { type Snapshot, takeSnapshot } from "../relational/snapshot.js";
 import { isTopic } from "../topic.js";
 import { bindConnectors, filesFor } from "./connectors.js";
@@ -97,5 +97,5 @@ export async function planFromDatabase(location: string, settings: ManifestSetti
   const snapshot = await takeSnapshot(store, location, ".");
   const { manifest = {}, notices = [] } = snapshot.mapping ?? {};
   const plan = await planFromManifest(manifest, settings, store, new Map([[publicLocation(location), snapshot]]));
-  return { ...plan, notices: [...notices, ...plan.notices] };
+  return saying({ ...plan, isDrafted: true }, ...notices);
 }

@@ -59,6 +59,12 @@ function inferredColumns(plan: LoadPlan, fillings: Filling[]): InferredColumn[] 
   });
 }
 
+/** A key of JSON, or a part of a nested value, is in no header. Only the records tell whether they have it. */
+function isNested({ whole, cells }: Table, { name, level }: Field): boolean {
+  const cell = cells.get(name);
+  return whole !== undefined && (level > 0 || (cell?.form === "json" && !cell.native));
+}
+
 async function columnUses(
   duck: Duck,
   plan: LoadPlan,
@@ -68,28 +74,26 @@ async function columnUses(
   // A vertex with no key is skipped or rejected, so that column cannot go missing unseen.
   const fillings = all.filter(({ kind, isKey, expr }) => !(isKey && kind === "nodes") && fieldsOf(expr).length > 0);
   const hasValues = ({ column }: Filling): boolean => Boolean(column?.observed.length);
-  // JSON has no header, and finding its keys takes a second read. Only a sync needs to tell no key from a null.
   const tables = inputs.map(({ table }) => table);
-  const unfilled = fillings.filter((each) => !hasValues(each)).flatMap(({ expr }) => fieldsOf(expr));
+  const unfilled = fillings
+    .flatMap((each) => (hasValues(each) ? [] : fieldsOf(each.expr)))
+    .filter((field) => tables.some((table) => isNested(table, field)));
+  // To tell a missing key from a null takes a second read, which only a sync needs.
   const absent = new Set(
     plan.syncs ? (await absentFields(duck, mapping.source, tables, unfilled)).map(({ field }) => field) : unfilled,
   );
-  return fillings.map((filling) => {
-    const fields = fieldsOf(filling.expr);
-    const has = (table: Table, field: Field): boolean => {
-      if (table.whole) return hasValues(filling) || !absent.has(field);
-      const cell = table.cells.get(field.name);
-      const isNested = field.level > 0 || (cell?.form === "json" && field.name.includes("."));
-      return isNested ? hasValues(filling) : cell !== undefined;
-    };
+  const has = (table: Table, field: Field): boolean =>
+    isNested(table, field) ? !absent.has(field) : field.level > 0 || table.cells.has(field.name);
+  return fillings.map(({ kind, set, property, expr }) => {
+    const fields = fieldsOf(expr);
     const lacking = inputs.filter(({ table }) => !fields.some((field) => has(table, field)));
     const [first] = lacking;
-    const what = first?.table.whole ? "record with the key" : "column";
+    const what = first && isNested(first.table, at(fields, 0)) ? "record with the key" : "column";
     return {
-      kind: filling.kind,
-      set: filling.set,
+      kind,
+      set,
       resource: mapping.source.name,
-      property: storedName(filling.property),
+      property: storedName(property),
       isInSome: lacking.length < inputs.length,
       lack: first && `${first.file.name} has no ${what} ${listed(fields.map(({ name }) => name))}`,
     };
