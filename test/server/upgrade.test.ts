@@ -1,18 +1,19 @@
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { expect, test } from "vitest";
 import { checkJob, load, resumeJob, showJobs } from "../../src/index.js";
-import { storedCase } from "../support/fixtures.js";
+import { FIXTURES, storedCase } from "../support/fixtures.js";
 import { cypher, edgeText, nodeText, readGraph } from "../support/graph.js";
 import { startEachTestEmpty, to } from "../support/neo4j.js";
-import { countsOf } from "../support/project.js";
+import { cli, countsOf, project } from "../support/project.js";
 
 startEachTestEmpty();
 
 /** Puts the staging directory and the database back as they were at the kill. */
-async function restore(name) {
+async function restore(name, format) {
   const [{ id }] = await cypher(to, "CALL db.info() YIELD id");
-  const made = storedCase(name, { storeId: id, uri: to });
+  const made = storedCase(name, { storeId: id, uri: to, format });
   for (const statement of made.statements) await cypher(to, statement);
   return made;
 }
@@ -32,16 +33,32 @@ const STORED = { people: [{ id: "99", name: "stored" }], payments: [{ from: "99"
 test.each([
   { name: "nodes", most: { person: 7, paid: 30 }, rejected: 1 },
   { name: "edges", most: { person: 0, paid: 20 }, rejected: 1 },
+  { name: "edges", format: 3, most: { person: 0, paid: 20 }, rejected: 1 },
   { name: "merge", most: { person: 0, paid: 25 }, rejected: 0, merge: true, stored: STORED },
-])("a load that f6d4ce4 left half done resumes: $name", async ({ name, most, rejected, merge, stored }) => {
-  const made = await restore(name);
-  const options = { to, stagingDir: made.stagingDir, maxRejects: 1, merge, verify: "values" };
-  const summary = await load(made.manifest, options);
-  expect(await readGraph(to)).toEqual(graphOf(made, stored));
-  expect(summary).toMatchObject({ resumed: true, rejected, seconds: { fold: 0 } });
-  const written = countsOf(summary, "written");
-  for (const type of ["person", "paid"]) expect(written[type]).toBeLessThanOrEqual(most[type]);
-  expect(countsOf(await load(made.manifest, options), "written")).toEqual({ person: 0, paid: 0 });
+])(
+  "a load that an earlier release left half done resumes: $name $format",
+  async ({ name, format, most, rejected, merge, stored }) => {
+    const made = await restore(name, format);
+    const options = { to, stagingDir: made.stagingDir, maxRejects: 1, merge, verify: "values" };
+    const summary = await load(made.manifest, options);
+    expect(await readGraph(to)).toEqual(graphOf(made, stored));
+    expect(summary).toMatchObject({ resumed: true, rejected, seconds: { fold: 0 } });
+    const written = countsOf(summary, "written");
+    for (const type of ["person", "paid"]) expect(written[type]).toBeLessThanOrEqual(most[type]);
+    expect(countsOf(await load(made.manifest, options), "written")).toEqual({ person: 0, paid: 0 });
+  },
+);
+
+test("a fold in which 18b917b misread a time is not loaded, though its input is unchanged", async () => {
+  const { folder, stagingDir } = project();
+  cpSync(join(FIXTURES, "format-3/zone/times.csv"), join(folder, "times.csv"));
+  cpSync(join(FIXTURES, "format-3/zone/staging"), stagingDir, { recursive: true });
+  const args = ["load", "--nodes", "times.csv", "--to", to, "--staging-dir", stagingDir];
+  const { code, stderr } = await cli(args, { cwd: folder });
+  expect([code, await cypher(to, "MATCH (n:T) RETURN toString(n.at) AS at")], stderr).toEqual([
+    0,
+    [{ at: "2024-01-01T12:00:00+09:00[Asia/Tokyo]" }],
+  ]);
 });
 
 test("f6d4ce4's job records open, and the killed job resumes without doubling its edges", async () => {
