@@ -140,6 +140,20 @@ describe("vector indexes", () => {
     await expectRefusal(to, () => input(to).run(), /"near".*f16/);
   });
 
+  test("a dump's own is refused before the wipe if a value does not fit it", async () => {
+    const { uri: to } = await startMemgraph();
+    await cypher(to, "CREATE (:Old)");
+    for (const value of ["[1.5]", "'text'", "['a', 'b']", "[1e300, 1.0]"]) {
+      const text = `${ownVector("EDGE INDEX near ON :R(v)")}; CREATE (:A)-[:R {v: ${value}}]->(:B);`;
+      const { path, stagingDir } = project({ "g.cypher": text });
+      await expectRefusal(
+        to,
+        () => load(path("g.cypher"), { to, stagingDir, replace: true }),
+        /2 numbers.*--no-schema/,
+      );
+    }
+  });
+
   test("one is not begun over stored values that do not fit, which would damage them", async () => {
     const { uri: to } = await startMemgraph();
     await cypher(to, "CREATE (:P {id: 9, v: [1.5]})");

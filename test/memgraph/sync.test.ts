@@ -124,3 +124,17 @@ test("points, times of day and durations are stored exactly, over Bolt and by sn
     expect(await cypher(to, isSame)).toEqual([{ same: Array(5).fill(true) }]);
   }
 });
+
+test("keys that are text tonight, and integers in the database, stop a merge", async () => {
+  const files = { "rows.jsonl": '{"id": 1, "name": "Ann"}\n', "rows.csv": "id,name\n1,Anne\n" };
+  const [base, delta] = Object.entries(files).map(([name, text]) => project({ [name]: text }, single(["id", "name"])));
+  await load(base.manifest, { to, stagingDir: base.stagingDir });
+  const { exitCode, message } = await failureOf(
+    load(delta.manifest, { to, stagingDir: delta.stagingDir, merge: true }),
+  );
+  expect([exitCode, message, (await readGraph(to)).nodes]).toEqual([
+    2,
+    expect.stringContaining('"id"'),
+    ['P{id:1n,name:"Ann"}'],
+  ]);
+});
