@@ -87,8 +87,9 @@ async function checkNotEmpty(run: RunContext, folded: Folded): Promise<void> {
 }
 
 /** The rows that stray quotes take in are missing from the fold, and a `delete_when` may have read the wrong row's mark. */
-function checkQuotes({ settings }: RunContext, { notices, marks }: Folded): void {
-  const doubts = notices.filter(tellsOfSwallowedRows);
+function checkQuotes({ settings, progress }: RunContext, { marks }: Folded): void {
+  // The run has the fold's notices, and also those of a draft, which read the same files first.
+  const doubts = progress.notices.filter(tellsOfSwallowedRows);
   if (doubts.length === 0 || !(settings.sync || settings.replace || (settings.merge && marks))) return;
   const lines = ["This load deletes rows, and its input may have been misread. Nothing was written.", ...doubts];
   throw new GraphfoldError("rejected", lines.join("\n  "));

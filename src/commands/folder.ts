@@ -8,7 +8,7 @@ import { findHeader } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
 import type { FoundFile } from "../sources/found.js";
 import type { Store } from "../sources/store.js";
-import { GraphfoldError } from "../util/errors.js";
+import { GraphfoldError, refuse } from "../util/errors.js";
 import { Progress } from "../util/progress.js";
 import { listed } from "../util/wording.js";
 import { draftFor, isTable } from "./drafting.js";
@@ -51,6 +51,9 @@ export async function planFromFolder(
   }
   const progress = new Progress();
   const draft = await draftFor(found, PLAIN_TEXT, { settings, progress });
+  const [empty] = draft.emptyFiles;
+  if (empty && (settings.sync || settings.replace) && !settings.allowEmpty)
+    refuse(`${empty} is empty. Nothing was written. Check what made it, or add --allow-empty if it is meant to be so.`);
   const plan = await planFromManifest(parse(draft.render(process.cwd())), settings, store);
   return saying(
     { ...plan, isDrafted: true },

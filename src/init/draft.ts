@@ -25,18 +25,22 @@ export interface Draft {
   render(base: string): string;
   /** What it assumes, a sentence each. */
   reasons: string[];
+  /** The names of the files that are left out because they have no columns. */
+  emptyFiles: string[];
 }
 
 export async function draftManifest(duck: Duck, files: InputFile[], progress: Progress): Promise<Draft> {
   await defineReaders(duck);
   const described: { file: InputFile; columns: string[] }[] = [];
+  const emptyFiles: string[] = [];
   for (const file of files) {
     const { columns: own, options } = await formatOf(file).describe(duck, file);
     checkWidth(file, own.length);
     const columns = own.length > 0 ? [...new Set([...own, ...partitionsOf(file).keys()])] : [];
-    if (columns.length === 0) progress.notice(`${file.name} has no columns, and is left out.`);
+    if (columns.length === 0) emptyFiles.push(file.name);
     else described.push({ file: { ...file, options: { ...file.options, ...options } }, columns });
   }
+  for (const name of emptyFiles) progress.notice(`${name} has no columns, and is left out.`);
   if (described.length === 0) refuse("These files hold no columns, so there is nothing to draft.");
   const formats = files.map(formatOf);
   const kinds = groupBy(described, ({ file, columns }) =>
@@ -50,5 +54,5 @@ export async function draftManifest(duck: Duck, files: InputFile[], progress: Pr
     datasets.push(await profile(duck, progress, named, at(parts, 0).columns));
   }
   await findRelations(duck, datasets);
-  return draftOf(datasets);
+  return { ...draftOf(datasets), emptyFiles };
 }

@@ -145,7 +145,7 @@ function withReasons(node: Node, reasons: string[]): Node {
   return Object.assign(node, { commentBefore: reasons.map((reason) => ` ${printable(reason)}`).join("\n") });
 }
 
-export function draftOf(datasets: Dataset[]): Draft {
+export function draftOf(datasets: Dataset[]): Omit<Draft, "emptyFiles"> {
   const names = new Names(datasets);
   const profile = { vertex_property_names: {} as Record<string, unknown>, edge_specs: [] as object[] };
   const referenceOf = (dataset: Dataset, reference: Reference): Entry => {

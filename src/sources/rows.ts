@@ -93,10 +93,14 @@ class RowWriter {
       return `[${Array.from(value as Iterable<unknown>, (item) => this.json(item, outer, true))}]`;
     const entries = value instanceof Map ? [...value] : Object.entries(value);
     const kind = Object.prototype.toString.call(value).slice(8, -1);
-    if (entries.length === 0 && kind !== "Object" && kind !== "Map") return unstorable(`a ${kind}`);
+    // Such an object keeps its state where nothing can read it.
+    const isPlain = value instanceof Map || (kind === "Object" && (value.constructor?.name ?? "Object") === "Object");
+    if (entries.length === 0 && !isPlain) return unstorable(`a ${kind === "Object" ? value.constructor.name : kind}`);
+    // As in JSON, `undefined` is no key at all. A null would tell a sync to clear the stored value.
+    const given = entries.filter(([, item]) => item !== undefined);
     const inner = (key: string): string | undefined =>
       outer === undefined ? undefined : outer ? `${outer}.${key}` : key;
-    return `{${entries.map(([key, item]) => `${JSON.stringify(`${key}`)}:${this.json(item, inner(`${key}`))}`)}}`;
+    return `{${given.map(([key, item]) => `${JSON.stringify(`${key}`)}:${this.json(item, inner(`${key}`))}`)}}`;
   }
 
   private note(path: string, type: FixedType): void {

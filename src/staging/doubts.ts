@@ -31,12 +31,16 @@ export function doubtsOf(folded: Folded, place: SetPlace, earlier: string[]): Do
   const rowSet = place.kind === "nodes" ? at(folded.vertexSets, place.set) : at(folded.edgeSets, place.set);
   const isKnownByValues = "parallel" in rowSet ? rowSet.parallel : rowSet.isKeyless;
   const identity = (isKnownByValues ? columnsOf(rowSet) : rowSet.key).map(({ name }) => name);
-  const missing = uses.flatMap((use): Doubt | [] => {
-    const { property, lack } = use;
-    if (!lack || (supplied.has(property) && !earlier.includes(columnId(use)))) return [];
-    const advice = "If it was renamed, map the new name with from. If it is meant to be gone, add --allow-empty.";
-    return { property, identifies: identity.includes(property), cause: lack, advice };
-  });
+  const earlierIds = new Set(earlier);
+  const lost = uses.filter((use) => earlierIds.has(columnId(use)));
+  // The resources that had the column come first, so that a message names the file that has changed.
+  const missing = [...lost, ...uses.filter(({ property }) => !supplied.has(property))].flatMap(
+    ({ property, lack }): Doubt | [] => {
+      if (!lack) return [];
+      const advice = "If it was renamed, map the new name with from. If it is meant to be gone, add --allow-empty.";
+      return { property, identifies: identity.includes(property), cause: lack, advice };
+    },
+  );
   const advice = "Correct the record, or leave such records out with the step's where, or add --allow-empty.";
   return [...missing, ...blankKeys.filter(isOf(place)).map(({ problem }) => ({ cause: problem, advice }))];
 }

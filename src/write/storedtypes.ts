@@ -1,5 +1,5 @@
 /** One odd value, or another file format, can change the type that is inferred for a column. The stored graph must not follow. */
-import { columnsOf } from "../plan/plan.js";
+import type { Column } from "../plan/plan.js";
 import type { InferredColumn } from "../staging/evidence.js";
 import { endsOf, type Folded } from "../staging/folded.js";
 import { keyLabels } from "../targets/schema.js";
@@ -39,22 +39,35 @@ function declaration(name: string, type: string, isHeader: boolean): string {
   return `Declare it in a manifest, as { name: ${quoted(name)}, ${declared} } to keep the stored type, or with another type to change it`;
 }
 
+/**
+ * The input's type that none of the stored values has. A property whose values each bring their own type may mix types.
+ * In a key, each one counts, since "5" would be another node than 5.
+ */
+function newType(column: Column, { isByValue, types }: InferredColumn, stored: unknown[]): string | undefined {
+  const alike = (type = ""): string => (isByValue ? type.replace("INT", "FLOAT") : type);
+  const known = new Set(stored.map((value) => alike(typeOfStored(value))));
+  return (column.type === "ANY" ? types : [column.type]).find((type) => !known.has(alike(type)));
+}
+
 /** Describes the first inferred column whose stored values are of another type, as far as a sample of them shows. */
 export async function findChangedType(target: Target, folded: Folded): Promise<string | undefined> {
   for (const inferred of groupBy(folded.evidence?.inferred ?? [], ({ kind, set }) => `${kind} ${set}`).values()) {
     const first = at(inferred, 0);
     const rowSet = first.kind === "nodes" ? at(folded.vertexSets, first.set) : at(folded.edgeSets, first.set);
     const byName = new Map(inferred.map((each) => [each.name, each]));
-    const columns = columnsOf(rowSet).filter(({ name, type }) => byName.has(name) && type !== "ANY");
+    const columns = [...rowSet.key, ...rowSet.properties.filter(({ type }) => type !== "ANY")].filter(({ name }) =>
+      byName.has(name),
+    );
     for (const rows of columns.length > 0 ? rowsToSample(folded, first) : []) {
       const samples = await target.sample?.(
         rows,
         columns.map(({ name }) => name),
       );
-      for (const { name, type } of columns) {
-        const alike = (each: string): string => (byName.get(name)?.isByValue ? each.replace("INT", "FLOAT") : each);
+      for (const column of columns) {
+        const { name } = column;
         const values = samples?.get(name)?.filter((value) => typeOfStored(value) !== undefined) ?? [];
-        if (values.length === 0 || values.some((value) => alike(`${typeOfStored(value)}`) === alike(type))) continue;
+        const type = values.length > 0 && newType(column, byName.get(name) as InferredColumn, values);
+        if (!type) continue;
         const [stored, title] = [`${typeOfStored(values[0])}`, rows.of === "nodes" ? rows.label : rows.type];
         return (
           `${quoted(name)} of ${quoted(`${title}`)} is stored as ${stored}, such as ${shortened(spell(values[0]))}, ` +

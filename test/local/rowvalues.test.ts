@@ -46,7 +46,20 @@ test("a program's own values keep their types", async () => {
 test("what no property can hold is a reject, and only in a field that is read", async () => {
   const cycle = {};
   cycle.self = cycle;
-  const odd = [() => 1, Symbol("s"), Promise.resolve(1), /a/, [1, undefined], 2n ** 64n];
+  const odd = [
+    () => 1,
+    Symbol("s"),
+    Promise.resolve(1),
+    /a/,
+    new (class Secret {
+      #text = "x";
+      toString() {
+        return this.#text;
+      }
+    })(),
+    [1, undefined],
+    2n ** 64n,
+  ];
   const rows = [{ v: 1, unread: odd, cycle }, { at: new Date(Number.NaN) }, ...odd.map((v) => ({ v }))];
   const { nodes, rejects } = await foldRows(
     rows.map((row, id) => ({ id, ...row })),

@@ -107,6 +107,47 @@ test.each([
   await verify(inputOf(path(name)), { to, stagingDir, sync: true });
 });
 
+test("under typed headers, a node whose label changes keeps what others gave it", async () => {
+  const { path, write, stagingDir } = project({ "n.csv": "id:ID,:LABEL\n1,Person\n2,Person\n3,Person\n" });
+  const [input, options] = [{ nodes: [path("n.csv")] }, { to, stagingDir }];
+  await load(input, options);
+  await cypher(to, "MATCH (n:Person) SET n.score = 7");
+  write("n.csv", "id:ID,:LABEL\n1,Person\n2,Customer\n3,\n");
+  await load(input, { ...options, sync: true, maxDeletes: 0, verify: "values" });
+  expect((await readGraph(to)).nodes).toEqual([
+    'Customer{id:"2",score:7n}',
+    'Person{id:"1",score:7n}',
+    '{id:"3",score:7n}',
+  ]);
+});
+
+test("one key of another type among a JSON file's stops a sync", async () => {
+  const night = nightly(to, { "people.jsonl": '{"id":1}\n{"id":5}\n' }, people([vertex("P", "id", "id")]));
+  await night.load();
+  expect(await night.refusal({ "people.jsonl": '{"id":1}\n{"id":"5"}\n' })).toMatch(/stored as INT.*has STRING/);
+});
+
+test("rows whose field has become undefined do not erase it", async () => {
+  const night = nightly(to, {}, people([vertex("P", "id", "id", "email")]));
+  await night.load({}, { rows: { people: [{ id: 1, email: "a@b" }] } });
+  const refusal = await night.refusal({}, { rows: { people: [{ id: 1, email: undefined }] } });
+  expect(refusal).toContain('would erase "email"');
+});
+
+test("a folder's sync stops at stray quotes and at an empty file, and takes a table with no key", async () => {
+  const parts = (second, fourth) => `id,name,size\n1,a,1\n${second}\n3,c,3\n${fourth}\n5,e,5\n`;
+  const { folder, write } = project({ "parts.csv": parts("2,b,2", "4,d,4"), "notes.csv": "text,n\nx,1\nx,1\n" });
+  const options = { to, stagingDir: project().stagingDir, sync: true, maxDeletes: "unlimited" };
+  await load(folder, options);
+  const before = await readGraph(to);
+  await load(folder, options);
+  write("parts.csv", parts('2,"b,2', '4,pipe 3",4'));
+  expect((await failureOf(load(folder, options))).message).toContain("look like whole rows");
+  write("parts.csv", "");
+  expect((await failureOf(load(folder, options))).message).toContain("parts.csv is empty");
+  expect(await readGraph(to)).toEqual(before);
+});
+
 test("a node with no key keeps what others gave it through a sync", async () => {
   const spec = people([{ name: "P", keyless: true, properties: ["name"] }]);
   const night = nightly(to, { "people.csv": "name\nAnn\nAnn\nBo\n" }, spec);

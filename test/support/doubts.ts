@@ -104,6 +104,23 @@ export function testDoubts(to) {
     expect(await night.ask(PEOPLE)).toEqual(BOTH.slice(0, 1));
   });
 
+  test("a file that ends inside its last record deletes and erases nothing", async () => {
+    const night = nightly(to, { "people.csv": `${CSV}31,Cy,50\n` }, people);
+    await night.load();
+    const { exitCode, message } = await failureOf(night.sync({ "people.csv": `${CSV}3` }));
+    expect([exitCode, message]).toEqual([3, expect.stringContaining("people.csv:4: the file ends inside this record")]);
+    await night.sync({}, { maxRejects: 1 });
+    expect(await night.ask(PEOPLE)).toEqual([...BOTH, '[31,"Cy",50]']);
+  });
+
+  test("a column that was empty at first takes the type of its first values", async () => {
+    const spec = { ...people, vertices: [vertex("P", "id", "id", "age")] };
+    const night = nightly(to, { "people.jsonl": '{"id":1,"age":null}\n' }, spec);
+    await night.load();
+    await night.sync({ "people.jsonl": '{"id":1,"age":5}\n' });
+    expect(await night.ask("MATCH (p:P) RETURN p.age")).toEqual(["[5]"]);
+  });
+
   test("a rejected record's row stays as it is, also where other records give its key", async () => {
     const files = { "people.csv": CSV, "knows.csv": "from,to,w\n1,2,5\n", "knows-too.csv": "from,to,w\n1,2,\n" };
     const night = nightly(to, files, {

@@ -38,6 +38,9 @@ function strictLayout(file: InputFile, { names, start }: CsvLayout, dialect: Dia
 }
 
 /** DuckDB reads a strict UTF-8 file on every core. csv-parse reads any other, and knows the line of each record. */
+const CUT_SHORT =
+  "the file ends inside this record, which has fewer fields than the others. Get the file again, or if it is whole, end its last line";
+
 class CsvTable implements Table {
   readonly cells = new Map<string, Cell>();
   readonly layoutKey?: string;
@@ -146,15 +149,17 @@ class CsvTable implements Table {
       const isQuoted = record.text[0] === dialect.quote;
       if (record.isTotal && isQuoted)
         progress.notice(`${file.name}:${record.line}: this last row looks like a total, and is loaded.`);
-      const values = record.isTotal && !isQuoted ? IS_TOTAL : this.valuesOf(record);
+      const read = record.isTotal && !isQuoted ? IS_TOTAL : this.valuesOf(record);
+      const isShort = typeof read !== "string" && read.length < columns.length && !file.options.byPosition;
+      // Where earlier records are short too, that is how the file is written.
+      const values = isShort && record.isOpen && !short ? CUT_SHORT : read;
       // Also for a reject, whose key would stand for only the first of the rows.
       if (!hasSwallowed && /[\r\n]/.test(record.text) && swallowsRows(record.text, dialect, columns.length)) {
         hasSwallowed = true;
         this.noteSwallowed(file, record.line);
       }
       if (typeof values === "string") return [values, ...columns.map((_, index) => record.fields[index] || undefined)];
-      if (values.length < columns.length && !file.options.byPosition)
-        short = { firstLine: record.line, ...short, count: (short?.count ?? 0) + 1 };
+      if (isShort) short = { firstLine: record.line, ...short, count: (short?.count ?? 0) + 1 };
       return [undefined, ...columns.map((_, index) => values[index])];
     };
     const inserted = await insertInBatches(duck, this.records(), ["error", ...columns], textsOf, statement);

@@ -6,6 +6,8 @@ import { countLineEnds, LARGEST_RECORD_BYTES, readText, type SourceLine, stopAt 
 
 export interface CsvRecord extends SourceLine {
   fields: string[];
+  /** It is the file's last record, and no line end follows it. */
+  isOpen?: boolean;
 }
 
 export interface Dialect {
@@ -123,7 +125,8 @@ export async function* readRecords(file: InputFile, dialect: Dialect): AsyncGene
     on_record: (fields: string[], { bytes }) => {
       let text = unparsed.toString("utf8", 0, bytes - offset);
       for (; comment && text.startsWith(comment); line++) text = text.replace(/^[^\r\n]*(\r\n?|\n)?/, "");
-      const record = { fields, line, text: text.replace(/(\r\n?|\n)$/, "") };
+      const bare = text.replace(/(\r\n?|\n)$/, "");
+      const record = { fields, line, text: bare, isOpen: bare.length === text.length };
       ready.push(delimiter === WHITESPACE ? { ...record, fields: withoutGaps(record, dialect) } : record);
       line += countLineEnds(text);
       unparsed = unparsed.subarray(bytes - offset);

@@ -48,6 +48,8 @@ function inferredColumns(plan: LoadPlan, fillings: Filling[]): InferredColumn[] 
   // Under typed headers an ID is text unless an option says otherwise, which is a default and no declaration.
   const isInferred = ({ kind, set, property, isKey, column }: Filling): boolean =>
     Boolean(column?.observed.length) &&
+    // Such a name is of a column that is not stored, as the labels or a row's number.
+    !storedName(property).startsWith("\0") &&
     (!property.type ||
       plan.isDrafted ||
       (isKey && kind === "nodes" && at(plan.vertexSets, set).convention !== undefined));
@@ -55,7 +57,8 @@ function inferredColumns(plan: LoadPlan, fillings: Filling[]): InferredColumn[] 
   return [...byColumn.values()].map((alike) => {
     const { kind, set, property } = at(alike, 0);
     const isByValue = alike.every(({ column }) => column?.type === "ANY");
-    return { kind, set, name: storedName(property), isByValue };
+    const types = [...new Set(alike.flatMap(({ column }) => column?.observed ?? []))];
+    return { kind, set, name: storedName(property), isByValue, types };
   });
 }
 

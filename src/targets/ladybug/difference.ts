@@ -141,6 +141,16 @@ export class Difference {
     return `SELECT ${[...ends, ...values]} FROM ${parquet(path)} AS stored(${all.map((_, index) => `v${index}`)})`;
   }
 
+  /** A column that has never had a value got its type by default, and may take another. */
+  private async dropIfUnused(table: string, column: string): Promise<void> {
+    const { key, columns } = this.catalog.get(table) as StoredTable;
+    const pattern = key === undefined ? `()-[x:${tableName(table)}]->()` : `(x:${tableName(table)})`;
+    const used = await this.database.rows(`MATCH ${pattern} WHERE x.${name(column)} IS NOT NULL RETURN 1 LIMIT 1`);
+    if (used.length > 0 || column === key) return;
+    columns.delete(column);
+    this.add("schema", `ALTER TABLE ${tableName(table)} DROP ${name(column)}`);
+  }
+
   private async columnsOf(
     table: string,
     rows: WantedRows | undefined,
@@ -152,13 +162,15 @@ export class Difference {
     for (const [index, column] of rows?.columns.entries() ?? []) {
       const hasValues = (await this.reader.duck.number(`SELECT count(c${index}) FROM (${rows?.query})`)) > 0;
       const isFilled = hasValues || always.includes(column.name);
+      if (hasValues && (stored.get(column.name) ?? column.type) !== column.type)
+        await this.dropIfUnused(table, column.name);
       const type = stored.get(column.name);
       if (column.name === ROW_NUMBER || (!isFilled && (this.catalog.has(table) || type))) continue;
       // The key of a set with no rows has no type of its own, unless an edge refers to a stored node by that key.
       const isTyped = hasValues || this.reader.folded.phantomCount > 0;
       if (isTyped && type && type !== column.type && !this.owned.hasEverything)
         refuse(
-          `${quoted(column.name)} of ${quoted(table)} is stored as ${type}, and the input has ${column.type}. Declare its type, or load with --replace.`,
+          `${quoted(column.name)} of ${quoted(table)} is stored as ${type}, and the input has ${column.type}. Declare the stored type, or change it with --replace.`,
         );
       if (!type && this.catalog.has(table))
         this.add("schema", `ALTER TABLE ${tableName(table)} ADD ${name(column.name)} ${column.type}`);

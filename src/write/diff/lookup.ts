@@ -1,5 +1,6 @@
 import { columnsOf } from "../../plan/plan.js";
 import { keyOf, type Shape } from "../../staging/folded.js";
+import { fitsPattern } from "../../staging/owned.js";
 import type { NodeRow } from "../../staging/shards.js";
 import type { StoredNode } from "../../targets/store.js";
 import { type Properties, spellNode } from "../../targets/values.js";
@@ -7,7 +8,7 @@ import { at, groupBy } from "../../util/lists.js";
 import { NodeIds } from "../ids.js";
 import { candidatesFor, type KeyIndex, keyText } from "../keyindex.js";
 import { isKeyless, ownedContent } from "../keyless.js";
-import type { Batch } from "../task.js";
+import type { Batch, Lookup } from "../task.js";
 import { wantedOf } from "./properties.js";
 
 export function indexName(label: string | undefined, properties: string[]): string {
@@ -64,6 +65,35 @@ async function findScanned(batch: Batch, scanned: KeyIndex, rows: NodeRow[]): Pr
   });
 }
 
+/** Each costs a statement for every chunk that has a new row. */
+const MOST_OTHER_LABELS = 50;
+
+/**
+ * An ID space has no label of its own, so a row whose label has changed is not found under its new one. Its node would
+ * be deleted with all that others have added to it. A sync therefore also looks under the space's other labels.
+ */
+async function findRelabelled(
+  { shape, graph, keyLabels, task }: Batch,
+  { indexed }: Lookup,
+  rows: NodeRow[],
+  matches: Map<NodeRow, StoredNode[]>,
+): Promise<void> {
+  const { group } = at(rows, 0);
+  const [{ set }, spaces = []] = [at(shape.nodeGroups, group), task.owned?.nodes];
+  if (at(shape.vertexSets, set).label !== undefined) return;
+  const labels = [...new Set(spaces[set]?.patterns?.flatMap((pattern) => pattern.labels))].filter(
+    (label) => label !== keyLabels[group] && indexed.has(indexName(label, keyNames(shape, group))),
+  );
+  const isOwn = (node: StoredNode): boolean =>
+    spaces.every((space, index) => fitsPattern(space, node) === (index === set));
+  for (const label of labels.slice(0, MOST_OTHER_LABELS)) {
+    const missing = rows.filter((row) => matches.get(row)?.length === 0);
+    if (missing.length === 0) return;
+    for (const [index, nodes] of (await graph.seekNodes(label, missing, false)).entries())
+      matches.set(at(missing, index), nodes.filter(isOwn));
+  }
+}
+
 /** The stored nodes that have each row's key. */
 export async function findNodes(batch: Batch, rows: NodeRow[]): Promise<Map<NodeRow, StoredNode[]>> {
   const { shape, graph, keyLabels, task } = batch;
@@ -79,6 +109,7 @@ export async function findNodes(batch: Batch, rows: NodeRow[]): Promise<Map<Node
         ? graph.seekNodes(label, part, task.action === "locate")
         : findScanned(batch, task.lookup.scanned, part));
     for (const [index, row] of part.entries()) matches.set(row, at(found, index));
+    await findRelabelled(batch, task.lookup, part, matches);
   }
   return matches;
 }
