@@ -12,7 +12,7 @@ import { checkUnchanged } from "../staging/unchanged.js";
 import { atPath, GraphfoldError, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { counted } from "../util/wording.js";
-import { findEmptiedTables } from "./emptied.js";
+import { findEmptiedParts } from "./emptied.js";
 import { withLocator } from "./foldinput.js";
 import { runsOf } from "./summary.js";
 
@@ -74,9 +74,7 @@ function checkTolerance({ plan, staging }: RunContext, { nodeGroups }: Folded, {
 async function checkNotEmpty(run: RunContext, folded: Folded): Promise<void> {
   const { settings } = run;
   if (settings.allowEmpty || !(settings.replace || settings.sync)) return;
-  // A sync finds the ends of edges in the database.
-  const parts = (folded.emptyParts ?? []).filter(({ onlyDangling }) => settings.replace || !onlyDangling);
-  parts.push(...(await findEmptiedTables(run, folded)));
+  const parts = await findEmptiedParts(run, folded);
   if (parts.length === 0) return;
   const lines = [
     `${settings.sync ? "--sync would delete rows" : "--replace would delete the graph"} for an input with empty parts. Nothing was written.`,

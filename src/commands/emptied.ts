@@ -42,20 +42,31 @@ async function countStored({ settings, progress }: RunContext, queries: CountQue
 }
 
 /**
- * Most databases have tables that are always empty. So in a load of a whole database, an empty table is the sign of a
- * failure upstream only if the graph holds rows for it.
+ * The parts of the input that are empty and should not be. Most databases have tables that are always empty, so an
+ * empty table is the sign of a failure upstream only if the graph holds rows for it.
  */
-export async function findEmptiedTables(run: RunContext, folded: Folded): Promise<EmptyPart[]> {
-  const empty = run.plan.sources.flatMap((source) => {
-    const query = source.mayBeEmpty && queryIfEmpty(folded, source);
-    return query ? { name: source.name, query } : [];
+export async function findEmptiedParts(run: RunContext, folded: Folded): Promise<EmptyPart[]> {
+  const { plan, settings } = run;
+  // A sync finds the ends of edges in the database.
+  const noted = (folded.emptyParts ?? []).filter(({ onlyDangling }) => settings.replace || !onlyDangling);
+  // In a load of a whole database, the fold notes no empty table, since each would be a notice.
+  const tables = plan.sources.flatMap((source, emptyTable) =>
+    source.mayBeEmpty && queryIfEmpty(folded, source)
+      ? { message: `The table ${quoted(source.name)} has no rows.`, emptyTable }
+      : [],
+  );
+  const parts: EmptyPart[] = [...noted, ...tables];
+  const asked = parts.flatMap((part) => {
+    const query = part.emptyTable !== undefined && queryIfEmpty(folded, at(plan.sources, part.emptyTable));
+    return query ? { part, query } : [];
   });
-  if (empty.length === 0) return [];
-  const stored = await countStored(
-    run,
-    empty.map(({ query }) => query),
-  );
-  return empty.flatMap(({ name }, index) =>
-    stored?.[index] === 0 ? [] : { message: `The table ${quoted(name)} has no rows.` },
-  );
+  const stored =
+    asked.length > 0
+      ? await countStored(
+          run,
+          asked.map(({ query }) => query),
+        )
+      : [];
+  const neverFilled = new Set(asked.flatMap(({ part }, index) => (stored?.[index] === 0 ? part : [])));
+  return parts.filter((part) => !neverFilled.has(part));
 }

@@ -16,17 +16,18 @@ async function emptyResources(context: FoldContext, plan: LoadPlan, hasPhantoms:
   const { duck, staged, files } = context;
   const resources = [...groupBy(staged.spans, ({ source }) => source)].map(([source, spans]) => {
     const [first, records] = [at(spans, 0).firstRecord, sum(spans.map((span) => span.records))];
-    return { ...at(plan.sources, source), first, end: first + records };
+    return { ...at(plan.sources, source), source, first, end: first + records };
   });
   const given = [...staged.vertices, ...staged.edges].flatMap(({ counts = [] }) => counts);
   const parts: EmptyPart[] = [];
-  for (const { name, first, end, mayBeEmpty, vertices, edges } of resources) {
+  for (const { name, source, first, end, mayBeEmpty, vertices, edges } of resources) {
     if (mayBeEmpty || (plan.isSequel && first === end)) continue;
     if (first < end && !plan.syncs && [...vertices, ...edges].some(({ deletes }) => deletes)) continue;
     const rows = sum(given.filter(({ firstRecord }) => firstRecord === first).map((step) => step.rows));
     const dangling = `SELECT count(*) FROM ${parquet(files.dangling())} WHERE record >= ${first} AND record < ${end}`;
     const noRows = `The resource ${quoted(name)} has no rows`;
-    if (first === end) parts.push({ message: `${noRows}.` });
+    const isTable = at(plan.sources, source).files.every(({ options }) => options.types);
+    if (first === end) parts.push({ message: `${noRows}.`, emptyTable: isTable ? source : undefined });
     else if (rows === 0) {
       parts.push({ message: `${noRows}: it has ${counted(end - first, "record")}, all blank, skipped or rejected.` });
     } else if (hasPhantoms && rows === (await duck.number(dangling))) {

@@ -1,6 +1,7 @@
 /** Gaps in tonight's input that a broken export would leave. A sync stops rather than erase stored data because of one. */
-import { columnsOf, LABELS } from "../plan/plan.js";
+import { type Column, columnsOf, LABELS, type VertexSet } from "../plan/plan.js";
 import { at } from "../util/lists.js";
+import { listed, quoted } from "../util/wording.js";
 import type { ColumnUse, SetPlace } from "./evidence.js";
 import type { Folded } from "./folded.js";
 
@@ -45,6 +46,19 @@ export function doubtsOf(folded: Folded, place: SetPlace, earlier: string[]): Do
   return [...missing, ...blankKeys.filter(isOf(place)).map(({ problem }) => ({ cause: problem, advice }))];
 }
 
+/** Nodes that were stored under another key would all be deleted and made again, without what others have added to them. */
+export function doubtsAboutKey({ name, key, isKeyless }: VertexSet<Column>, earlierKeys: string[][]): Doubt[] {
+  const names = isKeyless ? [] : key.map((column) => column.name);
+  return earlierKeys
+    .filter((earlier) => earlier.length > 0 && `${earlier.toSorted()}` !== `${names.toSorted()}`)
+    .map((earlier) => ({
+      property: earlier[0],
+      identifies: true,
+      cause: `The key of ${quoted(name)} has changed from ${listed(earlier)} to ${listed(names) || "none"}`,
+      advice: "Put the key back, or add --allow-empty to have those nodes made again.",
+    }));
+}
+
 export function doubtAboutErasing(doubts: Doubt[] = [], property: string): Doubt | undefined {
   return doubts.find((doubt) => (doubt.property ?? property) === property);
 }
@@ -56,6 +70,6 @@ export function doubtAboutDeleting(doubts: Doubt[] = [], has: (property: string)
 
 /** Without a `property`, the row that `subject` names would be deleted. */
 export function describeDoubt({ cause, advice }: Doubt, subject: string, property?: string): string {
-  const what = property === LABELS.name ? "a label" : JSON.stringify(property);
+  const what = property === LABELS.name ? "a label" : quoted(`${property}`);
   return `${cause}, and --sync would ${property === undefined ? "delete" : `erase ${what} from`} ${subject}. ${advice}`;
 }

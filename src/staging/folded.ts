@@ -58,6 +58,8 @@ export const FOLD_REVISION = 1;
 /** A file with no bytes, or a resource that gives no rows. */
 export interface EmptyPart {
   message: string;
+  /** The place in the plan of a resource that reads only a database, and got no record from it. */
+  emptyTable?: number;
   /** It does give edges, but each has an end that only a database with data could supply. */
   onlyDangling?: boolean;
 }

@@ -1,6 +1,6 @@
 import { columnsOf, graphFilesOf, type LoadPlan, type Source } from "../plan/plan.js";
 import { at } from "../util/lists.js";
-import { columnId, type Doubt, doubtsOf, isOf } from "./doubts.js";
+import { columnId, type Doubt, doubtsAboutKey, doubtsOf, isOf } from "./doubts.js";
 import { endsOf, type Folded, type GroupCounts, keyOf } from "./folded.js";
 import type { ProtectedRows } from "./protectedrows.js";
 
@@ -98,12 +98,20 @@ export function ownershipOf(plan: LoadPlan, folded: Folded, used: NamesInUse): O
       const { names = [], properties = [] } = pools?.[kind] ?? own;
       const declared = columnsOf(rowSet).flatMap(({ name, hidden, type }) => (hidden || type === "MAP" ? [] : name));
       const hasUnnamedReject = isWhole ? folded.records.rejected > 0 : folded.unnamedRejects?.[kind].includes(set);
+      // An ID space or a dump may have several keys at once.
+      const hasOneKey = "name" in rowSet && !rowSet.convention && !isWhole;
+      const ofKey = hasOneKey
+        ? doubtsAboutKey(
+            rowSet,
+            patterns.map(({ key }) => key),
+          )
+        : [];
       return {
         names,
         properties: [...new Set([...declared, ...properties])],
         patterns,
         deletesRows: !hasUnnamedReject,
-        doubts: doubtsOf(folded, { kind, set }, own.columns ?? []),
+        doubts: [...doubtsOf(folded, { kind, set }, own.columns ?? []), ...ofKey],
       };
     });
   return { nodes: ownedIn("nodes"), edges: ownedIn("edges"), pooled };
@@ -121,13 +129,11 @@ export function fitsPattern(
   );
 }
 
-/** A node that has values, and none under a name that the input uses, is another client's whatever its labels. */
+/** Where a pattern has no key, a node whose values are all under names that the input does not use is another client's. */
 export function isOwnNode(
-  owned: Pick<Owned, "patterns" | "properties">,
+  { patterns = [], properties }: Pick<Owned, "patterns" | "properties">,
   node: { labels: string[]; properties: Map<string, unknown> },
 ): boolean {
-  return (
-    fitsPattern(owned, node) &&
-    (node.properties.size === 0 || owned.properties.some((name) => node.properties.has(name)))
-  );
+  const mayBeKeyless = node.properties.size === 0 || properties.some((name) => node.properties.has(name));
+  return fitsPattern({ patterns: patterns.filter(({ key }) => key.length > 0 || mayBeKeyless) }, node);
 }

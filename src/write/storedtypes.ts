@@ -33,10 +33,15 @@ function rowsToSample(folded: Folded, { kind, set }: InferredColumn): CountQuery
   return [...new Set(labels)].slice(0, MOST_LABELS).map((each) => ({ of: "nodes", label: each }));
 }
 
-function declaration(name: string, type: string, isHeader: boolean): string {
-  if (isHeader) return `Give --id-type ${type === "STRING" ? "string" : "integer"}`;
-  const declared = type.endsWith("[]") ? `type: LIST, item_type: ${type.slice(0, -2)}` : `type: ${type}`;
-  return `Declare it in a manifest, as { name: ${quoted(name)}, ${declared} } to keep the stored type, or with another type to change it`;
+function declaration(name: string, stored: string, given: string, isHeader: boolean): string {
+  if (isHeader) return `Give --id-type ${stored === "STRING" ? "string" : "integer"}`;
+  const [kept, changed] = [stored, given].map((type) =>
+    type.endsWith("[]") ? `type: LIST, item_type: ${type.slice(0, -2)}` : `type: ${type}`,
+  );
+  return (
+    `Declare { name: ${quoted(name)}, ${kept} } to keep the stored type, or ${changed} to change it. ` +
+    "If there is no manifest yet, graphfold init drafts one"
+  );
 }
 
 /**
@@ -71,7 +76,7 @@ export async function findChangedType(target: Target, folded: Folded): Promise<s
         const [stored, title] = [`${typeOfStored(values[0])}`, rows.of === "nodes" ? rows.label : rows.type];
         return (
           `${quoted(name)} of ${quoted(`${title}`)} is stored as ${stored}, such as ${shortened(spell(values[0]))}, ` +
-          `and the input has ${type}. ${declaration(name, stored, "convention" in rowSet && Boolean(rowSet.convention))}.`
+          `and the input has ${type}. ${declaration(name, stored, type, "convention" in rowSet && Boolean(rowSet.convention))}.`
         );
       }
     }

@@ -1,8 +1,9 @@
+import Database from "libsql";
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { findServer, startPostgres } from "../../scripts/sources/databases.js";
 import { SOURCE_LOGIN } from "../../scripts/sources/serve.js";
-import { load, verify } from "../../src/index.js";
+import { init, load, verify } from "../../src/index.js";
 import { nightly, testDoubts } from "../support/doubts.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { startEachTestEmpty, to } from "../support/neo4j.js";
@@ -146,6 +147,25 @@ test("a folder's sync stops at stray quotes and at an empty file, and takes a ta
   write("parts.csv", "");
   expect((await failureOf(load(folder, options))).message).toContain("parts.csv is empty");
   expect(await readGraph(to)).toEqual(before);
+});
+
+test("a database's renamed key stops a sync, and its tables with no key or no rows do not", async () => {
+  const { path, write, stagingDir } = project();
+  const change = (sql) => {
+    const database = new Database(path("shop.sqlite"));
+    database.exec(sql);
+    database.close();
+  };
+  change(`CREATE TABLE item (id INTEGER PRIMARY KEY); CREATE TABLE log (v TEXT); CREATE TABLE unused (id INTEGER PRIMARY KEY);
+    INSERT INTO item VALUES (1); INSERT INTO log VALUES ('x')`);
+  const options = { to, stagingDir, sync: true, maxDeletes: "unlimited" };
+  await load(path("shop.sqlite"), options);
+  write("manifest.yaml", (await init([path("shop.sqlite")])).manifest);
+  await load(path("manifest.yaml"), options);
+  change("ALTER TABLE item RENAME id TO item_no");
+  expect((await failureOf(load(path("shop.sqlite"), options))).message).toContain('changed from "id" to "item_no"');
+  await load(path("shop.sqlite"), { ...options, allowEmpty: true });
+  expect((await readGraph(to)).nodes).toEqual(["item{item_no:1n}", 'log{v:"x"}']);
 });
 
 test("a node with no key keeps what others gave it through a sync", async () => {
