@@ -11,6 +11,8 @@ export interface InferredColumn extends SetPlace {
   name: string;
   /** Each value brought its own type, as in JSON. There, 1 and 1.5 in one column are no surprise. */
   isByValue: boolean;
+  /** Where a user would give it a type. */
+  declaredIn: "manifest" | "statement" | "--id-type";
   /** Those that its values have. */
   types: string[];
 }

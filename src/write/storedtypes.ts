@@ -33,8 +33,9 @@ function rowsToSample(folded: Folded, { kind, set }: InferredColumn): CountQuery
   return [...new Set(labels)].slice(0, MOST_LABELS).map((each) => ({ of: "nodes", label: each }));
 }
 
-function declaration(name: string, stored: string, given: string, isHeader: boolean): string {
-  if (isHeader) return `Give --id-type ${stored === "STRING" ? "string" : "integer"}`;
+function declaration({ name, declaredIn }: InferredColumn, stored: string, given: string): string {
+  if (declaredIn === "statement") return `Give its type in the statement: ${stored} keeps the stored one`;
+  if (declaredIn === "--id-type") return `Give --id-type ${stored === "STRING" ? "string" : "integer"}`;
   const [kept, changed] = [stored, given].map((type) =>
     type.endsWith("[]") ? `type: LIST, item_type: ${type.slice(0, -2)}` : `type: ${type}`,
   );
@@ -69,14 +70,14 @@ export async function findChangedType(target: Target, folded: Folded): Promise<s
         columns.map(({ name }) => name),
       );
       for (const column of columns) {
-        const { name } = column;
+        const [{ name }, evidence] = [column, byName.get(column.name) as InferredColumn];
         const values = samples?.get(name)?.filter((value) => typeOfStored(value) !== undefined) ?? [];
-        const type = values.length > 0 && newType(column, byName.get(name) as InferredColumn, values);
+        const type = values.length > 0 && newType(column, evidence, values);
         if (!type) continue;
         const [stored, title] = [`${typeOfStored(values[0])}`, rows.of === "nodes" ? rows.label : rows.type];
         return (
           `${quoted(name)} of ${quoted(`${title}`)} is stored as ${stored}, such as ${shortened(spell(values[0]))}, ` +
-          `and the input has ${type}. ${declaration(name, stored, type, "convention" in rowSet && Boolean(rowSet.convention))}.`
+          `and the input has ${type}. ${declaration(evidence, stored, type)}.`
         );
       }
     }

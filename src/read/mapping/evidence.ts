@@ -55,10 +55,12 @@ function inferredColumns(plan: LoadPlan, fillings: Filling[]): InferredColumn[] 
       (isKey && kind === "nodes" && at(plan.vertexSets, set).convention !== undefined));
   const byColumn = groupBy(fillings.filter(isInferred), ({ kind, set, property }) => `${kind} ${set} ${property.name}`);
   return [...byColumn.values()].map((alike) => {
-    const { kind, set, property } = at(alike, 0);
+    const { kind, set, property, isKey } = at(alike, 0);
+    const isId = isKey && kind === "nodes" && (property.narrows || at(plan.vertexSets, set).convention);
+    const declaredIn = plan.appends ? "statement" : isId ? "--id-type" : "manifest";
     const isByValue = alike.every(({ column }) => column?.type === "ANY");
     const types = [...new Set(alike.flatMap(({ column }) => column?.observed ?? []))];
-    return { kind, set, name: storedName(property), isByValue, types };
+    return { kind, set, name: storedName(property), isByValue, declaredIn, types };
   });
 }
 
