@@ -5,18 +5,21 @@ import { type RunContext, readerOf } from "../run/context.js";
 import type { StagingDirectory } from "../staging/directory.js";
 import { findDamaged, readJson, writeJson } from "../staging/files.js";
 import { type Folded, FoldFiles, tablesOf } from "../staging/folded.js";
-import { type NamesInUse, namesInUse, type Ownership, ownershipOf } from "../staging/owned.js";
+import { type NamesInUse, namesInUse, noLongerDeclared, type Ownership, ownershipOf } from "../staging/owned.js";
 import { protectedRowsOf } from "../staging/protectedrows.js";
 import { readFold } from "../staging/storedfold.js";
 import { at, groupBy } from "../util/lists.js";
 import { listed } from "../util/wording.js";
 import { namesInMaps } from "../values/encoding.js";
 
-/** In RDF and dumps, no header declares the properties. */
+/** No header declares the properties of RDF and dumps, or the paths in nested objects. */
 async function namesOf(run: RunContext, folded: Folded, earlier?: NamesInUse): Promise<NamesInUse> {
   const properties: Record<"vertices" | "edges", string[][]> = { vertices: [], edges: [] };
-  for (const { kind, set, columns } of graphFilesOf(run.plan) ? tablesOf(folded) : []) {
-    const names = columns.flatMap(({ name, hidden, type }) => (hidden || type === "MAP" ? [] : name));
+  const isUndeclared = (name: string): boolean => graphFilesOf(run.plan) !== undefined || name.includes(".");
+  for (const { kind, set, columns } of tablesOf(folded)) {
+    const names = columns
+      .flatMap(({ name, hidden, type }) => (hidden || type === "MAP" ? [] : name))
+      .filter(isUndeclared);
     for (const [index, { type }] of columns.entries()) {
       if (type !== "MAP") continue;
       const rows = await readerOf(
@@ -47,11 +50,17 @@ export async function rememberNames(run: RunContext, home: StagingDirectory): Pr
 }
 
 export async function findOwnership(run: RunContext, folded: Folded): Promise<Ownership> {
-  const owned = ownershipOf(run.plan, folded, await namesOf(run, folded, await readJson(run.staging.path("owned"))));
+  const used = await namesOf(run, folded, await readJson(run.staging.path("owned")));
+  const owned = ownershipOf(run.plan, folded, used);
   if (run.settings.allowEmpty || run.settings.replace)
     for (const each of [...owned.nodes, ...owned.edges]) each.doubts = [];
   if (run.settings.replace)
     return { ...owned, nodes: owned.nodes.map((each) => ({ ...each, deletesRows: true })), hasEverything: true };
+  const left = graphFilesOf(run.plan) ? [] : noLongerDeclared(folded, used);
+  if (left.length > 0)
+    run.progress.notice(
+      `The input no longer declares ${listed(left)}. What the last load stored under those names stays, until a load with --replace.`,
+    );
   const marks = folded.marks ? await readerOf(run, folded)((reader) => reader.marks()) : [];
   const rejects = marks.filter(({ hasValues }) => hasValues);
   for (const alike of groupBy(rejects, ({ set, target }) => `${set} ${target === null}`).values()) {

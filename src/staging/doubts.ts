@@ -59,8 +59,11 @@ export function doubtsAboutKey({ name, key, isKeyless }: VertexSet<Column>, earl
     }));
 }
 
+/** A property whose values are objects is stored as a property for each path, such as `address.city`. */
+export const isPartOf = (declared: string, stored: string): boolean => `${stored}.`.startsWith(`${declared}.`);
+
 export function doubtAboutErasing(doubts: Doubt[] = [], property: string): Doubt | undefined {
-  return doubts.find((doubt) => (doubt.property ?? property) === property);
+  return doubts.find((doubt) => doubt.property === undefined || isPartOf(doubt.property, property));
 }
 
 /** `has` tells whether the stored row has a property. */

@@ -1,6 +1,6 @@
 import { columnsOf, graphFilesOf, type LoadPlan, type Source } from "../plan/plan.js";
 import { at } from "../util/lists.js";
-import { columnId, type Doubt, doubtsAboutKey, doubtsOf, isOf } from "./doubts.js";
+import { columnId, type Doubt, doubtsAboutKey, doubtsOf, isOf, isPartOf } from "./doubts.js";
 import { endsOf, type Folded, type GroupCounts, keyOf } from "./folded.js";
 import type { ProtectedRows } from "./protectedrows.js";
 
@@ -95,7 +95,10 @@ export function ownershipOf(plan: LoadPlan, folded: Folded, used: NamesInUse): O
       const patterns = patternsIn(own);
       if (!isWhole && (!plan.sources.some(supplies) || plan.leftOut?.some(supplies)))
         return { names: [], properties: [], patterns, deletesRows: false };
-      const { names = [], properties = [] } = pools?.[kind] ?? own;
+      const { names = [], properties: earlier = [] } = pools?.[kind] ?? own;
+      const uses = folded.evidence?.columns.filter(isOf({ kind, set }));
+      // A path in a nested object is the input's for as long as the object is.
+      const properties = earlier.filter((name) => uses?.some(({ property }) => isPartOf(property, name)) ?? true);
       const declared = columnsOf(rowSet).flatMap(({ name, hidden, type }) => (hidden || type === "MAP" ? [] : name));
       const hasUnnamedReject = isWhole ? folded.records.rejected > 0 : folded.unnamedRejects?.[kind].includes(set);
       // An ID space or a dump may have several keys at once.
@@ -115,6 +118,26 @@ export function ownershipOf(plan: LoadPlan, folded: Folded, used: NamesInUse): O
       };
     });
   return { nodes: ownedIn("nodes"), edges: ownedIn("edges"), pooled };
+}
+
+/** The labels, relationship types and properties that an earlier load wrote, and that this input has no place for. */
+export function noLongerDeclared(folded: Folded, used: NamesInUse): string[] {
+  const present = new Map(
+    (["nodes", "edges"] as const).flatMap((kind) =>
+      (kind === "nodes" ? folded.vertexSets : folded.edgeSets).map(
+        (rowSet, set) => [nameOf(folded, kind, set), columnsOf(rowSet)] as const,
+      ),
+    ),
+  );
+  return Object.entries(used).flatMap(([id, { columns = [] }]) => {
+    // An edge set's id is its two ends and then its relation.
+    const [title, stored] = [`${[JSON.parse(id)].flat().at(-1)}`, present.get(id)];
+    if (!stored) return title;
+    const properties = new Set<string>(columns.map((column) => JSON.parse(column)[1]));
+    const isGone = (property: string): boolean =>
+      !property.startsWith("\0") && !stored.some(({ name }) => isPartOf(property, name));
+    return [...properties].filter(isGone).map((property) => `${title}.${property}`);
+  });
 }
 
 /** Whether a stored node has the labels and the key of one of the patterns. */

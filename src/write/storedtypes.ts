@@ -34,7 +34,7 @@ function rowsToSample(folded: Folded, { kind, set }: InferredColumn): CountQuery
 }
 
 function declaration({ name, declaredIn }: InferredColumn, stored: string, given: string): string {
-  if (declaredIn === "statement") return `Give its type in the statement: ${stored} keeps the stored one`;
+  if (declaredIn === "statement") return `Cast its column to the type that you want, as in $0::INT`;
   if (declaredIn === "--id-type") return `Give --id-type ${stored === "STRING" ? "string" : "integer"}`;
   const [kept, changed] = [stored, given].map((type) =>
     type.endsWith("[]") ? `type: LIST, item_type: ${type.slice(0, -2)}` : `type: ${type}`,

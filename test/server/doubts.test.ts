@@ -165,6 +165,10 @@ test("a database's renamed key stops a sync, and its tables with no key or no ro
   change("ALTER TABLE item RENAME id TO item_no");
   expect((await failureOf(load(path("shop.sqlite"), options))).message).toContain('changed from "id" to "item_no"');
   await load(path("shop.sqlite"), { ...options, allowEmpty: true });
+  change("ALTER TABLE item ADD note TEXT");
+  await load(path("shop.sqlite"), options);
+  change("DROP TABLE log; ALTER TABLE item DROP note");
+  expect((await load(path("shop.sqlite"), options)).notices.join()).toContain('no longer declares "item.note", "log"');
   expect((await readGraph(to)).nodes).toEqual(["item{item_no:1n}", 'log{v:"x"}']);
 });
 

@@ -113,6 +113,15 @@ export function testDoubts(to) {
     expect(await night.ask(PEOPLE)).toEqual([...BOTH, '[31,"Cy",50]']);
   });
 
+  test("a nested path that no record has any more is removed, unless its whole object has gone missing", async () => {
+    const spec = { ...people, vertices: [vertex("P", "id", "id", "flags")] };
+    const night = nightly(to, { "people.jsonl": '{"id":1,"flags":{"active":true,"banned":true}}\n' }, spec);
+    await night.load();
+    expect(await night.refusal({ "people.jsonl": '{"id":1,"marks":{"active":true}}\n' })).toContain('key "flags"');
+    await night.sync({ "people.jsonl": '{"id":1,"flags":{"active":true}}\n' });
+    expect(await night.ask("MATCH (p:P) RETURN p.`flags.active`, p.`flags.banned`")).toEqual(["[true,null]"]);
+  });
+
   test("a column that was empty at first takes the type of its first values", async () => {
     const spec = { ...people, vertices: [vertex("P", "id", "id", "age")] };
     const night = nightly(to, { "people.jsonl": '{"id":1,"age":null}\n' }, spec);
