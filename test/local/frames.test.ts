@@ -107,3 +107,16 @@ test.each([
 ])("%s has points where all of its shapes are, and otherwise text", async (name, expected) => {
   expect((await folding(fixture(name), single(["id", "geometry"]))).nodes).toEqual(expected);
 });
+
+test.each(both("decimals"))("%s keeps every digit of a decimal inside a struct", async (name) => {
+  const long = '"12345678901234567.89"';
+  const { nodes } = await folding(fixture(name), single(["id", "price", "trip", "prices"]));
+  const prices = JSON.stringify(`[{"long":${long}}]`);
+  expect(nodes).toEqual([
+    `P{id:1n,price.long:${long},price.short:1.25,prices:${prices},trip.long:${long},trip.wait:"P0M0DT3600S"}`,
+  ]);
+});
+
+test.each(both("int128"))("%s is refused, as its types cannot be known", async (name) => {
+  expect((await refusal(fixture(name), single(["id", "n"]))).message).toContain("128-bit integer. Cast that column");
+});

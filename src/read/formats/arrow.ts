@@ -2,7 +2,7 @@ import { literal, numbered } from "../../duckdb/sql.js";
 import type { InputFile } from "../../plan/plan.js";
 import { compressionOf } from "../../sources/bytes.js";
 import { REASONS } from "../../staging/staged.js";
-import { GraphfoldError, messageOf, refuse } from "../../util/errors.js";
+import { refuse } from "../../util/errors.js";
 import { at, range } from "../../util/lists.js";
 import type { TextFormat } from "../../values/text.js";
 import { LARGEST_RECORD_BYTES, type SourceLine } from "../decode.js";
@@ -19,6 +19,7 @@ import {
   pointIn,
   type RangeIndex,
   rangeIndexOf,
+  unreadableArrow,
 } from "./framemetadata.js";
 
 interface NamedColumn extends ArrowColumn {
@@ -30,7 +31,7 @@ type ArrowRecord = SourceLine & { texts: (string | undefined)[] };
 const ROWS_AT_ONCE = 2048;
 
 const unreadable = (file: InputFile) => (error: unknown) => {
-  throw new GraphfoldError("rejected", `${file.name} cannot be read as Arrow (${messageOf(error)}). Write it again.`);
+  throw unreadableArrow(`${file.name} cannot be read as Arrow`, error);
 };
 
 async function* readArrow(file: InputFile): AsyncGenerator<[NamedColumn[], ArrowRecord[], Metadata]> {

@@ -1,6 +1,7 @@
 import { type DataType, type Field, IntervalUnit, Precision, Type } from "@uwdata/flechette";
 import { dateText, dateTimeText, durationText, secondsOf, shortFloat, timeText } from "../../values/canonical.js";
 import { readFrameValue } from "../../values/frames.js";
+import { scalarFor } from "../../values/types.js";
 import { extensionOf, frameTypeOf } from "./frametypes.js";
 
 /** How the values of an Arrow type become text, and the DuckDB type that they then stand for. */
@@ -46,7 +47,7 @@ function jsonOf({ sqlType, textOf }: ArrowColumn): (value: unknown) => string {
     if (sqlType.endsWith("[]"))
       return `[${JSON.parse(text).map((item: string | null) => jsonOf(column(sqlType.slice(0, -2)))(item))}]`;
     if (sqlType === "DOUBLE" && /^-?\d+$/.test(text)) return `${text}.0`;
-    return /^(BIGINT|DOUBLE|BOOLEAN|DECIMAL)/.test(sqlType) ? text : JSON.stringify(text);
+    return ["INT", "FLOAT", "BOOL"].includes(scalarFor(sqlType)) ? text : JSON.stringify(text);
   };
 }
 

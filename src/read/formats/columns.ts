@@ -12,14 +12,29 @@ function formatFor(type: Scalar, { nullValues, nullTimes = nullValues }: TextFor
   return SCALARS[type].advice ? { ...PLAIN_FORMAT, nullValues: nullTimes } : PLAIN_FORMAT;
 }
 
+const isLongDecimal = (sqlType: string): boolean => sqlType.startsWith("DECIMAL") && scalarFor(sqlType) === "STRING";
+
+/** In JSON a decimal would be a float, so one that a float cannot hold is made text first, at any depth. */
+export function exactInJson(sql: string, sqlType: string): string {
+  const exact = sqlType.replace(/"[^"]*"|'[^']*'|DECIMAL\(\d+,\d+\)/g, (part) =>
+    isLongDecimal(part) ? "VARCHAR" : part,
+  );
+  return exact === sqlType ? sql : `(${sql})::${exact}`;
+}
+
 export function cellOf(column: string, sqlType: string, textFormat: TextFormat): Cell {
   const [, item = "", brackets] = /^(.*?)(\[\d*\])?$/s.exec(sqlType) ?? [];
   const native = { sql: column, type: sqlType };
   if (/^(STRUCT|MAP|UNION|JSON|VARIANT)|\]$/.test(item))
-    return { form: "json", sql: `json_given(to_json(${column}))`, type: "STRING", format: textFormat, native };
+    return {
+      form: "json",
+      sql: `json_given(to_json(${exactInJson(column, sqlType)}))`,
+      type: "STRING",
+      format: textFormat,
+      native,
+    };
   const type = scalarFor(item);
-  const isLongDecimal = item.startsWith("DECIMAL") && type === "STRING";
-  const caveat = isLongDecimal
+  const caveat = isLongDecimal(item)
     ? `is ${item}, which a float cannot hold exactly, so it is stored as text. Declare it a FLOAT to round it`
     : undefined;
   const cell = { type, format: item === "VARCHAR" ? textFormat : formatFor(type, textFormat), native, caveat };
@@ -31,7 +46,7 @@ export function cellOf(column: string, sqlType: string, textFormat: TextFormat):
     const sql = `list_transform(${column}, lambda member: ${text("member")})`;
     // By way of its text, a 32-bit 0.1 stays 0.1.
     const items = isExact ? `${column}::${item}[]` : item === "FLOAT" ? `${sql}::DOUBLE[]` : undefined;
-    return { ...cell, form: "list", sql, items, json: `to_json(${item === "BLOB" ? sql : column})` };
+    return { ...cell, form: "list", sql, items, json: `to_json(${item === "BLOB" || caveat ? sql : column})` };
   }
   return { ...cell, form: "text", sql: text(column), exact: isExact ? column : undefined };
 }

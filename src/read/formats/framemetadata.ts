@@ -1,4 +1,5 @@
 /** The JSON that pandas and GeoParquet's writers keep in the metadata of a Parquet or Arrow file. */
+import { GraphfoldError, messageOf } from "../../util/errors.js";
 
 export type Metadata = Map<string, string> | null | undefined;
 
@@ -9,6 +10,15 @@ export function jsonIn<T>(metadata: Metadata, key: string): Partial<T> | undefin
   } catch {
     return undefined;
   }
+}
+
+/** Polars writes 128-bit integers, which Arrow's format does not have. */
+export function unreadableArrow(problem: string, error: unknown): GraphfoldError {
+  const cause = messageOf(error);
+  const advice = /^128 must be/.test(cause)
+    ? ": it has a 128-bit integer. Cast that column to Int64 or String"
+    : ` (${cause}). Write it again`;
+  return new GraphfoldError("rejected", `${problem}${advice}.`);
 }
 
 export interface RangeIndex {

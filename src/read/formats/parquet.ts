@@ -3,7 +3,7 @@ import { literal, numbered, parquet } from "../../duckdb/sql.js";
 import { REASONS } from "../../staging/staged.js";
 import { at } from "../../util/lists.js";
 import { LARGEST_RECORD_BYTES } from "../decode.js";
-import { cellOf, fromFrame, matchCells } from "./columns.js";
+import { cellOf, exactInJson, fromFrame, matchCells } from "./columns.js";
 import { type Cell, checkWidth, type Format, textFormatOf } from "./format.js";
 import { geoColumnOf, pointIn } from "./framemetadata.js";
 import { arrowFieldsOf, type ParquetSchema, readSchema, unreadable } from "./parquetschema.js";
@@ -23,13 +23,13 @@ async function typedColumn(stored: Column, name: string, { metadata }: ParquetSc
   const point = pointIn(geo, geo?.encoding === "point" ? `to_json(${sql})` : `${sql}::VARCHAR`);
   if (point) return { sql: point, sqlType: "POINT" };
   if (!field || !/INT|TIMESTAMP/.test(sqlType)) return stored;
-  return (await import("./frametypes.js")).withFrameTypes(sql, field) ?? stored;
+  return (await import("./frametypes.js")).withFrameTypes(exactInJson(sql, sqlType), field) ?? stored;
 }
 
 /** Its values keep their types, and a record's line is its row number. */
 export const PARQUET: Format = {
   describe: async (duck, file) => ({ columns: namesOf(await readSchema(duck, file)) }),
-  async open(duck, file, wanted, progress) {
+  async open(duck, file, wanted) {
     const schema = await readSchema(duck, file);
     const { columns, index } = schema;
     checkWidth(file, columns.length);
@@ -39,7 +39,7 @@ export const PARQUET: Format = {
       ? `(SELECT *, (${index.start} + file_row_number * ${index.step})::BIGINT AS c${columns.length} FROM ${inFile})`
       : inFile;
     const types = await duck.rows<{ column_type: string }>(`DESCRIBE FROM ${from}`).catch(unreadable(file));
-    const [format, fields] = [textFormatOf(file.options), await arrowFieldsOf(file, schema, progress)];
+    const [format, fields] = [textFormatOf(file.options), await arrowFieldsOf(file, schema)];
     const [all, entries, computed] = [[] as Cell[], [] as string[], [] as string[]];
     for (const [place, { column_type }] of types.entries()) {
       const [{ name = "", rounded } = {}, stored] = [columns[place], { sql: `c${place}`, sqlType: column_type }];
@@ -54,7 +54,7 @@ export const PARQUET: Format = {
         ...(sql !== stored.sql && { exact: undefined, items: undefined }),
         ...(rounded && column_type.startsWith("DOUBLE") && { needsType: { reason, only: "FLOAT" } }),
       });
-      entries.push(`${literal(at(names, place))}, ${sql}`);
+      entries.push(`${literal(at(names, place))}, ${exactInJson(sql, sqlType)}`);
     }
     const cells = matchCells(file, names, all, wanted);
     const sizes = [...cells.values()].flatMap(({ form, type, sql }) =>

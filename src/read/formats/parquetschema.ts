@@ -4,8 +4,7 @@ import { exactPath } from "../../duckdb/sql.js";
 import type { InputFile } from "../../plan/plan.js";
 import { compressionOf } from "../../sources/bytes.js";
 import { GraphfoldError, messageOf, refuse } from "../../util/errors.js";
-import type { Progress } from "../../util/progress.js";
-import { fitsRows, type RangeIndex, rangeIndexOf } from "./framemetadata.js";
+import { fitsRows, type RangeIndex, rangeIndexOf, unreadableArrow } from "./framemetadata.js";
 
 /** DuckDB reads a longer decimal as a double. */
 const MOST_DIGITS = 38;
@@ -58,20 +57,14 @@ export async function readSchema(duck: Duck, file: InputFile): Promise<ParquetSc
 }
 
 /** By name, the fields of the Arrow table that the file was written from. */
-export async function arrowFieldsOf(
-  file: InputFile,
-  { metadata }: ParquetSchema,
-  progress: Progress,
-): Promise<Map<string, Field>> {
+export async function arrowFieldsOf(file: InputFile, { metadata }: ParquetSchema): Promise<Map<string, Field>> {
   const encoded = metadata.get(ARROW_SCHEMA);
   if (!encoded) return new Map();
   const { fieldsIn } = await import("./frametypes.js");
   try {
     return new Map(fieldsIn(Buffer.from(encoded, "base64")).map((field) => [field.name, field]));
   } catch (error) {
-    progress.notice(
-      `The Arrow schema in ${file.name} cannot be read (${messageOf(error)}), so its columns have Parquet's own types.`,
-    );
-    return new Map();
+    // Without the schema, a duration would load as a number, and a 128-bit integer as bytes.
+    throw unreadableArrow(`The Arrow schema in ${file.name} cannot be read`, error);
   }
 }
