@@ -12,7 +12,7 @@ import { digest } from "../util/digest.js";
 import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
 import type { InputFile, ReadOptions } from "./plan.js";
-import { linesOf, type MessageFormat } from "./topiclines.js";
+import { linesOf, type MessageFormat, WITNESSES } from "./topiclines.js";
 
 export const isTopic = (location: string): boolean => /^kafka(\+ssl)?:\/\//i.test(location);
 
@@ -46,6 +46,25 @@ interface Copy extends Position {
   continues: boolean;
 }
 
+/** Messages with a key and a value: those around each partition's first new offset, or else its oldest. */
+async function sampleOf(topic: Topic, firstNew: bigint[]): Promise<Message[]> {
+  const share = Math.ceil(WITNESSES / topic.partitions.length);
+  const sample: Message[] = [];
+  for (const partition of topic.partitions) {
+    const near = at(firstNew, partition.id) - BigInt(Math.ceil(share / 2));
+    const found: Message[] = [];
+    for (const start of near > partition.start ? [near, partition.start] : [partition.start]) {
+      for await (const messages of topic.messages({ ...partition, start })) {
+        found.push(...messages.filter(({ key, value }) => key && value).slice(0, share - found.length));
+        if (found.length === share) break;
+      }
+      if (found.length > 0) break;
+    }
+    sample.push(...found);
+  }
+  return sample;
+}
+
 async function copyTopic(topic: Topic, reading: Reading, readAt: number, add: AddFile): Promise<Copy> {
   const { name, format, merges, saved, rereads } = reading;
   if (saved) await checkSameLog(topic, name, saved);
@@ -57,7 +76,9 @@ async function copyTopic(topic: Topic, reading: Reading, readAt: number, add: Ad
   const origins = new OriginLog();
   // A merge deletes no key for being absent, and its next run reads the successors anyway.
   const successors = merges ? undefined : topic.successors();
-  const file = await add(inPieces(linesOf(read, format, deletes, origins, successors)));
+  const file = await add(
+    inPieces(linesOf(read, format, deletes, () => sampleOf(topic, firstNew), origins, successors)),
+  );
   if (saved) await checkTombstonesKept(topic, name, saved);
   return { ...position, file, origins: await add(origins.contents()), continues: saved !== undefined };
 }

@@ -5,9 +5,10 @@ import type { Message } from "../sources/kafka.js";
 import type { OriginLog } from "../sources/origins.js";
 import { at } from "../util/lists.js";
 import type { ReadOptions } from "./plan.js";
+import { tombstoneRows } from "./topickeys.js";
 
-/** Of a tombstone's row: the field that marks it, and the one that has a key which is no JSON object. */
-export const [TOMBSTONE, MESSAGE_KEY] = ["__tombstone", "__key"];
+/** About how many messages are read to learn what the keys name. */
+export const WITNESSES = 1000;
 
 export type MessageFormat = Pick<
   ReadOptions,
@@ -16,6 +17,17 @@ export type MessageFormat = Pick<
 
 type Place = Pick<Message, "partition" | "offset" | "timestamp">;
 
+/** A line end is a space between the parts of JSON, and an escape inside a text. */
+function onOneLine(json: string): string {
+  if (!/[\r\n]/.test(json)) return json;
+  let isInText = false;
+  return json.replace(/\\[\\"]|["\r\n]/g, (mark) => {
+    if (mark === '"') isInText = !isInText;
+    if (mark !== "\r" && mark !== "\n") return mark;
+    return isInText ? JSON.stringify(mark).slice(1, -1) : " ";
+  });
+}
+
 /** A message that cannot be read stays what it is, to be a reject. */
 function linesOfValue(
   value: Buffer,
@@ -23,7 +35,7 @@ function linesOfValue(
 ): string[] {
   if (encoding === "utf-8" && !isUtf8(value)) return [JSON.stringify(`Not UTF-8: ${value}`)];
   const text = new TextDecoder(encoding).decode(value);
-  if (format !== "csv" && format !== "tsv") return [text.replace(/[\r\n]+/g, " ")];
+  if (format !== "csv" && format !== "tsv") return [onOneLine(text)];
   try {
     const cast = (cell: string, { quoting }: { quoting: boolean }): string | null =>
       quoting || (cell && !nullValues.includes(cell)) ? cell : null;
@@ -39,11 +51,6 @@ function linesOfValue(
   } catch {
     return [JSON.stringify(text)];
   }
-}
-
-function tombstoneOf(key: Buffer): string {
-  const fields = /^\{(.*)\}$/s.exec(`${key}`.trim())?.[1]?.replace(/[\r\n]+/g, " ");
-  return `{"${TOMBSTONE}":true,${fields?.trim() || `"${MESSAGE_KEY}":${JSON.stringify(`${key}`)}`}}`;
 }
 
 /** A key moves to another partition when partitions are added, and only timestamps order two partitions. */
@@ -80,24 +87,36 @@ async function* inTimeOrder(partitions: AsyncGenerator<Message[]>[]): AsyncGener
 
 /**
  * A tombstone takes away the earlier messages of its key, so `read` is called twice. Where `deletes` says so, the
- * tombstone is also a row that deletes. `successors` come last, and only their values count.
+ * tombstone is also a row that deletes, and `sample` gives messages to explain its key. `successors` come last, and only their values count.
  */
 export async function* linesOf(
   read: () => AsyncGenerator<Message[]>[],
   format: MessageFormat,
   deletes: (tombstone: Message) => boolean,
+  sample: () => Promise<Message[]>,
   origins: OriginLog,
   successors?: AsyncGenerator<Message[]>,
 ): AsyncGenerator<string> {
   const lastTombstones = new Map<string | undefined, Place>();
-  for await (const messages of inTimeOrder(read()))
-    for (const { key, value, ...place } of messages)
-      if (key && value === null) lastTombstones.set(key.toString("latin1"), place);
+  const deleted: string[] = [];
+  for await (const messages of inTimeOrder(read())) {
+    for (const message of messages) {
+      const { key, value, ...place } = message;
+      if (!key || value !== null) continue;
+      lastTombstones.set(key.toString("latin1"), place);
+      if (deleted.length < WITNESSES && deletes(message)) deleted.push(`${key}`);
+    }
+  }
+  const witnesses = (deleted.length > 0 ? await sample() : []).flatMap(({ key, value }) =>
+    linesOfValue(value as Buffer, format).map((line) => ({ key: `${key}`, line })),
+  );
+  const rowOf = tombstoneRows(witnesses, deleted);
   const linesOfMessage = (message: Message): string[] => {
     const { key, value, partition, offset } = message;
     const last = lastTombstones.get(key?.toString("latin1"));
     if (value) return !last || isLater(message, last) ? linesOfValue(value, format) : [];
-    return key && last?.partition === partition && last.offset === offset && deletes(message) ? [tombstoneOf(key)] : [];
+    const isLast = last?.partition === partition && last.offset === offset;
+    return key && isLast && deletes(message) ? [onOneLine(rowOf(`${key}`))] : [];
   };
   async function* all(): AsyncGenerator<Message[]> {
     yield* inTimeOrder(read());

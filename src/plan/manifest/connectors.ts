@@ -13,6 +13,7 @@ import type { Connector } from "./grammar/connector.js";
 import type { Resource } from "./grammar/ingestion.js";
 import type { Manifest } from "./grammar/root.js";
 import type { Expressions } from "./sql.js";
+import { passingTombstones } from "./tombstones.js";
 import type { YamlPath } from "./yaml.js";
 
 export interface BoundConnector extends Connector {
@@ -91,7 +92,8 @@ async function filesOf(
   const table = snapshots.get(location)?.fileFor(connector);
   const { where, listDelimiter, dateFormat, nullValues: nullTimes } = options;
   if (table) return [{ ...table, options: { ...table.options, where, listDelimiter, dateFormat, nullTimes } }];
-  if (isTopic(location)) return [await spoolTopic(store, location, options, reader)];
+  if (isTopic(location))
+    return [await spoolTopic(store, location, { ...options, where: passingTombstones(where) }, reader)];
   return (await matchFiles(manifest, { ...connector, sub_path: location }, store)).map((file) => ({
     ...file,
     options,

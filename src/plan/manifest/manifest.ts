@@ -4,6 +4,7 @@ import type { Rows } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
 import { refuse } from "../../util/errors.js";
 import { quoted, suggestion } from "../../util/wording.js";
+import { field } from "../expr.js";
 import { type DuplicatePolicy, type LoadPlan, type Source, saying } from "../plan.js";
 import { type Snapshot, takeSnapshot } from "../relational/snapshot.js";
 import { isTopic } from "../topic.js";
@@ -62,17 +63,21 @@ export async function planFromManifest(
     const steps = { vertices: [], edges: [], levels: [], checks: [] };
     const kept = own.some(({ where }) => where !== undefined) ? ({ op: "kept" } as const) : undefined;
     addPipeline({ ...steps, ...sets, transforms, resource, expressions, kept, ends: [], notices }, path);
-    if (own.some((connector) => isTopic(locationOf(connector)))) addTombstones(steps, sets.vertexSets);
-    return { resource, own, steps };
+    const topics = own.filter((connector) => isTopic(locationOf(connector)));
+    const conditions = topics.map(({ where, path: place }) => expressions.condition(where, place, field));
+    if (topics.length > 0) addTombstones(steps, sets, conditions);
+    return { resource, own, topics, steps };
   });
   const drafts = all.filter(({ resource }) => chosen.has(resource.name));
   applyProfile(root, sets, manifest.schema.db_profile);
   const snapshots = taken ?? (await snapshotsFor([...new Set(drafts.flatMap(({ own }) => own))], dirname(file), store));
   const sources: Source[] = [];
-  for (const { resource, own, steps } of drafts) {
+  for (const { resource, own, topics, steps } of drafts) {
     const { name } = resource;
-    const topics = own.filter((connector) => isTopic(locationOf(connector))).map(({ path: _, ...rest }) => rest);
-    const reader = { resource: name, mapping: [manifest.schema, transforms, resource, topics] };
+    const reader = {
+      resource: name,
+      mapping: [manifest.schema, transforms, resource, topics.map(({ path: _, ...rest }) => rest)],
+    };
     const files = Object.hasOwn(rows, name)
       ? [await spoolRows(store, name, rows[name] as Rows)]
       : await filesFor(own, resource, { manifest: file, store, expressions, snapshots, reader });

@@ -1,0 +1,154 @@
+/** What a merge deletes for a topic's tombstones. */
+import { expect, test } from "vitest";
+import { cypher } from "../support/graph.js";
+import { names, useKafka } from "../support/kafka.js";
+import { startEachTestEmpty, to } from "../support/neo4j.js";
+import { failureOf, link, typed, vertex } from "../support/project.js";
+
+startEachTestEmpty();
+const kafka = useKafka();
+
+const message = (key, value) => ({
+  key: typeof key === "object" ? JSON.stringify(key) : `${key}`,
+  value: value && JSON.stringify(value),
+});
+const ids = async (label) =>
+  (await cypher(to, `MATCH (n:${label}) RETURN toString(n.id) AS id ORDER BY id`)).map(({ id }) => id);
+
+let topics = 0;
+/** Merges these messages, and then sends the later ones. */
+async function after(first, later, { pipeline = [{ vertex: "P" }], connector, ...schema } = {}) {
+  const name = `topic${topics++}`;
+  const topic = await kafka.topic(name);
+  topic.rewrite({
+    ...schema,
+    resources: { rows: { pipeline, connector: { sub_path: kafka.url(name), ...connector } } },
+  });
+  await topic.send(...first.map(([key, value]) => message(key, value)));
+  await topic.merge();
+  await topic.send(...later.map(([key, value = null]) => message(key, value)));
+  return topic;
+}
+
+async function expectReject(topic, pattern) {
+  expect(await failureOf(topic.merge())).toMatchObject({ exitCode: 3, message: expect.stringMatching(pattern) });
+}
+
+const orders = [
+  [1, { order: 1, customer: 2 }],
+  [2, { order: 2, customer: 1 }],
+];
+const shop = { vertices: [vertex("Customer", "id", "id:INT"), vertex("Order", "id", "id:INT")] };
+const [customer, order] = ["Customer", "Order"].map((name) => ({ vertex: name, from: { id: name.toLowerCase() } }));
+
+test("an order's key does not delete the customer with that number", async () => {
+  const topic = await after(orders, [[1]], { ...shop, pipeline: [customer, order] });
+  await expectReject(topic, /first step's "Customer", but its key does not hold that identity/);
+  expect([await ids("Customer"), await ids("Order")]).toEqual([
+    ["1", "2"],
+    ["1", "2"],
+  ]);
+});
+
+test("it deletes the order where that step is first", async () => {
+  await (await after(orders, [[1]], { ...shop, pipeline: [order, customer] })).merge();
+  expect([await ids("Customer"), await ids("Order")]).toEqual([["1", "2"], ["2"]]);
+});
+
+test.each([
+  ["another number", [1, { id: 101 }], "id:INT"],
+  ["a prefix", ["user:u1", { id: "u1" }], "id:STRING"],
+  ["Kafka Connect's text", ["Struct{id=u1}", { id: "u1" }], "id:STRING"],
+])("a key with %s is a reject", async (_, [key, value], id) => {
+  const topic = await after([[key, value]], [[key]], { vertices: [vertex("P", "id", id)] });
+  await expectReject(topic, /its key does not hold that identity/);
+  expect(await ids("P")).toEqual([`${value.id}`]);
+});
+
+test.each([
+  ["a text in JSON's quotes", (n) => [`"u${n}"`, { id: `u${n}` }], "id", "u2"],
+  ["a number of no declared type", (n) => [n, { id: n }], "id", "2"],
+  ["a nested field", (n) => [n, { after: { id: n } }], "after.id", "2"],
+  ["an object with a field that never differs", (n) => [{ id: n, table: "p" }, { id: n }], "id", "2"],
+])("%s names its vertex", async (_, make, id, left) => {
+  const settings = { vertices: [vertex("P", "id", "id")], pipeline: [{ vertex: "P", from: { id } }] };
+  await (await after([make(1), make(2)], [[make(1)[0]]], settings)).merge();
+  expect(await ids("P")).toEqual([left]);
+});
+
+test("a vertex that another key supplies too is not deleted", async () => {
+  const [old, moved] = ["a", "b"].map((tenant) => ({ tenant, id: 1 }));
+  const topic = await after([[old, { id: 1, name: "old" }]], [[moved, { id: 1, name: "moved" }], [old]]);
+  await expectReject(topic, /several keys may supply that.*"tenant"/);
+  await topic.load({ sync: true });
+  expect(await names()).toEqual(["moved"]);
+});
+
+const payments = (identity) => ({
+  vertices: [vertex("P", "id", "id:INT")],
+  edges: [
+    { source: "P", target: "P", relation: "PAID", properties: typed("tx:INT"), identities: identity && [identity] },
+  ],
+  pipeline: link("P"),
+});
+const payment = (tx) => ({ from: 1, to: 2, tx });
+const paid = async () =>
+  (await cypher(to, "MATCH ()-[r]->() RETURN toString(r.tx) AS tx ORDER BY tx")).map(({ tx }) => tx);
+
+test.each([
+  ["its whole identity deletes that edge", ["tx"], payment(1), undefined],
+  ["less than its identity is a reject", ["tx"], { from: 1, to: 2 }, /does not hold that identity/],
+  ["more than its identity is a reject", undefined, payment(1), /several keys may supply that.*"tx"/],
+])("an edge's key with %s", async (_, identity, key, problem) => {
+  await cypher(to, "CREATE (:P {id: 1}), (:P {id: 2})");
+  const topic = await after(
+    [1, 2].map((tx) => [payment(tx), payment(tx)]),
+    [[key]],
+    payments(identity),
+  );
+  const before = await paid();
+  await (problem ? expectReject(topic, problem) : topic.merge());
+  expect(await paid()).toEqual(problem ? before : ["2"]);
+});
+
+const withWhere = (place, where) =>
+  place === "step" ? { pipeline: [{ vertex: "P", where }] } : { connector: { where } };
+
+test.each(["step", "connector"].flatMap((place) => ["region = 'eu'", "region IS NOT NULL"].map((w) => [place, w])))(
+  "a %s's where of %s lets a tombstone through",
+  async (place, where) => {
+    const rows = [1, 2].map((id) => [id, { id, region: "eu" }]);
+    await (await after(rows, [[1]], withWhere(place, where))).merge();
+    expect(await ids("P")).toEqual(["2"]);
+  },
+);
+
+test.each(["step", "connector"])("a %s's where keeps out a tombstone whose key fails it", async (place) => {
+  const rows = [1, 2].map((id) => [
+    { kind: "person", id },
+    { kind: "person", id, region: "eu" },
+  ]);
+  const topic = await after(
+    rows,
+    [[{ kind: "firm", id: 1 }], [rows[1][0]]],
+    withWhere(place, "kind = 'person' AND region = 'eu'"),
+  );
+  await topic.merge();
+  expect(await ids("P")).toEqual(["1"]);
+});
+
+test("under a router, a tombstone deletes a vertex of the type in its key", async () => {
+  const rows = ["Customer", "Order"].map((kind) => [
+    { kind, id: 1 },
+    { kind, id: 1 },
+  ]);
+  await (await after(rows, [[rows[1][0]]], { ...shop, pipeline: [{ vertex_router: { type_field: "kind" } }] })).merge();
+  expect([await ids("Customer"), await ids("Order")]).toEqual([["1"], []]);
+});
+
+test("a line end inside a message's text stays one", async () => {
+  const topic = await kafka.topic("lines");
+  await topic.send({ value: '{"id": 1,\r\n"name": "a\\"\nb\\\\"\n}' });
+  await topic.load();
+  expect(await names()).toEqual(['a"\nb\\']);
+});
