@@ -164,3 +164,8 @@ describe("vector indexes", () => {
     ]);
   });
 });
+
+test("a number that the load's own vector index would make infinite is refused", async () => {
+  const to = (await startMemgraph()).uri;
+  await expectRefusal(to, input(to, [VECTOR], ROWS.replace("0.1;", "1e39;")).run, /"near".*1(\.0)?e\+?39/);
+});

@@ -26,13 +26,9 @@ function needs(index: Index): string {
   return `The vector index ${quoted(searchTitle(index))} on ${describeIndex(index)} takes lists of ${counted(index.dimensions ?? 0, "number")}`;
 }
 
-/** In a column with these dimensions, a vector of another length was a reject. */
-function needsCheck(folded: Folded, index: Index, set: number): boolean {
+function mayHold(folded: Folded, index: Index, set: number): boolean {
   const columns = columnsOf(index.on === "label" ? at(folded.vertexSets, set) : at(folded.edgeSets, set));
-  return columns.some(
-    ({ name, type, dimensions }) =>
-      type === "MAP" || (index.properties.includes(name) && dimensions !== index.dimensions),
-  );
+  return columns.some(({ name, type }) => type === "MAP" || index.properties.includes(name));
 }
 
 /** Refuses values that a vector index would turn down, or change by more than rounding them to 32 bits. */
@@ -45,7 +41,7 @@ export async function refuseUnfitVectors(reader: FoldReader, asked: Index[], sto
       ? `To load without it, run: ${dropStatement(index)}`
       : "To load without it, add --no-schema.";
     const isWanted = (names: string[], set: number): boolean =>
-      covers(index, names) && (isLossy || needsCheck(reader.folded, index, set));
+      covers(index, names) && (isLossy || mayHold(reader.folded, index, set));
     for await (const { properties, subject } of rowsIn(reader, index.on, isWanted)) {
       const value = properties.get(at(index.properties, 0));
       if (value === undefined) continue;
