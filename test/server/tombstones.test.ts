@@ -152,3 +152,30 @@ test("a line end inside a message's text stays one", async () => {
   await topic.load();
   expect(await names()).toEqual(['a"\nb\\']);
 });
+
+test.each([[1], [{ id: 1 }]])("the key %j names no vertex that has no identity", async (key) => {
+  const vertices = [{ name: "P", keyless: true, properties: typed("id:INT") }];
+  const topic = await after(
+    [
+      [key, { id: 1 }],
+      [2, { id: 2 }],
+    ],
+    [[key]],
+    { vertices },
+  );
+  await expectReject(topic, /its key does not hold that identity/);
+  expect(await ids("P")).toEqual(["1", "2"]);
+});
+
+test("a hashed identity is named by an object of its fields", async () => {
+  const vertices = [{ name: "P", hash_identity_properties: ["name", "kind"], properties: ["name", "kind"] }];
+  const [ann, bo] = ["Ann", "Bo"].map((name) => ({ name, kind: "a" }));
+  await (
+    await after(
+      [ann, bo].map((row) => [row, row]),
+      [[ann]],
+      { vertices },
+    )
+  ).merge();
+  expect(await names()).toEqual(["Bo"]);
+});

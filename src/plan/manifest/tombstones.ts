@@ -83,7 +83,7 @@ export function addTombstones(
     const advice = "Put first the step whose identity the key is";
     checks.push(
       ...checksOf(
-        identityOf(step, set),
+        set.isKeyless ? [NOTHING] : identityOf(step, set),
         all([step.when, step.where]),
         connectorsWhere,
         `the first step's ${quoted(set.name)}`,
