@@ -120,3 +120,10 @@ test.each(both("decimals"))("%s keeps every digit of a decimal inside a struct",
 test.each(both("int128"))("%s is refused, as its types cannot be known", async (name) => {
   expect((await refusal(fixture(name), single(["id", "n"]))).message).toContain("128-bit integer. Cast that column");
 });
+
+test("a struct whose fields differ only in case is refused where it is read", async () => {
+  const files = fixture("case.parquet");
+  for (const field of ["clash", "clash.K"])
+    expect((await refusal(files, single(["id", field]))).message).toContain('"K" inside "clash" differs');
+  expect((await folding(files, single(["id", "same"]))).nodes).toEqual(["P{id:1n,same.inner.K:2n,same.k:1n}"]);
+});

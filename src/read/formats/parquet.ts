@@ -1,7 +1,9 @@
 import type { Field } from "@uwdata/flechette";
 import { literal, numbered, parquet } from "../../duckdb/sql.js";
 import { REASONS } from "../../staging/staged.js";
+import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
+import { quoted } from "../../util/wording.js";
 import { LARGEST_RECORD_BYTES } from "../decode.js";
 import { cellOf, exactInJson, fromFrame, matchCells } from "./columns.js";
 import { type Cell, checkWidth, type Format, textFormatOf } from "./format.js";
@@ -57,6 +59,11 @@ export const PARQUET: Format = {
       entries.push(`${literal(at(names, place))}, ${exactInJson(sql, sqlType)}`);
     }
     const cells = matchCells(file, names, all, wanted);
+    for (const [place, { name, renamed }] of columns.entries())
+      if (renamed && [...cells.values()].some(({ sql }) => sql.includes(at(all, place).sql)))
+        refuse(
+          `In ${file.name}, the field ${quoted(renamed)} inside ${quoted(name)} differs from another only in case. Rename one, or write the file as Arrow.`,
+        );
     const sizes = [...cells.values()].flatMap(({ form, type, sql }) =>
       form === "text" && type === "STRING" ? `strlen(${sql})` : [],
     );

@@ -4,6 +4,7 @@ import { exactPath } from "../../duckdb/sql.js";
 import type { InputFile } from "../../plan/plan.js";
 import { compressionOf } from "../../sources/bytes.js";
 import { GraphfoldError, messageOf, refuse } from "../../util/errors.js";
+import { at } from "../../util/lists.js";
 import { fitsRows, type RangeIndex, rangeIndexOf, unreadableArrow } from "./framemetadata.js";
 
 /** DuckDB reads a longer decimal as a double. */
@@ -11,8 +12,13 @@ const MOST_DIGITS = 38;
 const ARROW_SCHEMA = "ARROW:schema";
 
 export interface ParquetSchema {
-  /** `rounded` is the type of a decimal in the column that cannot be read exactly. */
-  columns: { name: string; rounded?: string }[];
+  columns: {
+    name: string;
+    /** The type of a decimal in the column that cannot be read exactly. */
+    rounded?: string;
+    /** A field of a struct in the column that differs from another only in case, which DuckDB would rename. */
+    renamed?: string;
+  }[];
   metadata: Map<string, string>;
   index?: RangeIndex;
 }
@@ -37,11 +43,20 @@ export async function readSchema(duck: Duck, file: InputFile): Promise<ParquetSc
      FROM parquet_schema(${path})`,
   );
   const columns: ParquetSchema["columns"] = [];
-  let nested = 0;
+  /** The groups that the walk is inside, each with how many of its fields are to come. */
+  const groups: { left: number; names: Set<string> }[] = [];
   for (const { name, children, rounded } of tree) {
-    if (nested === 0) columns.push({ name });
-    if (rounded) Object.assign(columns.at(-1) ?? {}, { rounded });
-    nested += children - (nested === 0 ? 0 : 1);
+    const group = groups.at(-1);
+    if (!group) columns.push({ name });
+    const column = at(columns, columns.length - 1);
+    if (rounded) column.rounded = rounded;
+    // DuckDB ignores the case of ASCII letters only.
+    const folded = name.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+    if (group?.names.has(folded)) column.renamed = name;
+    group?.names.add(folded);
+    if (group) group.left--;
+    groups.push({ left: children, names: new Set() });
+    while (groups.at(-1)?.left === 0) groups.pop();
   }
   const entries = await ask<{ key: string; value: string }>(
     `SELECT key::VARCHAR AS key, try(decode(value)) AS value FROM parquet_kv_metadata(${path})
