@@ -107,6 +107,11 @@ export function partsOf(node: Expr | Test | undefined): (Expr | Test)[] {
   return [node, ...inner.flatMap(partsOf)];
 }
 
+/** The fields that these nodes read. */
+export function fieldsIn(nodes: (Expr | Test | undefined)[]): Field[] {
+  return nodes.flatMap(partsOf).filter((part) => part.op === "field");
+}
+
 /** The deepest level that it reads. */
 export function levelOf(node: Expr | Test): number {
   return partsOf(node).reduce((deepest, part) => Math.max(deepest, "level" in part ? part.level : 0), 0);

@@ -101,9 +101,9 @@ export async function* linesOf(
   const deleted: string[] = [];
   for await (const messages of inTimeOrder(read())) {
     for (const message of messages) {
-      const { key, value, ...place } = message;
+      const { key, value, partition, offset, timestamp } = message;
       if (!key || value !== null) continue;
-      lastTombstones.set(key.toString("latin1"), place);
+      lastTombstones.set(key.toString("latin1"), { partition, offset, timestamp });
       if (deleted.length < WITNESSES && deletes(message)) deleted.push(`${key}`);
     }
   }

@@ -2,7 +2,7 @@
 import { literal } from "../../duckdb/sql.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
-import { all, any, type Expr, field, first, NOTHING, not, partsOf, present, type Test } from "../expr.js";
+import { all, any, type Expr, field, fieldsIn, first, NOTHING, not, partsOf, present, type Test } from "../expr.js";
 import { type Check, type EdgeStep, type LoadPlan, type RowSet, type Source, type Step, TYPE } from "../plan.js";
 import { KEYS_DIFFER_IN, MESSAGE_KEY, TOMBSTONE } from "../topickeys.js";
 
@@ -12,7 +12,7 @@ const isTombstone = present(field(TOMBSTONE, false));
 export function passingTombstones(where: Test | undefined): Test | undefined {
   if (where?.op === "all") return all(where.tests.map(passingTombstones));
   if (where?.op !== "holds") return where;
-  const readsKey = any(partsOf(where).flatMap((part) => (part.op === "field" ? present(part) : [])));
+  const readsKey = any(fieldsIn([where]).map(present));
   return any([where, all([isTombstone, not(all([readsKey, present(where.value)]))])]);
 }
 
@@ -33,9 +33,7 @@ function checksOf(
   subject: string,
   advice: string,
 ): Check[] {
-  const read = [...identity, applies, ...others]
-    .flatMap(partsOf)
-    .flatMap((part) => (part.op === "field" ? literal(part.name.toLowerCase()) : []));
+  const read = fieldsIn([...identity, applies, ...others]).map(({ name }) => literal(name.toLowerCase()));
   const sql = `list_filter(string_split(given, chr(10)), lambda name: NOT list_contains(['', ${read}], lower(name)))[1]`;
   const unread: Expr = { op: "call", value: field(KEYS_DIFFER_IN, false), builtin: { sql, gives: "STRING" } };
   const check = (doubt: Test, value: Expr, message: string): Check => ({

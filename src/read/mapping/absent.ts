@@ -5,7 +5,7 @@
 import { distance } from "fastest-levenshtein";
 import type { Duck } from "../../duckdb/duck.js";
 import { anyOf } from "../../duckdb/sql.js";
-import { type Expr, type Field, partsOf, present, type Test } from "../../plan/expr.js";
+import { type Expr, type Field, fieldsIn, partsOf, present, type Test } from "../../plan/expr.js";
 import type { InputFile, Source } from "../../plan/plan.js";
 import { refuse } from "../../util/errors.js";
 import { at, groupBy } from "../../util/lists.js";
@@ -23,8 +23,6 @@ interface FoundKey {
   decides: boolean[];
 }
 
-const fieldsIn = (nodes: (Expr | Test | undefined)[]): Field[] =>
-  nodes.flatMap(partsOf).filter((part) => part.op === "field");
 const isSame = (a: Field, b: Field): boolean => a.name === b.name && a.level === b.level;
 
 /** Reads the key that `json_tree` is at in place of one field. */

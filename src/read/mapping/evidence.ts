@@ -1,6 +1,6 @@
 import type { Duck } from "../../duckdb/duck.js";
 import { allOf, anyOf } from "../../duckdb/sql.js";
-import { type Expr, type Field, partsOf } from "../../plan/expr.js";
+import { type Expr, type Field, fieldsIn } from "../../plan/expr.js";
 import { columnsOf, type InputFile, type LoadPlan, type Property, type Step } from "../../plan/plan.js";
 import type { BlankKey, ColumnUse, Evidence, InferredColumn, SetPlace } from "../../staging/evidence.js";
 import { at, groupBy } from "../../util/lists.js";
@@ -26,7 +26,6 @@ interface Filling extends SetPlace {
   column?: StagedColumn;
 }
 
-const fieldsOf = (expr: Expr): Field[] => partsOf(expr).filter((part) => part.op === "field");
 const storedName = ({ name, storedAs = name }: Property): string => storedAs;
 
 function fillingsOf(plan: LoadPlan, kind: SetPlace["kind"], step: Step, { values }: StepColumns): Filling[] {
@@ -77,11 +76,11 @@ async function columnUses(
   all: Filling[],
 ): Promise<ColumnUse[]> {
   // A vertex with no key is skipped or rejected, so that column cannot go missing unseen.
-  const fillings = all.filter(({ kind, isKey, expr }) => !(isKey && kind === "nodes") && fieldsOf(expr).length > 0);
+  const fillings = all.filter(({ kind, isKey, expr }) => !(isKey && kind === "nodes") && fieldsIn([expr]).length > 0);
   const hasValues = ({ column }: Filling): boolean => Boolean(column?.observed.length);
   const tables = inputs.map(({ table }) => table);
   const unfilled = fillings
-    .flatMap((each) => (hasValues(each) ? [] : fieldsOf(each.expr)))
+    .flatMap((each) => (hasValues(each) ? [] : fieldsIn([each.expr])))
     .filter((field) => tables.some((table) => isNested(table, field)));
   // To tell a missing key from a null takes a second read, which only a sync needs.
   const absent = new Set(
@@ -90,7 +89,7 @@ async function columnUses(
   const has = (table: Table, field: Field): boolean =>
     isNested(table, field) ? !absent.has(field) : field.level > 0 || table.cells.has(field.name);
   return fillings.map(({ kind, set, property, expr }) => {
-    const fields = fieldsOf(expr);
+    const fields = fieldsIn([expr]);
     const lacking = inputs.filter(({ table }) => !fields.some((field) => has(table, field)));
     const [first] = lacking;
     const what = first && isNested(first.table, at(fields, 0)) ? "record with the key" : "column";
@@ -109,9 +108,14 @@ async function columnUses(
  * A blank foreign key only says that there is no such vertex. A blank key is suspect in the record's first vertex, which
  * the record is about, and in a vertex that has other values there.
  */
-async function blankKeys(duck: Duck, plan: LoadPlan, { mapping, firstRecord }: ReadSource): Promise<BlankKey[]> {
+async function blankKeys(
+  duck: Duck,
+  plan: LoadPlan,
+  { mapping, firstRecord }: ReadSource,
+  all: Filling[],
+): Promise<BlankKey[]> {
   const { source, table, vertices } = mapping;
-  const readers = groupBy(allFillings(plan, mapping), ({ column }) => column);
+  const readers = groupBy(all, ({ column }) => column);
   const found: BlankKey[] = [];
   for (const [index, step] of source.vertices.entries()) {
     const [columns, { name, isKeyless }] = [at(vertices, index), at(plan.vertexSets, step.set)];
@@ -121,7 +125,7 @@ async function blankKeys(duck: Duck, plan: LoadPlan, { mapping, firstRecord }: R
       !isKey &&
       !property.role &&
       expr.op !== "sql" &&
-      fieldsOf(expr).length > 0 &&
+      fieldsIn([expr]).length > 0 &&
       readers.get(column)?.length === 1
         ? `${column.sql} IS NOT NULL`
         : [],
@@ -150,7 +154,7 @@ export async function gatherEvidence(duck: Duck, plan: LoadPlan, sources: ReadSo
   for (const [index, source] of sources.entries()) {
     if (source.inputs.length === 0) continue;
     evidence.columns = evidence.columns.concat(await columnUses(duck, plan, source, at(fillings, index)));
-    if (plan.syncs) evidence.blankKeys.push(...(await blankKeys(duck, plan, source)));
+    if (plan.syncs) evidence.blankKeys.push(...(await blankKeys(duck, plan, source, at(fillings, index))));
   }
   return evidence;
 }
