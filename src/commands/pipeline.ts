@@ -25,6 +25,7 @@ export interface FoldSteps {
   fold(): Promise<Folded>;
   /** `stored` are the ordinals that the destination has. */
   accept(folded: Folded, stored: number[]): Promise<Accepted>;
+  beforeWriting?(): Promise<void>;
 }
 
 export async function conduct(
@@ -34,13 +35,17 @@ export async function conduct(
 ): Promise<[AcceptedFold, Outcome]> {
   const inspected = await destination.inspect(input.hasFold);
   const folded = await input.fold();
-  const { state } = (await destination.claim?.(folded)) ?? inspected;
+  const { mode, state } = (await destination.claim?.(folded)) ?? inspected;
   await destination.checkFit(folded);
   const stored = (await destination.findStored?.(folded)) ?? [];
   const graph = { folded, accepted: Array.isArray(stored) ? await input.accept(folded, stored) : stored };
   const writes = state !== "finished";
-  if (writes) await destination.prepare?.(graph);
-  else progress.notice("This load had already finished, so nothing is written.");
+  if (writes) {
+    // To prepare a replacement is to wipe. Any other load can still be refused there, and must then leave no trace.
+    if (mode === "replace") await input.beforeWriting?.();
+    await destination.prepare?.(graph);
+    await input.beforeWriting?.();
+  } else progress.notice("This load had already finished, so nothing is written.");
   const written = writes ? await destination.write(graph) : undefined;
   const changes = written && "nodes" in written ? { created: written } : written;
   const checked = await destination.verify?.(graph);
@@ -56,6 +61,7 @@ export async function runPipeline(run: RunContext, destination: Destination): Pr
       hasFold: found.folded !== undefined,
       fold: () => ensureFold(run, found),
       accept: (folded, stored) => acceptFold(run, folded, stored),
+      beforeWriting: destination.verify && (() => run.store.offsets.begin()),
     };
     const summary = summarize(run, ...(await conduct(input, destination, run.progress)));
     if (destination.verify) await run.store.offsets.save();

@@ -75,6 +75,7 @@ async function runIn<T>(
   const { to = process.env.NEO4J_URI, database = process.env.NEO4J_DATABASE } = run.settings;
   const offsets = {
     path: entryPath(resolve(home), "offsets"),
+    baselinePath: entryPath(resolve(home), "baseline"),
     destination: digest(`${to} ${database}`),
     // `verify --merge` checks the whole topic.
     continues: loads !== undefined && merge && !restart,

@@ -69,6 +69,7 @@ export function withServer<T>(
         ...run,
         session,
         ledgerFile: ledgerFile(staging.path("ledger")),
+        baselineFile: run.store.offsets,
         idsFile: idsFile(staging.path("ids")),
         startWriters: (config) => new ThreadPool(threads, config, target, settings.signal),
         sharder: (folded, purpose) => new FileSharder(run, folded, folders[purpose]),

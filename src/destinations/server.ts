@@ -93,6 +93,7 @@ export class ServerDestination extends ServerReader implements Destination {
       policy: this.owned ? "sync" : folded.onDuplicate,
       appends: plan.appends,
       removal,
+      baseline: await this.baseline(folded),
       describes: folded.onDuplicate === "fail" && !this.owned ? ["obstacle", "match"] : ["obstacle"],
       phase: "survey",
     });
@@ -209,6 +210,8 @@ export class ServerDestination extends ServerReader implements Destination {
     };
     const { shards, lease } = await diff.compareEdges(stored, checkAndRemove);
     if (this.deleted && (this.owned || folded.onDuplicate !== "fail")) this.removedUnder = lease;
+    const baseline = diff.baselineCounts();
+    if (baseline) await this.context.baselineFile?.saveBaseline(baseline);
     const header = headerFor(this.mode.mode, diff.expectations(), { ...this.server, accepted });
     const ledger = await this.newWrite(folded, header, await this.context.sharder(folded, "load").save(shards)).open(
       lease,

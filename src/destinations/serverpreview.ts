@@ -22,6 +22,7 @@ export class ServerPreview extends ServerReader implements Preview {
     const diff = new Diff(this.pool(folded), sharder(folded, "verify"), {
       policy: settings.merge ? folded.onDuplicate : "sync",
       removal,
+      baseline: await this.baseline(folded),
       describes: ["created", "changed", "obstacle", "match"],
       phase: "survey",
     });

@@ -1,4 +1,4 @@
-import type { LoadPlan } from "../plan/plan.js";
+import { IS_NEW, type LoadPlan } from "../plan/plan.js";
 import type { CommandContext } from "../run/context.js";
 import type { Accepted } from "../staging/accepted.js";
 import type { Folded, GroupCounts, Mark } from "../staging/folded.js";
@@ -21,6 +21,7 @@ import { indexesForMemgraph } from "../targets/schema.js";
 import type { Session } from "../targets/session.js";
 import type { StoredIndex } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
+import type { BaselineFile } from "../write/diff/baseline.js";
 import { Diff } from "../write/diff/diff.js";
 import { type StartWriters, WriterPool } from "../write/pool.js";
 import type { RemovalPlan } from "../write/removal.js";
@@ -34,6 +35,7 @@ export interface ServerContext extends CommandContext {
   session: Session;
   ledgerFile: LedgerFile;
   idsFile?: IdsFile;
+  baselineFile?: BaselineFile;
   startWriters: StartWriters;
   sharder(folded: Folded, purpose: "load" | "verify"): Sharder;
   reader(folded: Folded): WithReader;
@@ -81,6 +83,12 @@ export class ServerReader {
       owned: settings.sync ? await ownership(folded) : undefined,
     };
     return this.removal;
+  }
+
+  /** Nothing, unless the input has keyless edges from a topic's new messages. */
+  protected async baseline(folded: Folded): Promise<Float64Array | undefined> {
+    const hasNew = folded.edgeSets.some(({ properties }) => properties.some(({ name }) => name === IS_NEW.name));
+    return hasNew ? this.context.baselineFile?.readBaseline() : undefined;
   }
 
   protected findChangedType(folded: Folded): Promise<string | undefined> {

@@ -70,6 +70,8 @@ export type Test =
   | { op: "holds"; value: Expr }
   /** The record meets the `where` of its file's connector. */
   | { op: "kept" }
+  /** The record is a message that its topic got since the last load. */
+  | { op: "sequel" }
   | { op: "in"; value: Expr; texts: string[] }
   | { op: "compare"; value: Expr; operator: Operator; operand: string | number | boolean }
   | { op: "all" | "any"; tests: Test[] }

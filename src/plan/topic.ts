@@ -4,7 +4,7 @@ import { splitLogin } from "../sources/databases/connect.js";
 import { shownUrl } from "../sources/found.js";
 import type { Message, Topic } from "../sources/kafka.js";
 import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../sources/kafkaposition.js";
-import type { Position } from "../sources/offsets.js";
+import type { Checkpoint, Position } from "../sources/offsets.js";
 import { OriginLog } from "../sources/origins.js";
 import { type AddFile, inPieces, type Spool } from "../sources/spool.js";
 import type { Store } from "../sources/store.js";
@@ -21,6 +21,7 @@ export interface TopicReader {
   resource: string;
   /** The parts of the manifest that turn its messages into rows. */
   mapping: unknown;
+  hasKeylessEdges: boolean;
 }
 
 export interface TopicFile extends InputFile {
@@ -106,6 +107,19 @@ async function findOrCopy(store: Store, location: string, reading: Reading): Pro
   return [spool, name];
 }
 
+/** Why the database may differ from what the checkpoint's messages made of it. */
+async function reasonToReread(
+  { offsets }: Store,
+  loaded: Checkpoint,
+  mapping: string,
+  { resource, hasKeylessEdges }: TopicReader,
+): Promise<string | undefined> {
+  if ((loaded.mapping ?? mapping) !== mapping) return `The mapping of ${quoted(resource)} has changed`;
+  // Release 0.1 stored no mapping, and no sign of a merge that was stopped.
+  if (!loaded.mapping && hasKeylessEdges) return `An earlier release loaded the keyless edges of ${quoted(resource)}`;
+  return (await offsets.isSettled(loaded)) ? undefined : `The last load of ${quoted(resource)} did not finish`;
+}
+
 export async function spoolTopic(
   store: Store,
   location: string,
@@ -114,9 +128,9 @@ export async function spoolTopic(
 ): Promise<TopicFile> {
   const [topic, { resource }, mapping] = [shownUrl(location), reader, digest(JSON.stringify(reader.mapping))];
   const loaded = await store.offsets.loaded(topic, resource);
-  const rereads = (loaded?.mapping ?? mapping) !== mapping;
-  if (rereads)
-    store.context.notice(`The mapping of ${quoted(resource)} has changed, so all of ${topic} is read again.`);
+  const reason = loaded && (await reasonToReread(store, loaded, mapping, reader));
+  if (reason) store.context.notice(`${reason}, so all of ${topic} is read again.`);
+  const rereads = reason !== undefined;
   const { format, columns, delimiter, quote, escape: escapeMark, encoding, nullValues } = options;
   const [spool, name] = await findOrCopy(store, location, {
     name: topic,
@@ -126,10 +140,11 @@ export async function spoolTopic(
     rereads,
   });
   const { file, origins, continues, ...position } = spool.about;
-  store.offsets.reached({ topic, resource, mapping, position }, continues ? loaded : undefined);
+  const isSequel = continues && !rereads;
+  store.offsets.reached({ topic, resource, mapping, position }, continues ? loaded : undefined, isSequel);
   return {
     ...store.spooled(spool, file, name),
-    options: { ...options, format: "jsonl", encoding: "utf-8", isByLine: true },
+    options: { ...options, format: "jsonl", encoding: "utf-8", isByLine: true, isSequel },
     origins: origins === undefined ? undefined : { topic, path: join(spool.folder, origins) },
   };
 }

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
-import { readFile, rename, stat, writeFile } from "node:fs/promises";
+import { readFile, rm, stat } from "node:fs/promises";
+import { digestFile } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
+import { replaceFile } from "../util/replace.js";
 
 /** Where a read of a topic ended. Release 0.1 stored only `ends`. */
 export interface Position {
@@ -30,6 +32,8 @@ export interface Checkpoint {
   /** A digest of the manifest's parts that turn the messages into rows. */
   mapping?: string;
   database?: DatabaseState;
+  /** A later load has begun to write. If that load went on from this position, this has the digest of its baseline. */
+  unfinished?: { baseline?: string };
 }
 
 interface Stored {
@@ -41,6 +45,7 @@ interface Stored {
 
 export interface OffsetSettings {
   path: string;
+  baselinePath: string;
   /** Names the database, since offsets hold only for the one that they were loaded into. */
   destination: string;
   /** Whether this run goes on from the offsets that are stored. */
@@ -59,6 +64,8 @@ export class Offsets {
   /** Set for a load into a server. */
   describeDatabase?: (resource: string) => Promise<DatabaseState>;
   private readonly reachedSoFar: Checkpoint[] = [];
+  /** Those of `continued` that are not read again from the topic's start. */
+  private readonly sequels: Checkpoint[] = [];
 
   constructor(private readonly settings?: OffsetSettings) {}
 
@@ -78,11 +85,38 @@ export class Offsets {
     return { topic, resource, position: { ends, readAt: (await stat(this.settings.path)).mtimeMs } };
   }
 
-  reached(checkpoint: Checkpoint, from?: Checkpoint): void {
+  /** Whether the database has nothing from past the checkpoint, or else a baseline tells what it had before. */
+  async isSettled({ unfinished }: Checkpoint): Promise<boolean> {
+    if (!unfinished || !this.settings) return true;
+    const { baselinePath } = this.settings;
+    return existsSync(baselinePath) && (await digestFile(baselinePath)) === unfinished.baseline;
+  }
+
+  reached(checkpoint: Checkpoint, from: Checkpoint | undefined, isSequel: boolean): void {
     // Where a resource has two copies of one topic, the next run repeats what only the later copy has.
     if (this.reachedSoFar.some(isFor(checkpoint))) return;
     this.reachedSoFar.push(checkpoint);
     if (from) this.continued.push(from);
+    if (from && isSequel) this.sequels.push(from);
+  }
+
+  /** For before the first write. If a load that reads a whole topic stops, a merge cannot go on from the old offsets. */
+  begin(): Promise<void> {
+    return this.markUnfinished(this.reachedSoFar.filter((each) => !this.sequels.some(isFor(each))));
+  }
+
+  async readBaseline(): Promise<Float64Array> {
+    if (!this.settings || !this.sequels.some(({ unfinished }) => unfinished)) return new Float64Array();
+    const bytes = await readFile(this.settings.baselinePath);
+    const shared = new SharedArrayBuffer(bytes.length);
+    bytes.copy(new Uint8Array(shared));
+    return new Float64Array(shared);
+  }
+
+  async saveBaseline(counts: Float64Array): Promise<void> {
+    if (!this.settings) return;
+    await replaceFile(this.settings.baselinePath, counts);
+    await this.markUnfinished(this.sequels, await digestFile(this.settings.baselinePath));
   }
 
   /** For when a load has finished. */
@@ -94,8 +128,18 @@ export class Offsets {
     for (const { topic } of reached) delete topics[topic];
     const others = checkpoints.filter((checkpoint) => !reached.some(isFor(checkpoint)));
     const stored: Stored = { destination: settings.destination, checkpoints: [...others, ...reached], topics };
-    await writeFile(`${settings.path}.partial`, JSON.stringify(stored), { flush: true });
-    await rename(`${settings.path}.partial`, settings.path);
+    await replaceFile(settings.path, JSON.stringify(stored));
+    await rm(settings.baselinePath, { force: true });
+  }
+
+  private async markUnfinished(begun: Checkpoint[], baseline?: string): Promise<void> {
+    const { settings } = this;
+    const stored = settings && begun.length > 0 ? await this.read(settings) : undefined;
+    if (!settings || !stored?.checkpoints) return;
+    // This run may compare again after a fault, and then reads its own baseline.
+    for (const checkpoint of [...stored.checkpoints, ...this.sequels])
+      if (begun.some(isFor(checkpoint))) checkpoint.unfinished = { baseline };
+    await replaceFile(settings.path, JSON.stringify(stored));
   }
 
   /** Nothing, if the file is damaged. */

@@ -3,8 +3,9 @@ import { statSync } from "node:fs";
 import { access, chmod, constants, mkdir, readdir, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, refuse } from "../util/errors.js";
+import { PARTIAL_SUFFIX } from "../util/replace.js";
 import { listed } from "../util/wording.js";
-import { PARTIAL_SUFFIX, readJson, writeJson } from "./files.js";
+import { readJson, writeJson } from "./files.js";
 import { lock } from "./lock.js";
 
 const FORMAT_VERSION = 3;
@@ -26,6 +27,7 @@ const ENTRIES = {
   firstLoad: "first-load",
   offline: "offline",
   offsets: "offsets.json",
+  baseline: "baseline.bin",
   owned: "owned.json",
   preview: "dry-run",
   prefixes: "prefixes.json",

@@ -1,16 +1,13 @@
 import { closeSync, existsSync, openSync, readSync, statSync, writeSync } from "node:fs";
-import { open, readdir, readFile, rename, writeFile } from "node:fs/promises";
+import { open, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { digestFile } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
+import { replaceFile } from "../util/replace.js";
 import { FILES_AT_ONCE, mapAtOnce } from "../util/schedule.js";
 
-export const PARTIAL_SUFFIX = ".partial";
-
-/** A reader sees the old contents or the new, whenever the process or the machine stops. */
-export async function writeJson(path: string, value: unknown): Promise<void> {
-  await writeFile(path + PARTIAL_SUFFIX, `${JSON.stringify(value, null, 2)}\n`, { flush: true });
-  await rename(path + PARTIAL_SUFFIX, path);
+export function writeJson(path: string, value: unknown): Promise<void> {
+  return replaceFile(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
 export async function readJson<T>(path: string): Promise<T | undefined> {

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
-import { readFile, rename, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { flush, PARTIAL_SUFFIX } from "./files.js";
+import { replaceFile } from "../util/replace.js";
+import { flush } from "./files.js";
 
 /** Where a load keeps the server's id for each ordinal. They are only hints, which are checked before they are used. */
 export interface IdsFile {
@@ -16,8 +17,7 @@ export function idsFile(path: string): IdsFile {
       return bytes && new Float64Array(bytes.buffer, 0, Math.floor(bytes.length / 8));
     },
     async write(cells) {
-      await writeFile(path + PARTIAL_SUFFIX, cells, { flush: true });
-      await rename(path + PARTIAL_SUFFIX, path);
+      await replaceFile(path, cells);
       await flush(dirname(path));
     },
   };

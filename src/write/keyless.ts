@@ -9,6 +9,7 @@ import { fitsPattern, type Owned, type Ownership } from "../staging/owned.js";
 import type { StoredNode } from "../targets/store.js";
 import { type Properties, spellNode } from "../targets/values.js";
 import { refuse } from "../util/errors.js";
+import { sortedPairs } from "../util/lists.js";
 import { NodeIds } from "./ids.js";
 
 export function isKeyless({ vertexSets, nodeGroups }: Shape, group: number): boolean {
@@ -41,19 +42,12 @@ export function contentHash(labels: string[], properties: Properties): number {
 
 /** Each part is hashes and numbers in turn. Gives the numbers of each hash, all in rising order. */
 function* runsOf(parts: Float64Array[]): Generator<[hash: number, numbers: number[]], undefined> {
-  const all = new Float64Array(parts.reduce((length, part) => length + part.length, 0));
-  let offset = 0;
-  for (const part of parts) {
-    all.set(part, offset);
-    offset += part.length;
-  }
-  const at = (place: number): number => all[place] as number;
-  const order = Uint32Array.from({ length: all.length / 2 }, (_, index) => 2 * index);
+  const pairs = sortedPairs(parts);
   let numbers: number[] = [];
-  for (const [index, place] of order.sort((a, b) => at(a) - at(b) || at(a + 1) - at(b + 1)).entries()) {
-    numbers.push(at(place + 1));
-    if (all[order[index + 1] ?? -1] === at(place)) continue;
-    yield [at(place), numbers];
+  for (let place = 0; place < pairs.length; place += 2) {
+    numbers.push(pairs[place + 1] as number);
+    if (pairs[place + 2] === pairs[place]) continue;
+    yield [pairs[place] as number, numbers];
     numbers = [];
   }
 }

@@ -4,6 +4,7 @@ import type { Ownership } from "../staging/owned.js";
 import type { Chunk } from "../staging/shards.js";
 import { DIFFERENCES_SHOWN } from "../targets/counts.js";
 import type { EdgePlace, GraphTransaction, TransactionOptions } from "../targets/store.js";
+import type { Baseline } from "./diff/baseline.js";
 import type { IdSet, NodeIds } from "./ids.js";
 import type { KeyIndex } from "./keyindex.js";
 
@@ -54,6 +55,8 @@ export interface RowTask {
   policy: Policy;
   /** Parallel edges come on top of equal ones that were stored before the load. */
   appends?: boolean;
+  /** The same for only the edges that are marked as new. A diff gives their next baseline as its `numbers`. */
+  baseline?: Baseline;
   lookup?: Lookup;
   owned?: Ownership;
   /** The ordinals of nodes, or the ids of edges, that will be deleted before this row is written. */

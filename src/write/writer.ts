@@ -59,7 +59,7 @@ export class Writer {
         among(files.readNodes(folder, chunk), ({ ordinal }) => ordinal),
         applyNodes,
       );
-    const earlier = (task.appends && action === "apply" && (await files.readEarlier(folder, chunk))) || {};
+    const earlier = (action === "apply" && (await files.readEarlier(folder, chunk))) || {};
     const apply = (batch: Batch, rows: EdgeRow[]): Promise<void> => applyEdges(batch, rows, earlier);
     const unit = action === "create" ? undefined : pairOf;
     const result = await this.inBatches(

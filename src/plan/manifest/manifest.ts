@@ -12,6 +12,7 @@ import { bindConnectors, filesFor } from "./connectors.js";
 import { applyProfile } from "./dbprofile.js";
 import { locationOf, snapshotsFor, spoolRows } from "./feeds.js";
 import { manifestSchema } from "./grammar/root.js";
+import { markNewEvents } from "./newevents.js";
 import { chooseResources, withPath } from "./only.js";
 import { addPipeline } from "./pipeline.js";
 import { toSets } from "./sets.js";
@@ -60,7 +61,12 @@ export async function planFromManifest(
       path.fail(`two resources are named ${quoted(resource.name)}. Rename one.`);
     const bound = connectors.filter((each) => each.resources.includes(resource.name));
     const own = Object.hasOwn(rows, resource.name) ? [] : withPath(bound, resource.name, chosen.get(resource.name));
-    const steps = { vertices: [], edges: [], levels: [], checks: [] };
+    const steps: Pick<Source, "vertices" | "edges" | "levels" | "checks"> = {
+      vertices: [],
+      edges: [],
+      levels: [],
+      checks: [],
+    };
     const kept = own.some(({ where }) => where !== undefined) ? ({ op: "kept" } as const) : undefined;
     addPipeline({ ...steps, ...sets, transforms, resource, expressions, kept, ends: [], notices }, path);
     const topics = own.filter((connector) => isTopic(locationOf(connector)));
@@ -76,6 +82,7 @@ export async function planFromManifest(
     const { name } = resource;
     const reader = {
       resource: name,
+      hasKeylessEdges: steps.edges.some(({ set }) => sets.edgeSets[set]?.parallel),
       mapping: [manifest.schema, transforms, resource, topics.map(({ path: _, ...rest }) => rest)],
     };
     const files = Object.hasOwn(rows, name)
@@ -85,8 +92,11 @@ export async function planFromManifest(
     else notices.push(`The resource ${quoted(name)} has no connector, so it loads nothing.`);
   }
   const { vertexSets, edgeSets } = sets;
+  const request = only ? [contents, only] : contents;
+  const starts = store.offsets.continued.map(({ position }) => position.ends);
   return {
-    request: only ? [contents, only] : contents,
+    // The same messages at other offsets are other events.
+    request: markNewEvents(sources, edgeSets) ? [request, starts] : request,
     leftOut: only && all.filter((draft) => !drafts.includes(draft)).map(({ steps }) => steps),
     onDuplicate,
     vertexSets,

@@ -54,6 +54,7 @@ export interface Table {
   records(): AsyncIterable<SourceLine[]>;
   /** Which records are to be loaded. */
   where?: Test;
+  isSequel?: boolean;
   /** The DuckDB type of each SQL expression over it. */
   resultTypes?: Map<Expr, string>;
 }

@@ -89,7 +89,7 @@ export async function openFile(
   asked: WantedFields,
   progress: Progress,
 ): Promise<Table | undefined> {
-  const [format, { where }] = [formatOf(file), file.options];
+  const [format, { where, isSequel }] = [formatOf(file), file.options];
   const all = where ? withFieldsOf([where], asked) : asked;
   // JSON has no header whose width could be checked.
   if (all.size > MOST_COLUMNS)
@@ -106,7 +106,11 @@ export async function openFile(
     if ((table.cells.get(field)?.form ?? "json") === "json")
       table.cells.set(field, partitionCell(name, value, format === CSV ? undefined : siblings));
   }
-  return Object.assign(table, { where, layoutKey: table.layoutKey && table.layoutKey + JSON.stringify(partitions) });
+  return Object.assign(table, {
+    where,
+    isSequel,
+    layoutKey: table.layoutKey && table.layoutKey + JSON.stringify(partitions),
+  });
 }
 
 export function openTable(

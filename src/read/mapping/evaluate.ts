@@ -217,6 +217,8 @@ export class Evaluator {
         return `coalesce(${this.cells(test.value)[0]?.exact}, false)`;
       case "kept":
         return this.table.where ? this.test(this.table.where) : "true";
+      case "sequel":
+        return `${this.table.isSequel === true}`;
       case "present":
         return anyOf(this.cells(test.value).map(({ sql }) => `${sql} IS NOT NULL`));
       case "given":

@@ -11,15 +11,21 @@ import {
   UNACCOUNTED,
 } from "../../targets/counts.js";
 import type { CountQuery } from "../../targets/target.js";
-import { at } from "../../util/lists.js";
+import { at, sortedPairs } from "../../util/lists.js";
 import type { Phase } from "../../util/progress.js";
 import { inOrder } from "../../util/schedule.js";
-import { IdSet } from "../ids.js";
+import { IdSet, NodeIds } from "../ids.js";
 import { countRows, type WriterPool } from "../pool.js";
 import { Removal, type RemovalPlan } from "../removal.js";
 import { addResult, type ChunkResult, emptyResult, type Kind, type NoteKind, type RowTask } from "../task.js";
+import type { Baseline } from "./baseline.js";
 
-export type DiffOptions = Pick<RowTask, "policy" | "appends" | "describes"> & { phase: Phase; removal?: RemovalPlan };
+export type DiffOptions = Pick<RowTask, "policy" | "appends" | "describes"> & {
+  phase: Phase;
+  removal?: RemovalPlan;
+  /** The counts that a stopped merge saved. */
+  baseline?: Baseline["counts"];
+};
 
 /** What is known under one lease. */
 interface Comparison {
@@ -37,12 +43,16 @@ interface Comparison {
 export class Diff {
   private shards?: Shards;
   private comparison?: Comparison;
+  private readonly baseline?: Baseline;
 
   constructor(
     private readonly pool: WriterPool,
     private readonly sharder: Sharder,
     private readonly options: DiffOptions,
-  ) {}
+  ) {
+    const counts = options.baseline;
+    this.baseline = counts && { counts, keyHashes: NodeIds.forOrdinals(pool.ids.cells.length).cells };
+  }
 
   /** Returns the ordinals that the database has. Which edges are kept depends on the phantoms among them. */
   async compareNodes(): Promise<number[]> {
@@ -137,6 +147,12 @@ export class Diff {
     return this.options.policy === "sync" ? this.comparison?.differing : undefined;
   }
 
+  /** The baseline to save before the first write, if the input needs one. */
+  baselineCounts(): Baseline["counts"] | undefined {
+    const parts = (this.shards?.edges ?? []).map(({ id }) => this.comparison?.results.get(id)?.numbers ?? []);
+    return this.baseline && sortedPairs(parts);
+  }
+
   /** After rows were deleted. */
   async recount(): Promise<void> {
     if (this.comparison) this.comparison.counts = await this.askCounts();
@@ -173,6 +189,7 @@ export class Diff {
             ...options,
             ...task,
             owned: plan?.owned,
+            baseline: this.baseline,
             folder: this.sharder.folder,
             chunk,
           });

@@ -1,4 +1,4 @@
-import { type Column, columnsOf, type EdgeSet } from "../../plan/plan.js";
+import { type Column, columnsOf, type EdgeSet, IS_NEW } from "../../plan/plan.js";
 import type { Owned } from "../../staging/owned.js";
 import { isProtected } from "../../staging/protectedrows.js";
 import type { EarlierEdges, EdgeRow } from "../../staging/shards.js";
@@ -7,7 +7,9 @@ import { type Properties, spell, spellAll, spellName } from "../../targets/value
 import { at, groupBy } from "../../util/lists.js";
 import { shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
+import { contentHash } from "../keyless.js";
 import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
+import { baselineCount } from "./baseline.js";
 import { nameNode } from "./lookup.js";
 import { diffProperties, ownedBy, wantedOf } from "./properties.js";
 
@@ -87,13 +89,41 @@ function match({ task }: Batch, candidates: Candidate[], unmatched: Set<StoredEd
   if (policy === "exact") matchOn(candidates, unmatched, () => []);
 }
 
-/** A diff counts the equal edges that are stored already, and from then on that many are not this load's. */
-function withoutEarlier({ task }: Batch, row: EdgeRow, stored: StoredEdge[], earlier: EarlierEdges): StoredEdge[] {
-  return [...groupBy(stored, ({ properties }) => spellAll(properties))].flatMap(([values, edges]) => {
-    const place = `${pairOf(row)},${row.group},${values}`;
-    if (task.action === "diff") earlier[place] = edges.length;
-    return edges.slice(earlier[place] ?? 0);
-  });
+const isNew = ({ row, set }: Candidate): boolean =>
+  row.values[columnsOf(set).findIndex(({ name }) => name === IS_NEW.name)] === true;
+
+/** How many of the `stored` edges, which equal these rows, must stand for none of them. */
+function countEarlier({ shape, task, result }: Batch, equal: Candidate[], stored: number): number {
+  if (task.appends) return stored;
+  const [first] = equal.filter(isNew);
+  if (!first || !task.baseline) return 0;
+  const { row, wanted } = first;
+  const { keyHashes } = task.baseline;
+  const place = `${keyHashes[row.source]},${keyHashes[row.target]},${at(shape.edgeGroups, row.group).type}`;
+  const hash = contentHash([place], wanted);
+  // Some of those that the stopped merge counted may have been deleted since.
+  const before = Math.min(stored, baselineCount(task.baseline, hash) ?? stored);
+  result.numbers.push(hash, before);
+  // A row from a file may be one of them.
+  return Math.max(0, before - equal.filter((each) => !isNew(each)).length);
+}
+
+/** A diff counts the equal edges that are not this load's, and from then on that many are left out. */
+function withoutEarlier(
+  batch: Batch,
+  candidates: Candidate[],
+  stored: StoredEdge[],
+  earlier: EarlierEdges,
+): StoredEdge[] {
+  const { row } = at(candidates, 0);
+  const placeOf = (values: string): string => `${pairOf(row)},${row.group},${values}`;
+  const byValues = groupBy(stored, ({ properties }) => spellAll(properties));
+  if (batch.task.action === "diff")
+    for (const [values, equal] of groupBy(candidates, ({ wanted }) => spellAll(wanted))) {
+      const count = countEarlier(batch, equal, byValues.get(values)?.length ?? 0);
+      if (count > 0) earlier[placeOf(values)] = count;
+    }
+  return [...byValues].flatMap(([values, edges]) => edges.slice(earlier[placeOf(values)] ?? 0));
 }
 
 /** `rows` must hold every row of each pair that it touches. */
@@ -124,8 +154,8 @@ export async function diffEdges(
     });
     const first = at(candidates, 0);
     const stored = byPlace.get(`${endsOf(first.row)},${typeOf(first.row)}`) ?? [];
-    const appends = task.appends && first.set.parallel;
-    match(batch, candidates, new Set(appends ? withoutEarlier(batch, first.row, stored, earlier) : stored));
+    const appends = task.appends ? first.set.parallel : candidates.some(isNew);
+    match(batch, candidates, new Set(appends ? withoutEarlier(batch, candidates, stored, earlier) : stored));
     const subject = (): Promise<string> => nameEdge(batch, endsOf(first.row), typeOf(first.row));
     for (const { row, set, wanted, owned, matches } of candidates) {
       if (matches.length === 0) {

@@ -7,7 +7,7 @@ import { type Properties, propertiesOf, spellAll, spellNode } from "../../target
 import { at } from "../../util/lists.js";
 import { quoted, shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
-import { isKeyless } from "../keyless.js";
+import { contentHash, isKeyless } from "../keyless.js";
 import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
 import { findNodes, hasLabels, keyNames } from "./lookup.js";
 import { diffProperties, noteErasure, ownedBy, wantedOf } from "./properties.js";
@@ -47,6 +47,10 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
       spellAll(properties) === spellAll(wantedOf(batch, columns, row.values, labels));
     const node = (nodes.length > 1 && nodes.find(isEqual)) || nodes[0];
     batch.ids.set(row.ordinal, node?.id);
+    if (task.baseline) {
+      const key = propertiesOf(keyOf(shape, row.group), row.values);
+      task.baseline.keyHashes[row.ordinal] = contentHash([at(shape.vertexSets, set).name], key);
+    }
     if (!node) {
       missing.push(row);
       if (policy === "sync") result.differing.push(row.ordinal);
