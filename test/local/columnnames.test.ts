@@ -83,3 +83,15 @@ test("RDF dates before the year 1 are dates", async () => {
     'Resource{a:<-000044-03-15>,b:<0000-02-29>,c:<-000044-03-15T12:00:00Z>,d:<-012000-01-01>,e:"-0001-02-29",uri:"urn:s"}',
   ]);
 });
+
+// Work that grows with the square of this width would take far longer than any test may.
+const WIDE = `id:ID,${Array.from({ length: 400_000 }, (_, index) => `c${index}`)}\n`;
+
+test.each([
+  ["a manifest", single(["id:INT"])],
+  ["typed headers", ({ path }) => ({ nodes: [`P=${path("rows.csv")}`] })],
+  ["a folder", ({ folder }) => folder],
+])("a header that is too wide for %s is refused before any work on its names", async (_, input) => {
+  const { message } = await refusal({ "rows.csv": `${WIDE}1${",1".repeat(400_000)}\n` }, input);
+  expect(message).toContain("400001 columns. The limit is 2000.");
+});
