@@ -1,10 +1,15 @@
 /** A tombstone is only a key. The topic's other messages show what such a key names. */
 
-/**
- * The fields of a tombstone's row. The first marks it and has its key as written. The second has a bare key that no
- * message explains. The third lists the fields, one to a line, that alone tell two keys apart.
- */
-export const [TOMBSTONE, MESSAGE_KEY, KEYS_DIFFER_IN] = ["__tombstone", "__key", "__keys_differ_in"];
+/** The field that marks a tombstone's row. It has the key as written. */
+export const TOMBSTONE = "__tombstone";
+/** A bare key that no message explains. */
+export const MESSAGE_KEY = "__key";
+/** What alone tells two keys apart, one to a line. A line is a field and its other names, with tabs between them. */
+export const KEYS_DIFFER_IN = "__keys_differ_in";
+/** The key's fields that some message has with another value, one to a line. */
+export const VALUES_DIFFER_IN = "__values_differ_in";
+/** Keys can differ in these too. An expression such as `lower(id)` may drop the first, and every identity drops the second. */
+export const [LETTER_CASE, NOTATION] = ["(letter case or spaces)", "(how the same JSON is written)"];
 
 /** A message, with its value as a line of JSON. */
 export interface Witness {
@@ -53,10 +58,37 @@ function fieldsHoldingKey(witnesses: Witness[]): [path: string, isNumber: boolea
   return [...holding].filter(([path]) => !differing.has(path));
 }
 
+/** How the fields of keys that are objects stand to the messages' fields of the same name, at any depth. */
+function compareFields(witnesses: Witness[]): { contradicted: string[]; aliases: Map<string, string[]> } {
+  const lastName = (path: string): string => path.slice(path.lastIndexOf(".") + 1);
+  const agrees = new Map<string, Map<string, boolean>>();
+  for (const { key, line } of witnesses) {
+    const values = [...leavesOf(parsed(line))];
+    for (const [name, own] of leavesOf(parsed(key))) {
+      const byPath = agrees.get(name) ?? new Map<string, boolean>();
+      agrees.set(name, byPath);
+      for (const [path, value] of values.filter(([path]) => lastName(path) === lastName(name)))
+        byPath.set(path, (byPath.get(path) ?? true) && `${value}` === `${own}`);
+    }
+  }
+  return {
+    contradicted: [...agrees].flatMap(([name, byPath]) => (byPath.get(name) === false ? name : [])),
+    aliases: new Map(
+      [...agrees].map(([name, byPath]) => [
+        name,
+        [...byPath.keys()].filter((path) => path !== name && byPath.get(path)),
+      ]),
+    ),
+  };
+}
+
+const sortedLeaves = (key: string): [string, unknown][] =>
+  [...leavesOf(parsed(key))].sort(([a], [b]) => (a < b ? -1 : 1));
+
 function fieldsTellingApart(keys: string[]): string[] {
   const [seen, telling] = [new Map<string, string>(), new Set<string>()];
-  for (const key of new Set(keys)) {
-    const leaves = [...leavesOf(parsed(key))].sort(([a], [b]) => (a < b ? -1 : 1));
+  for (const key of keys) {
+    const leaves = sortedLeaves(key);
     for (const [path, value] of leaves) {
       const [rest, own] = [
         JSON.stringify(leaves.map((leaf) => (leaf[0] === path ? path : leaf))),
@@ -69,18 +101,41 @@ function fieldsTellingApart(keys: string[]): string[] {
   return [...telling];
 }
 
+/** Kafka tells keys apart by their bytes, so these are two keys there and may be one identity here. */
+function nearTwins(keys: string[]): string[] {
+  // JSON.parse rounds long numbers, so their digits count as they are written.
+  const content = (key: string): string =>
+    fieldsOf(key) ? JSON.stringify([sortedLeaves(key), key.match(/\d{16,}/g)?.sort()]) : bareText(key);
+  const contents = new Set(keys.map(content));
+  const loose = new Set([...contents].map((each) => each.toLowerCase().replace(/\s/g, "")));
+  return [contents.size < keys.length ? NOTATION : [], loose.size < contents.size ? LETTER_CASE : []].flat();
+}
+
 /** Returns what turns a tombstone's key into its row, as JSON. `deleted` has some of the tombstones' keys. */
 export function tombstoneRows(witnesses: Witness[], deleted: string[]): (key: string) => string {
   const bare = witnesses.filter(({ key }) => fieldsOf(key) === undefined);
   const holding = fieldsHoldingKey(bare);
-  const telling = fieldsTellingApart([...witnesses.map(({ key }) => key), ...deleted]).join("\n");
+  const { contradicted, aliases } = compareFields(witnesses);
+  const keys = [...new Set([...witnesses.map(({ key }) => key), ...deleted])];
+  const telling = fieldsTellingApart(keys).map((name) => [name, ...(aliases.get(name) ?? [])].join("\t"));
   const entry = (name: string, text: string, isNumber = false): string =>
     `${JSON.stringify(name)}:${isNumber && typeof parsed(text) === "number" ? text : JSON.stringify(text)}`;
+  const doubts = [
+    entry(KEYS_DIFFER_IN, [...telling, ...nearTwins(keys)].join("\n")),
+    entry(VALUES_DIFFER_IN, contradicted.join("\n")),
+  ];
+  // A change event has its key's `id` as `after.id`. A number that JSON.parse may have rounded is not passed on.
+  const underAliases = (key: string): string[] =>
+    sortedLeaves(key)
+      .filter(([, value]) => typeof value !== "number" || Number.isSafeInteger(value))
+      .flatMap(
+        ([name, value]) => aliases.get(name)?.map((path) => `${JSON.stringify(path)}:${JSON.stringify(value)}`) ?? [],
+      );
   const entriesOf = (key: string): string[] => {
     const fields = fieldsOf(key);
-    if (fields) return [entry(KEYS_DIFFER_IN, telling), fields];
+    if (fields) return [fields, ...underAliases(key)];
     if (bare.length === 0) return [entry(MESSAGE_KEY, bareText(key))];
     return holding.map(([path, isNumber]) => entry(path, bareText(key), isNumber));
   };
-  return (key) => `{${[entry(TOMBSTONE, key), ...entriesOf(key)]}}`;
+  return (key) => `{${[entry(TOMBSTONE, key), ...doubts, ...entriesOf(key)]}}`;
 }

@@ -95,7 +95,8 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
       duck.settings.signal.throwIfAborted();
       const table = await openTable(duck, file, source, progress, wanted);
       inputs.push({ file, table });
-      if (!table && !source.mayBeEmpty) progress.notice(`${file.name} is empty.`);
+      if (!table && !source.mayBeEmpty)
+        progress.notice(`${file.name} ${file.options.isSequel ? "has no new messages" : "is empty"}.`);
       if (table && hasSql) await bindExpressions(duck, source, table, types);
     }
     const runs = runsOfLayouts(inputs);

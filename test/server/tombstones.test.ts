@@ -1,5 +1,6 @@
 /** What a merge deletes for a topic's tombstones. */
 import { expect, test } from "vitest";
+import { verify } from "../../src/index.js";
 import { cypher } from "../support/graph.js";
 import { names, useKafka } from "../support/kafka.js";
 import { startEachTestEmpty, to } from "../support/neo4j.js";
@@ -178,4 +179,83 @@ test("a hashed identity is named by an object of its fields", async () => {
     )
   ).merge();
   expect(await names()).toEqual(["Bo"]);
+});
+
+const computed = (sql) => ({
+  vertices: [vertex("P", "id", "id:STRING")],
+  pipeline: [{ vertex: "P", from: { id: { sql } } }],
+});
+const funnel = {
+  vertices: [
+    {
+      name: "P",
+      properties: ["email", "uid"],
+      identity_funnel: { branches: ["email", "uid"].map((name) => ({ id: name, fields: [name] })) },
+    },
+  ],
+};
+const byKind = {
+  ...shop,
+  pipeline: ["Customer", "Order"].map((name) => ({ vertex: name, where: `kind = '${name}'` })),
+};
+const LACKS = /does not hold that identity/;
+
+test.each([
+  [
+    "whose id is not its message's",
+    [
+      [{ id: 1 }, { id: 2 }],
+      [{ id: 2 }, { id: 1 }],
+    ],
+    {},
+    /differ from their keys.*"id"/,
+  ],
+  ["that lacks a part of an expression", [[{ id: 1 }, { id: 1, n: "x" }]], computed("concat(id, '-', n)"), LACKS],
+  ["that lacks an earlier branch's field", [[{ uid: "a" }, { uid: "a", email: "a@x" }]], funnel, LACKS],
+  [
+    "that differs only in case from another",
+    [
+      ["A", { id: "A" }],
+      ["a", { id: "a" }],
+    ],
+    computed("lower(id)"),
+    /letter case/,
+  ],
+  [
+    "that is also written in another way",
+    [
+      ['{"id": 1}', { id: 1 }],
+      ['{"id":1}', { id: 1 }],
+    ],
+    {},
+    /how the same JSON/,
+  ],
+  ["that does not tell two steps apart", [[1, { kind: "Order", id: 1 }]], byKind, /fits a later step/],
+])("a key %s is a reject", async (_, rows, settings, problem) => {
+  await expectReject(await after(rows, [[rows[0][0]]], settings), problem);
+});
+
+test.each([
+  ["a change event's", (id) => [{ id }, { after: { id } }], { pipeline: [{ vertex: "P", from: { id: "after.id" } }] }],
+  [
+    "a whole expression's",
+    (id) => [
+      { id, n: "x" },
+      { id, n: "x" },
+    ],
+    computed("concat(id, '-', n)"),
+  ],
+  ["a first branch's", (n) => [{ email: `${n}@x` }, { email: `${n}@x`, uid: "u" }], funnel],
+  ["an upper-case", (n) => ["aA"[n - 1], { id: "aA"[n - 1] }], { vertices: [vertex("P", "id", "id:STRING")] }],
+])("%s key deletes its own vertex", async (_, make, settings) => {
+  const topic = await after([make(1), make(2)], [[make(1)[0]]], settings);
+  await topic.merge();
+  await verify(topic.manifest, topic.options);
+  expect(await ids("P")).toHaveLength(1);
+});
+
+test("where steps share out the messages, a tombstone deletes a vertex of the type in its key", async () => {
+  const rows = ["Customer", "Order"].map((kind) => Array(2).fill({ kind, id: 1 }));
+  await (await after(rows, [[rows[1][0]]], byKind)).merge();
+  expect([await ids("Customer"), await ids("Order")]).toEqual([["1"], []]);
 });

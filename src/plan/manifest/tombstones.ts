@@ -4,7 +4,7 @@ import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { all, any, type Expr, field, fieldsIn, first, NOTHING, not, partsOf, present, type Test } from "../expr.js";
 import { type Check, type EdgeStep, type LoadPlan, type RowSet, type Source, type Step, TYPE } from "../plan.js";
-import { KEYS_DIFFER_IN, MESSAGE_KEY, TOMBSTONE } from "../topickeys.js";
+import { KEYS_DIFFER_IN, LETTER_CASE, MESSAGE_KEY, TOMBSTONE, VALUES_DIFFER_IN } from "../topickeys.js";
 
 const isTombstone = present(field(TOMBSTONE, false));
 
@@ -25,17 +25,44 @@ function identityOf({ values }: Step, { key }: RowSet): Expr[] {
 /** The steps of one router test the same field. */
 const routerOf = ({ when }: Step): Expr | undefined => partsOf(when).find((part) => part.op === "in")?.value;
 
-/** `others` also tell one vertex or edge from another, as a relation's field or a condition does. */
-function checksOf(
-  identity: Expr[],
-  applies: Test,
-  others: (Expr | Test | undefined)[],
-  subject: string,
-  advice: string,
-): Check[] {
-  const read = fieldsIn([...identity, applies, ...others]).map(({ name }) => literal(name.toLowerCase()));
-  const sql = `list_filter(string_split(given, chr(10)), lambda name: NOT list_contains(['', ${read}], lower(name)))[1]`;
-  const unread: Expr = { op: "call", value: field(KEYS_DIFFER_IN, false), builtin: { sql, gives: "STRING" } };
+const isComputed = (value: Expr): boolean => partsOf(value).some(({ op }) => op === "sql" || op === "call");
+
+/** `concat(a, b)` and a hash have a value without `b` too, but not the one that the message gave them. */
+function isNamedByKey(value: Expr): Test {
+  if (value.op !== "first") return all([value, ...fieldsIn([value])].map(present));
+  const fieldsUpTo = (index: number): Expr[] => fieldsIn(value.values.slice(0, index + 1));
+  return any(value.values.map((each, index) => all([each, ...fieldsUpTo(index)].map(present))));
+}
+
+/** The first line of this field of a tombstone's row that has one of the names, or that has none of them. */
+function lineOf(list: string, names: string[], hasOne: boolean): Expr {
+  const has = `list_has_any([${names.map((name) => literal(name.toLowerCase()))}]::VARCHAR[], string_split(lower(line), chr(9)))`;
+  const lines = `list_filter(string_split(given, chr(10)), lambda line: line <> '' AND ${has} = ${hasOne})`;
+  return {
+    op: "call",
+    value: field(list, false),
+    builtin: { sql: `split_part(${lines}[1], chr(9), 1)`, gives: "STRING" },
+  };
+}
+
+interface Deletion {
+  subject: string;
+  identity: Expr[];
+  /** A bare key that no message explains is the identity. */
+  takesBareKey?: boolean;
+  applies: Test;
+  /** These also tell one vertex or edge from another, as a relation's field or a condition does. */
+  others: (Expr | Test | undefined)[];
+  /** True where the tombstone passes another step that its message may have been for. */
+  fitsAnother?: Test;
+  advice: string;
+}
+
+function checksOf({ subject, identity, takesBareKey, applies, others, fitsAnother, advice }: Deletion): Check[] {
+  const read = fieldsIn([...identity, applies, ...others]).map(({ name }) => name);
+  const unread = lineOf(KEYS_DIFFER_IN, identity.some(isComputed) ? read : [...read, LETTER_CASE], false);
+  const contradicted = lineOf(VALUES_DIFFER_IN, read, true);
+  const isNamed = any([all(identity.map(isNamedByKey)), takesBareKey ? present(field(MESSAGE_KEY, false)) : []].flat());
   const check = (doubt: Test, value: Expr, message: string): Check => ({
     level: 0,
     when: all([isTombstone, applies, doubt]),
@@ -45,7 +72,13 @@ function checksOf(
   });
   return [
     check(
-      not(all(identity.map(present))),
+      fitsAnother ?? any([]),
+      field(TOMBSTONE, false),
+      "its key fits a later step too. Put in the key the field that where reads, or load with --sync. Its key is",
+    ),
+    check(present(contradicted), contradicted, "messages differ from their keys. Load with --sync. They differ in"),
+    check(
+      not(isNamed),
       field(TOMBSTONE, false),
       `its key does not hold that identity. ${advice}, or load with --sync. Its key is`,
     ),
@@ -57,36 +90,56 @@ function checksOf(
   ];
 }
 
+/** Steps whose conditions differ and read the same field share out the messages, as a router does. */
+function isAlternative(step: Step, own: Step): boolean {
+  const conditionOf = ({ where }: Step): string =>
+    `${partsOf(where).flatMap((part) => (part.op === "sql" ? part.text : []))}`;
+  const read = fieldsIn([own.where]).map(({ name }) => name);
+  return conditionOf(step) !== conditionOf(own) && fieldsIn([step.where]).some(({ name }) => read.includes(name));
+}
+
 /** A tombstone deletes the vertex of the first step that makes one. Where no step does, it deletes the edges. */
 export function addTombstones(
   { vertices, edges, checks }: Pick<Source, "vertices" | "edges" | "checks">,
   { vertexSets, edgeSets }: Pick<LoadPlan, "vertexSets" | "edgeSets">,
   connectorsWhere: (Test | undefined)[],
 ): void {
-  const own = vertices.find(({ lookupOnly, level }) => !lookupOnly && level === 0);
+  const making = vertices.filter(({ lookupOnly, level }) => !lookupOnly && level === 0);
+  const [own] = making;
   const router = own && routerOf(own);
-  const owners = vertices.filter((step) => step === own || (router && routerOf(step) === router));
+  const owners = making.filter(
+    (step) => step === own || (router && routerOf(step) === router) || (own && isAlternative(step, own)),
+  );
   const deleting: Step[] = own ? owners : edges;
   for (const step of [...vertices, ...edges]) {
     step.where = passingTombstones(step.where);
     if (deleting.includes(step)) step.deletes = any([isTombstone, step.deletes ?? []].flat());
     else if (own) step.when = all([not(isTombstone), step.when]);
   }
-  for (const step of owners) {
+  const appliesTo = (step: Step): Test => all([step.when, step.where]);
+  for (const [index, step] of owners.entries()) {
     const set = at(vertexSets, step.set);
+    const identity = set.isKeyless ? [NOTHING] : identityOf(step, set);
     // With no message to compare it with, a bare key is only bytes, so a declared type must say whether 7 is a number.
     const [key, other] = set.key;
-    if (key?.type && !other && !key.hidden)
-      step.values.set(key.name, first([step.values.get(key.name) ?? NOTHING, field(MESSAGE_KEY, false)]));
-    const advice = "Put first the step whose identity the key is";
+    const takesBareKey =
+      key?.type &&
+      !other &&
+      !key.hidden &&
+      !partsOf(identity[0]).some(({ op }) => op === "hash") &&
+      !identity.some(isComputed);
+    if (takesBareKey) step.values.set(key.name, first([...identity, field(MESSAGE_KEY, false)]));
     checks.push(
-      ...checksOf(
-        set.isKeyless ? [NOTHING] : identityOf(step, set),
-        all([step.when, step.where]),
-        connectorsWhere,
-        `the first step's ${quoted(set.name)}`,
-        advice,
-      ),
+      ...checksOf({
+        subject: `${index === 0 ? "the first step's " : ""}${quoted(set.name)}`,
+        identity,
+        takesBareKey,
+        applies: appliesTo(step),
+        others: connectorsWhere,
+        fitsAnother: any(owners.slice(index + 1).map(appliesTo)),
+        advice:
+          making.length > 1 ? "Put first the step whose identity the key is" : "Key the messages by that identity",
+      }),
     );
   }
   const endsOf = ({ from, to }: EdgeStep): Step[] => [at(vertices, from), at(vertices, to)];
@@ -96,13 +149,13 @@ export function addTombstones(
     const applies = all([step.when, step.where, ...ends.map(({ where }) => where)]);
     const advice = "Key the messages by a JSON object of its ends and its identity";
     checks.push(
-      ...checksOf(
+      ...checksOf({
+        subject: `an edge ${quoted(set.relation)}`,
         identity,
         applies,
-        [...connectorsWhere, step.values.get(TYPE.name)],
-        `an edge ${quoted(set.relation)}`,
+        others: [...connectorsWhere, step.values.get(TYPE.name)],
         advice,
-      ),
+      }),
     );
   }
 }
