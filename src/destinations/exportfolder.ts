@@ -18,7 +18,7 @@ import { refuseUnfitVectors } from "../targets/memgraph/vectors.js";
 import { importArguments } from "../targets/neo4j/admin.js";
 import { databaseName } from "../targets/neo4j/installation.js";
 import { checkKeySizes } from "../targets/neo4j/limits.js";
-import { type Index, indexesForMemgraph, indexesToMake } from "../targets/schema.js";
+import { askedIndexes, type Index, indexesToMake } from "../targets/schema.js";
 import { atPath, refuse } from "../util/errors.js";
 import { shellWord } from "../util/wording.js";
 import { Build } from "./build.js";
@@ -85,7 +85,7 @@ export class ExportDestination implements Destination {
 
   async checkFit(folded: Folded): Promise<void> {
     const { run, request } = this;
-    this.afterRecovery = lateIndexes(indexesForMemgraph(run, folded)).map(createStatement);
+    this.afterRecovery = lateIndexes(askedIndexes(run, folded)).map(createStatement);
     const isSnapshot = request.format === "memgraph-snapshot";
     if (request.dialect === "neo4j" && !isSnapshot) return checkKeySizes(folded, indexesToMake(run, folded));
     await readerOf(
@@ -93,8 +93,8 @@ export class ExportDestination implements Destination {
       folded,
     )(async (reader) => {
       await refuseDamagedValues(reader);
-      await refuseEqualTimes(reader, indexesForMemgraph(run, folded));
-      await refuseUnfitVectors(reader, indexesForMemgraph(run, folded), []);
+      await refuseEqualTimes(reader, askedIndexes(run, folded));
+      await refuseUnfitVectors(reader, askedIndexes(run, folded), []);
       if (isSnapshot && (await timesOf(reader).find(IS_LOCAL)))
         run.progress.notice(
           "The snapshot's times without a zone are for a Memgraph whose --timezone is UTC, the default.",
@@ -113,7 +113,7 @@ export class ExportDestination implements Destination {
     const { run, build, request } = this;
     const isForMemgraph =
       request.format === "load-csv" ? request.dialect === "memgraph" : request.format !== "neo4j-admin";
-    const indexes = (isForMemgraph ? indexesForMemgraph : indexesToMake)(run, graph.folded);
+    const indexes = (isForMemgraph ? askedIndexes : indexesToMake)(run, graph.folded);
     if (request.format === "memgraph-snapshot")
       await buildSnapshot(run, graph, join(build.folder, SNAPSHOT_FILE), schemaFor(indexes));
     else await exportFold(run, graph.folded, build.folder, this.out, (context) => this.writeFiles(context), indexes);

@@ -17,7 +17,7 @@ import {
   mismatch,
 } from "../targets/counts.js";
 import { isServerError } from "../targets/errors.js";
-import { indexesForMemgraph } from "../targets/schema.js";
+import { askedIndexes } from "../targets/schema.js";
 import type { Session } from "../targets/session.js";
 import type { StoredIndex } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
@@ -98,7 +98,7 @@ export class ServerReader {
   /** Before a comparison that no check of the schema has come before. */
   protected async learnStorage(folded: Folded): Promise<void> {
     const { session, reader } = this.context;
-    const fit = { folded, indexes: indexesForMemgraph(this.context, folded), withReader: reader(folded) };
+    const fit = { folded, indexes: askedIndexes(this.context, folded), withReader: reader(folded) };
     await session.retry(async () => session.context.target.learnStorage?.(fit));
   }
 

@@ -13,7 +13,7 @@ import { lateIndexes } from "../targets/memgraph/search.js";
 import { checkSnapshot } from "../targets/memgraph/snapshot/check.js";
 import { recoverSnapshot, refuseShiftedTimes, schemaToKeep } from "../targets/memgraph/snapshot/recover.js";
 import { writeSnapshot } from "../targets/memgraph/snapshot/write.js";
-import { indexesForMemgraph } from "../targets/schema.js";
+import { askedIndexes } from "../targets/schema.js";
 import { atPath } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { expectationsOf, headerFor, type LedgerHeader, wrongCounts } from "../write/header.js";
@@ -74,7 +74,7 @@ export class SnapshotDestination extends ServerReader implements Destination {
     if (this.mode.state === "finished") return;
     await this.checkSchema(folded, false);
     await this.pool(folded).retry(async () => {
-      await schemaToKeep(this.target, indexesForMemgraph(this.run, folded));
+      await schemaToKeep(this.target, askedIndexes(this.run, folded));
       await this.context.reader(folded)((reader) => refuseShiftedTimes(this.target, reader));
     });
   }
@@ -87,7 +87,7 @@ export class SnapshotDestination extends ServerReader implements Destination {
     const { target, run, paths } = this;
     const schema = await this.pool(graph.folded).retry(async () => {
       await this.context.session.lease.aside(() => putBack(target.context, target.version));
-      const indexes = indexesForMemgraph(run, graph.folded);
+      const indexes = askedIndexes(run, graph.folded);
       const own = await target.schemaFor(indexes);
       return joinSchemas(await schemaToKeep(target, indexes), own);
     });
@@ -123,7 +123,7 @@ export class SnapshotDestination extends ServerReader implements Destination {
 
   /** Also after a recovery that outlived its client. */
   async confirm({ folded }: AcceptedFold): Promise<undefined> {
-    const indexes = lateIndexes(indexesForMemgraph(this.run, folded));
+    const indexes = lateIndexes(askedIndexes(this.run, folded));
     const add = (): Promise<boolean> => this.context.session.lease.aside(() => this.target.addLateIndexes(indexes));
     if (indexes.length > 0) await this.context.progress.during("indexes", () => this.pool(folded).retry(add));
   }

@@ -93,11 +93,11 @@ export function allIndexes(shape: Shape): Index[] {
 
 type SchemaContext = { settings: { noSchema: boolean }; progress: Progress };
 
-export function indexesForMemgraph({ settings }: SchemaContext, shape: Shape): Index[] {
+export function askedIndexes({ settings }: SchemaContext, shape: Shape): Index[] {
   return settings.noSchema ? [] : allIndexes(shape);
 }
 
 /** For any other database than Memgraph. */
 export function indexesToMake(context: SchemaContext, shape: Shape): Index[] {
-  return withoutMemgraphIndexes(indexesForMemgraph(context, shape), context.progress);
+  return withoutMemgraphIndexes(askedIndexes(context, shape), context.progress);
 }
