@@ -14,7 +14,7 @@ import { refuseEqualTimes } from "../targets/memgraph/constraints.js";
 import { IS_LOCAL, refuseDamagedValues, timesOf } from "../targets/memgraph/damage.js";
 import { schemaFor } from "../targets/memgraph/schema.js";
 import { createStatement, lateIndexes } from "../targets/memgraph/search.js";
-import { refuseUnfitVectors } from "../targets/memgraph/vectors.js";
+import { refuseUnfitVectors, vectorsAfter } from "../targets/memgraph/vectors.js";
 import { importArguments } from "../targets/neo4j/admin.js";
 import { databaseName } from "../targets/neo4j/installation.js";
 import { checkKeySizes } from "../targets/neo4j/limits.js";
@@ -94,7 +94,7 @@ export class ExportDestination implements Destination {
     )(async (reader) => {
       await refuseDamagedValues(reader);
       await refuseEqualTimes(reader, askedIndexes(run, folded));
-      await refuseUnfitVectors(reader, askedIndexes(run, folded), []);
+      await refuseUnfitVectors(reader, vectorsAfter(askedIndexes(run, folded)));
       if (isSnapshot && (await timesOf(reader).find(IS_LOCAL)))
         run.progress.notice(
           "The snapshot's times without a zone are for a Memgraph whose --timezone is UTC, the default.",

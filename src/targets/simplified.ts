@@ -4,13 +4,14 @@ import { dateTimeOf, dateTimeText } from "../values/canonical.js";
 import { Zone } from "../values/zones.js";
 import type { Index } from "./schema.js";
 import { canonical, type Properties, toBolt, withWholeDays } from "./values.js";
+import { fitsIndex, type VectorIndex } from "./vectors.js";
 
 /** Such a server also keeps only a duration's length. Plain data, for the worker threads. */
 export interface Simplifications {
   /** By an alias, the zone that the server keeps in its place. */
   zones: Map<string, string>;
   /** The indexes under which a list of numbers is kept as floats of 32 bits. */
-  vectors: Index[];
+  vectors: VectorIndex[];
 }
 
 /** `names` are a node's labels, or a relationship's type. Memgraph's own kind of vector index may be on several. */
@@ -31,18 +32,20 @@ function inKeptZone(value: unknown, zones: Simplifications["zones"]): unknown {
   return toBolt("DATETIME", dateTimeText({ second: second - given + offset, nanosecond, offset, zone: zone.name }));
 }
 
-/** Changes `properties`. A stored vector needs this too, until the load has made its index. */
+/**
+ * Changes `properties`. A stored vector needs this too, until the load has made its index. One that does not fit stays
+ * as it is, so that the comparison can object to it.
+ */
 export function roundVectors(
   properties: Properties,
   rules: Simplifications | undefined,
   on: Index["on"],
   names: string[],
 ): Properties {
-  const isNumber = (item: unknown): boolean => typeof item === "number" || typeof item === "bigint";
   for (const index of rules?.vectors ?? []) {
     const name = `${index.properties}`;
     const value = properties.get(name);
-    if (index.on === on && covers(index, names) && Array.isArray(value) && value.every(isNumber))
+    if (index.on === on && covers(index, names) && fitsIndex(value, index))
       properties.set(
         name,
         value.map((item) => Math.fround(Number(item))),

@@ -4,6 +4,7 @@ import type { ServerMemory } from "../util/progress.js";
 import type { ServerError } from "./errors.js";
 import type { Index } from "./schema.js";
 import type { Simplifications } from "./simplified.js";
+import type { EdgePlace } from "./store.js";
 
 /** Something to count. What is left out matches anything. */
 export type CountQuery =
@@ -104,6 +105,8 @@ export interface Target {
   awaitTerminated?(aside: HeldTransaction["aside"]): Promise<void>;
   /** Adds to `capabilities` what a comparison with this fold must know. `checkFit` does that too. */
   learnStorage?(fit: Omit<Fit, "keepsData">): Promise<void>;
+  /** The stored rows that this vector index may be unable to take. A node is its own source and target. */
+  doubtfulVectors?(index: Index): Promise<EdgePlace[]>;
   /** Refuses a fold that this server would not hold exactly. */
   checkFit(fit: Fit): Promise<void>;
   /** Throws if the account may not write these rows or make these indexes. It changes nothing. */

@@ -85,9 +85,12 @@ export interface StaleRow extends EdgePlace {
   obstacle?: string;
 }
 
-/** mark: finds the edges that marks name. attach: finds the edges of stale nodes. describe: notes rows as deleted. */
+/**
+ * mark: finds the edges that marks name. attach: finds the edges of stale nodes. describe: notes rows as deleted.
+ * check: notes those that a vector index cannot take.
+ */
 export type MarkTask = { action: "mark"; items: Mark[] };
-export type StaleTask = { action: "attach" | "describe" | "delete"; items: StaleRow[]; owned?: Ownership };
+export type StaleTask = { action: "attach" | "check" | "describe" | "delete"; items: StaleRow[]; owned?: Ownership };
 export type AnyTask = RowTask | ScanTask | MarkTask | StaleTask;
 
 export type Task = AnyTask & TransactionOptions;
@@ -105,6 +108,8 @@ export interface ChunkResult {
   /** From an exact diff or a sync, the ids of the stored rows that were matched. */
   matchedIds: (number | bigint)[];
   stale: StaleRow[];
+  /** From a diff, the stored rows that change and were checked against the vector indexes that the load will make. */
+  checkedIds: (number | bigint)[];
   /** From a sync's diff, what `only` takes. */
   differing: number[];
   retries: number;
@@ -130,6 +135,7 @@ export function emptyResult(): ChunkResult {
     numbers: [],
     matchedIds: [],
     stale: [],
+    checkedIds: [],
     differing: [],
     retries: 0,
   };

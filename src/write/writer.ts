@@ -99,6 +99,7 @@ export class Writer {
         const result = await retryConflicts(send, this.shared.maxWait, () => total.retries++, this.clock);
         addResult(total, result).numbers = total.numbers.concat(result.numbers);
         total.matchedIds = total.matchedIds.concat(result.matchedIds);
+        total.checkedIds = total.checkedIds.concat(result.checkedIds);
         total.stale = total.stale.concat(result.stale);
         total.differing = total.differing.concat(result.differing);
         start = end;

@@ -153,19 +153,116 @@ describe("vector indexes", () => {
       );
     }
   });
-
-  test("one is not begun over stored values that do not fit, which would damage them", async () => {
-    const { uri: to } = await startMemgraph();
-    await cypher(to, "CREATE (:P {id: 9, v: [1.5]})");
-    const { message } = await failureOf(input(to, [VECTOR]).run({ merge: true }));
-    expect([message, await cypher(to, "MATCH (n {id: 9}) RETURN n.v AS v")]).toEqual([
-      expect.stringContaining("2 numbers"),
-      [{ v: [1.5] }],
-    ]);
-  });
 });
 
 test("a number that the load's own vector index would make infinite is refused", async () => {
   const to = (await startMemgraph()).uri;
-  await expectRefusal(to, input(to, [VECTOR], ROWS.replace("0.1;", "1e39;")).run, /"near".*1(\.0)?e\+?39/);
+  await expectRefusal(
+    to,
+    input(to, [VECTOR], ROWS.replace("0.1;", "1e39;")).run,
+    /"near".*-3.4e38 and 3.4e38.*1(\.0)?e\+?39/,
+  );
+});
+
+describe("vector indexes over stored rows", () => {
+  const MERGE = { merge: true };
+  const SYNC = { sync: true, maxDeletes: "unlimited" };
+
+  /** Loads nodes of D, and relationships of R if there are any. `more` is for the manifest's vertex. */
+  function run(to, rows, options, { type = "FLOAT", indexes = [], links, edgeIndexes, ...more } = {}) {
+    const { manifest, stagingDir } = project(
+      { "nodes.csv": `id,t,v\n${rows}\n`, ...(links && { "links.csv": `from,to,v\n${links}\n` }) },
+      {
+        vertices: [{ ...vertex("D", "id", "id:INT", "t", `v:${type}[]`), ...more }],
+        edges: links ? [{ source: "D", target: "D", relation: "R", properties: typed("v:FLOAT[]") }] : [],
+        resources: { nodes: [{ vertex: "D" }], ...(links && { links: link("D") }) },
+        profile: {
+          vertex_indexes: { D: indexes },
+          ...(edgeIndexes && { edge_specs: [{ source: "D", target: "D", relation: "R", indexes: edgeIndexes }] }),
+        },
+      },
+    );
+    return load(manifest, { to, stagingDir, verify: "values", ...options });
+  }
+  const vectors = async (to) => (await cypher(to, "MATCH (n) RETURN n.v AS v ORDER BY n.id")).map(({ v }) => v);
+
+  test("a value is refused that does not fit the index of a label that only the stored node has", async () => {
+    const { uri: to } = await startMemgraph();
+    await runAll(to, ownVector("INDEX own ON :E(v)"), ownVector("INDEX half ON :H(v)", ', "scalar_kind": "f16"'));
+    await cypher(to, "CREATE (:D:E {id: 2, v: [1.0, 2.0]}), (:D:H {id: 3, v: [1.0, 2.0]}), (:D {id: 7})");
+    for (const options of [MERGE, SYNC]) {
+      for (const value of ["1;2;3", "1e39;0.1"])
+        await expectRefusal(to, () => run(to, `1,,\n2,,${value}`, options), /"own".*\(:D \{id: 2\}\) would have/);
+      await expectRefusal(to, () => run(to, "3,,0.1;0.2", options), /"half".*f16/);
+    }
+    await run(to, "2,,3;4\n3,x,", MERGE);
+    expect(await vectors(to)).toEqual([[3, 4], [1, 2], null]);
+  });
+
+  test("a label is not added to a node whose stored value does not fit its index", async () => {
+    const { uri: to } = await startMemgraph();
+    await runAll(to, ownVector("INDEX own ON :E(v)"), "CREATE (:D {id: 2, v: [1.0, 2.0, 3.0]})");
+    await expectRefusal(to, () => run(to, "1,,\n2,,", MERGE, { labels: ["E"] }), /"own".*stored \(:D:E \{id: 2\}\)/);
+    await run(to, "2,,1;2", MERGE, { labels: ["E"] });
+    expect(await vectors(to)).toEqual([[1, 2]]);
+  });
+
+  test("an index is not begun over stored values that do not fit", async () => {
+    const { uri: to } = await startMemgraph();
+    await cypher(to, "CREATE (:D {id: 9}), (:Other {id: 10, v: 'text'})");
+    const indexes = [VECTOR];
+    for (const value of ["[1.5]", "[1e39, 0.5]", "[16777217, 1]", "['a', 'b']", "'text'"]) {
+      await cypher(to, `MATCH (n:D) SET n.v = ${value}`);
+      for (const rows of ["1,,1;2", "9,changed,"])
+        await expectRefusal(
+          to,
+          () => run(to, rows, MERGE, { indexes }),
+          /"near".*stored \(:D \{id: 9\}\).*--no-schema/,
+        );
+    }
+    await cypher(to, "CREATE (:D {id: 3, v: [1073741824, 1.0]}), (:D {id: 4, v: []})");
+    await run(to, "9,,1;2", MERGE, { indexes });
+    expect(await vectors(to)).toEqual([[2 ** 30, 1], [], [1, 2], "text"]);
+  });
+
+  test("a relationship's stored value is checked too, unless the load changes it", async () => {
+    const { uri: to } = await startMemgraph();
+    await cypher(to, "CREATE (:D {id: 1})-[:R {v: [1e39, 0.5]}]->(:D {id: 2})");
+    const loading = (links, options) => run(to, "1,,\n2,,", options, { links, edgeIndexes: [VECTOR] });
+    await expectRefusal(to, () => loading("2,1,1;2", MERGE), /"near".*\(:D \{id: 1\}\)-\[:R\]->\(:D \{id: 2\}\)/);
+    await cypher(to, "MATCH (a)-[r]->(b) SET r.v = [1.5] CREATE (a)-[:R {v: [1.5]}]->(a)");
+    await loading("1,2,1;2", SYNC);
+    expect(await cypher(to, "MATCH ()-[r]->() RETURN r.v AS v")).toEqual([{ v: [1, 2] }]);
+  });
+
+  test("a sync makes the index once it has deleted or changed the values that do not fit", async () => {
+    const { uri: to } = await startMemgraph();
+    await run(to, "1,,1;2;3\n2,,1;2;3\n3,,1e39;1", {});
+    await run(to, "1,,1;2\n3,,2;1", SYNC, { indexes: [VECTOR] });
+    expect(await nearest(to)).toEqual([1, 3]);
+  });
+
+  test("a sync moves nodes into and out of an index, with the values that go with their labels", async () => {
+    const { uri: to } = await startMemgraph();
+    await cypher(to, ownVector("INDEX near ON :E(v)"));
+    await run(to, "1,F,0.1;2;3\n2,E,0.1;2\n3,E,0.1;2", {}, { label_field: "t" });
+    await run(to, "1,E,0.5;2\n2,F,0.1;2;3\n3,F,0.1;2", SYNC, { label_field: "t" });
+    expect([await nearest(to), await vectors(to)]).toEqual([
+      [1],
+      [
+        [0.5, 2],
+        [0.1, 2, 3],
+        [0.1, 2],
+      ],
+    ]);
+  });
+
+  test("an integer that 32 bits would change is refused, and an empty list is stored", async () => {
+    const { uri: to } = await startMemgraph();
+    await cypher(to, ownVector("INDEX near ON :D(v)"));
+    await expectRefusal(to, () => run(to, "1,,16777217;1", {}, { type: "INT" }), /cannot hold 16777217/);
+    await run(to, "1,,16777216;1\n2,,[]\n3,,1;2", {}, { type: "INT" });
+    await run(to, "3,,[]", MERGE);
+    expect([await vectors(to), await nearest(to)]).toEqual([[[2 ** 24, 1], [], []], [1]]);
+  });
 });

@@ -86,11 +86,14 @@ class BoltTransaction implements GraphTransaction {
 
   async updateNodes(updates: Update<StoredNode>[]): Promise<number> {
     let count = 0;
-    const relabel = ({ labels, lostLabels = [] }: Update<StoredNode>): string =>
-      (labels.length > 0 ? ` SET n${labelled(labels)}` : "") +
-      (lostLabels.length > 0 ? ` REMOVE n${labelled(lostLabels)}` : "");
-    for (const [clauses, alike] of groupBy(updates, relabel))
-      count += await this.update(alike, "n", `MATCH (n) WHERE id(n) = row.id${clauses}`);
+    // A label's indexes must see only the values that go with it, so labels go before the values change and come after.
+    const removing = ({ lostLabels = [] }: Update<StoredNode>): string =>
+      lostLabels.length > 0 ? ` REMOVE n${labelled(lostLabels)}` : "";
+    const adding = ({ labels }: Update<StoredNode>): string => (labels.length > 0 ? ` SET n${labelled(labels)}` : "");
+    for (const alike of groupBy(updates, (update) => removing(update) + adding(update)).values()) {
+      const first = at(alike, 0);
+      count += await this.update(alike, "n", `MATCH (n) WHERE id(n) = row.id${removing(first)}`, adding(first));
+    }
     return count;
   }
 
@@ -245,7 +248,12 @@ class BoltTransaction implements GraphTransaction {
     return (columns[0] ?? []).map((_, row) => columns.map((column) => column[row]) as Values);
   }
 
-  private async update(updates: Update<StoredNode | StoredEdge>[], variable: string, match: string): Promise<number> {
+  private async update(
+    updates: Update<StoredNode | StoredEdge>[],
+    variable: string,
+    match: string,
+    last = "",
+  ): Promise<number> {
     const changes = updates.map((update) => Object.fromEntries(update.changes));
     const { early, set } = takeEarly(this.capabilities.dropsEarlyTimes ? changes : []);
     const cleared = this.capabilities.skipsEqualValues ? updates.map(clearedFirst) : [];
@@ -258,7 +266,7 @@ class BoltTransaction implements GraphTransaction {
       ...(clears && { cleared: cleared[index] }),
     }));
     const clear = clears ? ` SET ${variable} += row.cleared` : "";
-    const body = `${match}${clear} SET ${variable} += row.changes${set(variable, "row.early")}`;
+    const body = `${match}${clear} SET ${variable} += row.changes${set(variable, "row.early")}${last}`;
     const text = `UNWIND $rows AS row ${body} RETURN count(*) AS count`;
     const [result] = await this.run<{ count: bigint }>({ text, parameters: { rows } });
     return Number(result?.count ?? 0);

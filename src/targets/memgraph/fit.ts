@@ -9,7 +9,7 @@ import { checkFlags, ON_DISK, storageMode } from "./info.js";
 import type { MemgraphTarget } from "./memgraph.js";
 import { refuseReplica, staysAnalytical } from "./modes.js";
 import { refuseOtherDefinitions, refuseTextIndexes, refuseUnheldIndexes } from "./search.js";
-import { askZoneNames, storageRules } from "./storage.js";
+import { learnStorage } from "./storage.js";
 import { refuseUnfitVectors } from "./vectors.js";
 
 export async function checkFit(target: MemgraphTarget, { folded, indexes, keepsData, withReader }: Fit): Promise<void> {
@@ -31,15 +31,14 @@ export async function checkFit(target: MemgraphTarget, { folded, indexes, keepsD
       context.progress.notice(`Memgraph keeps ${describeIndex(index)} as floats of 32 bits, for its vector index.`);
   // A stored node may have the property that must exist, so the comparison checks those constraints.
   const rules = schema.constraints.filter(({ rule }) => rule !== "unique" && !(keepsData && rule === "exists"));
+  const zones = await learnStorage(target, { indexes, withReader }, schema);
   await withReader(async (reader) => {
     await refuseDamagedValues(reader, context);
-    const zones = await askZoneNames(reader, context);
     for (const [zone, own] of zones) if (!own) await refuseZone(reader, zone, "Memgraph");
-    Object.assign(target.capabilities, await storageRules(context, schema, indexes, zones));
     await refuseSkippedTimes(reader, context);
     await refuseEqualTimes(reader, indexes);
     await refuseBreaches(reader, rules);
-    await refuseUnfitVectors(reader, indexes, stored);
+    await refuseUnfitVectors(reader, target.capabilities.simplifies?.vectors ?? []);
   });
   if ((await storageMode(context)) === ON_DISK) await refuseDamagingDisk(context);
 }

@@ -1,4 +1,4 @@
-import { mayHold, type Shape } from "../../staging/folded.js";
+import type { Shape } from "../../staging/folded.js";
 import { SYSTEM_CLOCK } from "../../util/clock.js";
 import { GraphfoldError, messageOf } from "../../util/errors.js";
 import type { ServerMemory } from "../../util/progress.js";
@@ -8,6 +8,7 @@ import { memgraphTransactions } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
 import { Lease, WRITES_ANYTHING } from "../lease.js";
 import { describeIndex, type Index } from "../schema.js";
+import type { EdgePlace } from "../store.js";
 import type {
   BeginOptions,
   Capabilities,
@@ -46,8 +47,8 @@ import {
   storedIndexes,
 } from "./schema.js";
 import { createStatement, isSameDefinition, lateIndexes } from "./search.js";
-import { askZoneNames, storageRules } from "./storage.js";
-import { checkStoredVectors } from "./vectors.js";
+import { learnStorage } from "./storage.js";
+import { checkStoredVectors, doubtfulVectors } from "./vectors.js";
 
 /** On disk, a transaction holds all that it touches in memory. */
 const MOST_ROWS_ON_DISK = 500;
@@ -103,11 +104,12 @@ export class MemgraphTarget extends BoltServer implements Target {
     if ((await storageMode(this.context)) === ANALYTICAL) await aside(() => awaitOthers(this.context));
   }
 
-  async learnStorage({ folded, indexes, withReader }: Omit<Fit, "keepsData">): Promise<void> {
-    const { context, capabilities } = this;
-    if (capabilities.simplifies) return;
-    const zones = mayHold(folded, "DATETIME") ? await withReader((reader) => askZoneNames(reader, context)) : new Map();
-    Object.assign(capabilities, await storageRules(context, await this.schema(), indexes, zones));
+  async learnStorage(fit: Omit<Fit, "keepsData">): Promise<void> {
+    if (!this.capabilities.simplifies) await learnStorage(this, fit, await this.schema());
+  }
+
+  doubtfulVectors(index: Index): Promise<EdgePlace[]> {
+    return doubtfulVectors(this.context, index);
   }
 
   checkFit(fit: Fit): Promise<void> {
@@ -198,8 +200,10 @@ export class MemgraphTarget extends BoltServer implements Target {
     await putBack(this.context, this.version);
     this.hasSwitchedMode = false;
     await createConstraints(this.context, (await this.schemaFor(indexes)).constraints);
-    // A vector search fails at a deleted node until the server has collected it.
-    if (this.keepsData && (await this.schema()).indexes.some(isVectorIndex)) await this.askIfAllowed("FREE MEMORY");
+    // A vector search fails at a deleted row until the server has collected it, and so does making the index.
+    const isAsked = indexes.some(({ kind }) => kind === "vector");
+    if (this.keepsData && (isAsked || (await this.schema()).indexes.some(isVectorIndex)))
+      await this.askIfAllowed("FREE MEMORY");
     if (!(await this.addLateIndexes(indexes))) await this.makeDurable();
   }
 

@@ -35,7 +35,10 @@ interface Comparison {
   results: Map<number, ChunkResult>;
   matched: Record<Kind, IdSet>;
   differing: Record<Kind, IdSet>;
+  checked: Record<Kind, IdSet>;
   removal?: Removal;
+  /** Why a stored row that the load leaves as it is stands in the way of an index. */
+  unfit?: string;
   isWhole?: boolean;
 }
 
@@ -92,7 +95,7 @@ export class Diff {
 
   first(note: NoteKind): string | undefined {
     const first = this.total(["nodes", "phantoms", "edges"]).notes[note]?.first[0];
-    return first ?? (note === "obstacle" ? this.comparison?.removal?.obstacle : undefined);
+    return first ?? (note === "obstacle" ? (this.comparison?.removal?.obstacle ?? this.comparison?.unfit) : undefined);
   }
 
   hasNothingToWrite({ id }: Chunk): boolean {
@@ -194,6 +197,7 @@ export class Diff {
             chunk,
           });
           for (const id of result.matchedIds.splice(0)) comparison.matched[task.kind].add(id);
+          for (const id of result.checkedIds.splice(0)) comparison.checked[task.kind].add(id);
           for (const ordinal of result.differing.splice(0)) comparison.differing[task.kind].add(ordinal);
           comparison.removal?.add(result.stale.splice(0));
           comparison.results.set(chunk.id, result);
@@ -214,8 +218,9 @@ export class Diff {
         );
         await run(edges, { kind: "edges", action: "diff", absent: new Set(absent), gone: removal?.ids.edges.table });
         const stored = { nodes: this.count({ of: "nodes" }), edges: this.count({ of: "relationships" }) };
-        if (!comparison.isWhole)
-          await removal?.findRest((["nodes", "edges"] as const).filter((kind) => stored[kind] > matched[kind].size));
+        if (comparison.isWhole) return;
+        await removal?.findRest((["nodes", "edges"] as const).filter((kind) => stored[kind] > matched[kind].size));
+        if (options.describes?.includes("obstacle")) comparison.unfit = await this.findUnfit(comparison);
         comparison.isWhole = true;
       };
       await pool.progress.during(options.phase, runAll, countRows(rest([...nodes, ...phantoms, ...edges])));
@@ -223,6 +228,22 @@ export class Diff {
       return comparison;
     };
     return pool.retry(attempt, () => this.comparison?.results.size ?? 0);
+  }
+
+  /** A vector index that the load makes also covers the stored rows that are neither changed nor deleted. */
+  private async findUnfit({ checked, removal }: Comparison): Promise<string | undefined> {
+    const { pool } = this;
+    for (const index of pool.capabilities.simplifies?.vectors.filter(({ isStored }) => !isStored) ?? []) {
+      const kind: Kind = index.on === "label" ? "nodes" : "edges";
+      const doubtful = (await pool.target.doubtfulVectors?.(index)) ?? [];
+      const left = doubtful.filter(({ id }) => !checked[kind].has(id) && !removal?.ids[kind].has(id));
+      while (left.length > 0) {
+        const items = left.splice(0, pool.settings.chunkSize).map((row) => ({ ...row, kind }));
+        const { obstacle } = (await pool.perform({ action: "check", items })).notes;
+        if (obstacle) return obstacle.first[0];
+      }
+    }
+    return undefined;
   }
 
   private async askCounts(): Promise<Comparison["counts"]> {
@@ -239,6 +260,7 @@ export class Diff {
       results: new Map(),
       matched,
       differing: { nodes: new IdSet(), edges: new IdSet() },
+      checked: { nodes: new IdSet(), edges: new IdSet() },
       removal,
     };
     return this.comparison;

@@ -12,6 +12,7 @@ import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
 import { baselineCount } from "./baseline.js";
 import { nameNode } from "./lookup.js";
 import { diffProperties, ownedBy, wantedOf } from "./properties.js";
+import { noteUnfitVectors } from "./vectors.js";
 
 /** A row, and the stored edges that are taken to be it. */
 interface Candidate {
@@ -179,6 +180,7 @@ export async function diffEdges(
           subject,
         });
         if (changes.size === 0) continue;
+        if (task.action === "diff") noteUnfitVectors(batch, { stored: edge, changes }, [edge.type], subject);
         updates.push({ stored: edge, changes, labels: [] });
         if (task.policy === "sync") result.differing.push(row.source);
         addCount(result.changed, row.group);

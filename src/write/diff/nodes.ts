@@ -12,6 +12,7 @@ import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
 import { findNodes, hasLabels, keyNames } from "./lookup.js";
 import { diffProperties, noteErasure, ownedBy, wantedOf } from "./properties.js";
 import { staleNode } from "./stale.js";
+import { noteUnfitVectors } from "./vectors.js";
 
 /** Stops the load if a constraint would turn down the node as it will be. A null is a property that is removed. */
 function noteRequired({ task, note }: Batch, labels: string[], properties: Properties, subject: () => string): void {
@@ -67,14 +68,6 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     if (action === "locate") continue;
     note("match", subject);
     if (isProtected(owned?.protectedRows, row.ordinal)) continue;
-    const wanted = wantedOf(batch, columns, row.values, [...labels, ...node.labels]);
-    const changes = diffProperties(batch, {
-      columns,
-      wanted,
-      stored: node.properties,
-      owned,
-      subject,
-    });
     const lacking = policy === "ignore" ? [] : labels.filter((label) => !node.labels.includes(label));
     const lostLabels =
       policy === "sync"
@@ -82,6 +75,15 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
             (label) => !labels.includes(label) && (!owned || (owned.deletesRows && owned.names.includes(label))),
           )
         : [];
+    const kept = [...node.labels, ...lacking].filter((label) => !lostLabels.includes(label));
+    const wanted = wantedOf(batch, columns, row.values, kept);
+    const changes = diffProperties(batch, {
+      columns,
+      wanted,
+      stored: node.properties,
+      owned,
+      subject,
+    });
     if (lostLabels.length > 0) noteErasure(batch, { owned, subject }, LABELS.name);
     if (action === "diff" && (policy === "exact" ? !hasLabels(node, labels) : lacking.length + lostLabels.length > 0)) {
       const stored = (): string => spellNode(node.labels, node.properties, keyNames(shape, row.group));
@@ -89,10 +91,9 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
         note(kind, () => `${stored()} is stored where the input has ${subject()}`);
     }
     if (changes.size + lacking.length + lostLabels.length === 0) continue;
-    if (action === "diff" && task.capabilities.required?.length) {
-      const kept = [...node.labels, ...lacking].filter((label) => !lostLabels.includes(label));
+    if (action === "diff" && task.capabilities.required?.length)
       noteRequired(batch, kept, new Map([...node.properties, ...changes]), subject);
-    }
+    if (action === "diff") noteUnfitVectors(batch, { stored: node, changes }, kept, subject);
     updates.push({ stored: node, changes, labels: lacking, lostLabels });
     if (policy === "sync") result.differing.push(row.ordinal);
     addCount(result.changed, row.group);

@@ -4,13 +4,14 @@ import { describeDoubt, doubtAboutDeleting } from "../../staging/doubts.js";
 import type { Mark, Shape } from "../../staging/folded.js";
 import { fitsPattern, isOwnNode, type Owned, type Ownership } from "../../staging/owned.js";
 import type { StoredEdge, StoredNode } from "../../targets/store.js";
-import { propertiesOf, spellAll, spellName, spellNode } from "../../targets/values.js";
+import { type Properties, propertiesOf, spellAll, spellName, spellNode } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
 import { shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
 import { type Batch, LONGEST_EXAMPLE, type MarkTask, type ScanTask, type StaleRow, type StaleTask } from "../task.js";
 import { nameEdge, pairOf } from "./edges.js";
 import { hasLabels, nameNode } from "./lookup.js";
+import { noteUnfitVectors } from "./vectors.js";
 
 /** A merge owns nothing, and knows a set's nodes only by their label. */
 function isOfSet(shape: Shape, owned: Ownership | undefined, set: number, node: StoredNode): boolean {
@@ -135,11 +136,19 @@ export async function handleStale(batch: Batch<StaleTask>, rows: StaleRow[]): Pr
     result.stale = (await asStale(batch, task.owned, await graph.readAttached(ids))).map(([stale]) => stale);
     return;
   }
-  for (const { labels, properties } of areNodes ? await graph.readNodes(ids) : [])
-    note("deleted", () => shortened(spellNode(labels, properties), LONGEST_EXAMPLE));
-  for (const { id, source, target } of areNodes ? [] : rows)
-    for (const { type, properties } of (await graph.readEdges([source], [target])).filter((edge) => edge.id === id))
-      note("deleted", async () =>
-        shortened(`${await nameEdge(batch, [source, target], type)} ${spellAll(properties)}`, LONGEST_EXAMPLE),
+  const changes: Properties = new Map();
+  for (const stored of areNodes ? await graph.readNodes(ids) : []) {
+    const { labels, properties } = stored;
+    if (task.action === "check")
+      noteUnfitVectors(batch, { stored, changes }, labels, () =>
+        shortened(nameNode(batch.shape, stored), LONGEST_EXAMPLE),
       );
+    else note("deleted", () => shortened(spellNode(labels, properties), LONGEST_EXAMPLE));
+  }
+  for (const { id, source, target } of areNodes ? [] : rows)
+    for (const stored of (await graph.readEdges([source], [target])).filter((edge) => edge.id === id)) {
+      const subject = (): Promise<string> => nameEdge(batch, [source, target], stored.type);
+      if (task.action === "check") noteUnfitVectors(batch, { stored, changes }, [stored.type], subject);
+      else note("deleted", async () => shortened(`${await subject()} ${spellAll(stored.properties)}`, LONGEST_EXAMPLE));
+    }
 }
