@@ -95,6 +95,24 @@ test("a decimal of over 38 digits in Parquet is rounded only where it is declare
   expect((await folding(files, single(["id", "wide:FLOAT"]))).nodes).toEqual(["P{id:1n,wide:1.2345678901234568e+39}"]);
 });
 
+test("such a decimal inside a struct, a map or a list of those is refused where its column is read", async () => {
+  const files = fixture("nested-decimals.parquet");
+  for (const field of ["struct", "struct.d", "struct:STRING", "map", "structs", "structs:STRING", "lists:STRING"])
+    expect((await refusal(files, single(["id", field]))).message).toMatch(
+      /"(structs?|map|lists)" holds a DECIMAL\(50,2\)/,
+    );
+  expect((await folding(files, single(["id", "other"]))).nodes).toEqual(["P{id:1n,other.n:2n}"]);
+  expect((await folding(files, single(["id", "other.absent"]))).nodes).toEqual(["P{id:1n}"]);
+  const inside = (descent, key) => {
+    const manifest = single([key]);
+    manifest.resources.rows = [{ ...descent, pipeline: [{ vertex: "P" }] }];
+    return manifest;
+  };
+  for (const descent of [{ key: "structs" }, { any_key: true }])
+    expect((await refusal(files, inside(descent, "d"))).message).toContain("DECIMAL(50,2)");
+  expect((await folding(files, inside({ key: "other" }, "n"))).nodes).toEqual(["P{n:2n}"]);
+});
+
 const OSLO = "P{geometry:<Point{srid=4326, x=10.75, y=59.91}>,id:1n}";
 const POINTS = [OSLO, "P{geometry:<Point{srid=4979, x=1.0, y=2.0, z=3.0}>,id:2n}", "P{id:3n}"];
 
@@ -118,7 +136,11 @@ test.each(both("decimals"))("%s keeps every digit of a decimal inside a struct",
 });
 
 test.each(both("int128"))("%s is refused, as its types cannot be known", async (name) => {
-  expect((await refusal(fixture(name), single(["id", "n"]))).message).toContain("128-bit integer. Cast that column");
+  expect((await refusal(fixture(name), single(["id", "n"]))).message).toMatch(/128-bit integer.*Cast that column/);
+});
+
+test("in Parquet, the column of 128-bit integers is named", async () => {
+  expect((await refusal(fixture("int128.parquet"), single(["id"]))).message).toContain('128-bit integer in "n"');
 });
 
 test("a struct whose fields differ only in case is refused where it is read", async () => {

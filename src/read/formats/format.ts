@@ -41,6 +41,8 @@ export interface Table {
   cells: Map<string, Cell>;
   /** The record as JSON, in a format that can nest. */
   whole?: Cell;
+  /** The refusal for a step that reads all of `whole`, where a column of that would be wrong. */
+  faultOfWhole?: string;
   /**
    * Runs the INSERT that `statement` builds over a query with one row per record, in order. Beside the cells, the
    * query has `blank`, and `problem` for a record that cannot be read. It may run once for each part of the file.

@@ -1,5 +1,6 @@
 /** The JSON that pandas and GeoParquet's writers keep in the metadata of a Parquet or Arrow file. */
 import { GraphfoldError, messageOf } from "../../util/errors.js";
+import { quoted } from "../../util/wording.js";
 
 export type Metadata = Map<string, string> | null | undefined;
 
@@ -12,11 +13,12 @@ export function jsonIn<T>(metadata: Metadata, key: string): Partial<T> | undefin
   }
 }
 
-/** Polars writes 128-bit integers, which Arrow's format does not have. */
-export function unreadableArrow(problem: string, error: unknown): GraphfoldError {
+/** Polars writes 128-bit integers, which Arrow's format does not have. `suspects` are the columns that may hold them. */
+export function unreadableArrow(problem: string, error: unknown, suspects: string[] = []): GraphfoldError {
   const cause = messageOf(error);
+  const place = suspects.length > 0 ? ` in ${suspects.map((name) => quoted(name)).join(" or ")}` : "";
   const advice = /^128 must be/.test(cause)
-    ? ": it has a 128-bit integer. Cast that column to Int64 or String"
+    ? `: it has a 128-bit integer${place}. Cast that column to Int64 or String`
     : ` (${cause}). Write it again`;
   return new GraphfoldError("rejected", `${problem}${advice}.`);
 }

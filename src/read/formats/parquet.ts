@@ -1,5 +1,6 @@
 import type { Field } from "@uwdata/flechette";
 import { literal, numbered, parquet } from "../../duckdb/sql.js";
+import type { InputFile } from "../../plan/plan.js";
 import { REASONS } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
@@ -28,6 +29,16 @@ async function typedColumn(stored: Column, name: string, { metadata }: ParquetSc
   return (await import("./frametypes.js")).withFrameTypes(exactInJson(sql, sqlType), field) ?? stored;
 }
 
+/** Why the column cannot be read as JSON. No declared type reaches the values inside that. */
+function faultOf(file: InputFile, { name, renamed, rounded }: ParquetSchema["columns"][number]): string | undefined {
+  if (renamed)
+    return `In ${file.name}, the field ${quoted(renamed)} inside ${quoted(name)} differs from another only in case. Rename one, or write the file as Arrow.`;
+  return (
+    rounded &&
+    `In ${file.name}, ${quoted(name)} holds a ${rounded}, which can only be read rounded. Write it as text or as a float.`
+  );
+}
+
 /** Its values keep their types, and a record's line is its row number. */
 export const PARQUET: Format = {
   describe: async (duck, file) => ({ columns: namesOf(await readSchema(duck, file)) }),
@@ -54,16 +65,16 @@ export const PARQUET: Format = {
         ...fromFrame(cellOf(sql, sqlType, format)),
         native: { sql: stored.sql, type: column_type },
         ...(sql !== stored.sql && { exact: undefined, items: undefined }),
-        ...(rounded && column_type.startsWith("DOUBLE") && { needsType: { reason, only: "FLOAT" } }),
+        ...(rounded && { needsType: { reason, only: "FLOAT" } }),
       });
       entries.push(`${literal(at(names, place))}, ${exactInJson(sql, sqlType)}`);
     }
     const cells = matchCells(file, names, all, wanted);
-    for (const [place, { name, renamed }] of columns.entries())
-      if (renamed && [...cells.values()].some(({ sql }) => sql.includes(at(all, place).sql)))
-        refuse(
-          `In ${file.name}, the field ${quoted(renamed)} inside ${quoted(name)} differs from another only in case. Rename one, or write the file as Arrow.`,
-        );
+    for (const [place, column] of columns.entries()) {
+      const { form, sql: own } = at(all, place);
+      const fault = form === "json" && faultOf(file, column);
+      if (fault && [...cells.values()].some(({ sql }) => sql.includes(own))) refuse(fault);
+    }
     const sizes = [...cells.values()].flatMap(({ form, type, sql }) =>
       form === "text" && type === "STRING" ? `strlen(${sql})` : [],
     );
@@ -74,6 +85,7 @@ export const PARQUET: Format = {
     return {
       cells,
       whole: { form: "json", sql: `json_object(${entries})`, type: "STRING", format },
+      faultOfWhole: columns.map((column) => faultOf(file, column)).find(Boolean),
       insert: (own, statement) =>
         own.run(statement(`SELECT *, false AS blank, ${problem} AS problem FROM ${typedRows}`)).catch(unreadable(file)),
       async *records() {

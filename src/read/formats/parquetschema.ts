@@ -18,6 +18,8 @@ export interface ParquetSchema {
     rounded?: string;
     /** A field of a struct in the column that differs from another only in case, which DuckDB would rename. */
     renamed?: string;
+    /** It has values of 16 bytes with no type, which is how Polars stores a 128-bit integer. */
+    mayBeInt128?: boolean;
   }[];
   metadata: Map<string, string>;
   index?: RangeIndex;
@@ -37,19 +39,21 @@ export async function readSchema(duck: Duck, file: InputFile): Promise<ParquetSc
   if (compressionOf(file) !== "none") refuse(`${file.name} is Parquet, which is read in place. Decompress it.`);
   const ask = <Row>(query: string): Promise<Row[]> => duck.rows<Row>(query).catch(unreadable(file));
   const path = exactPath(file.path);
-  const [, ...tree] = await ask<{ name: string; children: number; rounded: string | null }>(
+  const [, ...tree] = await ask<{ name: string; children: number; rounded: string | null; isBare: boolean }>(
     `SELECT name, coalesce(num_children, 0) AS children,
-       CASE WHEN precision > ${MOST_DIGITS} THEN format('DECIMAL({},{})', precision, scale) END AS rounded
+       CASE WHEN precision > ${MOST_DIGITS} THEN format('DECIMAL({},{})', precision, scale) END AS rounded,
+       type = 'FIXED_LEN_BYTE_ARRAY' AND type_length::VARCHAR = '16' AND logical_type IS NULL AND converted_type IS NULL AS isBare
      FROM parquet_schema(${path})`,
   );
   const columns: ParquetSchema["columns"] = [];
   /** The groups that the walk is inside, each with how many of its fields are to come. */
   const groups: { left: number; names: Set<string> }[] = [];
-  for (const { name, children, rounded } of tree) {
+  for (const { name, children, rounded, isBare } of tree) {
     const group = groups.at(-1);
     if (!group) columns.push({ name });
     const column = at(columns, columns.length - 1);
     if (rounded) column.rounded = rounded;
+    if (isBare) column.mayBeInt128 = true;
     // DuckDB ignores the case of ASCII letters only.
     const folded = name.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
     if (group?.names.has(folded)) column.renamed = name;
@@ -72,7 +76,10 @@ export async function readSchema(duck: Duck, file: InputFile): Promise<ParquetSc
 }
 
 /** By name, the fields of the Arrow table that the file was written from. */
-export async function arrowFieldsOf(file: InputFile, { metadata }: ParquetSchema): Promise<Map<string, Field>> {
+export async function arrowFieldsOf(
+  file: InputFile,
+  { metadata, columns }: ParquetSchema,
+): Promise<Map<string, Field>> {
   const encoded = metadata.get(ARROW_SCHEMA);
   if (!encoded) return new Map();
   const { fieldsIn } = await import("./frametypes.js");
@@ -80,6 +87,7 @@ export async function arrowFieldsOf(file: InputFile, { metadata }: ParquetSchema
     return new Map(fieldsIn(Buffer.from(encoded, "base64")).map((field) => [field.name, field]));
   } catch (error) {
     // Without the schema, a duration would load as a number, and a 128-bit integer as bytes.
-    throw unreadableArrow(`The Arrow schema in ${file.name} cannot be read`, error);
+    const suspects = columns.flatMap(({ name, mayBeInt128 }) => (mayBeInt128 ? name : []));
+    throw unreadableArrow(`The Arrow schema in ${file.name} cannot be read`, error, suspects);
   }
 }

@@ -58,7 +58,8 @@ async function findKeys(duck: Duck, source: Source, tables: Table[], fields: Fie
   const { level } = at(fields, 0);
   await duck.run("CREATE OR REPLACE TEMP TABLE found_keys (name VARCHAR, decides BOOLEAN[])");
   for (const table of tables) {
-    const evaluator = new Evaluator(table);
+    // This reads only names, so a value that would be wrong does no harm.
+    const evaluator = new Evaluator({ ...table, faultOfWhole: undefined });
     const decides = fields.map((field) => `bool_or(${decidesSql(source, table, field)})`);
     await table.insert(duck, (records) => {
       const readable = `(FROM (${records}) WHERE NOT blank AND problem IS NULL)`;

@@ -2,6 +2,7 @@ import { allOf, anyOf, literal } from "../../duckdb/sql.js";
 import { type Builtin, type Expr, type Field, partsOf, type Target, type Test } from "../../plan/expr.js";
 import { INPUT } from "../../plan/expressions.js";
 import { REASONS } from "../../staging/staged.js";
+import { refuse } from "../../util/errors.js";
 import { quoted } from "../../util/wording.js";
 import { splitList } from "../../values/lists.js";
 import { fieldOf } from "../../values/macros.js";
@@ -96,7 +97,8 @@ export class Evaluator {
       case "text":
         return [typedCell(literal(expr.text))];
       case "element": {
-        const { whole } = this.table;
+        const { whole, faultOfWhole } = this.table;
+        if (faultOfWhole && expr.level === 0) refuse(faultOfWhole);
         return whole ? [expr.level === 0 ? whole : { ...whole, sql: `${elementOf(expr.level)}.v` }] : [];
       }
       case "nestingKey":
