@@ -1,1 +1,4 @@
-export { perform as default } from "../src/read/rdf/rdfthreads.js";
+import { TASKS } from "../src/read/rdf/rdfthreads.js";
+import { serveTasks } from "../src/util/pool.js";
+
+export default serveTasks(TASKS);

@@ -1,6 +1,7 @@
 import { workerData } from "piscina";
 import { type StoreTask, StoreWorker } from "../src/targets/neo4j/store/tasks.js";
+import { serveTasks } from "../src/util/pool.js";
 
 const worker = new StoreWorker(workerData);
 
-export default (task: StoreTask): string | undefined => worker.run(task);
+export default serveTasks({ store: (task: StoreTask) => worker.run(task) });

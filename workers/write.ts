@@ -2,10 +2,13 @@ import { SHARD_FILES } from "../src/staging/shards.js";
 import { boltStore } from "../src/targets/bolt/store.js";
 import { serve } from "../src/targets/bolt/threads.js";
 import { SYSTEM_CLOCK } from "../src/util/clock.js";
+import { serveTasks } from "../src/util/pool.js";
 import type { ChunkResult, Task, WriterConfig } from "../src/write/task.js";
 import { Writer } from "../src/write/writer.js";
 
-export default serve<WriterConfig, Task, ChunkResult>((config, connection) => {
+const write = serve<WriterConfig, Task, ChunkResult>((config, connection) => {
   const writer = new Writer(config, boltStore(connection, config.shape), SHARD_FILES, SYSTEM_CLOCK);
   return (task, isHeld) => writer.perform(task, isHeld);
 });
+
+export default serveTasks({ write });

@@ -78,7 +78,7 @@ export function withServer<T>(
       },
       target,
     ),
-  ).finally(() => threads.destroy());
+  ).finally(threads.close);
 }
 
 /** For an offline load, whose server someone has yet to start. */

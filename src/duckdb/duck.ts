@@ -1,6 +1,10 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync } from "node:fs";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import type * as Binding from "@duckdb/node-api";
 import type { DuckDBAppender, DuckDBConnection } from "@duckdb/node-api";
+import { Pool } from "../util/pool.js";
 import { mapAtOnce } from "../util/schedule.js";
 import { readBatch } from "./readbatch.js";
 import type { Batch } from "./vectors.js";
@@ -39,6 +43,8 @@ export class Duck {
     private readonly instance: DuckDBInstance,
     private readonly connection: DuckDBConnection,
     readonly settings: DuckSettings,
+    /** Threads for the work that feeds it and reads from it. */
+    readonly pool: Pool,
   ) {}
 
   static async use<T>(settings: DuckSettings, work: (duck: Duck) => Promise<T>): Promise<T> {
@@ -48,7 +54,11 @@ export class Duck {
       memory_limit: `${settings.memoryBytes}B`,
       threads: `${settings.threads}`,
     });
-    return Duck.connected(instance, settings, work).finally(() => instance.closeSync());
+    const pool = new Pool("compute", settings.threads, settings.signal);
+    return Duck.connected(instance, settings, pool, work).finally(() => {
+      instance.closeSync();
+      return pool.close();
+    });
   }
 
   /** For a few small statements, before there is a staging directory. */
@@ -59,17 +69,25 @@ export class Duck {
   private static async connected<T>(
     instance: DuckDBInstance,
     settings: DuckSettings,
+    pool: Pool,
     work: (duck: Duck) => Promise<T>,
   ): Promise<T> {
     const connection = await instance.connect();
     const interrupt = (): void => connection.interrupt();
     settings.signal.addEventListener("abort", interrupt);
     try {
-      return await work(new Duck(instance, connection, settings));
+      return await work(new Duck(instance, connection, settings, pool));
     } finally {
       settings.signal.removeEventListener("abort", interrupt);
       connection.closeSync();
     }
+  }
+
+  /** A new path beside the spilled data. Whoever owns that folder removes what is left in it. */
+  scratchPath(name: string): string {
+    const { spillDirectory } = this.settings;
+    mkdirSync(spillDirectory, { recursive: true });
+    return join(spillDirectory, `${randomUUID()}-${name}`);
   }
 
   /** Returns the number of rows that an INSERT wrote. */
@@ -119,7 +137,7 @@ export class Duck {
 
   /** A second connection, since one cannot run a statement while it streams another's rows. */
   aside<T>(work: (duck: Duck) => Promise<T>): Promise<T> {
-    return Duck.connected(this.instance, this.settings, work);
+    return Duck.connected(this.instance, this.settings, this.pool, work);
   }
 
   /** A small statement is mostly planning, on one core, so several run side by side. Each has its own TEMP tables. */

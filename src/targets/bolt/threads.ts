@@ -1,9 +1,8 @@
 import { once } from "node:events";
 import { MessageChannel, type MessagePort, threadId } from "node:worker_threads";
-import { Piscina } from "piscina";
 import { messageOf } from "../../util/errors.js";
 import { at, range } from "../../util/lists.js";
-import { OWN_FLAGS, workerPath } from "../../util/threads.js";
+import { Pool } from "../../util/pool.js";
 import { ServerError, type ServerErrorKind } from "../errors.js";
 import type { Executor, LeaseCheck } from "../store.js";
 import { type Address, Connection } from "./connection.js";
@@ -35,20 +34,10 @@ const NEEDS_INIT = "needs init";
 const LANES_PER_THREAD = 2;
 
 /** They can load their code before anything else about the work is known. */
-export function startThreads(most: number, atOnce: number): Piscina {
-  const threads = new Piscina({
-    ...OWN_FLAGS,
-    filename: workerPath("write"),
-    minThreads: Math.min(most, atOnce),
-    maxThreads: most,
-    resourceLimits: { maxYoungGenerationSizeMb: 96 },
-    concurrentTasksPerWorker: LANES_PER_THREAD,
-    idleTimeout: 3_600_000,
-    // With atomics, an idle thread would not see that its socket has closed.
-    atomics: "disabled",
-  });
-  // A thread that dies while idle is replaced, and one that dies at work fails its task.
-  return threads.on("error", () => {});
+export function startThreads(most: number, atOnce: number): Pool {
+  const options = { minThreads: Math.min(most, atOnce), concurrentTasksPerWorker: LANES_PER_THREAD };
+  // It gets no signal, since running chunks may finish after an interrupt.
+  return new Pool("write", most, undefined, options);
 }
 
 /** Worker threads with connections of their own, to the same database as `target`. */
@@ -58,7 +47,7 @@ export class ThreadPool<Config, Task, Result> implements Executor<Task, Result> 
   private drainTimer?: NodeJS.Timeout;
 
   constructor(
-    private readonly threads: Piscina,
+    private readonly threads: Pool,
     private readonly config: Config,
     private readonly target: { connection: Connection },
     private readonly signal: AbortSignal,
@@ -92,7 +81,7 @@ export class ThreadPool<Config, Task, Result> implements Executor<Task, Result> 
   async close(): Promise<void> {
     this.signal.removeEventListener("abort", this.drain);
     clearTimeout(this.drainTimer);
-    await this.threads.destroy();
+    await this.threads.close();
   }
 
   private async send<Answer>(request: Omit<Request<Config, Task>, "leasePort">, isHeld: LeaseCheck): Promise<Answer> {
@@ -100,7 +89,7 @@ export class ThreadPool<Config, Task, Result> implements Executor<Task, Result> 
     const { port1: own, port2: leasePort } = new MessageChannel();
     own.on("message", async () => own.postMessage(await isHeld()));
     try {
-      return await this.threads.run({ ...request, leasePort }, { transferList: [leasePort] });
+      return await this.threads.call("write", { ...request, leasePort }, [leasePort]);
     } catch (error) {
       this.signal.throwIfAborted();
       throw new ServerError("lost", `A worker thread crashed (${messageOf(error)})`);
@@ -110,7 +99,7 @@ export class ThreadPool<Config, Task, Result> implements Executor<Task, Result> 
   }
 
   private readonly drain = (): void => {
-    this.drainTimer = setTimeout(() => this.threads.destroy(), DRAIN_MS);
+    this.drainTimer = setTimeout(() => this.threads.close(), DRAIN_MS);
   };
 }
 

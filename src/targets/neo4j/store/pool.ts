@@ -1,11 +1,9 @@
-import { Piscina } from "piscina";
-import { refuse } from "../../../util/errors.js";
-import { OWN_FLAGS, workerPath } from "../../../util/threads.js";
+import { Pool } from "../../../util/pool.js";
 import type { StoreSetup, StoreTask } from "./tasks.js";
 
 /** Threads that write one store. Few tasks wait for them, which bounds the memory. */
 export class StorePool {
-  private readonly threads: Piscina<StoreTask, string | undefined>;
+  private readonly threads: Pool;
   private readonly running = new Set<Promise<void>>();
   private readonly failures: unknown[] = [];
 
@@ -14,24 +12,14 @@ export class StorePool {
     private readonly count: number,
     private readonly signal: AbortSignal,
   ) {
-    this.threads = new Piscina({
-      ...OWN_FLAGS,
-      filename: workerPath("store"),
-      minThreads: count,
-      maxThreads: count,
-      workerData,
-    });
-    // A thread that dies at work fails its task.
-    this.threads.on("error", () => {});
-    signal.addEventListener("abort", this.stop);
+    this.threads = new Pool("store", count, signal, { minThreads: count, workerData });
   }
 
   /** Returns once the task is queued. */
   async start(task: StoreTask): Promise<void> {
     await this.waitUntil(2 * this.count);
     const done: Promise<void> = this.threads
-      .run(task)
-      .then((refusal) => (refusal === undefined ? undefined : refuse(refusal)))
+      .call<void>("store", task)
       .catch((error: unknown) => void this.failures.push(error))
       .finally(() => this.running.delete(done));
     this.running.add(done);
@@ -42,11 +30,8 @@ export class StorePool {
   }
 
   close(): Promise<void> {
-    this.signal.removeEventListener("abort", this.stop);
-    return this.threads.destroy();
+    return this.threads.close();
   }
-
-  private readonly stop = (): void => void this.threads.destroy();
 
   private async waitUntil(most: number): Promise<void> {
     while (this.running.size > most && this.failures.length === 0) await Promise.race(this.running);

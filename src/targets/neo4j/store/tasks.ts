@@ -4,7 +4,6 @@ import type { Column } from "../../../plan/plan.js";
 import { Cells } from "../../../staging/cells.js";
 import { Overflow } from "../../../staging/overflow.js";
 import { RowProperties } from "../../../staging/properties.js";
-import { GraphfoldError } from "../../../util/errors.js";
 import { at } from "../../../util/lists.js";
 import { writeCensus } from "./census.js";
 import { linkBack, RELATIONSHIP } from "./chains.js";
@@ -42,17 +41,10 @@ export class StoreWorker {
     this.overflow = setup.overflow && new Overflow(setup.overflow.path, setup.overflow.marker);
   }
 
-  /** Returns a refusal's message, since an error loses its class between threads. */
-  run(task: StoreTask): string | undefined {
-    try {
-      if (task.kind === "links") linkBack(this.setup.files, task.chains);
-      else if (task.kind === "census") writeCensus(this.setup.files);
-      else this.writeRows(task);
-      return undefined;
-    } catch (error) {
-      if (error instanceof GraphfoldError) return error.message;
-      throw error;
-    }
+  run(task: StoreTask): void {
+    if (task.kind === "links") linkBack(this.setup.files, task.chains);
+    else if (task.kind === "census") writeCensus(this.setup.files);
+    else this.writeRows(task);
   }
 
   private writeRows({ kind, first, columns, batches }: RowsTask): void {

@@ -1,0 +1,97 @@
+import { createRequire } from "node:module";
+import type { Transferable } from "node:worker_threads";
+import type { Piscina } from "piscina";
+import { type FailureStatus, GraphfoldError } from "./errors.js";
+import { OWN_FLAGS, workerPath } from "./threads.js";
+
+/** A thread takes about as long to start as this much input takes to read. */
+const BYTES_WORTH_A_THREAD = 2e6;
+
+export interface Request {
+  name: string;
+  task: unknown;
+}
+
+/** An error loses its class and its fields between threads, so it crosses as plain data. */
+export type Reply = { result: unknown } | { message: string; status?: FailureStatus; fields: object };
+
+type PoolOptions = Pick<
+  NonNullable<ConstructorParameters<typeof Piscina>[0]>,
+  "minThreads" | "workerData" | "concurrentTasksPerWorker"
+>;
+
+/** Threads that run one file of `workers/`. None starts before it is needed, and the signal ends them all. */
+export class Pool {
+  private threads?: Piscina<Request, Reply>;
+  private isClosed = false;
+
+  constructor(
+    private readonly worker: string,
+    readonly size: number,
+    private readonly signal?: AbortSignal,
+    private readonly options: PoolOptions = {},
+  ) {
+    signal?.addEventListener("abort", this.close);
+    if (options.minThreads) this.start();
+  }
+
+  /** Runs the function that the worker serves under this name. */
+  async call<Result>(name: string, task: unknown, transferList?: Transferable[]): Promise<Result> {
+    this.signal?.throwIfAborted();
+    if (this.isClosed) throw new Error("The threads have been closed");
+    const reply = await this.start()
+      .run({ name, task }, { transferList } as never)
+      .finally(() => this.signal?.throwIfAborted());
+    if ("result" in reply) return reply.result as Result;
+    const { message, status, fields } = reply;
+    throw status ? new GraphfoldError(status, message) : Object.assign(new Error(message), fields);
+  }
+
+  /** The same, but `work` is called on this thread if the whole job, of so many `bytes`, is too small for another. */
+  async run<Task, Result>(
+    name: string,
+    work: (task: Task) => Result | Promise<Result>,
+    task: Task,
+    { bytes, transfer }: { bytes: number; transfer?: Transferable[] },
+  ): Promise<Result> {
+    this.signal?.throwIfAborted();
+    return bytes < BYTES_WORTH_A_THREAD && !this.threads ? work(task) : this.call(name, task, transfer);
+  }
+
+  readonly close = async (): Promise<void> => {
+    this.signal?.removeEventListener("abort", this.close);
+    this.isClosed = true;
+    await this.threads?.destroy();
+  };
+
+  private start(): Piscina<Request, Reply> {
+    // Loading the package takes a command that needs no thread a tenth of its time.
+    const piscina: { Piscina: typeof Piscina } = createRequire(import.meta.url)("piscina");
+    this.threads ??= new piscina.Piscina<Request, Reply>({
+      ...OWN_FLAGS,
+      filename: workerPath(this.worker),
+      minThreads: 0,
+      maxThreads: this.size,
+      idleTimeout: 3_600_000,
+      resourceLimits: { maxYoungGenerationSizeMb: 96 },
+      // With atomics, an idle thread would not see that its socket has closed.
+      atomics: "disabled",
+      ...this.options,
+      // A thread that dies while idle is replaced, and one that dies at work fails its task.
+    }).on("error", () => {});
+    return this.threads;
+  }
+}
+
+/** The worker's side of a `Pool`: its default export. */
+export function serveTasks(tasks: Record<string, (task: never) => unknown>): (request: Request) => Promise<Reply> {
+  return async ({ name, task }) => {
+    try {
+      return { result: await (tasks[name] as (task: unknown) => unknown)(task) };
+    } catch (error) {
+      const { message, stack, code, syscall, path } = error as NodeJS.ErrnoException;
+      const status = error instanceof GraphfoldError ? error.status : undefined;
+      return { message, status, fields: { stack, code, syscall, path } };
+    }
+  };
+}

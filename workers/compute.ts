@@ -1,0 +1,3 @@
+import { serveTasks } from "../src/util/pool.js";
+
+export default serveTasks({});
