@@ -2,7 +2,7 @@ import { literal } from "../duckdb/sql.js";
 import { timeText } from "./canonical.js";
 import { parseRare } from "./rareforms.js";
 import type { TextFormat } from "./text.js";
-import { offsetSeconds, Zone } from "./zones.js";
+import { fixedOffsetSeconds, Zone } from "./zones.js";
 
 const DAY = String.raw`(\d{4})[-/.](\d\d?)[-/.](\d\d?)`;
 const TIME = String.raw`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?`;
@@ -69,7 +69,7 @@ export function parseTime(text: string, format: TextFormat): string {
 
 /** The canonical text of an offset. A named zone has one only if it is UTC. */
 export function fixedOffset(zone: string): string | undefined {
-  const offset = /^(Z|UTC|[+-](0\d|1[0-7])(:?[0-5]\d)?)$/i.test(zone) ? offsetSeconds(zone) : undefined;
+  const offset = fixedOffsetSeconds(zone);
   return offset === undefined ? undefined : timeText({ second: 0, nanosecond: 0, offset }).slice(8);
 }
 

@@ -1,5 +1,5 @@
 import { literal } from "../duckdb/sql.js";
-import type { TextFormat } from "./text.js";
+import { listDelimiterOf, type TextFormat } from "./text.js";
 
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
 /** What needs no quotes in JSON, Python or NumPy. */
@@ -30,12 +30,6 @@ CREATE MACRO bracketed_items(x, takes_bare, takes_one_bare) AS list_transform(CA
 CREATE MACRO is_nested_list(x, takes_bare, delimiter) AS regexp_full_match(x, ${pattern(NESTED)})
   AND (json_valid(x) OR (takes_bare AND (delimiter = ',' OR NOT contains(x, delimiter))));
 `;
-
-const DEFAULT_DELIMITER = ";";
-
-export function listDelimiterOf({ listDelimiter }: TextFormat): string {
-  return listDelimiter ?? DEFAULT_DELIMITER;
-}
 
 /**
  * SQL for the items of a text. A NULL item makes the list a reject. A list of lists has one, and so has `[deleted]`,

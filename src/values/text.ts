@@ -32,6 +32,12 @@ export const PLAIN_FORMAT: TextFormat = {
   plainIntegers: true,
 };
 
+const DEFAULT_DELIMITER = ";";
+
+export function listDelimiterOf({ listDelimiter }: TextFormat): string {
+  return listDelimiter ?? DEFAULT_DELIMITER;
+}
+
 const DECIMAL_MACROS = { ".": "", ",": "with_decimal_comma", either: "with_either_decimal" };
 
 /** SQL for a number's text with a point as its decimal separator. */

@@ -61,3 +61,8 @@ export function offsetSeconds(text: string): number {
   const size = 3600 * hours + 60 * minutes + seconds;
   return text.startsWith("-") ? 0 - size : size;
 }
+
+/** Of a zone that is written as an offset. A named zone has one only if it is UTC. */
+export function fixedOffsetSeconds(zone: string): number | undefined {
+  return /^(Z|UTC|[+-](0\d|1[0-7])(:?[0-5]\d)?)$/i.test(zone) ? offsetSeconds(zone) : undefined;
+}

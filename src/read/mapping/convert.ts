@@ -1,8 +1,8 @@
 import { literal } from "../../duckdb/sql.js";
 import type { Target } from "../../plan/expr.js";
 import { tagged } from "../../values/encoding.js";
-import { listDelimiterOf, splitList } from "../../values/lists.js";
-import type { TextFormat } from "../../values/text.js";
+import { splitList } from "../../values/lists.js";
+import { listDelimiterOf, type TextFormat } from "../../values/text.js";
 import type { FixedType, Restriction, Scalar, ValueType } from "../../values/types.js";
 import { itemType, RESTRICTIONS, SCALARS } from "../../values/types.js";
 import type { Cell } from "../formats/format.js";
