@@ -225,6 +225,8 @@ export interface LoadPlan {
   syncs?: boolean;
   /** It has only what came after an earlier load. */
   isSequel?: boolean;
+  /** Where its topics are read from, if they give keyless edges. The same messages at other offsets are other events. */
+  startOffsets?: unknown;
   notices: string[];
 }
 

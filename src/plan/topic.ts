@@ -40,10 +40,15 @@ interface Reading {
   rereads: boolean;
 }
 
-/** A copy's description. One that release 0.1 made has no `origins`. */
-interface Copy extends Position {
+interface Lines {
   file: string;
   origins?: string;
+}
+
+/** A copy's description. One that release 0.1 made has no `origins`. */
+interface Copy extends Position, Lines {
+  /** Where the whole topic is read again, this has the messages before the saved position. */
+  earlier?: Lines;
   continues: boolean;
 }
 
@@ -73,15 +78,19 @@ async function copyTopic(topic: Topic, reading: Reading, readAt: number, add: Ad
   const firstNew = topic.partitions.map((partition) => (saved ? savedOffset(saved, partition) : partition.start));
   const read = (): AsyncGenerator<Message[]>[] =>
     topic.partitions.map((each) => topic.messages(rereads ? each : { ...each, start: at(firstNew, each.id) }));
-  const deletes = ({ partition, offset }: Message): boolean => merges && offset >= at(firstNew, partition);
-  const origins = new OriginLog();
-  // A merge deletes no key for being absent, and its next run reads the successors anyway.
-  const successors = merges ? undefined : topic.successors();
-  const file = await add(
-    inPieces(linesOf(read, format, deletes, () => sampleOf(topic, firstNew), origins, successors)),
-  );
+  const isNew = ({ partition, offset }: Message): boolean => offset >= at(firstNew, partition);
+  const deletes = (message: Message): boolean => merges && isNew(message);
+  const copy = async (isWanted: (message: Message) => boolean): Promise<Lines> => {
+    // A merge deletes no key for being absent, and its next run reads the successors anyway.
+    const [origins, successors] = [new OriginLog(), merges ? undefined : topic.successors()];
+    const sample = (): Promise<Message[]> => sampleOf(topic, firstNew);
+    const file = await add(inPieces(linesOf({ read, format, isWanted, deletes, sample, origins, successors })));
+    return { file, origins: await add(origins.contents()) };
+  };
+  const earlier = rereads ? await copy((message) => !isNew(message)) : undefined;
+  const lines = await copy(isNew);
   if (saved) await checkTombstonesKept(topic, name, saved);
-  return { ...position, file, origins: await add(origins.contents()), continues: saved !== undefined };
+  return { ...position, ...lines, earlier, continues: saved !== undefined };
 }
 
 /** Each run's copies, by their readings as JSON. Connectors that read a topic in the same way share a copy. */
@@ -107,17 +116,16 @@ async function findOrCopy(store: Store, location: string, reading: Reading): Pro
   return [spool, name];
 }
 
-/** Why the database may differ from what the checkpoint's messages made of it. */
-async function reasonToReread(
+/** Why the database may hold some of the messages that are past the checkpoint. */
+async function reasonUnsettled(
   { offsets }: Store,
   loaded: Checkpoint,
-  mapping: string,
-  { resource, hasKeylessEdges }: TopicReader,
+  reader: TopicReader,
 ): Promise<string | undefined> {
-  if ((loaded.mapping ?? mapping) !== mapping) return `The mapping of ${quoted(resource)} has changed`;
+  const resource = quoted(reader.resource);
   // Release 0.1 stored no mapping, and no sign of a merge that was stopped.
-  if (!loaded.mapping && hasKeylessEdges) return `An earlier release loaded the keyless edges of ${quoted(resource)}`;
-  return (await offsets.isSettled(loaded)) ? undefined : `The last load of ${quoted(resource)} did not finish`;
+  if (!loaded.mapping && reader.hasKeylessEdges) return `An earlier release loaded the keyless edges of ${resource}`;
+  return (await offsets.isSettled(loaded)) ? undefined : `The last load of ${resource} did not finish`;
 }
 
 export async function spoolTopic(
@@ -125,10 +133,12 @@ export async function spoolTopic(
   location: string,
   options: ReadOptions,
   reader: TopicReader,
-): Promise<TopicFile> {
+): Promise<TopicFile[]> {
   const [topic, { resource }, mapping] = [shownUrl(location), reader, digest(JSON.stringify(reader.mapping))];
   const loaded = await store.offsets.loaded(topic, resource);
-  const reason = loaded && (await reasonToReread(store, loaded, mapping, reader));
+  const unsettled = loaded && (await reasonUnsettled(store, loaded, reader));
+  const reason =
+    (loaded?.mapping ?? mapping) === mapping ? unsettled : `The mapping of ${quoted(resource)} has changed`;
   if (reason) store.context.notice(`${reason}, so all of ${topic} is read again.`);
   const rereads = reason !== undefined;
   const { format, columns, delimiter, quote, escape: escapeMark, encoding, nullValues } = options;
@@ -139,12 +149,16 @@ export async function spoolTopic(
     saved: loaded?.position,
     rereads,
   });
-  const { file, origins, continues, ...position } = spool.about;
-  const isSequel = continues && !rereads;
+  const { file, origins, earlier, continues, ...position } = spool.about;
+  const isSequel = continues && !unsettled;
   store.offsets.reached({ topic, resource, mapping, position }, continues ? loaded : undefined, isSequel);
-  return {
-    ...store.spooled(spool, file, name),
+  const fileOf = (lines: Lines, title: string, isSequel: boolean): TopicFile => ({
+    ...store.spooled(spool, lines.file, title),
     options: { ...options, format: "jsonl", encoding: "utf-8", isByLine: true, isSequel },
-    origins: origins === undefined ? undefined : { topic, path: join(spool.folder, origins) },
-  };
+    origins: lines.origins === undefined ? undefined : { topic, path: join(spool.folder, lines.origins) },
+  });
+  // Files are read in the order of their names.
+  if (earlier)
+    return [fileOf(earlier, name, false), fileOf({ file, origins }, `${name} since the last load`, isSequel)];
+  return [fileOf({ file, origins }, name, isSequel)];
 }

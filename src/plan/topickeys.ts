@@ -2,8 +2,6 @@
 
 /** The field that marks a tombstone's row. It has the key as written. */
 export const TOMBSTONE = "__tombstone";
-/** A bare key that no message explains. */
-export const MESSAGE_KEY = "__key";
 /** What alone tells two keys apart, one to a line. A line is a field and its other names, with tabs between them. */
 export const KEYS_DIFFER_IN = "__keys_differ_in";
 /** The key's fields that some message has with another value, one to a line. */
@@ -134,7 +132,6 @@ export function tombstoneRows(witnesses: Witness[], deleted: string[]): (key: st
   const entriesOf = (key: string): string[] => {
     const fields = fieldsOf(key);
     if (fields) return [fields, ...underAliases(key)];
-    if (bare.length === 0) return [entry(MESSAGE_KEY, bareText(key))];
     return holding.map(([path, isNumber]) => entry(path, bareText(key), isNumber));
   };
   return (key) => `{${[entry(TOMBSTONE, key), ...doubts, ...entriesOf(key)]}}`;

@@ -85,18 +85,29 @@ async function* inTimeOrder(partitions: AsyncGenerator<Message[]>[]): AsyncGener
   }
 }
 
-/**
- * A tombstone takes away the earlier messages of its key, so `read` is called twice. Where `deletes` says so, the
- * tombstone is also a row that deletes, and `sample` gives messages to explain its key. `successors` come last, and only their values count.
- */
-export async function* linesOf(
-  read: () => AsyncGenerator<Message[]>[],
-  format: MessageFormat,
-  deletes: (tombstone: Message) => boolean,
-  sample: () => Promise<Message[]>,
-  origins: OriginLog,
-  successors?: AsyncGenerator<Message[]>,
-): AsyncGenerator<string> {
+export interface Copying {
+  /** Called twice, since a tombstone takes away the earlier messages of its key. */
+  read(): AsyncGenerator<Message[]>[];
+  format: MessageFormat;
+  isWanted(message: Message): boolean;
+  /** Whether the tombstone is also a row that deletes. */
+  deletes(tombstone: Message): boolean;
+  /** Messages that explain a tombstone's key. */
+  sample(): Promise<Message[]>;
+  origins: OriginLog;
+  /** They come last, and only their values count. */
+  successors?: AsyncGenerator<Message[]>;
+}
+
+export async function* linesOf({
+  read,
+  format,
+  isWanted,
+  deletes,
+  sample,
+  origins,
+  successors,
+}: Copying): AsyncGenerator<string> {
   const lastTombstones = new Map<string | undefined, Place>();
   const deleted: string[] = [];
   for await (const messages of inTimeOrder(read())) {
@@ -123,7 +134,7 @@ export async function* linesOf(
     yield* successors ?? [];
   }
   for await (const messages of all()) {
-    for (const message of messages) {
+    for (const message of messages.filter(isWanted)) {
       for (const line of linesOfMessage(message)) {
         origins.add(message);
         yield line;

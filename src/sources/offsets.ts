@@ -3,6 +3,7 @@ import { readFile, rm, stat } from "node:fs/promises";
 import { digestFile } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
 import { replaceFile } from "../util/replace.js";
+import { quoted } from "../util/wording.js";
 
 /** Where a read of a topic ended. Release 0.1 stored only `ends`. */
 export interface Position {
@@ -64,7 +65,7 @@ export class Offsets {
   /** Set for a load into a server. */
   describeDatabase?: (resource: string) => Promise<DatabaseState>;
   private readonly reachedSoFar: Checkpoint[] = [];
-  /** Those of `continued` that are not read again from the topic's start. */
+  /** Those of `continued` past which the database has nothing, or only what a baseline accounts for. */
   private readonly sequels: Checkpoint[] = [];
 
   constructor(private readonly settings?: OffsetSettings) {}
@@ -105,6 +106,16 @@ export class Offsets {
     return this.markUnfinished(this.reachedSoFar.filter((each) => !this.sequels.some(isFor(each))));
   }
 
+  /** The events that a stopped merge of these resources wrote would be taken for this run's equal ones. */
+  async refuseStoppedMerge(leftOut: string[]): Promise<void> {
+    const { checkpoints = [] } = (this.settings && (await this.read(this.settings))) ?? {};
+    const stopped = checkpoints.find(({ resource, unfinished }) => unfinished?.baseline && leftOut.includes(resource));
+    if (stopped)
+      refuse(
+        `A merge of ${quoted(stopped.resource)} was stopped. Finish it first, by a merge whose --only does not leave it out.`,
+      );
+  }
+
   async readBaseline(): Promise<Float64Array> {
     if (!this.settings || !this.sequels.some(({ unfinished }) => unfinished)) return new Float64Array();
     const bytes = await readFile(this.settings.baselinePath);
@@ -129,7 +140,7 @@ export class Offsets {
     const others = checkpoints.filter((checkpoint) => !reached.some(isFor(checkpoint)));
     const stored: Stored = { destination: settings.destination, checkpoints: [...others, ...reached], topics };
     await replaceFile(settings.path, JSON.stringify(stored));
-    await rm(settings.baselinePath, { force: true });
+    if (!others.some(({ unfinished }) => unfinished)) await rm(settings.baselinePath, { force: true });
   }
 
   private async markUnfinished(begun: Checkpoint[], baseline?: string): Promise<void> {

@@ -28,6 +28,7 @@ export async function fingerprintOf(
   const fingerprint: Fingerprint = {
     "the mapping": digest(JSON.stringify(plan.request)),
     "--on-duplicate": plan.onDuplicate,
+    ...(plan.startOffsets !== undefined && { "the part of the topic that is read": JSON.stringify(plan.startOffsets) }),
     ...(plan.syncs && { "--sync": "given" }),
   };
   for (const file of filesOf(plan)) {

@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../src/generate/random.js";
@@ -126,6 +126,32 @@ test.each([
   await topic.pay("1>2:5");
   expect((await topic.merge()).records.read).toBe(3);
   expect(await paid()).toHaveLength(3);
+});
+
+test("new events count after a change of the mapping, though retention has taken the old ones", async () => {
+  const topic = await payments("remapped");
+  await topic.pay("1>2:5", "1>2:5", "1>2:5");
+  await topic.merge();
+  await kafka.admin.deleteRecords({ topics: [{ name: "remapped", partitions: [{ partition: 0, offset: 2n }] }] });
+  await topic.pay("1>2:5");
+  expect(await topic.stop(1)).toBe(true);
+  await topic.pay("1>2:5");
+  topic.write("manifest.yaml", readFileSync(topic.manifest, "utf8").replace("- name\n", "- nick\n"));
+  expect((await topic.merge()).records.read).toBe(3);
+  expect(await paid()).toHaveLength(5);
+});
+
+test("--only cannot leave out a topic whose merge was stopped", async () => {
+  const other = await kafka.topic("other");
+  const topic = await payments("first", { more: { ...other.spec.resources.rows, pipeline: PIPELINE } });
+  await Promise.all([topic.pay("1>2:5"), other.send(payment("1>2:5"))]);
+  await topic.merge();
+  await topic.pay("1>2:5");
+  expect(await topic.stop(1)).toBe(true);
+  await other.send(payment("1>2:5"));
+  expect((await failureOf(topic.merge({ only: ["more"] }))).message).toContain('merge of "rows" was stopped');
+  await topic.merge();
+  expect(await paid()).toHaveLength(4);
 });
 
 test("a sync that is refused leaves the next merge to go on from the offsets", async () => {

@@ -231,6 +231,23 @@ test.each([
     /how the same JSON/,
   ],
   ["that does not tell two steps apart", [[1, { kind: "Order", id: 1 }]], byKind, /fits a later step/],
+  [
+    "of an edge's two ends",
+    [
+      [
+        { customer: 1, order: 2 },
+        { customer: 1, order: 2 },
+      ],
+    ],
+    { ...shop, pipeline: [customer, order] },
+    /also names another/,
+  ],
+  [
+    "for nested steps",
+    [[{ id: 1 }, { after: { id: 1 } }]],
+    { pipeline: [{ key: "after", pipeline: [{ vertex: "P" }] }] },
+    /after.id/,
+  ],
 ])("a key %s is a reject", async (_, rows, settings, problem) => {
   await expectReject(await after(rows, [[rows[0][0]]], settings), problem);
 });
@@ -258,4 +275,18 @@ test("where steps share out the messages, a tombstone deletes a vertex of the ty
   const rows = ["Customer", "Order"].map((kind) => Array(2).fill({ kind, id: 1 }));
   await (await after(rows, [[rows[1][0]]], byKind)).merge();
   expect([await ids("Customer"), await ids("Order")]).toEqual([["1"], []]);
+});
+
+test("a bare key is not guessed at once retention has taken every message", async () => {
+  const topic = await after(
+    [
+      [1, { id: 7 }],
+      [2, { id: 1 }],
+    ],
+    [[1]],
+  );
+  await kafka.admin.deleteRecords({
+    topics: [{ name: `topic${topics - 1}`, partitions: [{ partition: 0, offset: 2n }] }],
+  });
+  await expectReject(topic, LACKS);
 });

@@ -92,8 +92,7 @@ async function filesOf(
   const table = snapshots.get(location)?.fileFor(connector);
   const { where, listDelimiter, dateFormat, nullValues: nullTimes } = options;
   if (table) return [{ ...table, options: { ...table.options, where, listDelimiter, dateFormat, nullTimes } }];
-  if (isTopic(location))
-    return [await spoolTopic(store, location, { ...options, where: passingTombstones(where) }, reader)];
+  if (isTopic(location)) return spoolTopic(store, location, { ...options, where: passingTombstones(where) }, reader);
   return (await matchFiles(manifest, { ...connector, sub_path: location }, store)).map((file) => ({
     ...file,
     options,

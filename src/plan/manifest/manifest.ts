@@ -92,11 +92,11 @@ export async function planFromManifest(
     else notices.push(`The resource ${quoted(name)} has no connector, so it loads nothing.`);
   }
   const { vertexSets, edgeSets } = sets;
-  const request = only ? [contents, only] : contents;
-  const starts = store.offsets.continued.map(({ position }) => position.ends);
+  const hasNewEvents = markNewEvents(sources, edgeSets);
+  if (hasNewEvents) await store.offsets.refuseStoppedMerge(names.filter((name) => !chosen.has(name)));
   return {
-    // The same messages at other offsets are other events.
-    request: markNewEvents(sources, edgeSets) ? [request, starts] : request,
+    request: only ? [contents, only] : contents,
+    startOffsets: hasNewEvents ? store.offsets.continued.map(({ position }) => position.ends) : undefined,
     leftOut: only && all.filter((draft) => !drafts.includes(draft)).map(({ steps }) => steps),
     onDuplicate,
     vertexSets,

@@ -2,9 +2,9 @@
 import { literal } from "../../duckdb/sql.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
-import { all, any, type Expr, field, fieldsIn, first, NOTHING, not, partsOf, present, type Test } from "../expr.js";
+import { all, any, type Expr, field, fieldsIn, NOTHING, not, partsOf, present, type Test } from "../expr.js";
 import { type Check, type EdgeStep, type LoadPlan, type RowSet, type Source, type Step, TYPE } from "../plan.js";
-import { KEYS_DIFFER_IN, LETTER_CASE, MESSAGE_KEY, TOMBSTONE, VALUES_DIFFER_IN } from "../topickeys.js";
+import { KEYS_DIFFER_IN, LETTER_CASE, TOMBSTONE, VALUES_DIFFER_IN } from "../topickeys.js";
 
 const isTombstone = present(field(TOMBSTONE, false));
 
@@ -48,8 +48,8 @@ function lineOf(list: string, names: string[], hasOne: boolean): Expr {
 interface Deletion {
   subject: string;
   identity: Expr[];
-  /** A bare key that no message explains is the identity. */
-  takesBareKey?: boolean;
+  /** The identities of the message's other vertices. A key that holds one of them too may be an edge's, or theirs. */
+  rivals?: Expr[];
   applies: Test;
   /** These also tell one vertex or edge from another, as a relation's field or a condition does. */
   others: (Expr | Test | undefined)[];
@@ -58,11 +58,10 @@ interface Deletion {
   advice: string;
 }
 
-function checksOf({ subject, identity, takesBareKey, applies, others, fitsAnother, advice }: Deletion): Check[] {
+function checksOf({ subject, identity, rivals = [], applies, others, fitsAnother, advice }: Deletion): Check[] {
   const read = fieldsIn([...identity, applies, ...others]).map(({ name }) => name);
   const unread = lineOf(KEYS_DIFFER_IN, identity.some(isComputed) ? read : [...read, LETTER_CASE], false);
   const contradicted = lineOf(VALUES_DIFFER_IN, read, true);
-  const isNamed = any([all(identity.map(isNamedByKey)), takesBareKey ? present(field(MESSAGE_KEY, false)) : []].flat());
   const check = (doubt: Test, value: Expr, message: string): Check => ({
     level: 0,
     when: all([isTombstone, applies, doubt]),
@@ -78,9 +77,18 @@ function checksOf({ subject, identity, takesBareKey, applies, others, fitsAnothe
     ),
     check(present(contradicted), contradicted, "messages differ from their keys. Load with --sync. They differ in"),
     check(
-      not(isNamed),
+      not(all(identity.map(isNamedByKey))),
       field(TOMBSTONE, false),
       `its key does not hold that identity. ${advice}, or load with --sync. Its key is`,
+    ),
+    check(
+      any(
+        fieldsIn(rivals)
+          .filter(({ name, level }) => level === 0 && !read.includes(name))
+          .map(present),
+      ),
+      field(TOMBSTONE, false),
+      "its key also names another vertex. To delete an edge, make its ends lookup_only, or load with --sync. Its key is",
     ),
     check(
       present(unread),
@@ -120,20 +128,13 @@ export function addTombstones(
   for (const [index, step] of owners.entries()) {
     const set = at(vertexSets, step.set);
     const identity = set.isKeyless ? [NOTHING] : identityOf(step, set);
-    // With no message to compare it with, a bare key is only bytes, so a declared type must say whether 7 is a number.
-    const [key, other] = set.key;
-    const takesBareKey =
-      key?.type &&
-      !other &&
-      !key.hidden &&
-      !partsOf(identity[0]).some(({ op }) => op === "hash") &&
-      !identity.some(isComputed);
-    if (takesBareKey) step.values.set(key.name, first([...identity, field(MESSAGE_KEY, false)]));
     checks.push(
       ...checksOf({
         subject: `${index === 0 ? "the first step's " : ""}${quoted(set.name)}`,
         identity,
-        takesBareKey,
+        rivals: vertices.flatMap((other) =>
+          owners.includes(other) ? [] : identityOf(other, at(vertexSets, other.set)),
+        ),
         applies: appliesTo(step),
         others: connectorsWhere,
         fitsAnother: any(owners.slice(index + 1).map(appliesTo)),
@@ -142,6 +143,15 @@ export function addTombstones(
       }),
     );
   }
+  if (!own && edges.every(({ level }) => level > 0))
+    checks.push({
+      level: 0,
+      when: all([isTombstone, ...connectorsWhere.map(passingTombstones)]),
+      value: field(TOMBSTONE, false),
+      message:
+        "a tombstone has only a key, and every step is nested. Map with paths such as from: {id: after.id}, or load with --sync. Its key is",
+      rejects: true,
+    });
   const endsOf = ({ from, to }: EdgeStep): Step[] => [at(vertices, from), at(vertices, to)];
   for (const step of own ? [] : edges.filter(({ level }) => level === 0)) {
     const [set, ends] = [at(edgeSets, step.set), endsOf(step)];
