@@ -1,3 +1,4 @@
+import { scan } from "../src/read/scan/task.js";
 import { serveTasks } from "../src/util/pool.js";
 
-export default serveTasks({});
+export default serveTasks({ scan });

@@ -18,8 +18,7 @@ import type {
   Source,
   VertexStep,
 } from "./plan.js";
-import { DEFAULT_RELATION } from "./plan.js";
-import { WHITESPACE } from "./textoptions.js";
+import { DEFAULT_RELATION, WHITESPACE } from "./plan.js";
 
 export interface Opening {
   /** The file's first line, be it a comment. */

@@ -170,6 +170,9 @@ export interface ReadOptions extends Omit<TextFormat, "decimalSeparator"> {
   types?: (SourceColumn | undefined)[];
 }
 
+/** As a delimiter, any run of spaces and tabs. */
+export const WHITESPACE = "whitespace";
+
 export const PLAIN_TEXT: ReadOptions = { hasHeader: true, nullValues: [], encoding: "utf-8" };
 
 export interface InputFile extends FoundFile {

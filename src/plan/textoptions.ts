@@ -3,9 +3,6 @@ import { z } from "zod";
 import { oneOf } from "../util/check.js";
 import type { ReadOptions } from "./plan.js";
 
-/** As a delimiter, any run of spaces and tabs. */
-export const WHITESPACE = "whitespace";
-
 /** A character that is hard to type may be spelled as neo4j-admin allows: `TAB`, `\t`, `U+007C` or `\124`. */
 function spelled(text: string): string {
   const [, hex, decimal] = /^(?:(?:U\+|\\u)([\da-f]{4})|\\(\d{1,4}))$/i.exec(text) ?? [];

@@ -10,6 +10,16 @@ export interface SourceLine {
   text: string;
 }
 
+/** Some records in a row. An array will do, but a reader may make each record only when it is asked for. */
+export interface SourceLines {
+  length: number;
+  at(index: number): SourceLine | undefined;
+}
+
+export function notTextOf(encoding: string): string {
+  return `this is not ${encoding} text. Set the encoding option (such as windows-1252 or utf-16), or save it as UTF-8.`;
+}
+
 export function stopAt(file: InputFile, line: number, message: string): never {
   throw new GraphfoldError("rejected", `${file.name}:${line}: ${message}`);
 }
@@ -31,8 +41,7 @@ export async function* readText(file: InputFile): AsyncGenerator<string> {
       // A piece may begin inside a character, which is not the error.
       const lenient = new TextDecoder(encoding).decode(bytes);
       const [before = ""] = (line > 1 ? lenient.replace(/^\uFFFD{1,3}/, "") : lenient).split("\uFFFD", 1);
-      const advice = "Set the encoding option (such as windows-1252 or utf-16), or save it as UTF-8.";
-      return stopAt(file, line + countLineEnds(before), `this is not ${encoding} text. ${advice}`);
+      return stopAt(file, line + countLineEnds(before), notTextOf(encoding));
     }
   };
   for await (const bytes of readBytes(file)) {

@@ -8,7 +8,7 @@ import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
 import { GraphfoldError } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { Progress } from "../util/progress.js";
-import { type SourceLine, splitLines } from "./decode.js";
+import { type SourceLine, type SourceLines, splitLines } from "./decode.js";
 import { openTable } from "./formats/registry.js";
 
 /** A line of RDF that is not UTF-8 is a reject, which must be shown. */
@@ -20,7 +20,7 @@ async function* readLeniently(file: InputFile): AsyncGenerator<string> {
 
 /** Reads a file again only when a record of it is asked for, so clean input never pays for line numbers. */
 export class InputLocator implements Locator {
-  private open?: { span: FileSpan; batches: AsyncGenerator<SourceLine[]>; batch: SourceLine[]; firstRecord: number };
+  private open?: { span: FileSpan; batches: AsyncGenerator<SourceLines>; batch: SourceLines; firstRecord: number };
 
   constructor(
     private readonly plan: LoadPlan,
@@ -45,14 +45,14 @@ export class InputLocator implements Locator {
       open.firstRecord += open.batch.length;
       open.batch = next.value;
     }
-    return { file: file.name, ...at(open.batch, record - open.firstRecord) };
+    return { file: file.name, ...(open.batch.at(record - open.firstRecord) as SourceLine) };
   }
 
   async close(): Promise<void> {
     await this.open?.batches.return(undefined);
   }
 
-  private async *read(file: TopicFile, { source }: FileSpan): AsyncGenerator<SourceLine[]> {
+  private async *read(file: TopicFile, { source }: FileSpan): AsyncGenerator<SourceLines> {
     await this.store.fetch([file]);
     if (graphFilesOf(this.plan)) return yield* splitLines(file, readLeniently(file));
     const records = (await openTable(this.duck, file, at(this.plan.sources, source), new Progress()))?.records() ?? [];

@@ -27,7 +27,7 @@ export class OriginLog {
 
 /** Gives each line of the copy its partition as the file, and its offset as the line. */
 export async function* withOrigins<Line>(
-  batches: AsyncIterable<Line[]> | Line[][],
+  batches: AsyncIterable<{ length: number; at(index: number): Line | undefined }> | Line[][],
   topic: string,
   path: string,
 ): AsyncGenerator<(Line & { file: string; line: number })[]> {
@@ -36,9 +36,9 @@ export async function* withOrigins<Line>(
   try {
     for await (const batch of batches) {
       const placed = [];
-      for (const line of batch) {
+      for (let index = 0; index < batch.length; index++) {
         const [partition, offset] = (await origins.next()).value.split(" ");
-        placed.push({ ...line, file: `${topic} partition ${partition}`, line: Number(offset) });
+        placed.push({ ...(batch.at(index) as Line), file: `${topic} partition ${partition}`, line: Number(offset) });
       }
       yield placed;
     }

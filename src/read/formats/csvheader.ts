@@ -1,12 +1,11 @@
 import type { Opening } from "../../plan/edgelist.js";
 import type { HeaderFinder } from "../../plan/headers/parts.js";
 import { nameProblem } from "../../plan/names.js";
-import type { InputFile } from "../../plan/plan.js";
-import { WHITESPACE } from "../../plan/textoptions.js";
+import { type InputFile, WHITESPACE } from "../../plan/plan.js";
 import { refuse } from "../../util/errors.js";
 import { at, range } from "../../util/lists.js";
 import { counted, quoted } from "../../util/wording.js";
-import { countLineEnds, readText } from "../decode.js";
+import { readText } from "../decode.js";
 import type { CsvRecord } from "./csvrecords.js";
 import {
   bestRecord,
@@ -29,20 +28,14 @@ export interface CsvLayout {
   /** Records before the data: titles, blank lines and the header. */
   skipped: number;
   header?: CsvRecord;
-  /** The line that the data starts on, unless blank records come first. */
-  start?: { line: number; hasTabs: boolean };
   notice?: string;
   /** What to try if a column turns out to be missing. */
   hint?: string;
 }
 
 function startingAt(first: Sample, hasHeader: boolean, names = first.fields): CsvLayout {
-  const { delimiter, index, line, text } = first;
-  const isPlain = hasHeader ? countLineEnds(text) === 0 : index === 0;
-  const start = isPlain ? { line: line + Number(hasHeader), hasTabs: text.includes("\t") } : undefined;
-  return hasHeader
-    ? { delimiter, names, skipped: index + 1, header: first, start }
-    : { delimiter, names, skipped: 0, start };
+  const { delimiter, index } = first;
+  return hasHeader ? { delimiter, names, skipped: index + 1, header: first } : { delimiter, names, skipped: 0 };
 }
 
 /** Without a header, the file is as wide as most of its first records that have all the wanted fields. */

@@ -1,7 +1,7 @@
 import { finished } from "node:stream/promises";
-import { type Parser, parse } from "csv-parse";
-import type { InputFile, ReadOptions } from "../../plan/plan.js";
-import { WHITESPACE } from "../../plan/textoptions.js";
+import { CsvError, type Options, type Parser, parse } from "csv-parse";
+import { parse as parseSync } from "csv-parse/sync";
+import { type InputFile, type ReadOptions, WHITESPACE } from "../../plan/plan.js";
 import { countLineEnds, LARGEST_RECORD_BYTES, readText, type SourceLine, stopAt } from "../decode.js";
 
 export interface CsvRecord extends SourceLine {
@@ -30,7 +30,7 @@ export const UNCLOSED_QUOTE =
   "a quote opens in this record and is not closed. Close it, or double a quote that is text. " +
   'If the file writes \\" for one, set the escape option to \\, and if it has no quoting, set quote to none.';
 const SLICE_BYTES = 4096;
-const TOO_LARGE = "this record is over 16 MB, the limit. Is a quote left unclosed?";
+export const TOO_LARGE = "this record is over 16 MB, the limit. Is a quote left unclosed?";
 
 /** A delimiter such as ", ", whose space a record may leave out. */
 export const isSpaced = (delimiter: string): boolean => /^[^ ] $/.test(delimiter);
@@ -104,30 +104,58 @@ function withoutGaps(record: CsvRecord, dialect: Dialect): string[] {
   return fields.filter((field, index) => field !== "" || written?.[index]?.isQuoted);
 }
 
-/** Every record, blank ones too, with the line that an editor shows. A comment is no record. */
-export async function* readRecords(file: InputFile, dialect: Dialect): AsyncGenerator<CsvRecord[]> {
-  const { delimiter, quote, comment } = dialect;
-  const ready: CsvRecord[] = [];
-  let unparsed = Buffer.alloc(0);
-  let offset = 0;
-  let line = 1;
-  const parser: Parser = parse({
+function parserOptions({ delimiter, quote, escape: before, comment }: Dialect): Options {
+  return {
     delimiter:
       delimiter === WHITESPACE ? [" ", "\t"] : isSpaced(delimiter) ? [delimiter, delimiter.charAt(0)] : delimiter,
     quote: quote || false,
-    escape: dialect.escape || false,
+    escape: before || false,
     comment: comment || undefined,
     comment_no_infix: true,
     record_delimiter: ["\r\n", "\n", "\r"],
     relax_quotes: true,
     relax_column_count: true,
+  };
+}
+
+function recordOf(fields: string[], line: number, written: string, dialect: Dialect): CsvRecord {
+  const text = written.replace(/(\r\n?|\n)$/, "");
+  const record = { fields, line, text, isOpen: text.length === written.length };
+  return dialect.delimiter === WHITESPACE ? { ...record, fields: withoutGaps(record, dialect) } : record;
+}
+
+/** The record that this UTF-8 text starts with, as line 1. Nothing, if the text ends inside its quotes. */
+export function parseRecord(text: Buffer, dialect: Dialect): CsvRecord | undefined {
+  let record: CsvRecord | undefined;
+  try {
+    parseSync(text, {
+      ...parserOptions(dialect),
+      to: 1,
+      on_record: (fields: string[], { bytes }) => {
+        record = recordOf(fields, 1, text.toString("utf8", 0, bytes), dialect);
+        return null;
+      },
+    });
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+  }
+  return record;
+}
+
+/** Every record, blank ones too, with the line that an editor shows. A comment is no record. */
+export async function* readRecords(file: InputFile, dialect: Dialect): AsyncGenerator<CsvRecord[]> {
+  const { comment } = dialect;
+  const ready: CsvRecord[] = [];
+  let unparsed = Buffer.alloc(0);
+  let offset = 0;
+  let line = 1;
+  const parser: Parser = parse({
+    ...parserOptions(dialect),
     // The parser's own `raw` and `lines` go wrong on quoted line ends, so both come from its byte offsets.
     on_record: (fields: string[], { bytes }) => {
       let text = unparsed.toString("utf8", 0, bytes - offset);
       for (; comment && text.startsWith(comment); line++) text = text.replace(/^[^\r\n]*(\r\n?|\n)?/, "");
-      const bare = text.replace(/(\r\n?|\n)$/, "");
-      const record = { fields, line, text: bare, isOpen: bare.length === text.length };
-      ready.push(delimiter === WHITESPACE ? { ...record, fields: withoutGaps(record, dialect) } : record);
+      ready.push(recordOf(fields, line, text, dialect));
       line += countLineEnds(text);
       unparsed = unparsed.subarray(bytes - offset);
       offset = bytes;

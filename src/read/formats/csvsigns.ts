@@ -1,6 +1,5 @@
 /** Signs that a file which can be read was not meant as it is read. */
-import type { InputFile } from "../../plan/plan.js";
-import { WHITESPACE } from "../../plan/textoptions.js";
+import { type InputFile, WHITESPACE } from "../../plan/plan.js";
 import { refuse } from "../../util/errors.js";
 import { range } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
@@ -52,8 +51,7 @@ export function swallowsRows(text: string, dialect: Dialect, width: number): boo
 }
 
 /** Tab-separated files mostly have no quoting, so there it stops the load. Otherwise it returns a notice. */
-export function swallowedRows(file: InputFile, { delimiter }: Dialect, line: number): string | undefined {
-  if (file.options.quote !== undefined) return undefined;
+export function swallowedRows(file: InputFile, { delimiter }: Dialect, line: number): string {
   const problem = `${SWALLOWED_ROWS} If the quotes are text, remove them or set the quote option to none. If not, set it to ".`;
   return delimiter === "\t" ? stopAt(file, line, problem) : `${file.name}:${line}: ${problem}`;
 }

@@ -6,7 +6,7 @@ import type { Progress } from "../../util/progress.js";
 import { listed, quoted, suggestion } from "../../util/wording.js";
 import type { TextFormat } from "../../values/text.js";
 import type { FixedType, Scalar } from "../../values/types.js";
-import type { SourceLine } from "../decode.js";
+import type { SourceLines } from "../decode.js";
 
 /** One value of a record. */
 export interface Cell {
@@ -53,7 +53,7 @@ export interface Table {
   layoutKey?: string;
   /** Inserts files with this one's `layoutKey` in one statement, and counts each. Gives nothing if it inserted none. */
   insertAll?(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[] | undefined>;
-  records(): AsyncIterable<SourceLine[]>;
+  records(): AsyncIterable<SourceLines>;
   /** Which records are to be loaded. */
   where?: Test;
   isSequel?: boolean;

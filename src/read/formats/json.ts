@@ -5,7 +5,7 @@ import { refuse } from "../../util/errors.js";
 import { quoted } from "../../util/wording.js";
 import { pointersTo } from "../../values/macros.js";
 import type { FixedType } from "../../values/types.js";
-import { readText, splitLines } from "../decode.js";
+import { readText, type SourceLine, splitLines } from "../decode.js";
 import { insertInBatches } from "./batches.js";
 import { type Cell, type Format, loosely, MOST_COLUMNS, type Table, textFormatOf } from "./format.js";
 import { splitValues } from "./jsonrecords.js";
@@ -63,7 +63,7 @@ async function open(file: InputFile, fields: string[], isByLine: boolean): Promi
   if (!start.trim()) return undefined;
   // Line by line, a broken record spoils only itself. An array or indented JSON is that, whatever the file is called.
   const hasLines = file.options.isByLine || (isByLine && !/^\s*(\[|\{[ \t]*[\r\n])/.test(start));
-  const records: Table["records"] = () => (hasLines ? splitLines(file, readText(file)) : splitValues(file));
+  const records = (): AsyncIterable<SourceLine[]> => (hasLines ? splitLines(file, readText(file)) : splitValues(file));
   const format = textFormatOf(file.options);
   const whole: Cell = { form: "json", sql: "doc", type: "STRING", format };
   return {

@@ -1,0 +1,143 @@
+/** Cuts a file into blocks of whole lines, which any thread can turn into UTF-8 text. */
+import { isUtf8 } from "node:buffer";
+import { closeSync, openSync, readSync, statSync } from "node:fs";
+import type { InputFile } from "../../plan/plan.js";
+import { compressionOf, readBytes } from "../../sources/bytes.js";
+import { LARGEST_RECORD_BYTES, readText } from "../decode.js";
+import { CR, LF } from "./splitter.js";
+
+export const BLOCK_BYTES = 4 << 20;
+/** A block ends inside a line only once the line is over the limit, in any encoding. */
+const LONGEST_LINE = 2 * LARGEST_RECORD_BYTES + 8;
+const SEARCH_BYTES = 1 << 16;
+const STREAM_BYTES = 1 << 18;
+/** In these, a byte of a line end may be half a character, or a line's meaning depends on the lines before it. */
+const DECODED_IN_ORDER = /^(utf-16|iso-2022)/;
+
+export interface Block {
+  /** A range of a plain file, or what came out of a stream. */
+  content: { path: string; start: number; length: number } | Uint8Array;
+  encoding: string;
+  startsFile: boolean;
+  endsFile: boolean;
+}
+
+export interface BlockText {
+  /** UTF-8. */
+  text: Buffer;
+  /** The text stops early, at bytes that are not of the file's encoding. */
+  isBroken: boolean;
+}
+
+function readRange(path: string, start: number, length: number): Buffer {
+  const [file, bytes] = [openSync(path, "r"), Buffer.allocUnsafe(length)];
+  try {
+    let filled = 0;
+    for (let read = -1; read !== 0 && filled < length; filled += read)
+      read = readSync(file, bytes, filled, length - filled, start + filled);
+    return bytes.subarray(0, filled);
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** The position after the first line end from `start` on, or -1. A CR that is the last byte may be half of one. */
+function nextLine(bytes: Buffer, start: number): number {
+  const lf = bytes.indexOf(LF, start);
+  const cr = bytes.subarray(0, lf < 0 ? -1 : Math.max(0, lf - 1)).indexOf(CR, start);
+  return (cr >= 0 ? cr : lf) + 1 || -1;
+}
+
+function* cutFile(path: string, blockBytes: number): Generator<[Block["content"], endsFile: boolean]> {
+  const { size } = statSync(path);
+  const lineAfter = (position: number): number => {
+    const limit = Math.min(size, position + LONGEST_LINE);
+    for (let start = position; start < limit; start += SEARCH_BYTES) {
+      const found = nextLine(readRange(path, start, SEARCH_BYTES + 1), 0);
+      if (found >= 0) return Math.min(size, start + found);
+    }
+    return limit;
+  };
+  let start = 0;
+  do {
+    const end = lineAfter(start + blockBytes - 1);
+    yield [{ path, start, length: end - start }, end === size];
+    start = end;
+  } while (start < size);
+}
+
+async function* cutStream(
+  stream: AsyncIterable<Buffer>,
+  blockBytes: number,
+): AsyncGenerator<[Block["content"], endsFile: boolean]> {
+  let [pieces, length] = [[] as Buffer[], 0];
+  try {
+    for await (let bytes of stream) {
+      while (length + bytes.length >= blockBytes) {
+        const found = nextLine(bytes, Math.max(0, blockBytes - length - 1));
+        if (found < 0 && length < blockBytes + LONGEST_LINE) break;
+        const end = Math.max(0, found);
+        yield [Buffer.concat([...pieces, bytes.subarray(0, end)]), false];
+        [pieces, length, bytes] = [[], 0, bytes.subarray(end)];
+      }
+      pieces.push(bytes);
+      length += bytes.length;
+    }
+  } catch (error) {
+    // The lines before the failure may hold an earlier one.
+    const rest = Buffer.concat(pieces);
+    yield [rest.subarray(0, Math.max(rest.lastIndexOf(LF), rest.lastIndexOf(CR)) + 1), false];
+    throw error;
+  }
+  yield [Buffer.concat(pieces), true];
+}
+
+async function* readAsUtf8(file: InputFile): AsyncGenerator<Buffer> {
+  for await (const text of readText(file)) yield Buffer.from(text);
+}
+
+/** Each block but the last has at least `blockBytes`. There is always one. */
+export async function* blocksOf(file: InputFile, blockBytes = BLOCK_BYTES): AsyncGenerator<Block> {
+  const { encoding } = new TextDecoder(file.options.encoding);
+  const isDecoded = DECODED_IN_ORDER.test(encoding);
+  const parts =
+    isDecoded || compressionOf(file) !== "none"
+      ? cutStream(isDecoded ? readAsUtf8(file) : readBytes(file, STREAM_BYTES), blockBytes)
+      : cutFile(file.path, blockBytes);
+  // A decoder has removed the byte order mark already.
+  let startsFile = !isDecoded;
+  for await (const [content, endsFile] of parts) {
+    yield { content, encoding: isDecoded ? "utf-8" : encoding, startsFile, endsFile };
+    startsFile = false;
+  }
+}
+
+function checkUtf8(bytes: Buffer): BlockText {
+  if (isUtf8(bytes)) return { text: bytes, isBroken: false };
+  const repaired = Buffer.from(bytes.toString());
+  let end = 0;
+  while (end < bytes.length && bytes[end] === repaired[end]) end++;
+  while (!isUtf8(bytes.subarray(0, end))) end--;
+  return { text: bytes.subarray(0, end), isBroken: true };
+}
+
+function transcode(bytes: Buffer, encoding: string): BlockText {
+  // Unless it streams, Node reads windows-1252 as Latin-1, which has no euro sign.
+  const decode = (decoder: InstanceType<typeof TextDecoder>): string =>
+    decoder.decode(bytes, { stream: true }) + decoder.decode();
+  try {
+    return { text: Buffer.from(decode(new TextDecoder(encoding, { fatal: true }))), isBroken: false };
+  } catch {
+    const [before = ""] = decode(new TextDecoder(encoding)).split("\uFFFD", 1);
+    return { text: Buffer.from(before), isBroken: true };
+  }
+}
+
+export function textOf({ content, encoding, startsFile }: Block): BlockText {
+  const bytes =
+    "path" in content
+      ? readRange(content.path, content.start, content.length)
+      : Buffer.from(content.buffer, content.byteOffset, content.length);
+  if (encoding !== "utf-8") return transcode(bytes, encoding);
+  return checkUtf8(startsFile && bytes.toString("utf8", 0, 3) === "\uFEFF" ? bytes.subarray(3) : bytes);
+}

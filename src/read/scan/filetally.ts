@@ -1,0 +1,45 @@
+import type { InputFile } from "../../plan/plan.js";
+import { counted } from "../../util/wording.js";
+import { stopAt } from "../decode.js";
+import type { Dialect } from "../formats/csvrecords.js";
+import { swallowedRows } from "../formats/csvsigns.js";
+import type { PartResult } from "./task.js";
+
+/** Adds up the scans of one file in order. Only here do their findings get true lines, and become notices and errors. */
+export class FileTally {
+  records = 0;
+  /** What the scans so far have left over for the next one. */
+  tail: Uint8Array = new Uint8Array();
+  short?: { count: number; line: number };
+  private line = 1;
+  private hasSwallowed = false;
+
+  constructor(
+    readonly file: InputFile,
+    public toSkip: number,
+    private readonly dialect: Dialect,
+    private readonly notice: (message: string) => void,
+  ) {}
+
+  add({ records, lines, tail, toSkip, short, swallowsAt, totalAt, stop }: PartResult, endsFile: boolean): void {
+    const { file, line } = this;
+    if (swallowsAt !== undefined && !this.hasSwallowed) {
+      this.hasSwallowed = true;
+      this.notice(swallowedRows(file, this.dialect, line + swallowsAt));
+    }
+    if (stop) stopAt(file, line + stop.line, stop.message);
+    if (totalAt !== undefined)
+      this.notice(`${file.name}:${line + totalAt}: this last row looks like a total, and is loaded.`);
+    if (short) this.short = { line: line + short.line, ...this.short, count: (this.short?.count ?? 0) + short.count };
+    this.records += records;
+    this.line += lines;
+    this.tail = tail;
+    this.toSkip = toSkip;
+    if (endsFile && this.short) {
+      this.notice(
+        `${file.name}: ${counted(this.short.count, "record")} had fewer fields than the header, first on line ` +
+          `${this.short.line}. The last fields count as missing.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,149 @@
+/** The part of a scan that runs on the main thread: it hands out blocks, and checks their results in order. */
+import { statSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import type { Duck } from "../../duckdb/duck.js";
+import type { InputFile } from "../../plan/plan.js";
+import { compressionOf } from "../../sources/bytes.js";
+import { at, sum } from "../../util/lists.js";
+import type { CsvRules } from "../formats/csvrules.js";
+import { BLOCK_BYTES, type Block, blocksOf } from "./blocks.js";
+import { FileTally } from "./filetally.js";
+import type { OutputPlan, OutputSummary } from "./output.js";
+import { type Part, type ScanResult, scan } from "./task.js";
+
+/** So that a thread has its next block while the main thread checks the last. */
+const TASKS_PER_THREAD = 2;
+const USUAL_COMPRESSION = 4;
+const NOTHING = new Uint8Array();
+
+export interface ScanJob {
+  files: InputFile[];
+  rules: CsvRules;
+  /** Records before each file's data. */
+  skipped: number;
+  output: OutputPlan;
+  notice(message: string): void;
+  blockBytes?: number;
+}
+
+export interface Scanned {
+  /** The records of each file. */
+  counts: number[];
+  /** In the order of their records. None is empty. */
+  outputs: OutputSummary[];
+}
+
+interface FilePart {
+  tally: FileTally;
+  part: Part;
+}
+
+/** The parts of one task, or why there are no more. */
+type Work = { parts: FilePart[] } | { failure: unknown };
+
+class Scan {
+  private readonly tallies: FileTally[];
+  private readonly bytes: number;
+  private readonly outputs: OutputSummary[] = [];
+  private readonly started: { path: string; ended: Promise<unknown> }[] = [];
+
+  constructor(
+    private readonly duck: Duck,
+    private readonly job: ScanJob,
+  ) {
+    const { files, skipped, rules, notice } = job;
+    this.tallies = files.map((file) => new FileTally(file, skipped, rules.dialect, notice));
+    this.bytes = sum(
+      files.map((file) => statSync(file.path).size * (compressionOf(file) === "none" ? 1 : USUAL_COMPRESSION)),
+    );
+  }
+
+  async run(): Promise<Scanned> {
+    const checks: (() => Promise<void>)[] = [];
+    for await (const work of this.work()) {
+      if ("failure" in work) checks.push(() => Promise.reject(work.failure));
+      else {
+        const result = this.start(work.parts.map(({ part }) => part));
+        checks.push(async () => this.check(work.parts, await result));
+      }
+      if (checks.length > TASKS_PER_THREAD * this.duck.pool.size) await checks.shift()?.();
+    }
+    for (const check of checks) await check();
+    return { counts: this.tallies.map(({ records }) => records), outputs: this.outputs };
+  }
+
+  /** A task that is still running would write its file after the removal. */
+  async removeFiles(): Promise<void> {
+    await Promise.all(this.started.map(({ path, ended }) => ended.then(() => rm(path, { force: true }))));
+  }
+
+  /** Only whole files share a task, since the output of a wrong guess is dropped whole. */
+  private async *work(): AsyncGenerator<Work> {
+    const { skipped, blockBytes = BLOCK_BYTES } = this.job;
+    const small: FilePart[] = [];
+    let smallBytes = 0;
+    function* flush(): Generator<Work> {
+      smallBytes = 0;
+      if (small.length > 0) yield { parts: small.splice(0) };
+    }
+    try {
+      for (const tally of this.tallies) {
+        let isFirst = true;
+        for await (const block of blocksOf(tally.file, blockBytes)) {
+          const part: Part = isFirst ? { block, before: NOTHING, toSkip: skipped } : { block, toSkip: 0 };
+          if (isFirst && block.endsFile) {
+            small.push({ tally, part });
+            smallBytes += block.content.length;
+            if (smallBytes >= blockBytes) yield* flush();
+          } else yield* [...flush(), { parts: [{ tally, part }] }];
+          isFirst = false;
+        }
+      }
+      yield* flush();
+    } catch (failure) {
+      yield* [...flush(), { failure }];
+    }
+  }
+
+  private start(parts: Part[]): Promise<ScanResult> {
+    const { rules, output } = this.job;
+    const path = this.duck.scratchPath("scan.parquet");
+    const result = this.duck.pool.run("scan", scan, { parts, rules, output, path }, { bytes: this.bytes });
+    const ignore = (): void => {};
+    this.started.push({ path, ended: result.then(ignore, ignore) });
+    return result;
+  }
+
+  private async check(parts: FilePart[], result: ScanResult): Promise<void> {
+    const { tally, part } = at(parts, 0);
+    if (part.before) return this.keep(parts, result);
+    const { head, hasContent, isCutShort } = at(result.parts, 0);
+    const known = { before: tally.tail, toSkip: tally.toSkip, hasShort: tally.short !== undefined };
+    let isRight = tally.toSkip === 0 && !(isCutShort && known.hasShort);
+    if (isRight && tally.tail.length + head.length > 0) {
+      // The seam is the text between two scans. The guess was right if it holds only whole records.
+      const block: Block = { content: head, encoding: "utf-8", startsFile: false, endsFile: false };
+      const seam: Part = { ...known, block, isFollowed: hasContent };
+      const scanned = head.length > 0 ? await this.start([seam]) : undefined;
+      const found = scanned?.parts[0];
+      isRight = found?.tail.length === 0 && !found.stop && !(isCutShort && found.short);
+      if (isRight && scanned) this.keep([{ tally, part: seam }], scanned);
+    }
+    this.keep(parts, isRight ? result : await this.start([{ ...known, block: part.block }]));
+  }
+
+  private keep(parts: FilePart[], result: ScanResult): void {
+    for (const [index, { tally, part }] of parts.entries()) tally.add(at(result.parts, index), part.block.endsFile);
+    if (result.output.rows > 0) this.outputs.push(result.output);
+  }
+}
+
+/** Scans files of one layout. The outputs' files last until `use` ends. */
+export async function withScanned<T>(duck: Duck, job: ScanJob, use: (scanned: Scanned) => Promise<T>): Promise<T> {
+  const scanning = new Scan(duck, job);
+  try {
+    return await use(await scanning.run());
+  } finally {
+    await scanning.removeFiles();
+  }
+}

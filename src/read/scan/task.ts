@@ -1,0 +1,51 @@
+/** The part of a scan that runs on a thread. */
+import { countLineEnds, notTextOf } from "../decode.js";
+import type { CsvRules } from "../formats/csvrules.js";
+import { type Block, textOf } from "./blocks.js";
+import type { RecordSink } from "./fields.js";
+import { ColumnOutput, type OutputPlan, type OutputSummary } from "./output.js";
+import { type Findings, Scanner, type Surroundings } from "./scanner.js";
+import { Splitter } from "./splitter.js";
+
+export interface Part extends Omit<Surroundings, "endsFile"> {
+  block: Block;
+  /** What the scan before it left over, which starts at a record. Without it, the scan guesses where one starts. */
+  before?: Uint8Array;
+}
+
+export interface PartResult extends Findings {
+  /** The text before the record that the scan guessed to be the first, and the text that it left over. */
+  head: Uint8Array;
+  tail: Uint8Array;
+}
+
+/** One block of a large file, or several small files. */
+export interface ScanTask {
+  parts: Part[];
+  rules: CsvRules;
+  output: OutputPlan;
+  path: string;
+}
+
+export interface ScanResult {
+  parts: PartResult[];
+  output: OutputSummary;
+}
+
+function scanPart({ block, before, ...around }: Part, rules: CsvRules, sink: RecordSink): PartResult {
+  const { text: own, isBroken } = textOf(block);
+  const endsFile = block.endsFile && !isBroken;
+  const start = before ? 0 : new Splitter(own, rules.dialect, rules.width, endsFile).guessStart();
+  const text = before?.length ? Buffer.concat([before, own]) : own.subarray(start);
+  const findings = new Scanner(text, rules, { ...around, endsFile }, sink).scan();
+  const rest = text.subarray(findings.bytes);
+  if (isBroken)
+    findings.stop ??= { line: findings.lines + countLineEnds(`${rest}`), message: notTextOf(rules.options.encoding) };
+  // These are copies, since a view would take the whole block along to the other thread.
+  return { ...findings, head: new Uint8Array(own.subarray(0, start)), tail: new Uint8Array(rest) };
+}
+
+export function scan({ parts, rules, output: plan, path }: ScanTask): ScanResult {
+  const output = new ColumnOutput(plan, path);
+  return { parts: parts.map((part) => scanPart(part, rules, output)), output: output.finish() };
+}
