@@ -1,8 +1,9 @@
 /**
- * Worker threads cannot share a DuckDB, so they hand it their columns as Parquet files: plain and uncompressed, which
- * costs about a copy on each side. The libraries that write Parquet want a JavaScript value for each cell.
+ * Worker threads cannot share a DuckDB, so they hand it their columns as Parquet files: plain and mostly uncompressed,
+ * which costs about a copy on each side. The libraries that write Parquet want a JavaScript value for each cell.
  */
 import { closeSync, openSync, writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { ByteWriter } from "../util/bytewriter.js";
 import { at } from "../util/lists.js";
 import { type Struct, thrift, varint } from "./thrift.js";
@@ -107,6 +108,14 @@ function writeValues(vector: Vector, type: string, page: ByteWriter): void {
 }
 
 const PAGE = new ByteWriter();
+const [UNCOMPRESSED, GZIP] = [0, 2];
+const [SAMPLE_BYTES, LEAST_COMPRESSED_BYTES, LEAST_RATIO] = [1 << 12, 1 << 16, 40];
+
+/** A column that repeats one value is quick to compress, and would take far more disk here than it does in the fold. */
+function isRepetitive(page: Buffer): boolean {
+  if (page.length < LEAST_COMPRESSED_BYTES) return false;
+  return gzipSync(page.subarray(-SAMPLE_BYTES), { level: 1 }).length * LEAST_RATIO < SAMPLE_BYTES;
+}
 
 /** Each batch is a row group. */
 export function writeParquet(path: string, columns: ParquetColumn[], batches: Iterable<Batch>): void {
@@ -122,10 +131,13 @@ export function writeParquet(path: string, columns: ParquetColumn[], batches: It
     const count = vector.items ? writeListLevels(vector, PAGE) : vector.valid.length;
     writeValues(vector.items ?? vector, type, PAGE);
     const start = BigInt(size);
-    append(thrift({ 1: 0, 2: PAGE.length, 3: PAGE.length, 5: { 1: count, 2: PLAIN, 3: RLE, 4: RLE } }));
-    append(PAGE.drain());
+    const page = PAGE.drain();
+    const [codec, stored] = isRepetitive(page) ? [GZIP, gzipSync(page, { level: 1 })] : [UNCOMPRESSED, page];
+    append(thrift({ 1: 0, 2: page.length, 3: stored.length, 5: { 1: count, 2: PLAIN, 3: RLE, 4: RLE } }));
+    append(stored);
     const [bytes, names] = [BigInt(size) - start, isList(type) ? [name, "list", "element"] : [name]];
-    const about = { 1: typesOf(type)[0], 2: [PLAIN, RLE], 3: names, 4: 0, 5: BigInt(count), 6: bytes, 7: bytes };
+    const sizes = { 6: bytes + BigInt(page.length - stored.length), 7: bytes };
+    const about = { 1: typesOf(type)[0], 2: [PLAIN, RLE], 3: names, 4: codec, 5: BigInt(count), ...sizes };
     return { 2: start, 3: { ...about, 9: start } };
   };
   try {
