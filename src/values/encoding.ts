@@ -36,18 +36,13 @@ export function equalInteger(text: string): string {
   return `CASE WHEN ${float} = trunc(${float}) THEN try_cast(${float} AS BIGINT) END`;
 }
 
-function jsonValues(columns: { type: ValueType }[]): string[] {
+export function jsonValues(columns: { type: ValueType }[]): string[] {
   return columns.map(({ type }, index) => `coalesce(${jsonOf(`p${index}`, type)}, 'null')`);
 }
 
 /** Arguments of `concat` that write the columns as a JSON array. */
 export function jsonArray(columns: { type: ValueType }[]): string {
   return ["'['", jsonValues(columns).join(", ',', "), "']'"].filter(Boolean).join();
-}
-
-/** Arguments of `concat` that write the columns as a shard's line has them. */
-export function jsonCells(columns: { type: ValueType }[]): string {
-  return [`',${columns.length},'`, ...jsonValues(columns).map((value) => `${value}, ','`)].join();
 }
 
 /** Of a MAP. It is no JSON object, as it is in format 1, since V8 would make a class for each combination of names. */

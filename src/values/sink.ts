@@ -79,7 +79,7 @@ export function writeDateTime(bytes: Buffer, start: number, end: number, sink: V
   sink.dateTime(second - offset, nanosecond, sign ? offset : undefined);
 }
 
-export function writeText(text: string, sink: ValueSink): void {
+export function writeText(text: string, sink: Pick<ValueSink, "text">): void {
   const length = encode(text);
   sink.text(scratch, 0, length);
 }

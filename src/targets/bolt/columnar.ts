@@ -9,7 +9,8 @@ import { PackStream } from "./packstream.js";
 import { Prepacked } from "./prepacked.js";
 
 function lacks(row: Row, column: number): boolean {
-  return row.cells ? !row.cells[column]?.has(row.place as number) : row.values[column] === null;
+  const cells = row.cells?.[column];
+  return cells ? !cells.has(row.place as number) : row.values[column] === null;
 }
 
 /** What equality lacks: to Cypher, 1 is 1.0 and 0.0 is -0.0. */
@@ -111,7 +112,7 @@ export class Columnar<R> {
 
   /** Nothing, if the server would drop one of the values. */
   private packed(this: Columnar<Row>, { type }: Column, index: number): string | undefined {
-    const bytes = STREAM.rowColumn(type, this.rows, index);
+    const bytes = STREAM.rowColumn(type, this.rows, index, this.dropsEarlyTimes && type.startsWith("DATETIME"));
     return this.dropsEarlyTimes && STREAM.hasEarlyTime ? undefined : this.add(new Prepacked(bytes));
   }
 
