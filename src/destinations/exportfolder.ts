@@ -95,7 +95,7 @@ export class ExportDestination implements Destination {
       await refuseDamagedValues(reader);
       await refuseEqualTimes(reader, askedIndexes(run, folded));
       await refuseUnfitVectors(reader, vectorsAfter(askedIndexes(run, folded)));
-      if (isSnapshot && (await timesOf(reader).find(IS_LOCAL)))
+      if (isSnapshot && (await timesOf(reader, "local time").find(IS_LOCAL)))
         run.progress.notice(
           "The snapshot's times without a zone are for a Memgraph whose --timezone is UTC, the default.",
         );

@@ -93,7 +93,7 @@ function readVector(vector: Bindings.Vector, rows: number): Vector {
   const [valid, data] = [validityOf(vector, rows), native.vector_get_data(vector, rows * (WIDTHS.get(type) ?? 16))];
   if (WIDTHS.has(type)) return { valid, bytes: new Uint8Array(data) };
   if (type === Type.LIST) return readLists(vector, data, valid);
-  if (type === Type.VARCHAR) return readTexts(data, valid);
+  if (type === Type.VARCHAR || type === Type.BLOB) return readTexts(data, valid);
   throw new Error(`DuckDB's type ${type} cannot be read as a vector.`);
 }
 

@@ -15,8 +15,8 @@ export function exactPath(path: string): string {
   return literal(withoutPatterns(path));
 }
 
-export function parquet(path: string): string {
-  return `read_parquet(${exactPath(path)}, hive_partitioning = false)`;
+export function parquet(...paths: string[]): string {
+  return `read_parquet([${paths.map(exactPath)}], hive_partitioning = false)`;
 }
 
 export function numbered(prefix: string, count: number): string[] {

@@ -21,6 +21,18 @@ interface ColumnTraits {
   isRowNumber?: boolean;
   /** How many items a vector has. */
   dimensions?: number;
+  /** Its values do not pass through DuckDB. They have this place in each packed row. */
+  slot?: number;
+}
+
+/** What some check looks for among the values. */
+export type Peculiarity = "named zone" | "local time" | "nanoseconds" | "year before 0" | "wide integer";
+
+/** What packing saw of a column, so that most checks need not read it. It may count records that were left out later. */
+export interface Holdings {
+  /** The most bytes that a value takes in its row, or 0 if there is none. */
+  longest: number;
+  peculiarities: Peculiarity[];
 }
 
 export interface Property extends ColumnTraits, Target {
@@ -242,6 +254,8 @@ export function columnsOf<P>(set: RowSet<P>): P[] {
 /** A property whose type is declared or inferred. */
 export interface Column extends ColumnTraits {
   type: ValueType;
+  /** For one that has a slot. */
+  holds?: Holdings;
 }
 
 /** A plan's sets, with every type known. */

@@ -2,16 +2,18 @@ import { copyFile, link } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Duck } from "../duckdb/duck.js";
 import { literal, unionAll } from "../duckdb/sql.js";
+import type { Column } from "../plan/plan.js";
 import type { Checksums } from "../staging/files.js";
-import type { Folded, FoldFiles } from "../staging/folded.js";
+import { type Folded, type FoldFiles, tablesOf } from "../staging/folded.js";
 import { BY_NEAR_ENDS, FoldReader } from "../staging/foldreader.js";
 import { mayOverflow } from "../staging/overflow.js";
+import { isPacked, MOST_INLINE_BYTES, PACKED, withoutReferences } from "../staging/packedrows.js";
 import { type Chunk, OVERFLOW, VECTORS } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
 import { at, sum } from "../util/lists.js";
 import { mapAtOnce } from "../util/schedule.js";
 import { inThread } from "../util/threads.js";
-import { jsonCells } from "../values/encoding.js";
+import { jsonValues } from "../values/encoding.js";
 import { cutNodes } from "./nodeshards.js";
 import type { PackRequest } from "./packedges.js";
 import { type ChunkSpan, cut, readBlocks, rewrite, split } from "./spans.js";
@@ -47,10 +49,10 @@ function toChunks(spans: ChunkSpan[], file: string, firstId: number): Chunk[] {
   return spans.map((span, index) => ({ id: firstId + index, file, ...span }));
 }
 
-/** The shards get the long values under a name of their own, to outlast a fold that is made again. Returns what is sealed. */
+/** The shards get the rows file under a name of their own, to outlast a fold that is made again. Returns what is sealed. */
 export async function linkOverflow(folded: StoredFold, files: FoldFiles, folder: string): Promise<Checksums> {
-  if (!folded.longTextMarker) return {};
-  const [from, to] = [files.overflow(), join(folder, OVERFLOW)];
+  if (!folded.longTextMarker && !tablesOf(folded).some(({ columns }) => columns.some(isPacked))) return {};
+  const [from, to] = [files.rows(), join(folder, OVERFLOW)];
   const checksum = folded.checksums?.[basename(from)];
   return link(from, to).then(
     (): Checksums => (checksum ? { [OVERFLOW]: checksum } : {}),
@@ -66,8 +68,14 @@ export async function shardNodes(context: ShardContext, kind: "vertices" | "phan
   let chunks: Chunk[] = [];
   for (const set of folded.vertexSets.keys()) {
     const file = `${kind}-${set}${VECTORS}`;
-    const batches = reader.batches(reader[kind](set), ["ordinal", "grp"], order);
-    const spans = await cutNodes(batches, join(folder, file), chunkSize, folded.longTextMarker);
+    const table = reader[kind](set);
+    const spans = await cutNodes(
+      reader.batches(table, ["ordinal", "grp"], order),
+      table.columns,
+      join(folder, file),
+      chunkSize,
+      folded.longTextMarker,
+    );
     chunks = chunks.concat(toChunks(spans, file, firstId + chunks.length));
   }
   return chunks;
@@ -75,6 +83,13 @@ export async function shardNodes(context: ShardContext, kind: "vertices" | "phan
 
 function countEdges({ edgeGroups }: Folded): number {
   return sum(edgeGroups.map(({ folded }) => folded));
+}
+
+/** Arguments of `concat` for what follows an edge's group in its line. */
+function restOfLine(columns: Column[]): string {
+  const values = jsonValues(columns).filter((_, index) => !isPacked(at(columns, index)));
+  const packed = columns.some(isPacked) ? [`',"'`, `hex(${PACKED})`, `'"'`] : [];
+  return [...packed, `',${values.length},'`, ...values.map((value) => `${value}, ','`)].join();
 }
 
 /** Writes the edges' lines, in order of their ends. Needs the table of unknown phantoms. */
@@ -85,7 +100,7 @@ export async function sortEdges(context: ShardContext): Promise<void> {
   const filled = new Set(folded.edgeGroups.flatMap((group) => (group.folded > 0 ? group.set : [])));
   const sets = [...filled].map((set) => {
     const { from, columns } = reader.edges(set);
-    return { from: `FROM ${from}`, rest: jsonCells(columns) };
+    return { from: `FROM ${from}`, rest: restOfLine(columns) };
   });
   const asText = sets.map(({ from, rest }) => `SELECT s, t, grp, concat(${rest}) AS rest ${from}`);
   // Values sort faster than their text, but only one set's are alike.
@@ -97,9 +112,15 @@ export async function sortEdges(context: ShardContext): Promise<void> {
     `COPY (${lines}) TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\x01', NEW_LINE '\\n')`,
   );
   // Packing goes by the lines' own bytes, so edges get their long values back.
-  if (!overflow || !folded.edgeSets.some(({ properties }) => properties.some(({ type }) => mayOverflow(type)))) return;
+  const properties = folded.edgeSets.map((set) => set.properties);
+  const hasStandIns = overflow && properties.flat().some((column) => !isPacked(column) && mayOverflow(column.type));
+  const mayRefer = (columns: Column[]): boolean =>
+    sum(columns.map(({ holds }) => (holds ? holds.longest || 1 : 0))) > MOST_INLINE_BYTES.edges;
+  if (!hasStandIns && !properties.some(mayRefer)) return;
   await rewrite(path, async function* () {
-    for await (const block of readBlocks(path, duck.settings.signal)) yield* overflow.restored(block.toString());
+    for await (const block of readBlocks(path, duck.settings.signal))
+      for (const text of withoutReferences(block.toString(), context.files.rows()))
+        yield* hasStandIns ? overflow.restored(text) : [text];
   });
 }
 

@@ -1,17 +1,57 @@
 import { floatsOf, type Vector } from "../duckdb/vectors.js";
+import type { Column } from "../plan/plan.js";
+import type { ByteWriter } from "../util/bytewriter.js";
+import { at } from "../util/lists.js";
 import { dateText } from "../values/canonical.js";
 import type { Json } from "../values/encoding.js";
 import { type ValueSink, writeDateTime, writeValue } from "../values/sink.js";
 import { itemType, type Scalar, type ValueType } from "../values/types.js";
 import type { Overflow } from "./overflow.js";
+import { isPacked, PACKED, PackedCells, PackedRows, slotsOf } from "./packedrows.js";
 
 /** The values of one column of the fold, for the rows of a batch. */
-export class Cells {
+export interface Cells {
+  readonly type: ValueType;
+  has(row: number): boolean;
+  /** For a value that is there, and is not a MAP. It makes no object for it, unless the column is of any type. */
+  write(row: number, sink: ValueSink): void;
+  json(row: number): Json;
+  /** For a column that is already in PackStream. A missing value is a null. */
+  copy?(row: number, to: ByteWriter): void;
+}
+
+/** Where the values are that the fold's vectors only refer to. */
+export interface Referents {
+  path: string;
+  overflow?: Overflow;
+}
+
+export type CellsLayout = Pick<Column, "type" | "slot">[];
+
+/** SQL for the vectors that `cellsOf` takes. */
+export function vectorNames(columns: CellsLayout): string[] {
+  const held = columns.flatMap((column, index) => (isPacked(column) ? [] : `p${index}`));
+  return columns.some(isPacked) ? [...held, PACKED] : held;
+}
+
+export function cellsOf(columns: CellsLayout, vectors: Vector[], { path, overflow }: Referents): Cells[] {
+  const slots = slotsOf(columns);
+  const packed = slots > 0 ? new PackedRows(at(vectors, vectors.length - 1), slots, path) : undefined;
+  let next = 0;
+  return columns.map((column) =>
+    packed && isPacked(column)
+      ? new PackedCells(column, packed)
+      : new VectorCells(column.type, at(vectors, next++), overflow),
+  );
+}
+
+/** A column that DuckDB holds. */
+export class VectorCells implements Cells {
   private readonly valid: Uint8Array;
   private readonly bytes: Buffer;
   private readonly view: DataView;
   private readonly starts: Int32Array;
-  private readonly items?: Cells;
+  private readonly items?: VectorCells;
 
   constructor(
     readonly type: ValueType,
@@ -23,14 +63,13 @@ export class Cells {
     this.bytes = Buffer.from(buffer, byteOffset, length);
     this.view = new DataView(buffer, byteOffset, length);
     this.starts = vector.starts ?? new Int32Array();
-    this.items = vector.items && new Cells(itemType(type) as Scalar, vector.items);
+    this.items = vector.items && new VectorCells(itemType(type) as Scalar, vector.items);
   }
 
   has(row: number): boolean {
     return this.valid[row] === 1;
   }
 
-  /** For a value that is there, and is not a MAP. It makes no object for it, unless the column is of any type. */
   write(row: number, sink: ValueSink): void {
     const { type, view, bytes } = this;
     if (type === "INT") sink.integer(view.getInt32(8 * row + 4, true), view.getUint32(8 * row, true));
@@ -82,7 +121,7 @@ export class Cells {
     else sink.text(this.bytes, this.startOf(row), this.startOf(row + 1));
   }
 
-  private writeList(row: number, items: Cells, sink: ValueSink): void {
+  private writeList(row: number, items: VectorCells, sink: ValueSink): void {
     const [start, end] = [this.startOf(row), this.startOf(row + 1)];
     sink.list(items.type as Scalar, end - start);
     for (let item = start; item < end; item++) items.write(item, sink);
@@ -91,7 +130,7 @@ export class Cells {
   private floats(row: number): Float64Array {
     const aside = this.isStandIn(row) && this.json(row);
     if (aside instanceof Float64Array) return aside;
-    return floatsOf((this.items as Cells).bytes.subarray(8 * this.startOf(row), 8 * this.startOf(row + 1)));
+    return floatsOf((this.items as VectorCells).bytes.subarray(8 * this.startOf(row), 8 * this.startOf(row + 1)));
   }
 
   /** With its stand-in, if it has one. */

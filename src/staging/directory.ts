@@ -8,8 +8,8 @@ import { listed } from "../util/wording.js";
 import { readJson, writeJson } from "./files.js";
 import { lock } from "./lock.js";
 
-const FORMAT_VERSION = 3;
-const READABLE_FORMATS: unknown[] = [1, 2, FORMAT_VERSION];
+const FORMAT_VERSION = 4;
+const READABLE_FORMATS: unknown[] = [1, 2, 3, FORMAT_VERSION];
 const MARKER = "graphfold.json";
 const LOCK = "graphfold.lock";
 

@@ -91,7 +91,7 @@ export interface Folded extends Layout {
   evidence?: Evidence;
   /** See `FOLD_REVISION`. */
   revision?: number;
-  /** Only if some values have stand-ins. */
+  /** Only if some values have stand-ins, or get them when they are unpacked. */
   longTextMarker?: string;
   /** Of the input files. */
   bytes: number;
@@ -100,7 +100,7 @@ export interface Folded extends Layout {
   notices: string[];
 }
 
-/** The fold's files. `grp` indexes the groups, `staged` counts the rows folded into one, and `p0`… are the columns. */
+/** The fold's files. `grp` indexes the groups, `staged` counts the rows folded into one, and `p0`… are the columns, but for those in `packed`. */
 export class FoldFiles {
   constructor(private readonly staging: StagingDirectory) {}
 
@@ -112,8 +112,8 @@ export class FoldFiles {
   readonly phantoms = (set: number): string => this.path(`phantoms-${set}.parquet`);
   /** s, t, grp, staged, p0…. */
   readonly edges = (set: number): string => this.path(`edges-${set}.parquet`);
-  /** Long values, end to end. */
-  readonly overflow = (): string => this.path("long-texts.txt");
+  /** Packed rows and long values. It has its name from the formats that had only long texts in it. */
+  readonly rows = (): string => this.path("long-texts.txt");
   /** record, problem. */
   readonly problems = (): string => this.path("problems.parquet");
   /** record, ordinal, repeats: every staged vertex of a one-set plan that logs its ignored duplicates. */
@@ -140,7 +140,7 @@ export function mayHold(layout: Layout, scalar: Scalar): boolean {
 }
 
 export function overflowOf({ longTextMarker }: Folded, files: FoldFiles): Overflow | undefined {
-  return longTextMarker === undefined ? undefined : new Overflow(files.overflow(), longTextMarker);
+  return longTextMarker === undefined ? undefined : new Overflow(files.rows(), longTextMarker);
 }
 
 export function endsOf(layout: Layout, edgeSet: number): [Layout["vertexSets"][0], Layout["vertexSets"][0]] {

@@ -1,15 +1,17 @@
 import type { Duck } from "../duckdb/duck.js";
-import { numbered, parquet, unionAll } from "../duckdb/sql.js";
+import { parquet, unionAll } from "../duckdb/sql.js";
 import { type Batch, integersOf } from "../duckdb/vectors.js";
 import { type Column, columnsOf } from "../plan/plan.js";
 import { at } from "../util/lists.js";
 import { type Json, jsonArray } from "../values/encoding.js";
 import { HAS_UNKNOWN_END } from "./accepted.js";
-import { Cells } from "./cells.js";
-import { type Folded, type FoldFiles, type Mark, overflowOf } from "./folded.js";
+import { type Cells, cellsOf, type Referents, vectorNames } from "./cells.js";
+import { type Folded, type FoldFiles, type Mark, overflowOf, tablesOf } from "./folded.js";
 import type { Overflow } from "./overflow.js";
+import { isPacked } from "./packedrows.js";
+import { unpack } from "./unpacking.js";
 
-/** Rows of one set, as SQL for a FROM clause. `grp` indexes the groups, and `p0`… are the columns. */
+/** Rows of one set, as SQL for a FROM clause. `grp` indexes the groups, and `p0`… are the columns. Those with a slot are there once `unpack` has been asked for them. */
 export interface FoldTable {
   from: string;
   columns: Column[];
@@ -37,6 +39,10 @@ export type WithReader = <T>(work: (reader: FoldReader) => Promise<T>) => Promis
 export class FoldReader {
   /** Where the tables have stand-ins for long values. */
   readonly overflow?: Overflow;
+  readonly referents: Referents;
+  /** By the path of a fold's file, SQL for its rows with the columns that have been unpacked. */
+  private readonly sources = new Map<string, string>();
+  private readonly unpacked = new Set<Column>();
 
   /** With `hasStoredEnds`, the database may have phantoms, and `listUnknownPhantoms` has said which it lacks. */
   constructor(
@@ -46,17 +52,31 @@ export class FoldReader {
     private readonly hasStoredEnds = false,
   ) {
     this.overflow = overflowOf(folded, files);
+    this.referents = { path: files.rows(), overflow: this.overflow };
+  }
+
+  /** From now on SQL can read these packed columns too. That costs a pass over their sets' rows. */
+  async unpack(isWanted: (column: Column) => boolean = () => true): Promise<this> {
+    for (const { kind, set } of tablesOf(this.folded)) {
+      const { from, columns } = this.table(kind, set);
+      const isNew = (column: Column): boolean => isPacked(column) && !this.unpacked.has(column) && isWanted(column);
+      const source = { path: this.files.rows(), marker: this.overflow?.marker };
+      this.sources.set(this.files[kind](set), await unpack(this.duck, from, columns, source, isNew));
+      for (const column of columns.filter(isNew)) this.unpacked.add(column);
+    }
+    return this;
   }
 
   /** With `ordinal`. */
   vertices(set: number): FoldTable {
-    return { from: parquet(this.files.vertices(set)), columns: columnsOf(at(this.folded.vertexSets, set)) };
+    return this.table("vertices", set);
   }
 
   /** The same by ordinal, as most are stored anyway. */
   async verticesInOrder(set: number): Promise<FoldTable> {
     const table = this.vertices(set);
-    const shifts = await this.duck.number(`SELECT count(DISTINCT ordinal - file_row_number) FROM ${table.from}`);
+    const stored = parquet(this.files.vertices(set));
+    const shifts = await this.duck.number(`SELECT count(DISTINCT ordinal - file_row_number) FROM ${stored}`);
     return shifts > 1 ? { ...table, from: `(FROM ${table.from} ORDER BY ordinal)` } : table;
   }
 
@@ -67,7 +87,7 @@ export class FoldReader {
 
   /** With the ordinals `s` and `t`. */
   allEdges(set: number): FoldTable {
-    return { from: parquet(this.files.edges(set)), columns: columnsOf(at(this.folded.edgeSets, set)) };
+    return this.table("edges", set);
   }
 
   /** Edges with an end that the database will not have are left out. */
@@ -103,27 +123,37 @@ export class FoldReader {
 
   /** `numbers` are SQL for counts or ordinals. Without an `order`, the rows come as they are stored. */
   async *batches({ from, columns }: FoldTable, numbers: string[], order?: string): AsyncGenerator<FoldBatch> {
-    const select = [...numbers.map((sql) => `(${sql})::INTEGER`), ...numbered("p", columns.length)];
+    const select = [...numbers.map((sql) => `(${sql})::INTEGER`), ...vectorNames(columns)];
     for await (const batch of this.duck.batches(`SELECT ${select} FROM ${from} ${order ? `ORDER BY ${order}` : ""}`)) {
       const values = batch.vectors.slice(numbers.length);
       yield {
         ...batch,
         numbers: batch.vectors.slice(0, numbers.length).map(integersOf),
-        cells: columns.map(({ type }, index) => new Cells(type, at(values, index), this.overflow)),
+        cells: cellsOf(columns, values, this.referents),
       };
     }
   }
 
   /** By ordinal. */
-  vertexRows(set: number): AsyncGenerator<FoldRow> {
+  async *vertexRows(set: number): AsyncGenerator<FoldRow> {
+    await this.unpack();
     const key = jsonArray(at(this.folded.vertexSets, set).key);
-    return this.rows(this.vertices(set), `'[', ordinal, ',', grp, ',', ${key}, ']'`, "ordinal");
+    yield* this.rows(this.vertices(set), `'[', ordinal, ',', grp, ',', ${key}, ']'`, "ordinal");
   }
 
   /** By source. */
-  edgeRows(set: number): AsyncGenerator<FoldRow> {
+  async *edgeRows(set: number): AsyncGenerator<FoldRow> {
+    await this.unpack();
     const ends = ["s", "t"].map((end) => `'[', ${end}, ',', ${end}_grp, ',', ${end}_key, ']'`);
-    return this.rows(this.edgesWithEnds(set), ends.join(", ',', "), "s, t");
+    yield* this.rows(this.edgesWithEnds(set), ends.join(", ',', "), "s, t");
+  }
+
+  private table(kind: "vertices" | "edges", set: number): FoldTable {
+    const path = this.files[kind](set);
+    const columns = columnsOf<Column>(
+      kind === "edges" ? at(this.folded.edgeSets, set) : at(this.folded.vertexSets, set),
+    );
+    return { from: this.sources.get(path) ?? parquet(path), columns };
   }
 
   private async *rows({ from, columns }: FoldTable, ends: string, order: string): AsyncGenerator<FoldRow> {

@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, openSync, statSync, writevSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { Duck } from "../duckdb/duck.js";
+import { ByteWriter } from "../util/bytewriter.js";
 import { type Json, untagged } from "../values/encoding.js";
 import type { ValueType } from "../values/types.js";
 import { readRange } from "./files.js";
+import { appendRows, type RowsFile } from "./rowsfile.js";
 
-const LONGEST_INLINE_BYTES = 2048;
+export const LONGEST_INLINE_BYTES = 2048;
 const MOST_INLINE_FLOATS = 32;
 /** Values are mostly asked for in the order that they were put aside. */
 const READ_AHEAD_BYTES = 1 << 18;
@@ -29,6 +31,9 @@ export function withStandIn(sql: string, type: ValueType): string {
     THEN '${TAGGED_TEXT}"' || put_aside(encode(${untagged(sql, "STRING")})) || '"]' ELSE ${sql} END`;
 }
 
+export const textStandIn = (marker: string, offset: number, bytes: number): string =>
+  `${marker}:${offset}:${bytes}:utf8`;
+
 function floatJson(value: number): string {
   if (Number.isFinite(value)) return Object.is(value, -0) ? "-0.0" : `${value}`;
   return Number.isNaN(value) ? '"nan"' : value > 0 ? '"inf"' : '"-inf"';
@@ -36,13 +41,13 @@ function floatJson(value: number): string {
 
 /**
  * DuckDB works on 2,048 rows at once, and copies them at each step, so long values would cost time and fill any memory.
- * They wait in a file, and the fold holds a stand-in of the same type for each. The marker is random, so no input has it.
+ * They wait in the rows file, and the fold holds a stand-in of the same type for each. The marker is random, so no input has it.
  *
  * - A text waits as UTF-8. Its stand-in is `marker:offset:bytes:utf8`. Formats 1 and 2 lack that ending, and have JSON.
  * - A list of floats waits as doubles. Its stand-in has two numbers from the marker, the offset and the bytes.
  */
 export class Overflow {
-  private size = 0;
+  hasCollected = false;
   private window: { offset: number; bytes: Buffer } = { offset: 0, bytes: Buffer.alloc(0) };
   private readonly numbers: [number, number];
   private readonly standIns: RegExp;
@@ -57,16 +62,12 @@ export class Overflow {
     this.standIns = new RegExp(`"${marker}:(\\d+):(\\d+)(:utf8)?"|\\[${list}]`, "g");
   }
 
-  get hasCollected(): boolean {
-    return this.size > 0;
-  }
-
-  collect(duck: Duck): void {
+  collect(duck: Duck, file: RowsFile): void {
     duck.defineBytesFunction("put_aside", "BLOB", (texts) =>
-      this.append(texts, (offset, bytes) => `${this.marker}:${offset}:${bytes}:utf8`),
+      this.append(file, texts, (offset, bytes) => textStandIn(this.marker, offset, bytes)),
     );
     duck.defineBytesFunction("put_floats_aside", "DOUBLE[]", (lists) =>
-      this.append(lists, (offset, bytes) => `${this.numbers},${offset},${bytes}`),
+      this.append(file, lists, (offset, bytes) => `${this.numbers},${offset},${bytes}`),
     );
   }
 
@@ -74,7 +75,7 @@ export class Overflow {
   bytesOf(sql: string, type: "STRING" | "FLOAT[]"): string {
     const [own, noted] =
       type === "STRING" ? [`strlen(${sql})`, `split_part(${sql}, ':', 3)`] : [`8 * len(${sql})`, `${sql}[4]`];
-    return this.hasCollected ? `CASE WHEN ${this.isStandIn(sql, type)} THEN ${noted}::BIGINT ELSE ${own} END` : own;
+    return `CASE WHEN ${this.isStandIn(sql, type)} THEN ${noted}::BIGINT ELSE ${own} END`;
   }
 
   /** Whether these bytes of a text, or of a tagged value, are a stand-in. */
@@ -150,27 +151,28 @@ export class Overflow {
   }
 
   /** A few at a time, since 2,048 long texts need not fit in memory twice. */
-  private append(values: Iterable<Uint8Array>, standIn: (offset: number, bytes: number) => string): string[] {
-    const [file, standIns] = [openSync(this.path, "a"), [] as string[]];
-    // Doubles are read in place, so they must start at a multiple of 8.
-    const waiting: Uint8Array[] = [Buffer.alloc(-this.size & 7)];
-    let end = this.size + (-this.size & 7);
+  private append(
+    file: RowsFile,
+    values: Iterable<Uint8Array>,
+    standIn: (offset: number, bytes: number) => string,
+  ): string[] {
+    const [waiting, lengths, standIns] = [new ByteWriter(), [] as number[], [] as string[]];
     const write = (): void => {
-      this.size += writevSync(file, waiting.splice(0));
-      if (this.size < end) throw new Error(`No space left on device for ${this.path}`);
-    };
-    try {
-      for (const value of values) {
-        if (end - this.size > MOST_WAITING_BYTES) write();
-        standIns.push(standIn(end, value.length));
-        end += value.length;
-        waiting.push(value);
+      let offset = appendRows(file, waiting.drain());
+      for (const length of lengths.splice(0)) {
+        standIns.push(standIn(offset, length));
+        offset += length;
       }
-      write();
-      return standIns;
-    } finally {
-      closeSync(file);
+    };
+    for (const value of values) {
+      if (waiting.length > MOST_WAITING_BYTES) write();
+      const place = waiting.take(value.length);
+      waiting.buffer.set(value, place);
+      lengths.push(value.length);
     }
+    write();
+    this.hasCollected = true;
+    return standIns;
   }
 
   private isStandIn(sql: string, type: "STRING" | "FLOAT[]"): string {

@@ -1,25 +1,31 @@
 import { join } from "node:path";
 import { deserialize } from "node:v8";
 import { integersOf, type Vector } from "../duckdb/vectors.js";
+import { type Column, columnsOf } from "../plan/plan.js";
 import { at } from "../util/lists.js";
 import type { Json } from "../values/encoding.js";
 import type { ValueType } from "../values/types.js";
-import { Cells } from "./cells.js";
+import { type Cells, cellsOf } from "./cells.js";
 import { type Checksums, readJson, readRange, writeJson } from "./files.js";
+import type { Shape } from "./folded.js";
 import { Overflow } from "./overflow.js";
+import { isPacked, PackedCells, PackedRows, slotsOf } from "./packedrows.js";
 
 export const OVERFLOW = "overflow";
 export const VECTORS = ".vectors";
 
-/** Some of a chunk's nodes: their ordinals, their groups, and then a vector for each of these types. */
+/** Some of a chunk's nodes: their ordinals, their groups, and then the vectors for columns of these types. */
 export interface NodeBlock {
   types: ValueType[];
+  /** Of the columns that are packed. */
+  slots?: (number | undefined)[];
   vectors: Vector[];
 }
 
 /**
  * A part of a shard file. For nodes, that is a list of `NodeBlock`s, as V8 serializes it. For edges it is whole lines of
- * JSON values, each followed by a comma: the two ordinals, the group, the number of values, and those. In formats 1
+ * JSON values, each followed by a comma: the two ordinals, the group, any packed row in hex, the number of other values, and
+ * those. In formats 1
  * and 2, nodes are such lines too, and an edge's may end in a list of its ends' keys.
  * All edges of a type between two nodes, one way, are in the same chunk.
  */
@@ -34,7 +40,7 @@ export interface Chunk {
   beside?: number;
   /** The database held some of its rows before the load. */
   overlaps?: boolean;
-  /** Its long values are stand-ins with this marker, for what is in the folder's `OVERFLOW` file. */
+  /** Its long values are stand-ins with this marker. Like packed rows, they refer to the folder's `OVERFLOW` file. */
   marker?: string;
 }
 
@@ -76,7 +82,7 @@ export type EarlierEdges = Record<string, number>;
 /** What a writer does with a shard folder. */
 export interface ShardFiles {
   readNodes(folder: string, chunk: Chunk): NodeRow[];
-  readEdges(folder: string, chunk: Chunk): EdgeRow[];
+  readEdges(folder: string, chunk: Chunk, shape: Shape): EdgeRow[];
   readEarlier(folder: string, chunk: Chunk): Promise<EarlierEdges | undefined>;
   writeEarlier(folder: string, chunk: Chunk, earlier: EarlierEdges): Promise<void>;
 }
@@ -85,8 +91,8 @@ export interface Row {
   group: number;
   /** By the columns of the group's set. */
   readonly values: Json[];
-  /** Where the row is at this `place` of some vectors, they give its values much faster. */
-  cells?: Cells[];
+  /** Where a column has the row at this `place` of some cells, they give its value much faster. */
+  cells?: (Cells | undefined)[];
   place?: number;
 }
 
@@ -115,6 +121,50 @@ class VectorRow implements NodeRow {
   }
 }
 
+class PackedEdge implements EdgeRow {
+  private parsed?: Json[];
+
+  constructor(
+    readonly source: number,
+    readonly target: number,
+    readonly group: number,
+    readonly cells: (Cells | undefined)[],
+    readonly place: number,
+    /** The values of the columns that have no cells. */
+    private readonly others: Json[],
+  ) {}
+
+  get values(): Json[] {
+    let next = 0;
+    this.parsed ??= this.cells.map((column) => (column ? column.json(this.place) : (this.others[next++] as Json)));
+    return this.parsed;
+  }
+}
+
+/** Gathers the packed rows of a chunk's edges of one set. Its `cells` are there once it is closed. */
+class PackedEdges {
+  readonly cells: (Cells | undefined)[] = [];
+  private readonly hex: string[] = [];
+
+  /** Returns the row's place. */
+  add(hex: string): number {
+    return this.hex.push(hex) - 1;
+  }
+
+  close(columns: Column[]): void {
+    const { hex } = this;
+    const [valid, starts] = [new Uint8Array(hex.length), new Int32Array(hex.length + 1)];
+    for (let row = 0; row < hex.length; row++) {
+      const { length } = hex[row] as string;
+      valid[row] = Number(length > 0);
+      starts[row + 1] = (starts[row] as number) + length / 2;
+    }
+    // The lines have no references, so there is no file to read.
+    const rows = new PackedRows({ valid, starts, bytes: Buffer.from(hex.join(""), "hex") }, slotsOf(columns), "");
+    for (const column of columns) this.cells.push(isPacked(column) ? new PackedCells(column, rows) : undefined);
+  }
+}
+
 /** Staging format 1 has a list for each line: `[ordinal, group, values]` or `[_, source, target, group, values, keys]`. */
 function cellsOfFormat1(text: string): Json[] {
   return text.split("\n").flatMap((line) => {
@@ -139,11 +189,15 @@ function readCells(folder: string, chunk: Chunk): Json[] {
 
 function readVectors(folder: string, chunk: Chunk): NodeRow[] {
   const blocks: NodeBlock[] = deserialize(readRange(join(folder, chunk.file), chunk.offset, chunk.bytes));
-  const overflow = overflowOf(folder, chunk);
+  const referents = { path: join(folder, OVERFLOW), overflow: overflowOf(folder, chunk) };
   const rows: NodeRow[] = [];
-  for (const { types, vectors } of blocks) {
+  for (const { types, slots, vectors } of blocks) {
     const [ordinals, groups] = [integersOf(at(vectors, 0)), integersOf(at(vectors, 1))];
-    const cells = types.map((type, index) => new Cells(type, at(vectors, 2 + index), overflow));
+    const cells = cellsOf(
+      types.map((type, index) => ({ type, slot: slots?.[index] })),
+      vectors.slice(2),
+      referents,
+    );
     for (let place = 0; place < ordinals.length; place++)
       rows.push(new VectorRow(ordinals[place] as number, groups[place] as number, cells, place));
   }
@@ -164,18 +218,22 @@ export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
   return rows;
 }
 
-export function readEdges(folder: string, chunk: Chunk): EdgeRow[] {
-  const [cells, rows] = [readCells(folder, chunk), [] as EdgeRow[]];
+export function readEdges(folder: string, chunk: Chunk, shape: Shape): EdgeRow[] {
+  const [cells, rows, packed] = [readCells(folder, chunk), [] as EdgeRow[], new Map<number, PackedEdges>()];
   for (let start = 0, end = 0; start < cells.length; start = end) {
-    end = start + 4 + (cells[start + 3] as number);
-    rows.push({
-      source: cells[start] as number,
-      target: cells[start + 1] as number,
-      group: cells[start + 2] as number,
-      values: cells.slice(start + 4, end),
-    });
+    const [source, target, group] = [cells[start] as number, cells[start + 1] as number, cells[start + 2] as number];
+    const hex = cells[start + 3];
+    const first = start + (typeof hex === "string" ? 5 : 4);
+    end = first + (cells[first - 1] as number);
+    const values = cells.slice(first, end);
+    if (typeof hex === "string") {
+      const { set } = at(shape.edgeGroups, group);
+      const own = packed.get(set) ?? (packed.set(set, new PackedEdges()).get(set) as PackedEdges);
+      rows.push(new PackedEdge(source, target, group, own.cells, own.add(hex), values));
+    } else rows.push({ source, target, group, values });
     if (Array.isArray(cells[end])) end++;
   }
+  for (const [set, own] of packed) own.close(columnsOf(at(shape.edgeSets, set)));
   return rows;
 }
 

@@ -58,7 +58,7 @@ export async function findUnreadable(duck: Duck, files: FoldFiles, folded: Folde
     duck.settings.signal.throwIfAborted();
     if (!rows) return path;
   }
-  return folded.longTextMarker && !existsSync(files.overflow()) ? files.overflow() : undefined;
+  return folded.longTextMarker && !existsSync(files.rows()) ? files.rows() : undefined;
 }
 
 /** See `Folded.numbering`. The files' checksums would not do, since the order of their rows varies between runs. */
@@ -70,5 +70,8 @@ export async function numberingOf(duck: Duck, files: FoldFiles, shape: Shape): P
     ),
   );
   const keys = hashes.length > 0 && (await duck.rows(`SELECT sum(each)::VARCHAR AS total FROM (${unionAll(hashes)})`));
-  return digest(JSON.stringify([vertexSets, edgeSets, nodeGroups, edgeGroups, keys]));
+  // How a column is held has no bearing on the ordinals, and differs between the formats.
+  const withoutPacking = (name: string, value: unknown): unknown =>
+    ["slot", "holds"].includes(name) ? undefined : value;
+  return digest(JSON.stringify([vertexSets, edgeSets, nodeGroups, edgeGroups, keys], withoutPacking));
 }

@@ -65,7 +65,7 @@ export class Writer {
     const result = await this.inBatches(
       task,
       isHeld,
-      among(files.readEdges(folder, chunk), ({ source }) => source),
+      among(files.readEdges(folder, chunk, this.shared.shape), ({ source }) => source),
       apply,
       unit,
     );

@@ -144,10 +144,10 @@ test("a generated graph has its expected counts, and its chunks can keep the wri
   const { path, stagingDir } = project();
   const { manifest, nodes, relationships } = await generate({ out: path("g"), people: 20_000, skew: 3 });
   expect(countsOf(await fold(manifest, { stagingDir }))).toEqual({ Person: nodes, KNOWS: relationships });
-  const { edges, folder } = await shardsOf(stagingDir, { chunkSize: 300, writers: 3 });
+  const { edges, folder, folded } = await shardsOf(stagingDir, { chunkSize: 300, writers: 3 });
   expect(Math.max(...edges.map(({ rows }) => rows))).toBe(300);
   expect(edges.filter(({ beside }) => beside >= 2).length / edges.length).toBeGreaterThan(0.95);
-  expect(sum(edges.map((chunk) => nodesOf(readEdges(folder, chunk)).size)) / relationships).toBeLessThan(1.05);
+  expect(sum(edges.map((chunk) => nodesOf(readEdges(folder, chunk, folded)).size)) / relationships).toBeLessThan(1.05);
 });
 
 test("the same seed gives the same files", async () => {

@@ -142,7 +142,13 @@ test("a load that was begun in staging format 1 resumes", async () => {
     readNodes(folder, chunk).map((row) => [row.ordinal, row.group, row.values]),
   );
   const edges = respell(plan.edges, (chunk) =>
-    readEdges(folder, chunk).map((row) => [7, row.source, row.target, row.group, row.values]),
+    readEdges(folder, chunk, JSON.parse(input.staged("fold/fold.json"))).map((row) => [
+      7,
+      row.source,
+      row.target,
+      row.group,
+      row.values,
+    ]),
   );
   input.write(".staging/shards/shards.json", JSON.stringify({ ...plan, nodes, edges }));
   const marker = JSON.parse(input.staged("graphfold.json"));

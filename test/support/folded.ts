@@ -43,7 +43,7 @@ export function shardsOf(stagingDir, { chunkSize = 5000, writers = 1 } = {}) {
 /** The graph that a staging directory's fold would write, in the form of `readGraph`. */
 export async function foldedGraph(stagingDir) {
   const { folded, folder, nodes, edges } = await shardsOf(stagingDir);
-  const rows = (chunks, read) => chunks.flatMap((chunk) => read(folder, chunk));
+  const rows = (chunks, read) => chunks.flatMap((chunk) => read(folder, chunk, folded));
   const properties = (set, values) => Object.fromEntries(propertiesOf(columnsOf(set), values));
   const texts = new Map();
   for (const { ordinal, group, values } of rows(nodes, readNodes)) {

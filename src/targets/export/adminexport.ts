@@ -78,7 +78,7 @@ export class AdminExport {
 
   async write(): Promise<void> {
     const { reader, indexes, folder, out } = this.context;
-    const { folded } = reader;
+    const { folded } = await reader.unpack();
     if (/[,=]/.test(out)) refuse("neo4j-admin cannot take a path with a comma or an equals sign. Give another folder.");
     const toPart = (side: Side, set: number): SetExport => {
       const table = tableOf(reader, side, set);

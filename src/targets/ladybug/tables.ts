@@ -82,7 +82,7 @@ export class TableMaker {
   }
 
   async make(): Promise<Tables> {
-    const { nodeGroups, edgeGroups } = this.reader.folded;
+    const { nodeGroups, edgeGroups } = (await this.reader.unpack()).folded;
     await this.reader.duck.run("SET TimeZone = 'UTC'");
     const groups = [...nodeGroups.entries()].filter(([, { folded, labels }]) => folded > 0 || labels.length > 0);
     const types = groupBy([...edgeGroups.keys()], (group) => at(edgeGroups, group).type);

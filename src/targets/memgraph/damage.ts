@@ -1,6 +1,7 @@
 /** Values that Memgraph would store wrongly, or not at all. The server is asked, so that a mended one is not refused. */
 import { literal } from "../../duckdb/sql.js";
 import { type FoundValue, ValueSearch, valuesOfType } from "../../fold/search.js";
+import type { Peculiarity } from "../../plan/plan.js";
 import type { FoldReader } from "../../staging/foldreader.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
@@ -14,9 +15,9 @@ export const IS_LOCAL = "NOT regexp_matches(text, 'T.*[+-]')";
 const TIMES_AT_ONCE = 20_000;
 const FINE = String.raw`regexp_matches(text, '\.\d{7}')`;
 /** By type, SQL for the `text` of a value that Memgraph has no way to keep, and why. */
-const UNHELD: [Scalar, string, string][] = [
-  ["DATE", "prefix(text, '-')", "has no years before 0"],
-  ["DATETIME", "prefix(text, '-')", "has no years before 0"],
+const UNHELD: [Scalar, string, string, Peculiarity?][] = [
+  ["DATE", "prefix(text, '-')", "has no years before 0", "year before 0"],
+  ["DATETIME", "prefix(text, '-')", "has no years before 0", "year before 0"],
   ["TIME", "regexp_matches(text, '[+-]')", "has no time of day with an offset"],
   ["TIME", FINE, "cuts a time after six decimals"],
   ["DURATION", "NOT prefix(text, 'P0M')", "has no months or years in a duration"],
@@ -25,8 +26,8 @@ const UNHELD: [Scalar, string, string][] = [
 ];
 const PROBE_TEXT = "a|b";
 
-export function timesOf(reader: FoldReader): ValueSearch {
-  return valuesOfType(reader, "DATETIME");
+export function timesOf(reader: FoldReader, peculiarity: Peculiarity): ValueSearch {
+  return valuesOfType(reader, "DATETIME", peculiarity);
 }
 
 /** What the server gives back for a value that it has stored. The node is gone when the statement ends. */
@@ -46,14 +47,16 @@ export async function refuseDamagedValues(reader: FoldReader, context?: BoltCont
     !context || (await storedAs(context, value)) !== spell(value);
   const stop = ({ place, text }: FoundValue, fault: string): never =>
     refuse(`${place} has ${text}, and ${fault}. Nothing was written.`);
-  const wide = await new ValueSearch(reader, ["INT[]"]).find("try_cast(text AS INTEGER) IS NULL AND text IS NOT NULL");
+  const wide = await new ValueSearch(reader, ["INT[]"], "wide integer").find(
+    "try_cast(text AS INTEGER) IS NULL AND text IS NOT NULL",
+  );
   if (wide && (await isDamaged([BigInt(wide.text)])))
     stop(wide, "Memgraph cuts the integers of a list to 32 bits. Load that list as STRING or FLOAT");
-  for (const [type, condition, fault] of UNHELD) {
-    const found = await valuesOfType(reader, type).find(condition);
+  for (const [type, condition, fault, peculiarity] of UNHELD) {
+    const found = await valuesOfType(reader, type, peculiarity).find(condition);
     if (found) stop(found, `Memgraph ${fault}. Load it as STRING`);
   }
-  const fine = await timesOf(reader).find(FINE);
+  const fine = await timesOf(reader, "nanoseconds").find(FINE);
   if (fine && (await isDamaged(toBolt("DATETIME", "2000-01-01T00:00:00.000000001"))))
     stop(fine, "Memgraph cuts a time after six decimals. Round it, or load it as STRING");
 }
@@ -76,7 +79,7 @@ async function firstUnreadable(context: BoltContext, times: string[]): Promise<s
 export async function refuseSkippedTimes(reader: FoldReader, context: BoltContext): Promise<void> {
   const zone = await timeZoneOf(context);
   if (zone === "UTC") return;
-  const [search, times] = [timesOf(reader), [] as string[]];
+  const [search, times] = [timesOf(reader, "local time"), [] as string[]];
   let time: string | undefined;
   for await (const each of search.distinct("left(text, 19)", IS_LOCAL)) {
     if (times.push(each) === TIMES_AT_ONCE) time = await firstUnreadable(context, times.splice(0));

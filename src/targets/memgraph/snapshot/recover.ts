@@ -45,7 +45,7 @@ export async function schemaToKeep(target: MemgraphTarget, asked: Index[]): Prom
 /** A snapshot has each time without a zone as an instant, which the server shows in its own zone. */
 export async function refuseShiftedTimes({ context }: MemgraphTarget, reader: FoldReader): Promise<void> {
   const zone = await timeZoneOf(context);
-  const found = zone === "UTC" ? undefined : await timesOf(reader).find(IS_LOCAL);
+  const found = zone === "UTC" ? undefined : await timesOf(reader, "local time").find(IS_LOCAL);
   if (!found) return;
   refuse(
     `${found.place} has ${found.text}, which from a snapshot Memgraph would shift into its time zone` +

@@ -1,10 +1,9 @@
 /** What the worker threads do for a store. */
 import type { Batch } from "../../../duckdb/vectors.js";
 import type { Column } from "../../../plan/plan.js";
-import { Cells } from "../../../staging/cells.js";
+import { cellsOf, type Referents } from "../../../staging/cells.js";
 import { Overflow } from "../../../staging/overflow.js";
 import { RowProperties } from "../../../staging/properties.js";
-import { at } from "../../../util/lists.js";
 import { writeCensus } from "./census.js";
 import { linkBack, RELATIONSHIP } from "./chains.js";
 import { NODE } from "./nodes.js";
@@ -16,7 +15,8 @@ export interface StoreSetup {
   files: StoreFiles;
   keyIds: Map<string, number>;
   zoneIds: Map<string, number>;
-  overflow?: { path: string; marker: string };
+  rowsPath: string;
+  marker?: string;
 }
 
 /** Rows with consecutive ids, whose records lack only their properties. */
@@ -34,11 +34,12 @@ const FLUSH_BYTES = 1 << 21;
 
 export class StoreWorker {
   private readonly encoder: PropertyEncoder;
-  private readonly overflow?: Overflow;
+  private readonly referents: Referents;
 
   constructor(private readonly setup: StoreSetup) {
     this.encoder = new PropertyEncoder(setup.zoneIds);
-    this.overflow = setup.overflow && new Overflow(setup.overflow.path, setup.overflow.marker);
+    const { rowsPath: path, marker } = setup;
+    this.referents = { path, overflow: marker === undefined ? undefined : new Overflow(path, marker) };
   }
 
   run(task: StoreTask): void {
@@ -59,7 +60,7 @@ export class StoreWorker {
       for (const base = encoder.flush(setup.files); flushed < end; flushed += file.size) rebase(view, flushed, base);
     };
     for (const { rows, vectors } of batches) {
-      const cells = columns.map(({ type }, index) => new Cells(type, at(vectors, index), this.overflow));
+      const cells = cellsOf(columns, vectors, this.referents);
       for (let row = 0; row < rows; row++, place += file.size) {
         if (encoder.bytes > FLUSH_BYTES) flush(place);
         properties.write(cells, row, encoder);

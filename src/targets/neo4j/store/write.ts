@@ -3,6 +3,7 @@ import { bytesOfVector } from "../../../duckdb/vectors.js";
 import { flush } from "../../../staging/files.js";
 import { type Folded, tablesOf } from "../../../staging/folded.js";
 import type { FoldBatch, FoldReader, FoldTable } from "../../../staging/foldreader.js";
+import { packedBytes } from "../../../staging/packedrows.js";
 import { propertyNames } from "../../../staging/properties.js";
 import { at, groupBy, sum } from "../../../util/lists.js";
 import type { Index } from "../../schema.js";
@@ -63,7 +64,8 @@ class StoreWriter {
       files,
       keyIds: tokens.keys.ids,
       zoneIds: request.zoneIds,
-      overflow: overflow && { path: overflow.path, marker: overflow.marker },
+      rowsPath: reader.referents.path,
+      marker: overflow?.marker,
     };
     const pool = new StorePool(setup, Math.min(request.workers, threadsFor(folded)), request.signal);
     try {
@@ -151,7 +153,7 @@ class StoreWriter {
       const vectors = batch.vectors.slice(batch.numbers.length);
       task ??= { kind, first, columns, batches: [] };
       task.batches.push({ rows, vectors, records });
-      bytes += records.length + sum(vectors.map(bytesOfVector));
+      bytes += records.length + sum(vectors.map(bytesOfVector)) + packedBytes(columns, vectors);
       this.request.onRows(rows);
       // A stand-in hides how much work its row is.
       if (bytes < TASK_BYTES && !this.reader.overflow) continue;

@@ -1,0 +1,28 @@
+import { closeSync, openSync, writeFileSync } from "node:fs";
+import { writeAt } from "./files.js";
+
+/** The file that holds packed rows and long values. Any thread may add to it, and nothing in it ever moves. */
+export interface RowsFile {
+  path: string;
+  /** Its size, in memory that all threads share. */
+  size: BigInt64Array;
+}
+
+export function newRowsFile(path: string): RowsFile {
+  writeFileSync(path, "");
+  return { path, size: new BigInt64Array(new SharedArrayBuffer(8)) };
+}
+
+/** Returns where the bytes begin. That is a multiple of 8, so that doubles can be read in place. */
+export function appendRows({ path, size }: RowsFile, bytes: Uint8Array): number {
+  const offset = Number(Atomics.add(size, 0, BigInt(8 * Math.ceil(bytes.length / 8))));
+  const file = openSync(path, "r+");
+  try {
+    writeAt(file, bytes, offset);
+  } catch (error) {
+    throw Object.assign(error as Error, { path });
+  } finally {
+    closeSync(file);
+  }
+  return offset;
+}

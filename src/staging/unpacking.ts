@@ -1,0 +1,162 @@
+/** Work on packed rows that SQL cannot do. The rows of a query go through threads, which write them back as Parquet. */
+import type { Duck } from "../duckdb/duck.js";
+import { type ParquetColumn, writeParquet } from "../duckdb/parquet.js";
+import { parquet } from "../duckdb/sql.js";
+import { VectorBuilder } from "../duckdb/vectorbuilder.js";
+import { type Batch, bytesOfVector, sliceOf, type Vector } from "../duckdb/vectors.js";
+import type { Column } from "../plan/plan.js";
+import { ByteWriter } from "../util/bytewriter.js";
+import { at, range, sum } from "../util/lists.js";
+import { VectorSink } from "../values/decoding.js";
+import { writeText } from "../values/sink.js";
+import { sqlType } from "../values/types.js";
+import { LONGEST_INLINE_BYTES, textStandIn } from "./overflow.js";
+import { isPacked, PACKED, PackedCells, PackedRows, packedBytes, slotsOf, toBlobs } from "./packedrows.js";
+import type { RowsFile } from "./rowsfile.js";
+
+interface Part {
+  out: string;
+  /** Of the batches' vectors. The last is `PACKED`. */
+  columns: ParquetColumn[];
+  batches: Batch[];
+}
+
+/** What it takes to read a set's packed rows. */
+export interface Packing {
+  path: string;
+  slots: number;
+}
+
+export interface UnpackTask extends Part, Packing {
+  wanted: (Pick<Column, "type" | "slot"> & { as: string })[];
+  /** For the stand-ins of long texts. */
+  marker?: string;
+}
+
+export interface MergeTask extends Part, Packing {
+  file: RowsFile;
+  mostInline: number;
+}
+
+/** Of the packed rows that one thread gets at a time, and that one row group holds. */
+const [PART_BYTES, GROUP_BYTES] = [1 << 23, 1 << 22];
+
+function* unpacked({ batches, wanted, slots, path, marker }: UnpackTask): Generator<Batch> {
+  const builders = wanted.map(({ type }) => new VectorBuilder(sqlType(type)));
+  const sinks = builders.map((builder) => new VectorSink(builder));
+  for (const { rows, vectors } of batches) {
+    const packed = new PackedRows(at(vectors, vectors.length - 1), slots, path);
+    for (let start = 0, end = 0; start < rows; start = end) {
+      for (let bytes = 0; end < rows && bytes < GROUP_BYTES; ) bytes += packed.lengthOf(end++);
+      const cells = wanted.map((column) => new PackedCells(column, packed));
+      for (let row = start; row < end; row++) {
+        const mayBeLong = marker !== undefined && packed.lengthOf(row) > LONGEST_INLINE_BYTES;
+        for (let index = 0; index < cells.length; index++) {
+          const [column, sink] = [cells[index] as PackedCells, sinks[index] as VectorSink];
+          const long = mayBeLong ? column.longText(row, LONGEST_INLINE_BYTES) : undefined;
+          if (long) writeText(textStandIn(marker as string, ...long), sink);
+          else if (column.has(row)) column.write(row, sink);
+          else builders[index]?.missing();
+        }
+      }
+      const own = vectors.map((vector) => sliceOf(vector, start, end));
+      yield { rows: end - start, vectors: [...own, ...builders.map((builder) => builder.finish())] };
+    }
+  }
+}
+
+export function unpackPart(task: UnpackTask): void {
+  const added = task.wanted.map(({ as, type }) => ({ name: as, type: sqlType(type) }));
+  writeParquet(task.out, [...task.columns, ...added], unpacked(task));
+}
+
+function* merged({ batches, slots, path, file, mostInline }: MergeTask): Generator<Batch> {
+  const out = new ByteWriter();
+  for (const { rows, vectors } of batches) {
+    const { starts, items } = at(vectors, vectors.length - 1) as Required<Vector>;
+    const packed = new PackedRows(items, slots, path);
+    const itemAt = (row: number): number => (starts[row] as number) - (starts[0] as number);
+    for (let start = 0, row = 0; start < rows; start = row) {
+      const ends: number[] = [];
+      for (; row < rows && out.length < GROUP_BYTES; row++) {
+        const [first, end] = [itemAt(row), itemAt(row + 1)];
+        packed.hold(first, end);
+        for (let slot = 0; slot < slots; slot++) {
+          let winner = end - 1;
+          while (winner > first && !packed.has(winner, slot)) winner--;
+          packed.copy(winner, slot, out);
+        }
+        ends.push(out.length);
+      }
+      const own = vectors.slice(0, -1).map((vector) => sliceOf(vector, start, row));
+      yield { rows: ends.length, vectors: [...own, toBlobs(out.drain(), ends, mostInline, file)] };
+    }
+  }
+}
+
+export function mergePart(task: MergeTask): void {
+  writeParquet(task.out, task.columns.with(-1, { name: PACKED, type: "BLOB" }), merged(task));
+}
+
+/** Returns SQL for what `work` made of the query's rows, in their order. */
+async function inParts<Task extends Part & Packing>(
+  duck: Duck,
+  query: string,
+  [name, work]: [string, (task: Task) => void],
+  rest: Omit<Task, keyof Part>,
+): Promise<string> {
+  const ordered = `SELECT * EXCLUDE (${PACKED}), ${PACKED} FROM (${query})`;
+  const described = await duck.rows<{ column_name: string; column_type: string }>(`DESCRIBE ${ordered}`);
+  const columns = described.map(({ column_name, column_type }) => ({ name: column_name, type: column_type }));
+  const [prefix, running, batches] = [duck.scratchPath(name), [] as Promise<void>[], [] as Batch[]];
+  let [parts, bytes, total] = [0, 0, 0];
+  const start = async (): Promise<void> => {
+    const task = {
+      ...rest,
+      columns,
+      batches: batches.splice(0),
+      out: `${prefix}-${parts++}.parquet`,
+    } as unknown as Task;
+    [total, bytes] = [total + bytes, 0];
+    const done = duck.pool.run(name, work, task, { bytes: total });
+    done.catch(() => {});
+    if (running.push(done) > 2 * duck.pool.size) await running.shift();
+  };
+  try {
+    for await (const batch of duck.batches(ordered)) {
+      bytes += sum(batch.vectors.map(bytesOfVector)) + packedBytes([{ slot: 0 }], batch.vectors);
+      batches.push(batch);
+      if (bytes >= PART_BYTES) await start();
+    }
+    if (batches.length > 0 || parts === 0) await start();
+    await Promise.all(running);
+  } finally {
+    await Promise.allSettled(running);
+  }
+  return parquet(...range(parts).map((part) => `${prefix}-${part}.parquet`));
+}
+
+/** SQL for the rows of `from`, which now also have the wanted ones of its packed `columns`, as `p0`…. */
+export async function unpack(
+  duck: Duck,
+  from: string,
+  columns: Column[],
+  { path, marker }: { path: string; marker?: string },
+  isWanted: (column: Column) => boolean = () => true,
+): Promise<string> {
+  const wanted = columns.flatMap((column, index) =>
+    isPacked(column) && isWanted(column) ? { ...column, as: `p${index}` } : [],
+  );
+  if (wanted.length === 0) return from;
+  return inParts<UnpackTask>(duck, `FROM ${from}`, ["unpackPart", unpackPart], {
+    path,
+    marker,
+    wanted,
+    slots: slotsOf(columns),
+  });
+}
+
+/** In the query, `PACKED` is a list of rows. In the result it is one row, with the last value that each slot has there. */
+export function mergePacked(duck: Duck, query: string, task: Omit<MergeTask, keyof Part>): Promise<string> {
+  return inParts<MergeTask>(duck, query, ["mergePart", mergePart], task);
+}
