@@ -9,8 +9,9 @@ import { stage } from "../read/stage.js";
 import { type RunContext, withDuck } from "../run/context.js";
 import type { Evidence } from "../staging/evidence.js";
 import { type Fingerprint, partFor } from "../staging/fingerprint.js";
-import { FOLD_REVISION, type Folded } from "../staging/folded.js";
-import { Overflow } from "../staging/overflow.js";
+import { FOLD_REVISION, type Folded, tablesOf } from "../staging/folded.js";
+import { LONGEST_INLINE_BYTES, Overflow } from "../staging/overflow.js";
+import { newRowsFile, type RowsFile } from "../staging/rowsfile.js";
 import type { FileSpan, Locator, Staged } from "../staging/staged.js";
 import { numberingOf } from "../staging/storedfold.js";
 import { checkUnchanged } from "../staging/unchanged.js";
@@ -30,7 +31,12 @@ export function withLocator<T>(
   });
 }
 
-async function stagePlan({ plan, staging, progress }: RunContext, duck: Duck, taking: Taking): Promise<Staged> {
+async function stagePlan(
+  { plan, staging, progress }: RunContext,
+  duck: Duck,
+  taking: Taking,
+  rowsFile: RowsFile,
+): Promise<Staged> {
   if (plan.dump)
     return (await import("../read/dump/stagedump.js")).stageDump(
       duck,
@@ -38,7 +44,7 @@ async function stagePlan({ plan, staging, progress }: RunContext, duck: Duck, ta
       staging.path("scratch"),
       progress,
     );
-  if (!plan.rdf) return stage(duck, plan, progress);
+  if (!plan.rdf) return stage(duck, plan, rowsFile, progress);
   const { stageRdf } = await import("../read/rdf/stagerdf.js");
   const parts = await taking;
   const digests = plan.rdf.files.map((file) => parts[partFor(file)] ?? "");
@@ -57,9 +63,9 @@ async function withPlaces(evidence: Evidence, locator: Locator): Promise<Evidenc
 async function stageAndFold(run: RunContext, duck: Duck, fingerprint: Taking): Promise<Folded> {
   const { plan, files, progress } = run;
   const earlierNotices = progress.notices.length;
-  const overflow = new Overflow(files.overflow());
-  overflow.collect(duck);
-  const staged = await stagePlan(run, duck, fingerprint);
+  const [rowsFile, overflow] = [newRowsFile(files.rows()), new Overflow(files.rows())];
+  overflow.collect(duck, rowsFile);
+  const staged = await stagePlan(run, duck, fingerprint, rowsFile);
   // A repeated triple is the same triple, so RDF meets the policy only in a database that holds data.
   const policy = plan.rdf ? "merge" : plan.onDuplicate;
   const logsDuplicates = plan.leniency?.logsLines === true && policy === "ignore" && plan.edgeSets.length === 0;
@@ -68,12 +74,16 @@ async function stageAndFold(run: RunContext, duck: Duck, fingerprint: Taking): P
       duck,
       staged,
       files,
+      rowsFile,
       policy,
       locator,
       logsDuplicates,
       notice: (message: string) => progress.notice(message),
     };
     const result = await foldStaged(context);
+    const hasLongTexts = tablesOf(result).some(({ columns }) =>
+      columns.some(({ type, holds }) => type === "STRING" && (holds?.longest ?? 0) > LONGEST_INLINE_BYTES),
+    );
     return {
       ...result,
       revision: FOLD_REVISION,
@@ -81,7 +91,7 @@ async function stageAndFold(run: RunContext, duck: Duck, fingerprint: Taking): P
       longValues: await findLongValues(context, result, overflow),
       emptyParts: await findEmptyParts(context, plan, result),
       numbering: await numberingOf(duck, files, result),
-      longTextMarker: overflow.hasCollected ? overflow.marker : undefined,
+      longTextMarker: overflow.hasCollected || hasLongTexts ? overflow.marker : undefined,
       bytes: sum(filesOf(plan).map(({ path }) => statSync(path).size)),
       onDuplicate: plan.onDuplicate,
       fingerprint: await fingerprint,

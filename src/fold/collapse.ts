@@ -1,6 +1,9 @@
 import type { Duck } from "../duckdb/duck.js";
 import { allOf, unionAll } from "../duckdb/sql.js";
 import type { Column, DuplicatePolicy, RowSet } from "../plan/plan.js";
+import { FILLED, isPacked, MOST_INLINE_BYTES, PACKED, slotsOf } from "../staging/packedrows.js";
+import type { RowsFile } from "../staging/rowsfile.js";
+import { mergePacked } from "../staging/unpacking.js";
 import { range } from "../util/lists.js";
 import { itemType, sqlType } from "../values/types.js";
 
@@ -12,13 +15,21 @@ export function stagedRows(queries: string[], columns: Record<string, Column[]>)
   const empty = Object.entries(columns).flatMap(([prefix, list]) =>
     list.map(({ type }, index) => `NULL::${sqlType(type)} AS ${prefix}${index}`),
   );
+  if (columns.p?.some(isPacked)) empty.push(`NULL::BLOB AS ${PACKED}`, `NULL::BIGINT AS ${FILLED}`);
   return unionAll(queries.length > 0 ? queries : [`SELECT ${["0::BIGINT AS pos", ...empty]} WHERE false`]);
+}
+
+/** The properties that DuckDB holds, each with its column's name. To it, those that are packed are one. */
+function heldProperties(set: RowSet<Column>): (Column & { sql: string })[] {
+  const all = set.properties.map((column, index) => ({ ...column, sql: `p${set.key.length + index}` }));
+  const packed = all.filter(isPacked).slice(0, 1);
+  return [...all.filter((column) => !isPacked(column)), ...packed.map((column) => ({ ...column, sql: PACKED }))];
 }
 
 /** DuckDB cannot spill the text and lists that it is aggregating, so large ones are folded one hash partition at a time. */
 async function countPasses(duck: Duck, rows: string, set: RowSet<Column>): Promise<number> {
-  const sizes = set.properties.flatMap(({ type }, index) => {
-    const column = `p${set.key.length + index}`;
+  const sizes = heldProperties(set).flatMap(({ type, sql: column }) => {
+    if (column === PACKED) return `coalesce(sum(octet_length(${PACKED}) + 64), 0)`;
     const texts = sqlType(type) === "VARCHAR[]" ? `strlen(${column}::VARCHAR)` : 0;
     if (itemType(type)) return `coalesce(sum(${texts} + 24 * len(${column}) + 64), 0)`;
     return sqlType(type) === "VARCHAR" ? `coalesce(sum(strlen(${column})) FILTER (strlen(${column}) > 12), 0)` : [];
@@ -40,14 +51,37 @@ interface Collapsing {
   set: RowSet<Column>;
   identity: string[];
   policy: DuplicatePolicy;
+  rowsFile: RowsFile;
+  kind: keyof typeof MOST_INLINE_BYTES;
+}
+
+/**
+ * Of packed rows that fill the same slots, the last has all that counts. So only an identity whose rows differ in which
+ * slots they fill needs a new row, which a thread puts together.
+ */
+async function withMergedRows(
+  duck: Duck,
+  folded: string,
+  rows: string,
+  { set, identity, rowsFile: file, kind }: Collapsing,
+): Promise<string> {
+  const latest = `SELECT ${identity}, arg_max(${PACKED}, pos) AS ${PACKED}, max(pos) AS last FROM ${rows}
+    WHERE ${PACKED} IS NOT NULL GROUP BY ${identity}, ${FILLED}`;
+  const lists = `SELECT ${identity}, list(${PACKED} ORDER BY last) AS ${PACKED} FROM (${latest})
+    GROUP BY ALL HAVING count(*) > 1 ORDER BY min(last)`;
+  const packing = { file, path: file.path, slots: slotsOf(set.properties), mostInline: MOST_INLINE_BYTES[kind] };
+  return `SELECT folded.* REPLACE (coalesce(merged.${PACKED}, folded.${PACKED}) AS ${PACKED}) FROM (${folded}) AS folded
+    LEFT JOIN ${await mergePacked(duck, lists, packing)} AS merged
+    ON ${allOf(identity.map((part) => `folded.${part} IS NOT DISTINCT FROM merged.${part}`))}`;
 }
 
 /**
  * A query with one row for each value of `identity`: those columns, `first_pos`, `staged` and the set's properties.
  * It may leave a table named `collapsed`, which the next call replaces.
  */
-export async function collapse(duck: Duck, rows: string, { set, identity, policy }: Collapsing): Promise<string> {
-  const properties = set.properties.map((column, index) => ({ ...column, sql: `p${set.key.length + index}` }));
+export async function collapse(duck: Duck, rows: string, collapsing: Collapsing): Promise<string> {
+  const { set, identity, policy } = collapsing;
+  const properties = heldProperties(set);
   const unions = properties.filter(({ union, role }) => union && !role && policy === "merge").map(({ sql }) => sql);
   const picks = properties.map(({ sql, role }) =>
     role === "labels" && policy === "merge"
@@ -60,11 +94,15 @@ export async function collapse(duck: Duck, rows: string, { set, identity, policy
       `SELECT ${[...identity, "min(pos) AS first_pos", "count(*) AS staged", ...picks]}
        FROM (${rows}) WHERE ${filter} GROUP BY ${identity}`,
     );
+  const mergeWhere = async (filter: string): Promise<string> =>
+    policy === "merge" && slotsOf(set.properties) > 1
+      ? withMergedRows(duck, foldWhere(filter), `(FROM (${rows}) WHERE ${filter})`, collapsing)
+      : foldWhere(filter);
   const passes = await countPasses(duck, rows, set);
-  if (passes === 1) return foldWhere("true");
+  if (passes === 1) return mergeWhere("true");
   await duck.run(`CREATE OR REPLACE TEMP TABLE collapsed AS ${foldWhere("false")}`);
   for (const pass of range(passes))
-    await duck.run(`INSERT INTO collapsed ${foldWhere(`hash(${identity}) % ${passes} = ${pass}`)}`);
+    await duck.run(`INSERT INTO collapsed ${await mergeWhere(`hash(${identity}) % ${passes} = ${pass}`)}`);
   return "SELECT * FROM collapsed";
 }
 
@@ -81,7 +119,7 @@ export async function collapseRepeats(
   await duck.run(
     `CREATE OR REPLACE TEMP TABLE repeated AS SELECT ${identity} FROM (${rows}) GROUP BY ALL HAVING count(*) > 1`,
   );
-  const properties = set.properties.map((_, index) => `p${set.key.length + index}`);
+  const properties = heldProperties(set).map(({ sql }) => sql);
   const single = `SELECT ${[...identity, "pos AS first_pos", "1::BIGINT AS staged", ...properties]} FROM (${rows}) AS own`;
   if ((await duck.number("SELECT count(*) FROM repeated")) === 0) return { query: single, hasRepeats: false };
   const repeats = `JOIN repeated ON ${allOf(identity.map((part) => `own.${part} IS NOT DISTINCT FROM repeated.${part}`))}`;

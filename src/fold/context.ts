@@ -1,12 +1,14 @@
 import type { Duck } from "../duckdb/duck.js";
 import type { DuplicatePolicy } from "../plan/plan.js";
 import type { FoldFiles } from "../staging/folded.js";
+import type { RowsFile } from "../staging/rowsfile.js";
 import type { Locator, Staged } from "../staging/staged.js";
 
 export interface FoldContext {
   duck: Duck;
   staged: Staged;
   files: FoldFiles;
+  rowsFile: RowsFile;
   policy: DuplicatePolicy;
   locator: Locator;
   logsDuplicates: boolean;

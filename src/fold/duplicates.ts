@@ -1,6 +1,7 @@
 import { anyOf, literal, unionAll } from "../duckdb/sql.js";
 import { type Column, columnsOf, type RowSet } from "../plan/plan.js";
 import { ROWS_PER_RECORD } from "../staging/staged.js";
+import { unpack } from "../staging/unpacking.js";
 import { GraphfoldError } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { counted, quoted } from "../util/wording.js";
@@ -100,13 +101,14 @@ export async function checkIdCollisions(context: FoldContext, index: number): Pr
   const unrelated = set.convention === "neo4j-admin" ? `a.input <> b.input AND NOT (${compared("=")})` : "false";
   const side = (row: string): string =>
     `{pos: ${row}.first, value: concat_ws(' ', 'a node', nullif(array_to_string([''] || ${row}.labels, ':'), ''), 'keyed by ' || nullif(${row}.id_name, ''))}`;
+  const mixed = `(FROM (${rows}) SEMI JOIN (
+    SELECT p0 FROM (${rows}) GROUP BY p0 HAVING min(hash(labels, id_name)) <> max(hash(labels, id_name))) USING (p0))`;
+  const withValues = await unpack(context.duck, mixed, columnsOf(set), { path: context.rowsFile.path });
   await stopAtFirst(
     context,
     `WITH kinds AS (
        SELECT ${["p0, input, labels, id_name, min(pos) AS first", ...values.map(({ sql }) => `arg_max(${sql}, pos) AS ${sql}`)]}
-       FROM (${rows}) SEMI JOIN (
-         SELECT p0 FROM (${rows}) GROUP BY p0 HAVING min(hash(labels, id_name)) <> max(hash(labels, id_name))) USING (p0)
-       GROUP BY ALL)
+       FROM ${withValues} GROUP BY ALL)
      SELECT left(to_json(a.p0)::VARCHAR, 200) AS name, ${side("a")} AS earlier, ${side("b")} AS later
      FROM kinds AS a JOIN kinds AS b ON a.p0 = b.p0 AND a.first < b.first
      WHERE a.id_name <> b.id_name OR (NOT list_has_all(a.labels, b.labels) AND NOT list_has_all(b.labels, a.labels)

@@ -2,6 +2,7 @@ import type { Duck } from "../duckdb/duck.js";
 import { allOf, literal, numbered, parquet, unionAll } from "../duckdb/sql.js";
 import { columnsOf } from "../plan/plan.js";
 import { type EdgeGroup, endsOf } from "../staging/folded.js";
+import { slotsOf } from "../staging/packedrows.js";
 import { ROWS_PER_RECORD } from "../staging/staged.js";
 import { at } from "../util/lists.js";
 import { collapse, collapseRepeats, stagedRows } from "./collapse.js";
@@ -26,7 +27,7 @@ function resolvedRows({ staged }: FoldContext, index: number): string {
 }
 
 async function foldSet(context: FoldContext, index: number, next: number): Promise<EdgeGroup[]> {
-  const { duck, staged, files, policy } = context;
+  const { duck, staged, files, policy, rowsFile } = context;
   const set = at(staged.layout.edgeSets, index);
   const rows = resolvedRows(context, index);
   const { counts, skipped, rejected } = at(staged.edges, index);
@@ -45,10 +46,10 @@ async function foldSet(context: FoldContext, index: number, next: number): Promi
   }
   if (set.hasIds) await checkEdgeIds(context, set, rows);
   const key = numbered("p", set.key.length);
-  const collapsing = { set, identity: ["s", "t", ...key], policy };
+  const collapsing = { set, identity: ["s", "t", ...key], policy, rowsFile, kind: "edges" as const };
   const collapsed = set.parallel
     ? `SELECT *, 1 AS staged FROM (${rows})`
-    : set.properties.length > MOST_NARROW_PROPERTIES
+    : set.properties.length > MOST_NARROW_PROPERTIES || slotsOf(set.properties) > 1
       ? (await collapseRepeats(duck, rows, collapsing)).query
       : await collapse(duck, rows, collapsing);
   const save = (grouped: string): Promise<number> =>

@@ -2,6 +2,7 @@ import type { Duck } from "../duckdb/duck.js";
 import { literal } from "../duckdb/sql.js";
 import { type Column, columnsOf, type RowSet } from "../plan/plan.js";
 import type { Group } from "../staging/folded.js";
+import { isPacked, PACKED } from "../staging/packedrows.js";
 import type { Losses } from "../staging/staged.js";
 import { at } from "../util/lists.js";
 
@@ -21,8 +22,9 @@ export function withoutRoles<Set extends RowSet<Column>>(set: Set): Set {
 
 /** The staged columns that stay, numbered as `withoutRoles` has them. */
 export function storedColumns(set: RowSet<Column>): string[] {
-  const kept = columnsOf(set).flatMap(({ role }, index) => (role ? [] : index));
-  return kept.map((staged, index) => `p${staged} AS p${index}`);
+  const kept = [...columnsOf(set).entries()].filter(([, { role }]) => !role);
+  const held = kept.flatMap(([staged, column], index) => (isPacked(column) ? [] : `p${staged} AS p${index}`));
+  return set.properties.some(isPacked) ? [...held, PACKED] : held;
 }
 
 export function hasRoles(set: RowSet<Column>): boolean {

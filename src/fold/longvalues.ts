@@ -3,6 +3,7 @@ import type { Column } from "../plan/plan.js";
 import { keyOf, type LongValue, type Shape, tablesOf } from "../staging/folded.js";
 import type { Overflow } from "../staging/overflow.js";
 import { ROWS_PER_RECORD } from "../staging/staged.js";
+import { unpack } from "../staging/unpacking.js";
 import { at, sum } from "../util/lists.js";
 import { untagged } from "../values/encoding.js";
 import { itemType, type Scalar, type ValueType } from "../values/types.js";
@@ -50,6 +51,14 @@ function sizesOf(properties: string[], columns: Column[], overflow: Overflow): s
   });
 }
 
+/** Packing has seen how long a column's values are. In an index, a small integer takes 8 times its packed byte. */
+function mayBeLong(columns: Column[]): boolean {
+  const most = ({ type, holds }: Column): number =>
+    FIXED_BYTES[type as keyof typeof FIXED_BYTES] ??
+    (holds ? holds.longest * (/^(STRING|FLOAT..)$/.test(type) ? 1 : 8) : Infinity);
+  return sum(columns.map((column) => most(column) + overheadOf(column.type))) > INDEX_ENTRY_BYTES;
+}
+
 /**
  * Finds what a Neo4j index could not hold: in the properties that the input asks to index, and in every other single
  * property, since the database may have indexes of its own.
@@ -66,13 +75,16 @@ export async function findLongValues(context: FoldContext, shape: Shape, overflo
   const toLocate: { value: LongValue; record: number }[] = [];
   for (const [table, { kind, set, columns }] of tablesOf(shape).entries()) {
     const types = new Map(columns.filter(({ type }) => type !== "MAP").map(({ name, type }) => [name, type]));
+    const byName = new Map(columns.map((column) => [column.name, column]));
     const candidates = [...new Set([...indexed, ...[...types.keys()].map((name) => JSON.stringify([name]))])]
       .map((json): string[] => JSON.parse(json))
       .filter((names) => names.every((name) => types.has(name)))
-      .filter((names) => names.some((name) => !(`${types.get(name)}` in FIXED_BYTES)));
+      .filter((names) => mayBeLong(names.flatMap((name) => byName.get(name) ?? [])));
     if (candidates.length === 0) continue;
+    const withValues = (from: string, all: Column[]): Promise<string> =>
+      unpack(duck, from, all, overflow, ({ name }) => candidates.some((names) => names.includes(name)));
     const longest = candidates.map((names) => `max(${sizesOf(names, columns, overflow).join(" + ")})::DOUBLE`);
-    const query = `SELECT grp, [${longest}] AS sizes FROM ${parquet(files[kind](set))} GROUP BY grp`;
+    const query = `SELECT grp, [${longest}] AS sizes FROM ${await withValues(parquet(files[kind](set)), columns)} GROUP BY grp`;
     for (const { grp, sizes } of await duck.rows<{ grp: number; sizes: (number | null)[] }>(query)) {
       for (const [candidate, properties] of candidates.entries()) {
         const bytes = sizes[candidate] ?? 0;
@@ -85,7 +97,7 @@ export async function findLongValues(context: FoldContext, shape: Shape, overflo
         if (!indexed.has(JSON.stringify(properties)) || "isFolded" in source) continue;
         // A folded row may have its values from several records. Then this is the one that gave the most.
         const own = sizesOf(properties, at(stagedTables, table).columns, overflow).map((sql) => `coalesce(${sql}, 0)`);
-        const nearest = `FROM (${unionAll(source.rows)}) ORDER BY abs(${own.join(" + ")} - ${bytes}), pos LIMIT 1`;
+        const nearest = `FROM ${await withValues(`(${unionAll(source.rows)})`, at(stagedTables, table).columns)} ORDER BY abs(${own.join(" + ")} - ${bytes}), pos LIMIT 1`;
         toLocate.push({ value, record: await duck.number(`SELECT pos // ${ROWS_PER_RECORD} ${nearest}`) });
       }
     }

@@ -59,8 +59,8 @@ function propertyJson(columns: Column[], property: string): string | undefined {
  * A query for what each row with this label or type has for these properties, as JSON `text`. `byMeasure` keeps only the
  * rows with times or durations, and adds their `measures`.
  */
-function valuesUnder(reader: FoldReader, rule: UniqueRule, byMeasure = false): string | undefined {
-  const { nodeGroups, edgeGroups } = reader.folded;
+async function valuesUnder(reader: FoldReader, rule: UniqueRule, byMeasure = false): Promise<string | undefined> {
+  const { nodeGroups, edgeGroups } = (await reader.unpack(({ name }) => rule.properties.includes(name))).folded;
   const isNodes = rule.on === "label";
   const all = isNodes ? nodeGroups : edgeGroups.map(({ set, type }) => ({ set, labels: [type] }));
   const groups = [...all.entries()].filter(([, { labels }]) => labels.includes(rule.name));
@@ -80,7 +80,7 @@ function valuesUnder(reader: FoldReader, rule: UniqueRule, byMeasure = false): s
 
 /** The start of such a text that more than one row has. */
 export async function findRepeat(reader: FoldReader, rule: UniqueRule): Promise<string | undefined> {
-  const values = valuesUnder(reader, rule);
+  const values = await valuesUnder(reader, rule);
   if (values === undefined) return undefined;
   const whole = reader.overflow?.restoreJsonIn(reader.duck)("text") ?? "text";
   const repeats = `SELECT min(left(whole, 200)) AS text FROM (SELECT ${whole} AS whole FROM (${values}))
@@ -92,7 +92,7 @@ export async function findRepeat(reader: FoldReader, rule: UniqueRule): Promise<
 export async function findEqualTimes(reader: FoldReader, rule: UniqueRule): Promise<string[] | undefined> {
   const columns = tablesOf(reader.folded).flatMap((table) => table.columns);
   const hasTimes = columns.some((column) => mayHoldTimes(column) && rule.properties.includes(column.name));
-  const values = hasTimes ? valuesUnder(reader, rule, true) : undefined;
+  const values = hasTimes ? await valuesUnder(reader, rule, true) : undefined;
   if (values === undefined) return undefined;
   const pairs = `SELECT [min(text), max(text)] AS pair FROM (${values}) GROUP BY measures HAVING min(text) < max(text) LIMIT 1`;
   return (await reader.duck.rows<{ pair: string[] }>(pairs))[0]?.pair;

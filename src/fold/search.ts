@@ -1,5 +1,7 @@
 import { literal, unionAll } from "../duckdb/sql.js";
+import type { Column, Peculiarity } from "../plan/plan.js";
 import type { FoldReader, FoldTable } from "../staging/foldreader.js";
+import { isPacked } from "../staging/packedrows.js";
 import { refuse } from "../util/errors.js";
 import { quoted } from "../util/wording.js";
 import { dayText } from "../values/dates.js";
@@ -20,11 +22,17 @@ interface Source {
   query: string;
 }
 
-function sourcesIn({ from, columns }: FoldTable, owner: string, types: FixedType[]): Source[] {
+function sourcesIn(
+  { from, columns }: FoldTable,
+  owner: string,
+  types: FixedType[],
+  isSearched: (column: Column) => boolean,
+): Source[] {
   const tags = types.map((type) => type.replace("[]", String.raw`\[\]`)).join("|");
   const word = types[0]?.replace("[]", "");
-  return columns.flatMap(({ name: property, type }, index): Source | [] => {
-    const sql = `p${index}`;
+  return columns.flatMap((column, index): Source | [] => {
+    const [{ name: property, type }, sql] = [column, `p${index}`];
+    if (isPacked(column) && !isSearched(column)) return [];
     if (types.includes(type as FixedType)) {
       const items = `(SELECT ${type.endsWith("[]") ? `unnest(${sql})` : sql} AS item FROM ${from})`;
       const text = word === "DATE" ? dayText("item") : "item::VARCHAR";
@@ -41,22 +49,16 @@ function sourcesIn({ from, columns }: FoldTable, owner: string, types: FixedType
 
 /** The fold's values of one scalar type, wherever they are. The types are that one, its list, or both. */
 export class ValueSearch {
-  private readonly sources: Source[];
-
   constructor(
     private readonly reader: FoldReader,
     private readonly types: FixedType[],
-  ) {
-    const { vertexSets, edgeSets } = reader.folded;
-    this.sources = [
-      ...vertexSets.flatMap(({ name }, set) => sourcesIn(reader.vertices(set), name, types)),
-      ...edgeSets.flatMap(({ relation }, set) => sourcesIn(reader.allEdges(set), relation, types)),
-    ];
-  }
+    /** Only values that have it are sought, so a packed column that has none is not read. */
+    private readonly peculiarity?: Peculiarity,
+  ) {}
 
   /** `condition` is SQL over `text`. */
   async find(condition: string): Promise<FoundValue | undefined> {
-    for (const { owner, property, query } of this.sources) {
+    for (const { owner, property, query } of await this.sources()) {
       const sql = `SELECT text, map FROM (${query}) WHERE ${condition} LIMIT 1`;
       const [found] = await this.reader.duck.rows<{ text: string; map: string }>(sql);
       if (found) return { text: found.text, place: `${quoted(property ?? this.nameIn(found))} of ${quoted(owner)}` };
@@ -66,10 +68,22 @@ export class ValueSearch {
 
   /** Each result of this SQL over `text` once, where the condition is true. */
   async *distinct(result: string, condition: string): AsyncGenerator<string> {
-    if (this.sources.length === 0) return;
-    const all = unionAll(this.sources.map(({ query }) => query));
+    const sources = await this.sources();
+    if (sources.length === 0) return;
+    const all = unionAll(sources.map(({ query }) => query));
     const sql = `SELECT DISTINCT ${result} AS result FROM (${all}) WHERE ${condition}`;
     for await (const row of this.reader.duck.stream<{ result: string }>(sql)) yield row.result;
+  }
+
+  private async sources(): Promise<Source[]> {
+    const { reader, types, peculiarity } = this;
+    const isSearched = ({ type, holds }: Column): boolean =>
+      types.includes(type as FixedType) && (!peculiarity || holds?.peculiarities.includes(peculiarity) === true);
+    const { vertexSets, edgeSets } = (await reader.unpack(isSearched)).folded;
+    return [
+      ...vertexSets.flatMap(({ name }, set) => sourcesIn(reader.vertices(set), name, types, isSearched)),
+      ...edgeSets.flatMap(({ relation }, set) => sourcesIn(reader.allEdges(set), relation, types, isSearched)),
+    ];
   }
 
   private nameIn({ map, text }: { map: string; text: string }): string {
@@ -81,20 +95,23 @@ export class ValueSearch {
   }
 }
 
-export function valuesOfType(reader: FoldReader, type: Scalar): ValueSearch {
-  return new ValueSearch(reader, [type, `${type}[]`]);
+export function valuesOfType(reader: FoldReader, type: Scalar, peculiarity?: Peculiarity): ValueSearch {
+  return new ValueSearch(reader, [type, `${type}[]`], peculiarity);
 }
 
 /** The names of the zones that the fold's times are in. */
 export async function namedZones(reader: FoldReader): Promise<string[]> {
   const zones: string[] = [];
-  for await (const zone of valuesOfType(reader, "DATETIME").distinct("split_part(text, '[', 2)", "suffix(text, ']')"))
+  for await (const zone of valuesOfType(reader, "DATETIME", "named zone").distinct(
+    "split_part(text, '[', 2)",
+    "suffix(text, ']')",
+  ))
     zones.push(zone.slice(0, -1));
   return zones;
 }
 
 export async function refuseZone(reader: FoldReader, zone: string, server: string): Promise<never> {
-  const found = await valuesOfType(reader, "DATETIME").find(`suffix(text, ${literal(`[${zone}]`)})`);
+  const found = await valuesOfType(reader, "DATETIME", "named zone").find(`suffix(text, ${literal(`[${zone}]`)})`);
   return refuse(
     `${found?.place} has ${found?.text}, and ${server} does not know that zone. Nothing was written. Give it by another name.`,
   );

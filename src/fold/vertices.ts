@@ -21,7 +21,7 @@ export interface FoldedVertices {
 
 /** Makes `vertices`, with a row for each key and a `rowid` from 0 up. Rows that need no merging are not sorted. */
 async function makeVertices(
-  { duck, staged, policy }: FoldContext,
+  { duck, staged, policy, rowsFile }: FoldContext,
   index: number,
   rows: string,
   identity: string[],
@@ -30,7 +30,7 @@ async function makeVertices(
   const { isFolded, counts = [] } = at(staged.vertices, index);
   const { query, hasRepeats } = isFolded
     ? { query: `SELECT *, 1 AS staged FROM (${rows})`, hasRepeats: false }
-    : await collapseRepeats(duck, rows, { set, identity, policy });
+    : await collapseRepeats(duck, rows, { set, identity, policy, rowsFile, kind: "nodes" });
   const [only, other] = counts;
   if (!hasRepeats && only?.isDense && !other && !hasRoles(set)) {
     await duck.run(
