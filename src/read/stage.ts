@@ -2,6 +2,7 @@ import type { Duck } from "../duckdb/duck.js";
 import { unionAll } from "../duckdb/sql.js";
 import { partsOf } from "../plan/expr.js";
 import type { InputFile, LoadPlan } from "../plan/plan.js";
+import type { RowsFile } from "../staging/rowsfile.js";
 import type { FileSpan, RecordCounts, Staged } from "../staging/staged.js";
 import { refuse } from "../util/errors.js";
 import { at, sum } from "../util/lists.js";
@@ -15,7 +16,9 @@ import { bindExpressions } from "./mapping/binding.js";
 import { gatherEvidence, type ReadSource } from "./mapping/evidence.js";
 import { inferTypes, observeTypes } from "./mapping/infer.js";
 import { withListEnds } from "./mapping/listends.js";
+import { askForRows, observeRows } from "./mapping/packedsteps.js";
 import { RecordMapping } from "./mapping/recordmapping.js";
+import { type OpenedSource, withSlots } from "./mapping/slots.js";
 import { spreadObjects } from "./mapping/spread.js";
 import { addRows } from "./mapping/stagedrows.js";
 import { StagedTable } from "./mapping/stagedtable.js";
@@ -83,10 +86,10 @@ function runsOfLayouts(inputs: Input[]): Input[][] {
 }
 
 /** Reads and converts the whole input into DuckDB. A record's row id is its number, so order costs no column. */
-export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Promise<Staged> {
+export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, progress: Progress): Promise<Staged> {
   // Every header is checked before any file is read through.
-  const sources: (ReadSource & { runs: Input[][] })[] = [];
-  for (const source of plan.sources) {
+  const opened: (OpenedSource & { inputs: Input[]; runs: Input[][] })[] = [];
+  for (const source of asked.sources) {
     const [inputs, wanted, types] = [[] as Input[], wantedFields(source), new Map<string, string>()];
     const hasSql = nodesOf(source)
       .flatMap(partsOf)
@@ -100,12 +103,20 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
       if (table && hasSql) await bindExpressions(duck, source, table, types);
     }
     const runs = runsOfLayouts(inputs);
-    const opened = runs.flatMap((run) => at(run, 0).table ?? []);
-    const steps = await withListEnds(source, inputs);
-    const table = new StagedTable(`source${sources.length}`, steps.levels, opened);
-    const read = inputs.flatMap(({ file, table }) => (table ? { file, table } : []));
-    sources.push({ runs, inputs: read, mapping: new RecordMapping(plan, steps, table), firstRecord: 0 });
+    const tables = runs.flatMap((run) => at(run, 0).table ?? []);
+    opened.push({ source: await withListEnds(source, inputs), tables, inputs, runs });
   }
+  const plan = withSlots(asked, opened);
+  const sources = opened.map(({ source, tables, inputs, runs }, index): ReadSource & { runs: Input[][] } => {
+    const mapping = new RecordMapping(plan, source, new StagedTable(`source${index}`, source.levels, tables));
+    askForRows(source, mapping.table, rowsFile);
+    return {
+      runs,
+      inputs: inputs.flatMap(({ file, table }) => (table ? { file, table } : [])),
+      mapping,
+      firstRecord: 0,
+    };
+  });
   await defineReaders(duck);
   const recordCounts = await duck.each(sources, async (own, { runs, mapping }) => {
     await own.run(`CREATE TABLE ${mapping.table.name} (${mapping.table.definition()})`);
@@ -113,6 +124,7 @@ export async function stage(duck: Duck, plan: LoadPlan, progress: Progress): Pro
     for (const run of runs) counts.push(...(await insertFiles(own, mapping, run, progress)));
     await checkNamedFields(own, mapping, runs.flat(), progress);
     await observeTypes(own, mapping.table);
+    observeRows(mapping.table);
     return counts;
   });
   const spans: FileSpan[] = [];

@@ -1,9 +1,12 @@
 import { expect, test } from "vitest";
 import { Duck } from "../../src/duckdb/duck.js";
+import { columnsOf } from "../../src/plan/plan.js";
 import { planFromImport } from "../../src/plan/statements/importplan.js";
 import { parseStatements } from "../../src/plan/statements/parse.js";
 import { stage } from "../../src/read/stage.js";
 import { Overflow } from "../../src/staging/overflow.js";
+import { newRowsFile } from "../../src/staging/rowsfile.js";
+import { unpack } from "../../src/staging/unpacking.js";
 import { Progress } from "../../src/util/progress.js";
 import { folding, single } from "../support/folded.js";
 import { project } from "../support/project.js";
@@ -45,9 +48,11 @@ test.each([
     signal: new AbortController().signal,
   };
   const rows = await Duck.use(settings, async (duck) => {
-    new Overflow(path("overflow")).collect(duck);
-    const staged = await stage(duck, plan, new Progress());
-    return duck.rows(`SELECT concat_ws('|', p0, p1, p2) AS row FROM (${staged.vertices[0].rows[0]}) ORDER BY pos`);
+    const rowsFile = newRowsFile(path("rows"));
+    new Overflow(rowsFile.path).collect(duck, rowsFile);
+    const { vertices, layout } = await stage(duck, plan, rowsFile, new Progress());
+    const from = await unpack(duck, `(${vertices[0].rows[0]})`, columnsOf(layout.vertexSets[0]), rowsFile);
+    return duck.rows(`SELECT concat_ws('|', p0, p1, p2) AS row FROM ${from} ORDER BY pos`);
   });
   expect(rows.map(({ row }) => row)).toEqual(["1|Ada|P", "2|Stone, Bo|P", "3|Cy, Jr|P"]);
 });

@@ -1,11 +1,12 @@
 import type { Duck } from "../../duckdb/duck.js";
-import { exactPath } from "../../duckdb/sql.js";
-import type { InputFile } from "../../plan/plan.js";
-import { at } from "../../util/lists.js";
+import { parquet } from "../../duckdb/sql.js";
+import type { Holdings, InputFile } from "../../plan/plan.js";
+import { at, range } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { quoted } from "../../util/wording.js";
 import type { SourceLines } from "../decode.js";
 import { type OutputPlan, type OutputSummary, outputColumns } from "../scan/output.js";
+import { joinHoldings, type RowPlan } from "../scan/rowpacker.js";
 import { withScanned } from "../scan/scanfiles.js";
 import { sourceLinesOf } from "../scan/sourcelines.js";
 import { spooledCell } from "./columns.js";
@@ -17,8 +18,7 @@ import { type Cell, type Format, matchColumns, type Table, textFormatOf } from "
 
 /** A query for the scanned records, in order. */
 function recordsIn(outputs: OutputSummary[], plan: OutputPlan): string {
-  if (outputs.length > 0)
-    return `SELECT * FROM read_parquet([${outputs.map(({ path }) => exactPath(path))}], hive_partitioning = false)`;
+  if (outputs.length > 0) return `SELECT * FROM ${parquet(...outputs.map(({ path }) => path))}`;
   return `SELECT ${outputColumns(plan).map(({ name, type }) => `NULL::${type} AS ${name}`)} WHERE false`;
 }
 
@@ -26,21 +26,24 @@ function recordsIn(outputs: OutputSummary[], plan: OutputPlan): string {
 class CsvTable implements Table {
   readonly cells = new Map<string, Cell>();
   readonly layoutKey: string;
+  holdings: Holdings[][] = [];
   private readonly rules: CsvRules;
-  private readonly output: OutputPlan;
+  private output: OutputPlan;
 
   constructor(
     private readonly file: InputFile,
     private readonly layout: CsvLayout,
-    positions: [field: string, position: number][],
+    private readonly positions: [field: string, position: number][],
     private readonly progress: Progress,
   ) {
     const { options } = file;
     // Spreadsheets separate with semicolons where the comma marks decimals.
     const isFound = !options.delimiter || options.isDelimiterFound;
     const format = textFormatOf(options, layout.delimiter.startsWith(";") && isFound ? "either" : ".");
-    for (const [field, position] of positions)
-      this.cells.set(field, spooledCell(`c${position}`, options.types?.[position] ?? { type: "STRING" }, format));
+    for (const [field, position] of positions) {
+      const cell = spooledCell(`c${position}`, options.types?.[position] ?? { type: "STRING" }, format);
+      this.cells.set(field, cell.form === "text" ? { ...cell, position } : cell);
+    }
     this.output = { positions: [...new Set(positions.map(([, position]) => position))] };
     this.rules = {
       dialect: dialectOf(options, layout.delimiter),
@@ -55,6 +58,14 @@ class CsvTable implements Table {
     this.layoutKey = JSON.stringify([{ ...layout, notice: undefined }, options]);
   }
 
+  pack(rows: RowPlan[], fields: string[]): void {
+    const read = new Set(fields);
+    this.output = {
+      rows,
+      positions: [...new Set(this.positions.flatMap(([field, position]) => (read.has(field) ? position : [])))],
+    };
+  }
+
   async insert(duck: Duck, statement: (records: string) => string): Promise<number> {
     return at(await this.insertAll(duck, [this.file], statement), 0);
   }
@@ -64,6 +75,9 @@ class CsvTable implements Table {
     const notice = (message: string): void => this.progress.notice(message);
     return withScanned(duck, { files, rules, output, skipped: layout.skipped, notice }, async ({ counts, outputs }) => {
       await duck.run(statement(recordsIn(outputs, output)));
+      this.holdings = (output.rows ?? []).map(({ slots }, row) =>
+        range(slots).map((slot) => joinHoldings(outputs.map(({ holdings }) => at(at(holdings, row), slot)))),
+      );
       return counts;
     });
   }

@@ -1,12 +1,13 @@
 import type { Duck } from "../../duckdb/duck.js";
 import type { Expr, Test } from "../../plan/expr.js";
-import type { InputFile, ReadOptions } from "../../plan/plan.js";
+import type { Holdings, InputFile, ReadOptions } from "../../plan/plan.js";
 import { refuse } from "../../util/errors.js";
 import type { Progress } from "../../util/progress.js";
 import { listed, quoted, suggestion } from "../../util/wording.js";
 import type { TextFormat } from "../../values/text.js";
 import type { FixedType, Scalar } from "../../values/types.js";
 import type { SourceLines } from "../decode.js";
+import type { RowPlan } from "../scan/rowpacker.js";
 
 /** One value of a record. */
 export interface Cell {
@@ -22,6 +23,8 @@ export interface Cell {
   /** A list as JSON, with its nulls and any inner lists. */
   json?: string;
   format: TextFormat;
+  /** Where the scanner has the text among a record's fields. */
+  position?: number;
   /** The column itself, with its DuckDB type, for a user's expression. */
   native?: { sql: string; type: string };
   /** What a notice says of it where no type is declared. */
@@ -54,6 +57,10 @@ export interface Table {
   /** Inserts files with this one's `layoutKey` in one statement, and counts each. Gives nothing if it inserted none. */
   insertAll?(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[] | undefined>;
   records(): AsyncIterable<SourceLines>;
+  /** From now on the query has these rows' `rowColumns`, and of the cells only those of these fields. */
+  pack?(rows: RowPlan[], fields: string[]): void;
+  /** By row and slot, what has been packed. */
+  holdings?: Holdings[][];
   /** Which records are to be loaded. */
   where?: Test;
   isSequel?: boolean;

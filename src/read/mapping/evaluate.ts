@@ -1,3 +1,4 @@
+import type { ParquetColumn } from "../../duckdb/parquet.js";
 import { allOf, anyOf, literal } from "../../duckdb/sql.js";
 import { type Builtin, type Expr, type Field, partsOf, type Target, type Test } from "../../plan/expr.js";
 import { INPUT } from "../../plan/expressions.js";
@@ -198,6 +199,11 @@ export class Evaluator {
       value: `(${byFirst(this.cells(expr), (cell) => convertTo(cell, target).value)})::${sqlType(target.type ?? "STRING")}`,
       errors: (value) => [...this.errorsIn(expr), ...ownErrors(value)],
     };
+  }
+
+  /** One of the columns that come with a packed row. */
+  scanned({ name, type }: ParquetColumn): string {
+    return this.table.pack ? name : `NULL::${type}`;
   }
 
   json(expr: Expr): string {

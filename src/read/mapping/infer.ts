@@ -1,10 +1,12 @@
 import type { Duck } from "../../duckdb/duck.js";
 import { type Column, columnsOf, type Layout, type LoadPlan, type RowSet } from "../../plan/plan.js";
+import { isPacked } from "../../staging/packedrows.js";
 import { at, range } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { listed, quoted } from "../../util/wording.js";
 import { equalInteger, tagged, untagged } from "../../values/encoding.js";
 import { itemType, sqlType, type ValueType } from "../../values/types.js";
+import { joinHoldings } from "../scan/rowpacker.js";
 import type { RecordMapping, StepColumns } from "./recordmapping.js";
 import type { StagedColumn, StagedTable } from "./stagedtable.js";
 
@@ -67,6 +69,7 @@ function inferColumns(set: RowSet, title: string, steps: StepColumns[], progress
       ...traits,
       name: storedAs,
       type: type ?? (narrows ? widest(at(seen, index)) : commonType(typesOf(index))),
+      ...(isPacked(traits) && { holds: joinHoldings(steps.flatMap(({ values }) => values[index]?.holds ?? [])) }),
     }),
   );
   return { key: columns.slice(0, set.key.length), properties: columns.slice(set.key.length) };

@@ -2,6 +2,7 @@ import { allOf, anyOf, literal } from "../../duckdb/sql.js";
 import { all, any, type Expr, levelOf, not, type Test, text } from "../../plan/expr.js";
 import { columnsOf, type EdgeSet, type LoadPlan, type Source, type Step, type VertexSet } from "../../plan/plan.js";
 import { withStandIn } from "../../staging/overflow.js";
+import { isPacked, MOST_INLINE_BYTES } from "../../staging/packedrows.js";
 import { REASONS, ROWS_PER_RECORD } from "../../staging/staged.js";
 import { at } from "../../util/lists.js";
 import { figure, quoted } from "../../util/wording.js";
@@ -17,6 +18,8 @@ export interface StepColumns {
   levels: number[];
   /** By the set's columns. */
   values: (StagedColumn | undefined)[];
+  /** Where the step fills a column that has a slot. */
+  row?: { packed: string; filled: string };
   /** False where the record is for other steps, and NULL where it does not say. */
   applies: string;
   /** False where a filter drops the row. */
@@ -57,15 +60,27 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
     return all(tests.filter((test) => inScope.includes(levelOf(test))));
   };
   const needs: StepColumns["needs"] = [];
-  const values = columnsOf(set).map((property, index) => {
-    const [isKey, isType] = [index < set.key.length, property.role === "type"];
-    const expr = step.values.get(property.name) ?? (isType && "type" in set ? text(set.type) : undefined);
-    const use = within(expr, [
+  const useOf = (expr: Expr | undefined, isStored: boolean): Test =>
+    within(expr, [
       ...conjuncts,
       ...filters,
       ...conjunctsOf(needed),
-      ...(step.deletes && !isKey && !isType ? [not(step.deletes)] : []),
+      ...(step.deletes && isStored ? [not(step.deletes)] : []),
     ]);
+  const slotted = set.properties.filter(isPacked);
+  const packing = { slots: slotted.length, mostInline: MOST_INLINE_BYTES["name" in set ? "nodes" : "edges"] };
+  const given = slotted.flatMap((property) => {
+    const expr = step.values.get(property.name);
+    return expr ? { expr, property } : [];
+  });
+  let row: ReturnType<StagedTable["addPacked"]>;
+  const values = columnsOf(set).map((property, index) => {
+    // The order of the columns decides which of a record's problems is named.
+    if (property.slot === 0) row = table.addPacked(given, packing, useOf(undefined, true));
+    if (property.slot !== undefined) return row?.columns[property.slot];
+    const [isKey, isType] = [index < set.key.length, property.role === "type"];
+    const expr = step.values.get(property.name) ?? (isType && "type" in set ? text(set.type) : undefined);
+    const use = useOf(expr, !isKey && !isType);
     const column = expr && table.addValue(expr, property, use, isKey);
     const purpose = "name" in set ? isKey && `the identity of ${set.name}` : isType && "the relation";
     if (expr && column && purpose) table.requireSingle(expr, column, purpose, use);
@@ -79,7 +94,7 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
     filters.map((test, index) => table.addTest(test, within(test, [...conjuncts, ...filters.slice(0, index)]))),
   );
   const deletes = step.deletes && table.addTest(step.deletes, within(step.deletes, [...conjuncts, ...filters]));
-  return { set: step.set, levels: [step.level], values, applies, passes, deletes, needs };
+  return { set: step.set, levels: [step.level], values, row, applies, passes, deletes, needs };
 }
 
 /** How a source's records become vertices and edges, by way of a table with one row for each record. */

@@ -2,6 +2,7 @@ import type { Duck } from "../../duckdb/duck.js";
 import { allOf, anyOf } from "../../duckdb/sql.js";
 import { partsOf } from "../../plan/expr.js";
 import { type Column, columnsOf, LABELS, type RowSet, type Step } from "../../plan/plan.js";
+import { FILLED, isPacked, PACKED } from "../../staging/packedrows.js";
 import { REASONS, ROWS_PER_RECORD, type Staged, type StagedSet, type StepCount } from "../../staging/staged.js";
 import { at, groupBy, range } from "../../util/lists.js";
 import { sqlType } from "../../values/types.js";
@@ -69,6 +70,13 @@ export function addRows(
     columnsOf(set).map(({ type, isRowNumber }, index) =>
       isRowNumber ? `record + ${firstRecord}` : asInferred(values[index], type, index < set.key.length),
     );
+  const selectedOf = (step: StepColumns, set: RowSet<Column>): string[] => {
+    const held = aliased(valuesOf(step, set), "p").filter(
+      (_, index) => !isPacked(set.properties[index - set.key.length] ?? {}),
+    );
+    const { packed = "NULL::BLOB", filled = "NULL::BIGINT" } = step.row ?? {};
+    return set.properties.some(isPacked) ? [...held, `${packed} AS ${PACKED}`, `${filled} AS ${FILLED}`] : held;
+  };
   const keyOf = (step: StepColumns): string[] => valuesOf(step, { ...at(vertexSets, step.set), properties: [] });
   const select = (step: StepColumns, yields: string, columns: string[]): string => {
     const offset = `${[...vertices, ...edges].indexOf(step) * stride} + ${table.positionOf(step.levels)}`;
@@ -111,7 +119,7 @@ export function addRows(
   };
   const lookups = vertices.filter((_, index) => at(source.vertices, index).lookupOnly);
   for (const step of vertices.filter((each) => !lookups.includes(each))) {
-    const columns = aliased(valuesOf(step, at(vertexSets, step.set)), "p");
+    const columns = selectedOf(step, at(vertexSets, step.set));
     add(at(staged.vertices, step.set), step, yieldsRow(step), columns);
     addRejects(
       at(staged.vertices, step.set),
@@ -129,7 +137,7 @@ export function addRows(
       ...[from, to].flatMap(({ deletes }) => (deletes ? `NOT ${deletes}` : [])),
     ]);
     const keys = [...aliased(keyOf(from), "s"), ...aliased(keyOf(to), "t")];
-    add(at(staged.edges, set), step, yields, [...keys, ...aliased(valuesOf(step, at(edgeSets, set)), "p")]);
+    add(at(staged.edges, set), step, yields, [...keys, ...selectedOf(step, at(edgeSets, set))]);
     addRejects(at(staged.edges, set), step, readsValues(step, at(source.edges, index), at(edgeSets, set)), {
       s: from,
       t: to,

@@ -1,16 +1,18 @@
 import { anyOf, literal } from "../../duckdb/sql.js";
 import { all, type Expr, levelOf, type Test } from "../../plan/expr.js";
 import { LONGEST_NAME } from "../../plan/names.js";
-import type { Check, Level, Property } from "../../plan/plan.js";
+import type { Check, Holdings, Level, Property } from "../../plan/plan.js";
 import { REASONS } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { itemType, sqlType, type ValueType } from "../../values/types.js";
 import type { Cell, Table } from "../formats/format.js";
+import { rowColumns } from "../scan/rowpacker.js";
 import { ownType } from "./convert.js";
 import { type Computed, Evaluator, elementOf, nameIn, type RowError } from "./evaluate.js";
 import { Nesting } from "./nesting.js";
+import type { PackedStep } from "./packedsteps.js";
 
 export interface StagedColumn {
   level: number;
@@ -27,6 +29,10 @@ export interface StagedColumn {
   observed: string[];
   /** It holds text, which is observed to be of this numeric type, or INT, if all of it is written as that. */
   narrowsTo?: "INT" | "FLOAT";
+  /** For a packed value. Its `sql` is that of its whole row. */
+  holds?: Holdings;
+  /** For a column that holds no value of a property. */
+  sqlType?: string;
 }
 
 function nameError(names: string): RowError {
@@ -43,6 +49,7 @@ const rejectWhere = (test: string, problem: string): string =>
 /** The columns of a source's table in DuckDB: each value that its steps take from a record, computed once. */
 export class StagedTable extends Nesting {
   readonly notices = new Set<string>();
+  readonly packedSteps: PackedStep[] = [];
   private readonly columns = new Map<string, StagedColumn>();
 
   constructor(
@@ -59,15 +66,9 @@ export class StagedTable extends Nesting {
 
   /** Nothing, where no file has what the expression needs. */
   addValue(expr: Expr, property: Property, use: Test, isKey: boolean): StagedColumn | undefined {
-    const cells = this.inputs.flatMap((input) => new Evaluator(input).cells(expr));
-    const [own, ...others] = new Set(cells.map(ownType));
-    if (!own) return undefined;
-    const { type = others.length > 0 ? "ANY" : own, only, role, format, dimensions, narrows } = property;
-    for (const { caveat } of property.type ? [] : cells)
-      if (caveat) this.notices.add(`${quoted(property.name)} ${caveat}.`);
-    for (const { needsType } of cells)
-      if (needsType && !property.type?.startsWith(needsType.only ?? ""))
-        refuse(`${quoted(property.name)} ${needsType.reason}.`);
+    const type = this.typeOf(expr, property);
+    if (!type) return undefined;
+    const { only, role, format, dimensions, narrows } = property;
     const column = this.add([expr, type, only, role, format, dimensions], levelOf(expr), type, (evaluator) => {
       const { value, errors } = evaluator.compute(expr, { ...property, type });
       if (role !== "labels" && role !== "type") return { value, errors };
@@ -78,6 +79,31 @@ export class StagedTable extends Nesting {
       isKey || role !== undefined || Boolean(property.union || property.gathers || property.isIdPart);
     if (narrows) column.narrowsTo = isKey ? "INT" : "FLOAT";
     return column;
+  }
+
+  /** Adds the row that the scanner makes of a step's values. Returns their columns by slot, and SQL for the row's own. */
+  addPacked(
+    given: { expr: Expr; property: Property }[],
+    { slots, mostInline }: Omit<PackedStep, "values">,
+    use: Test,
+  ): { columns: StagedColumn[]; packed: string; filled: string } | undefined {
+    const typed = given.flatMap((each) => {
+      const type = this.typeOf(each.expr, each.property);
+      return type ? { ...each, type } : [];
+    });
+    if (typed.length === 0) return undefined;
+    const [packed, filled, problem] = rowColumns(this.packedSteps.length);
+    const row = this.add(packed, 0, "BOOL", (evaluator) => ({
+      value: evaluator.scanned(packed),
+      errors: () => [{ when: `${evaluator.scanned(problem)} IS NOT NULL`, problem: evaluator.scanned(problem) }],
+    }));
+    Object.assign(row, { sqlType: packed.type, uses: [use] });
+    const values = typed.map(({ type, ...rest }) => ({ ...rest, column: { ...row, type } }));
+    this.packedSteps.push({ values, slots, mostInline });
+    const columns: StagedColumn[] = [];
+    for (const { property, column } of values) columns[property.slot as number] = column;
+    const pattern = slots > 1 && this.add(filled, 0, "INT", (evaluator) => ({ value: evaluator.scanned(filled) }));
+    return { columns, packed: row.sql, filled: pattern ? pattern.sql : "0::BIGINT" };
   }
 
   /** Where `use` is true, rejects a record whose value in this key column is a list or an object. */
@@ -119,7 +145,7 @@ export class StagedTable extends Nesting {
   definition(level = 0): string[] {
     return [
       ...(level === 0 ? ["blank BOOLEAN", "problem VARCHAR"] : ["error VARCHAR"]),
-      ...this.columnsAt(level).map(({ name, type }) => `${name} ${sqlType(type)}`),
+      ...this.columnsAt(level).map((column) => `${column.name} ${column.sqlType ?? sqlType(column.type)}`),
       ...this.childrenOf(level).map((child) => `l${child} STRUCT(${this.definition(child)})[]`),
     ];
   }
@@ -144,6 +170,18 @@ export class StagedTable extends Nesting {
       values.push([`l${child}`, `list_transform(${elements}, lambda ${elementOf(child)}: {${fields}})`]);
     }
     return { values, error: cases.length > 0 ? `CASE ${cases.join(" ")} END` : "NULL::VARCHAR" };
+  }
+
+  /** The declared type, or else that of the files' columns. Nothing, where no file has what the expression needs. */
+  private typeOf(expr: Expr, property: Property): ValueType | undefined {
+    const cells = this.inputs.flatMap((input) => new Evaluator(input).cells(expr));
+    const [own, ...others] = new Set(cells.map(ownType));
+    for (const { caveat } of property.type ? [] : cells)
+      if (caveat) this.notices.add(`${quoted(property.name)} ${caveat}.`);
+    for (const { needsType } of cells)
+      if (needsType && !property.type?.startsWith(needsType.only ?? ""))
+        refuse(`${quoted(property.name)} ${needsType.reason}.`);
+    return own && (property.type ?? (others.length > 0 ? "ANY" : own));
   }
 
   private add(identity: unknown, level: number, type: ValueType, compute: StagedColumn["compute"]): StagedColumn {

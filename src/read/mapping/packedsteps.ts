@@ -1,0 +1,44 @@
+/** The packed rows of a source's steps, between the scanner that makes them and the staged table. */
+import { type Expr, fieldsIn, type Test } from "../../plan/expr.js";
+import type { Property, Source } from "../../plan/plan.js";
+import type { RowsFile } from "../../staging/rowsfile.js";
+import { nodesOf } from "../formats/registry.js";
+import { joinHoldings, type RowPlan } from "../scan/rowpacker.js";
+import { packedValue } from "./slots.js";
+import type { StagedColumn, StagedTable } from "./stagedtable.js";
+
+/** One step's values that have a slot. */
+export interface PackedStep {
+  values: { expr: Expr; property: Property; column: StagedColumn }[];
+  slots: number;
+  mostInline: number;
+}
+
+/** Has the scanner make the rows, and hand DuckDB only the fields that something else reads. */
+export function askForRows(source: Source, { inputs, packedSteps }: StagedTable, file: RowsFile): void {
+  const packed = new Set<Expr | Test | undefined>(packedSteps.flatMap(({ values }) => values.map(({ expr }) => expr)));
+  const others = nodesOf(source).filter((node) => !packed.has(node));
+  for (const input of inputs) {
+    const plans = packedSteps.map(({ values, slots, mostInline }): RowPlan => {
+      const own = values.flatMap(({ expr, property }) => {
+        const value = packedValue(expr, property, input);
+        return value ? { ...value, slot: property.slot as number } : [];
+      });
+      return { values: own, slots, mostInline, file };
+    });
+    input.pack?.(
+      plans,
+      fieldsIn([...others, input.where]).map(({ name }) => name),
+    );
+  }
+}
+
+/** For when the files have been read. */
+export function observeRows({ inputs, packedSteps }: StagedTable): void {
+  for (const [row, { values }] of packedSteps.entries()) {
+    for (const { property, column } of values) {
+      column.holds = joinHoldings(inputs.flatMap(({ holdings }) => holdings?.[row]?.[property.slot as number] ?? []));
+      column.observed = column.holds.longest > 0 ? [column.type] : [];
+    }
+  }
+}

@@ -1,0 +1,83 @@
+/** Chooses the properties that are packed as their files are scanned, and so never enter DuckDB. */
+import { type Expr, fieldsIn, type Target } from "../../plan/expr.js";
+import type { LoadPlan, Property, RowSet, Source, Step } from "../../plan/plan.js";
+import { REASONS } from "../../staging/staged.js";
+import { groupBy } from "../../util/lists.js";
+import { quoted } from "../../util/wording.js";
+import { parserFor } from "../../values/parse/parser.js";
+import type { FixedType } from "../../values/types.js";
+import type { Table } from "../formats/format.js";
+import type { PackedValue } from "../scan/rowpacker.js";
+import { convertTo } from "./convert.js";
+
+export interface OpenedSource {
+  source: Source;
+  tables: Table[];
+}
+
+/** The column that the expression stores as it is, and what that is converted to. */
+function plainOf(expr: Expr, property: Property): [field: string, target: Target] | undefined {
+  const [value, target] = expr.op === "cast" && !property.type ? [expr.value, expr.to] : [expr, property];
+  return value.op === "field" && value.level === 0 ? [value.name, target] : undefined;
+}
+
+/** How the scanner gets the value from this table. Nothing, if it cannot, or if the table lacks the column. */
+export function packedValue(expr: Expr, property: Property, table: Table): Omit<PackedValue, "slot"> | undefined {
+  const [field = "", declared] = plainOf(expr, property) ?? [];
+  const cell = table.cells.get(field);
+  if (!declared || cell?.position === undefined || declared.type === "ANY" || declared.type === "MAP") return undefined;
+  const { type = cell.type, only, dimensions } = declared;
+  const [target, format] = [
+    { type: type as FixedType, only, dimensions },
+    { ...cell.format, ...declared.format },
+  ];
+  if (!parserFor(target, format)) return undefined;
+  const { expected } = convertTo(cell, { ...declared, type });
+  return { position: cell.position, target, format, subject: `${REASONS.badValue}: ${quoted(field)} is `, expected };
+}
+
+/** The fold compares these, or learns their type from all their values. */
+const isFoldedBySql = ({ role, union, gathers, isIdPart, narrows, hidden }: Property): boolean =>
+  Boolean(role || union || gathers || isIdPart || narrows || hidden);
+
+interface Reading {
+  step: Step;
+  tables: Table[];
+  /** The fields that several of the source's values read. The scanner would parse them for each, as for each type of a router. */
+  shared: Set<string>;
+}
+
+function canPack(property: Property, readings: Reading[]): boolean {
+  const types = new Set<FixedType | undefined>();
+  for (const { step, tables, shared } of readings) {
+    const expr = step.values.get(property.name);
+    if (!expr) continue;
+    const [field] = plainOf(expr, property) ?? [];
+    if (field === undefined) return false;
+    for (const table of tables.filter(({ cells }) => cells.has(field)))
+      types.add(shared.has(field) ? undefined : packedValue(expr, property, table)?.target.type);
+  }
+  return !isFoldedBySql(property) && types.size === 1 && !types.has(undefined);
+}
+
+/** The plan, with a slot for each such property. */
+export function withSlots(plan: LoadPlan, sources: OpenedSource[]): LoadPlan {
+  const readings = sources.map(({ source, tables }) => {
+    const fields = [...source.vertices, ...source.edges].flatMap(({ values }) => fieldsIn([...values.values()]));
+    const repeated = [...groupBy(fields, ({ name }) => name)].filter(([, alike]) => alike.length > 1);
+    return { source, tables, shared: new Set(repeated.map(([name]) => name)) };
+  });
+  const slotted = <Set extends RowSet>(kind: "vertices" | "edges", sets: Set[]): Set[] => {
+    const all = readings.flatMap(({ source, ...rest }) => source[kind].map((step): Reading => ({ step, ...rest })));
+    const bySet = groupBy(all, ({ step }) => step.set);
+    return sets.map((set, index) => {
+      let slot = 0;
+      const own = bySet.get(index) ?? [];
+      return {
+        ...set,
+        properties: set.properties.map((each) => (canPack(each, own) ? { ...each, slot: slot++ } : each)),
+      };
+    });
+  };
+  return { ...plan, vertexSets: slotted("vertices", plan.vertexSets), edgeSets: slotted("edges", plan.edgeSets) };
+}

@@ -1,0 +1,157 @@
+/** Parses a record's stored values straight into a packed row. */
+import type { ParquetColumn } from "../../duckdb/parquet.js";
+import { VectorBuilder } from "../../duckdb/vectorbuilder.js";
+import type { Vector } from "../../duckdb/vectors.js";
+import type { Holdings, Peculiarity } from "../../plan/plan.js";
+import { toBlobs } from "../../staging/packedrows.js";
+import type { RowsFile } from "../../staging/rowsfile.js";
+import { PackWriter } from "../../values/packstream.js";
+import { adviceFor, BAD, type Parser, parserFor, VALUE } from "../../values/parse/parser.js";
+import type { TextFormat } from "../../values/text.js";
+import type { Fields } from "./fields.js";
+
+export interface PackedValue {
+  slot: number;
+  position: number;
+  target: Parameters<typeof parserFor>[0];
+  format: TextFormat;
+  /** A reject's message is this, the text, and what was expected. */
+  subject: string;
+  expected?: string;
+}
+
+/** The packed row that one step makes of each record. */
+export interface RowPlan {
+  /** In the order of their slots. The set may have more slots, which this step or this file does not fill. */
+  values: PackedValue[];
+  slots: number;
+  mostInline: number;
+  file: RowsFile;
+}
+
+/** The columns that DuckDB gets for the row with this number: its BLOB, which slots it fills, and why it is a reject. */
+export function rowColumns(row: number): [packed: ParquetColumn, filled: ParquetColumn, problem: ParquetColumn] {
+  return [
+    { name: `packed${row}`, type: "BLOB" },
+    { name: `filled${row}`, type: "BIGINT" },
+    { name: `problem${row}`, type: "VARCHAR" },
+  ];
+}
+
+const PECULIARITIES: Peculiarity[] = ["named zone", "local time", "nanoseconds", "year before 0", "wide integer"];
+const [NAMED_ZONE, LOCAL_TIME, NANOSECONDS, BEFORE_YEAR_0, WIDE_INTEGER] = [1, 2, 4, 8, 16];
+const DAY_0 = -719_528;
+const SHOWN_CHARACTERS = 80;
+
+/** Notes what is peculiar about the values that it writes, as a bit for each of `PECULIARITIES`. */
+class WatchingWriter extends PackWriter {
+  seen = 0;
+
+  override integer(high: number, low: number): void {
+    if (high !== (low | 0) >> 31) this.seen |= WIDE_INTEGER;
+    super.integer(high, low);
+  }
+
+  override date(epochDay: number): void {
+    if (epochDay < DAY_0) this.seen |= BEFORE_YEAR_0;
+    super.date(epochDay);
+  }
+
+  override dateTime(epochSecond: number, nanosecond: number, offset: number | undefined, zone?: string): void {
+    if (zone) this.seen |= NAMED_ZONE;
+    if (offset === undefined) this.seen |= LOCAL_TIME;
+    if (nanosecond % 1000 !== 0) this.seen |= NANOSECONDS;
+    if (epochSecond + (offset ?? 0) < 86_400 * DAY_0) this.seen |= BEFORE_YEAR_0;
+    super.dateTime(epochSecond, nanosecond, offset, zone);
+  }
+}
+
+function problemOf({ subject, expected, target }: PackedValue, text: string): string {
+  const shown = [...text.slice(0, 2 * SHOWN_CHARACTERS)].slice(0, SHOWN_CHARACTERS).join("");
+  const advice = adviceFor(target.type, text);
+  return `${subject}${JSON.stringify(shown)}, not ${expected}${advice ? `. ${advice}` : ""}`;
+}
+
+/** Each task packs into the memory that the last has left. */
+const spareWriters: WatchingWriter[] = [];
+
+export class RowPacker {
+  private readonly out = spareWriters.pop() ?? new WatchingWriter();
+  /** These are by slot. The position is -1 for a slot that stays empty. */
+  private readonly positions: Int32Array;
+  private readonly parsers: Parser[] = [];
+  private readonly longest: Int32Array;
+  private readonly seen: Uint8Array;
+  private readonly ends: number[] = [];
+  private readonly filled = new VectorBuilder("BIGINT");
+  private readonly problems = new VectorBuilder("VARCHAR");
+
+  constructor(private readonly plan: RowPlan) {
+    this.positions = new Int32Array(plan.slots).fill(-1);
+    [this.longest, this.seen] = [new Int32Array(plan.slots), new Uint8Array(plan.slots)];
+    for (const { slot, position, target, format } of plan.values) {
+      this.positions[slot] = position;
+      this.parsers[slot] = parserFor(target, format) as Parser;
+    }
+  }
+
+  /** For a record that has no values. */
+  skip(problem?: string): void {
+    this.ends.push(this.out.length);
+    this.filled.missing();
+    if (problem === undefined) this.problems.missing();
+    else this.problems.text(Buffer.from(problem), 0, Buffer.byteLength(problem));
+  }
+
+  add({ bytes, starts, ends }: Fields): void {
+    const { out, positions, parsers, longest, seen } = this;
+    const rowStart = out.length;
+    // Two hashes of the slots that are filled. Up to 32 slots, the first is simply a bit for each.
+    let low = 0;
+    let high = 0;
+    let count = 0;
+    for (let slot = 0; slot < positions.length; slot++) {
+      const position = positions[slot] as number;
+      const start = position < 0 ? -1 : (starts[position] as number);
+      const before = out.length;
+      out.seen = 0;
+      const outcome = start < 0 ? undefined : (parsers[slot] as Parser)(bytes, start, ends[position] as number, out);
+      if (outcome === VALUE) {
+        if (out.length - before > (longest[slot] as number)) longest[slot] = out.length - before;
+        (seen[slot] as number) |= out.seen;
+        low = slot < 32 ? low | (1 << slot) : Math.imul(low ^ (low >>> 15) ^ slot, 0x85ebca6b);
+        high = Math.imul(high ^ (high >>> 13) ^ (slot + 1), 0xc2b2ae35);
+        count++;
+      } else if (outcome !== BAD) out.missing();
+      else {
+        out.length = rowStart;
+        const value = this.plan.values.find((each) => each.slot === slot) as PackedValue;
+        this.skip(problemOf(value, bytes.toString("utf8", start, ends[position])));
+        return;
+      }
+    }
+    if (count === 0) out.length = rowStart;
+    this.ends.push(out.length);
+    this.filled.integer(high, low >>> 0);
+    this.problems.missing();
+  }
+
+  /** Adds the long rows to the rows file. Returns the vectors for `rowColumns`, and what each slot has held. */
+  finish(): { vectors: Vector[]; holdings: Holdings[] } {
+    const { out, ends, plan } = this;
+    const blobs = toBlobs(out.drain(), ends, plan.mostInline, plan.file);
+    spareWriters.push(out);
+    const holdings = Array.from(this.longest, (longest, slot) => ({
+      longest,
+      peculiarities: PECULIARITIES.filter((_, bit) => (this.seen[slot] as number) & (1 << bit)),
+    }));
+    return { vectors: [blobs, this.filled.finish(), this.problems.finish()], holdings };
+  }
+}
+
+export function joinHoldings(all: Holdings[]): Holdings {
+  return {
+    longest: all.reduce((most, { longest }) => Math.max(most, longest), 0),
+    peculiarities: PECULIARITIES.filter((each) => all.some(({ peculiarities }) => peculiarities.includes(each))),
+  };
+}
