@@ -6,8 +6,8 @@ import type * as Binding from "@duckdb/node-api";
 import type { DuckDBAppender, DuckDBConnection } from "@duckdb/node-api";
 import { Pool } from "../util/pool.js";
 import { mapAtOnce } from "../util/schedule.js";
-import { readBatch } from "./readbatch.js";
-import type { Batch } from "./vectors.js";
+import { readBatch, readColumn } from "./readbatch.js";
+import type { Batch, Vector } from "./vectors.js";
 
 /** An import would parse each of the package's many files twice, which every command would wait for. */
 const binding: typeof Binding = createRequire(import.meta.url)("@duckdb/node-api");
@@ -159,7 +159,7 @@ export class Duck {
 
   /** A SQL function of one text that is never NULL. It runs on this thread, for many rows at a time. */
   defineTextFunction(name: string, compute: (texts: string[]) => string[]): void {
-    this.define(name, VARCHAR, (input) => compute(input.getColumnValues(0) as string[]));
+    this.define(name, [VARCHAR], true, (input) => compute(input.getColumnValues(0) as string[]));
   }
 
   /** The same for a value that it gets as its bytes. */
@@ -168,21 +168,46 @@ export class Duck {
     type: "BLOB" | "DOUBLE[]",
     compute: (values: Iterable<Uint8Array>) => string[],
   ): void {
-    this.define(name, type === "BLOB" ? BLOB : LIST(DOUBLE), (input) => compute(bytesOf(input.getColumnVector(0))));
+    this.define(name, [type === "BLOB" ? BLOB : LIST(DOUBLE)], true, (input) =>
+      compute(bytesOf(input.getColumnVector(0))),
+    );
+  }
+
+  /**
+   * A SQL function `name(settings, text)` whose result depends on nothing else, so DuckDB may drop a call that is unused,
+   * and allows one inside `try`. The settings must be a constant. A NULL text or an undefined result gives NULL.
+   */
+  definePureFunction(
+    name: string,
+    prepare: (settings: string) => (bytes: Buffer, start: number, end: number) => string | undefined,
+  ): void {
+    this.define(name, [VARCHAR, VARCHAR], false, (input) => {
+      const compute = prepare(input.getColumnVector(0).getItem(0) as string);
+      const { valid, bytes, starts } = readColumn(input.chunk, 1) as Required<Vector>;
+      const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+      return Array.from(valid, (isValid, row) =>
+        isValid ? compute(buffer, starts[row] as number, starts[row + 1] as number) : undefined,
+      );
+    });
   }
 
   appender(table: string): Promise<DuckDBAppender> {
     return this.connection.createAppender(table);
   }
 
-  private define(name: string, type: Binding.DuckDBType, compute: (input: Binding.DuckDBDataChunk) => string[]): void {
+  private define(
+    name: string,
+    parameterTypes: Binding.DuckDBType[],
+    volatile: boolean,
+    compute: (input: Binding.DuckDBDataChunk) => (string | undefined)[],
+  ): void {
     const definition = DuckDBScalarFunction.create({
       name,
-      parameterTypes: [type],
+      parameterTypes,
       returnType: VARCHAR,
-      volatile: true,
+      volatile,
       mainFunction: (_, input, output) => {
-        for (const [row, text] of compute(input).entries()) output.setItem(row, text);
+        for (const [row, text] of compute(input).entries()) output.setItem(row, text ?? null);
         output.flush();
       },
     });

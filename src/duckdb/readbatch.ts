@@ -97,11 +97,15 @@ function readVector(vector: Bindings.Vector, rows: number): Vector {
   throw new Error(`DuckDB's type ${type} cannot be read as a vector.`);
 }
 
+export function readColumn(chunk: Bindings.DataChunk, column: number): Vector {
+  return readVector(native.data_chunk_get_vector(chunk, column), native.data_chunk_get_size(chunk));
+}
+
 /** A copy, which outlasts the chunk. */
 export function readBatch(chunk: Bindings.DataChunk): Batch {
   const [rows, length] = [native.data_chunk_get_size(chunk), native.data_chunk_get_column_count(chunk)];
   return {
     rows,
-    vectors: Array.from({ length }, (_, column) => readVector(native.data_chunk_get_vector(chunk, column), rows)),
+    vectors: Array.from({ length }, (_, column) => readColumn(chunk, column)),
   };
 }

@@ -5,7 +5,8 @@ import { openFile } from "../read/formats/registry.js";
 import { asText, convert } from "../read/mapping/convert.js";
 import { at } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
-import { detectedType, type ValueType } from "../values/types.js";
+import type { ValueType } from "../values/types.js";
+import { detectedType } from "./detect.js";
 import { findNullMarkers, refineTypes } from "./spellings.js";
 
 export interface ColumnProfile {

@@ -1,18 +1,18 @@
 import type { Duck } from "../duckdb/duck.js";
 import { literal } from "../duckdb/sql.js";
-import { DATE_MACROS } from "./dates.js";
 import { tagged } from "./encoding.js";
 import { defineFrameValues } from "./frames.js";
-import { LIST_MACROS } from "./lists.js";
-import { defineRareForms } from "./rareforms.js";
-import { TEXT_MACROS } from "./text.js";
+import { SHORTCUT_MACROS } from "./shortcuts.js";
+import { defineParsers, parseSql } from "./sqlparsers.js";
+import { PLAIN_FORMAT, TEXT_MACROS } from "./text.js";
 import type { FixedType, Scalar } from "./types.js";
 
 /** The types that JSON has of its own. */
 const READERS: Partial<Record<Scalar, (json: string) => string>> = {
   STRING: (json) => `(${json} ->> '$')`,
   INT: (json) => `try_cast(${json}::VARCHAR AS BIGINT)`,
-  FLOAT: (json) => `CASE WHEN json_kind(${json}) = 'FLOAT' OR is_small(${json}) THEN read_float(${json}::VARCHAR) END`,
+  FLOAT: (json) =>
+    `CASE WHEN json_kind(${json}) = 'FLOAT' OR is_small(${json}) THEN ${parseSql(`${json}::VARCHAR`, "FLOAT", PLAIN_FORMAT)} END`,
   BOOL: (json) => `(${json}::VARCHAR = 'true')`,
 };
 const cases = (each: (type: Scalar, read: (json: string) => string) => string): string =>
@@ -62,9 +62,9 @@ CREATE MACRO python_json(j) AS CASE WHEN json_kind(j) = 'LIST'
 
 /** Every SQL function that reading needs. */
 export async function defineReaders(duck: Duck): Promise<void> {
-  defineRareForms(duck);
+  defineParsers(duck);
   defineFrameValues(duck);
-  await duck.run(TEXT_MACROS + DATE_MACROS + LIST_MACROS + JSON_MACROS + PYTHON_MACROS);
+  await duck.run(`${TEXT_MACROS}${SHORTCUT_MACROS}${JSON_MACROS}${PYTHON_MACROS} SET GLOBAL TimeZone = 'UTC'`);
 }
 
 /** JSON pointers for a field: its name as one key, and then as a path with dots. */

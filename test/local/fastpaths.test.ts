@@ -9,6 +9,13 @@ import { readNodes } from "../../src/staging/shards.js";
 import { PackStream } from "../../src/targets/bolt/packstream.js";
 import { range } from "../../src/util/lists.js";
 import { defineReaders } from "../../src/values/macros.js";
+import { parserFor, VALUE } from "../../src/values/parse/parser.js";
+import { splitItems } from "../../src/values/parse/split.js";
+import { TextSink } from "../../src/values/parse/textsink.js";
+import { plainFloats, SHORTCUTS } from "../../src/values/shortcuts.js";
+import { parseSql, splitList } from "../../src/values/sqlparsers.js";
+import { PLAIN_FORMAT } from "../../src/values/text.js";
+import { itemType, sqlType } from "../../src/values/types.js";
 import { folding, shardsOf, single } from "../support/folded.js";
 import { project } from "../support/project.js";
 
@@ -16,40 +23,107 @@ const oneOf = (...values) => fc.constantFrom(...values);
 const joined = (...parts) => fc.tuple(...parts).map((texts) => texts.join(""));
 const twoDigits = (max) => fc.nat(max).map((number) => `${number}`.padStart(2, "0"));
 
-/** How many of the texts `quick` reads, and those that it reads otherwise than `careful` does. */
-function compared(texts, quick, careful) {
-  const settings = { spillDirectory: project().path("spill"), memoryBytes: 1e9, threads: 1 };
-  return Duck.use({ ...settings, signal: new AbortController().signal }, async (duck) => {
+function query(sql) {
+  return Duck.briefly(async (duck) => {
     await defineReaders(duck);
-    const [found] = await duck.rows(
-      `SELECT count(quick) AS read, coalesce(list(x) FILTER (quick::VARCHAR <> coalesce(careful::VARCHAR, '')), []) AS wrong
-       FROM (SELECT x, ${quick} AS quick, ${careful} AS careful FROM unnest([${texts.map(literal)}]) AS texts(x))`,
-    );
-    return found;
+    return duck.rows(sql);
   });
 }
 
-test("the short way to read a time agrees with the general one", async () => {
-  const day = joined(oneOf("2023-", "2024-", "0999-", "0000-"), twoDigits(13), oneOf("-"), twoDigits(32));
-  const time = joined(oneOf("T", " "), twoDigits(24), oneOf(":00:", ":59:", ":60:"), twoDigits(60));
-  const decimals = oneOf("", ".0", ".000", ".5", ".050", ".100", ".123456789", ".1234567890", ".");
-  const zone = oneOf("", "Z", "+00:00", "-00:00", "+00:30", "-05:45", "+17:59", "+18:00", "+18:01", "+02:60");
-  const texts = fc.sample(fc.oneof(day, joined(day, time, decimals, zone)), { seed: 1, numRuns: 6000 });
-  const { read, wrong } = await compared(texts, "read_datetime(x)", "iso_datetime(x)");
-  expect([read > 2000, wrong]).toEqual([true, []]);
+/** How many of the texts the SQL in `quick` reads, and those that it reads otherwise than the parser does. */
+async function compared(texts, quick, target, format) {
+  const parse = parserFor(target, format);
+  const parsed = texts.map((text) => {
+    const [bytes, sink] = [Buffer.from(text), new TextSink()];
+    if (parse(bytes, 0, bytes.length, sink) !== VALUE) return "NULL";
+    return itemType(target.type) ? `[${sink.texts.map(literal)}]` : literal(sink.texts[0]);
+  });
+  const [found] = await query(
+    `SELECT count(quick) AS read, coalesce(list(x) FILTER (quick::VARCHAR <> coalesce(careful::VARCHAR, '')), []) AS wrong
+     FROM (SELECT x, ${quick} AS quick, parsed::${sqlType(target.type)} AS careful
+       FROM (SELECT unnest([${texts.map(literal)}]) AS x, unnest([${parsed}]) AS parsed))`,
+  );
+  return found;
+}
+
+const year = oneOf("2023-", "2024-", "2024-", "1900-", "2000-", "0999-", "0000-");
+const day = joined(year, fc.oneof(joined(twoDigits(13), oneOf("-"), twoDigits(32)), oneOf("02-28", "02-29")));
+const decimals = oneOf("", ".0", ".000", ".5", ".050", ".100", ".123456789", ".1234567890", ".");
+const zone = oneOf(...",Z,+00:00,-00:00,+00:30,-05:45,+17:59,+18:00,+18:01,+02:60,+00,-00,-03,+19".split(","));
+const time = joined(twoDigits(24), oneOf(":00:", ":59:", ":60:"), twoDigits(60), decimals, zone);
+const dateTime = fc.oneof(day, joined(day, oneOf("T", " "), fc.oneof(time, time, oneOf("00:00:00"))));
+const odd = fc.string({ unit: oneOf(..."0019.-+eE_ xnaif(),\n"), maxLength: 5 });
+const whole = fc.oneof(fc.bigInt(-(2n ** 64n), 2n ** 64n), fc.integer({ min: -2000, max: 2000 })).map(String);
+const number = fc.oneof(
+  odd,
+  fc.double().map(String),
+  whole,
+  fc.nat().map(String),
+  joined(whole, oneOf(".0", ",0", ".5", ",25", ".125", ",125", "e2", ".5E+30", "e99")),
+);
+const word = oneOf("true", "false", "True", "FALSE", "t", "f", "1", "0", "yes", " true", "truer", "2");
+const uuid = fc.oneof(
+  fc.uuid(),
+  odd,
+  fc.uuid().map((text) => text.toUpperCase()),
+);
+
+test.each([
+  ...[".", ",", "either"].flatMap((decimalSeparator) =>
+    ["INT", "INT UINT", "FLOAT", "FLOAT FLOAT32"].map((name) => [name, { decimalSeparator }, number, 1000]),
+  ),
+  ["BOOL", {}, word, 2000],
+  ["BOOL ONLY_TRUE", {}, word, 2000],
+  ["STRING UUID", {}, uuid, 2000],
+  ["DATE", {}, dateTime, 1000],
+  ["DATETIME", {}, dateTime, 2000],
+  ["DATETIME ZONED", {}, dateTime, 2000],
+  ["DATETIME ZONED", { timeZone: "UTC" }, dateTime, 2000],
+  ["DATETIME ZONED", { timeZone: "-03:30" }, dateTime, 2000],
+  ["TIME", {}, time, 1000],
+  ["TIME ZONED_TIME", { timeZone: "+02:00" }, time, 1000],
+])("the shortcut for %s agrees with its parser, given %j", async (name, options, text, least) => {
+  const [[type, only], format] = [name.split(" "), { ...PLAIN_FORMAT, ...options }];
+  const texts = fc.sample(text, { seed: 1, numRuns: 6000 });
+  const { read, wrong } = await compared(texts, SHORTCUTS[only ?? type]("x", format), { type, only }, format);
+  expect([read > least, wrong]).toEqual([true, []]);
 });
 
-test("a list of floats that is cast whole agrees with its items", async () => {
-  const odd = fc.string({ unit: oneOf(..."0019.-+eE_ xnaif(),"), maxLength: 5 });
-  const item = fc.oneof(odd, fc.double().map(String), oneOf("1e999", "+-1", "nan(1)", "1_0"));
-  const texts = fc.sample(fc.array(item, { minLength: 1, maxLength: 2 }), { seed: 2, numRuns: 6000 });
-  const careful = "whole_list(list_transform(string_split(x, ';'), lambda item: read_float(item)))";
-  const { read, wrong } = await compared(
-    texts.map((items) => items.join(";")),
-    "plain_floats(x, ';')",
-    careful,
+test.each([
+  [";", "", ";", ""],
+  [" ", "", " ", ""],
+  [";", "[", ",", "]"],
+])(
+  "a list of floats that is cast whole agrees with its parser: %j, %j",
+  async (listDelimiter, open, between, close) => {
+    const item = fc.oneof(odd, fc.double().map(String), oneOf("1e999", "+-1", "nan(1)", "1_0"));
+    const lists = fc.sample(fc.array(item, { minLength: 1, maxLength: 2 }), { seed: 2, numRuns: 6000 });
+    const [texts, format] = [
+      lists.map((items) => open + items.join(between) + close),
+      { ...PLAIN_FORMAT, listDelimiter },
+    ];
+    const { read, wrong } = await compared(texts, plainFloats("x", format), { type: "FLOAT[]" }, format);
+    expect([read > 1000, wrong]).toEqual([true, []]);
+  },
+);
+
+test.each([{}, { escapesItems: true }, { keepsBrackets: true }, { listDelimiter: ",," }])(
+  "a list is split in SQL as by its parser, given %j",
+  async (options) => {
+    const format = { ...PLAIN_FORMAT, ...options };
+    const texts = fc.sample(fc.string({ unit: oneOf(...'aé;;,[]{}"\\ '), maxLength: 6 }), { seed: 5, numRuns: 4000 });
+    const rows = await query(`SELECT ${splitList("x", format)} AS items FROM unnest([${texts.map(literal)}]) AS t(x)`);
+    const wanted = texts.map((text) => splitItems(text, format, false).map((item) => item ?? null));
+    expect(rows.map(({ items }) => items)).toEqual(wanted);
+  },
+);
+
+test("a parser can be called on a constant, and inside try", async () => {
+  const [column, constant] = ["x", "' 7'"].map((text) => parseSql(text, "INT", PLAIN_FORMAT));
+  const rows = await query(
+    `SELECT try(${column} * ${constant}) AS n FROM unnest(['+2', 'x', NULL, ' ${2n ** 62n}']) AS t(x)`,
   );
-  expect([read > 1000, wrong]).toEqual([true, []]);
+  expect(rows.map(({ n }) => n)).toEqual([14, null, null, null]);
 });
 
 const offsetText = (minutes) =>

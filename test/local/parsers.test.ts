@@ -98,6 +98,7 @@ test.each([
   ["FLOAT[]", "1;2;3", BAD, { dimensions: 2 }],
   ["FLOAT[]", "1;nan", ["1", "NaN"]],
   ["FLOAT[]", "1;", BAD],
+  ["FLOAT[]", "1 \n2", ["1", "2"], { listDelimiter: " " }],
   ["FLOAT[]", "1.5", ["1", "5"], { listDelimiter: "." }],
   ["DATETIME[]", "2020-01-01T10:00Z;2020-01-01T10:00", BAD],
   ["TIME[]", "10:00;10:00Z", BAD],

@@ -9,7 +9,7 @@ import { type Cell, loosely, matchColumns, type WantedFields } from "./format.js
 
 /** A source writes numbers and times in its own way, whatever the options say. Only a word such as `infinity` can be missing. */
 function formatFor(type: Scalar, { nullValues, nullTimes = nullValues }: TextFormat): TextFormat {
-  return SCALARS[type].advice ? { ...PLAIN_FORMAT, nullValues: nullTimes } : PLAIN_FORMAT;
+  return SCALARS[type].isTemporal ? { ...PLAIN_FORMAT, nullValues: nullTimes } : PLAIN_FORMAT;
 }
 
 const isLongDecimal = (sqlType: string): boolean => sqlType.startsWith("DECIMAL") && scalarFor(sqlType) === "STRING";

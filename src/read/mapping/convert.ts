@@ -1,7 +1,8 @@
 import { literal } from "../../duckdb/sql.js";
 import type { Target } from "../../plan/expr.js";
 import { tagged } from "../../values/encoding.js";
-import { splitList } from "../../values/lists.js";
+import { plainFloats } from "../../values/shortcuts.js";
+import { adviceSql, parseSql, splitList } from "../../values/sqlparsers.js";
 import { listDelimiterOf, type TextFormat } from "../../values/text.js";
 import type { FixedType, Restriction, Scalar, ValueType } from "../../values/types.js";
 import { itemType, RESTRICTIONS, SCALARS } from "../../values/types.js";
@@ -65,12 +66,12 @@ function toScalar(cell: Cell, type: Scalar, only?: Restriction): Conversion {
     form === "text"
       ? `NOT ${isEmpty}`
       : `CASE WHEN ${asText(cell)} IS NULL THEN ${sql} IS NOT NULL ELSE NOT ${isEmpty} END`;
-  const parsed = parser.parse(text, format);
+  const parsed = parseSql(text, type, format, only);
   return {
     value: format.nullValues.length > 0 ? `CASE WHEN ${isGiven} THEN ${parsed} END` : parsed,
     isGiven,
     expected,
-    advice: SCALARS[type].advice?.(asText(cell)),
+    advice: adviceSql(asText(cell), type),
   };
 }
 
@@ -90,12 +91,9 @@ function toList(cell: Cell, item: Scalar, only?: Restriction): Conversion {
       : "a list without nulls or inner lists";
   const items =
     (!only && item === cell.type && cell.items) ||
-    `list_transform(${texts}, lambda item: ${parser.parse(format.trims ? "stripped(item)" : "item", format)})`;
-  // Most lists of floats can be cast whole, which spares each item its checks.
-  const isPlain = item === "FLOAT" && !only && form === "text" && format.decimalSeparator === "." && delimiter !== "";
-  const floats = `CASE WHEN prefix(${sql}, '[') AND suffix(${sql}, ']') AND ${!format.keepsBrackets}
-    THEN plain_floats(${sql}[2:-2], ',') ELSE plain_floats(${sql}, ${literal(delimiter)}) END`;
-  const value = isPlain ? `coalesce(${floats}, whole_list(${items}))` : `whole_list(${items})`;
+    `list_transform(${texts}, lambda item: ${parseSql(format.trims ? "stripped(item)" : "item", item, format, only)})`;
+  const floats = item === "FLOAT" && !only && form === "text" && plainFloats(sql, format);
+  const value = floats ? `coalesce(${floats}, whole_list(${items}))` : `whole_list(${items})`;
   const expected = `${kind}, each item ${parser.expected(format)}`;
   const advice = form === "text" ? undefined : literal(KEEP_AS_JSON);
   const list = { value, isGiven: `${sql} IS NOT NULL`, expected, advice };

@@ -5,10 +5,10 @@ import { INPUT } from "../../plan/expressions.js";
 import { REASONS } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
 import { quoted } from "../../util/wording.js";
-import { splitList } from "../../values/lists.js";
 import { fieldOf } from "../../values/macros.js";
+import { parseSql, splitList } from "../../values/sqlparsers.js";
 import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
-import { type FixedType, itemType, SCALARS, type Scalar, sqlType } from "../../values/types.js";
+import { type FixedType, itemType, type Scalar, sqlType } from "../../values/types.js";
 import { cellOf } from "../formats/columns.js";
 import type { Cell, Table } from "../formats/format.js";
 import { asJson, asText, convert, convertTo, ownType, writtenJson } from "./convert.js";
@@ -68,7 +68,7 @@ function shown(cell: Cell): string {
 
 function call({ sql, takes, gives }: Builtin, text: string, format: TextFormat): Cell {
   // To Python's `int`, 12e3 is text.
-  const parsed = takes && SCALARS[takes].parse("given", { ...format, plainIntegers: true });
+  const parsed = takes && parseSql("given", takes, { ...format, plainIntegers: true });
   // The lambda names the input once, so that a chain of calls does not multiply it.
   const result = `list_transform([${text}], lambda given: ${parsed ? sql.replace("parsed", () => parsed) : sql})[1]`;
   return gives === "json" ? { form: "json", sql: result, type: "STRING", format } : typedCell(result, gives, format);

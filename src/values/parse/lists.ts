@@ -13,23 +13,22 @@ let floats = new Float64Array(LONGEST_CACHED_VIEW);
 let views: Float64Array[] = new Array(LONGEST_CACHED_VIEW + 1);
 let itemBytes = Buffer.allocUnsafe(1024);
 
-function skipWhitespace(bytes: Buffer, at: number, end: number): number {
-  while (at < end && (bytes[at] === SPACE || ((bytes[at] as number) - 9) >>> 0 <= 4)) at++;
+function skipWhitespace(bytes: Buffer, at: number, end: number, delimiter: number): number {
+  while (at < end && bytes[at] !== delimiter && (bytes[at] === SPACE || ((bytes[at] as number) - 9) >>> 0 <= 4)) at++;
   return at;
 }
 
 /** Fills `floats` and returns their count, or 0 unless all items are finite decimal numbers. */
 function scanFloats(bytes: Buffer, start: number, end: number, delimiter: number): number {
-  const isSpaced = delimiter > SPACE;
   for (let at = start, count = 0; ; at++) {
     if (count === floats.length) {
       const larger = new Float64Array(2 * count);
       larger.set(floats);
       [floats, views] = [larger, new Array(LONGEST_CACHED_VIEW + 1)];
     }
-    at = scanDecimal(bytes, isSpaced ? skipWhitespace(bytes, at, end) : at, end, DOT, floats, count);
+    at = scanDecimal(bytes, skipWhitespace(bytes, at, end, delimiter), end, DOT, floats, count);
     if (at < 0 || !Number.isFinite(floats[count++])) return 0;
-    if (isSpaced) at = skipWhitespace(bytes, at, end);
+    at = skipWhitespace(bytes, at, end, delimiter);
     if (at === end) return count;
     if (bytes[at] !== delimiter) return 0;
   }
@@ -45,6 +44,11 @@ function firstFloats(count: number): Float64Array {
 function delimiterByte(format: TextFormat): number {
   const bytes = Buffer.from(listDelimiterOf(format));
   return bytes.length === 1 ? (bytes[0] as number) : -1;
+}
+
+/** The same, but also -1 for a delimiter that may be part of a number. */
+export function plainFloatDelimiter(format: TextFormat): number {
+  return /[\d.eE+-]/.test(listDelimiterOf(format)) ? -1 : delimiterByte(format);
 }
 
 /** Unlike a scalar's reader, it may have written some items when it gives UNREADABLE. */
@@ -96,8 +100,7 @@ export function listReader(item: Scalar, readItem: Reader, format: TextFormat, d
 /** Reads a list of floats with decimal points in one pass, and leaves what is not plain to `otherwise`. */
 export function floatListReader(otherwise: Reader, format: TextFormat, dimensions?: number): Reader {
   if (format.decimalSeparator !== "." || format.listDelimiter === "") return otherwise;
-  // A delimiter that may be part of a number has to be found first.
-  const delimiter = /[\d.eE+-]/.test(listDelimiterOf(format)) ? -1 : delimiterByte(format);
+  const delimiter = plainFloatDelimiter(format);
   const takesBrackets = !format.keepsBrackets;
   return (bytes, start, end, sink) => {
     const count =

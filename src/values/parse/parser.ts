@@ -1,7 +1,7 @@
 /** The one definition of how text becomes a typed value. */
 import type { ValueSink } from "../sink.js";
 import type { TextFormat } from "../text.js";
-import { type FixedType, itemType, type Restriction, type Scalar } from "../types.js";
+import { type FixedType, itemType, type Restriction, SCALARS, type Scalar } from "../types.js";
 import { floatListReader, listReader } from "./lists.js";
 import { floatReader, integerReader } from "./numbers.js";
 import { equalsBytes, type Reader, stripped, strippedStart, UNREADABLE, WHITESPACE } from "./reader.js";
@@ -42,7 +42,6 @@ const TIME_WORD = new RegExp(
   String.raw`^${WHITESPACE}*([+-]?inf(inity)?|-?epoch|0000-00-00( 00:00:00(\.0+)?Z?)?)${WHITESPACE}*$`,
   "i",
 );
-const TEMPORAL_TYPES: FixedType[] = ["DATE", "DATETIME", "TIME", "DURATION"];
 
 const parseText: Parser = (bytes, start, end, sink) => {
   sink.text(bytes, start, end);
@@ -80,7 +79,7 @@ export function parserFor(
 /** What a reject's message adds for this text, if anything. */
 export function adviceFor(type: FixedType, text: string): string | undefined {
   const bytes = Buffer.from(text);
-  return TEMPORAL_TYPES.includes(type) && TIME_WORD.test(stripped(bytes, 0, bytes.length))
+  return !itemType(type) && SCALARS[type as Scalar].isTemporal && TIME_WORD.test(stripped(bytes, 0, bytes.length))
     ? `To load it as missing, add ${JSON.stringify(text)} to null_value`
     : undefined;
 }
