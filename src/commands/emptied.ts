@@ -48,7 +48,7 @@ async function countStored({ settings, progress }: RunContext, queries: CountQue
 export async function findEmptiedParts(run: RunContext, folded: Folded): Promise<EmptyPart[]> {
   const { plan, settings } = run;
   // A sync finds the ends of edges in the database.
-  const noted = (folded.emptyParts ?? []).filter(({ onlyDangling }) => settings.replace || !onlyDangling);
+  const noted = folded.emptyParts.filter(({ onlyDangling }) => settings.replace || !onlyDangling);
   // In a load of a whole database, the fold notes no empty table, since each would be a notice.
   const tables = plan.sources.flatMap((source, emptyTable) =>
     source.mayBeEmpty && queryIfEmpty(folded, source)

@@ -108,6 +108,6 @@ export async function ensureFold(run: RunContext, { fingerprint, folded }: Found
     folded = await saveFold(run.files, await foldInput(run, fingerprint), run.settings.signal);
   }
   for (const notice of folded.notices) run.progress.notice(notice);
-  for (const { message, onlyDangling } of folded.emptyParts ?? []) if (!onlyDangling) run.progress.notice(message);
+  for (const { message, onlyDangling } of folded.emptyParts) if (!onlyDangling) run.progress.notice(message);
   return folded;
 }

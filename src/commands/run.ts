@@ -57,7 +57,7 @@ async function runIn<T>(
   // Opened only when it is needed, so that a wrong manifest leaves no folder behind.
   const opened = new Map<string, Promise<StagingDirectory>>();
   const open = (path: string): Promise<StagingDirectory> => {
-    if (!opened.has(path)) opened.set(path, StagingDirectory.open(path));
+    if (!opened.has(path)) opened.set(path, StagingDirectory.open(path, run.settings.signal));
     return opened.get(path) as Promise<StagingDirectory>;
   };
   // A dry run must leave an unfinished load's work as it is.

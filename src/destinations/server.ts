@@ -18,7 +18,7 @@ import { scopeOf, WRITES_ANYTHING } from "../targets/lease.js";
 import type { StoredIndex } from "../targets/target.js";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { Diff } from "../write/diff/diff.js";
-import { expectationsOf, headerFor, type LedgerHeader, type LoadLedger, modeOf, wrongCounts } from "../write/header.js";
+import { expectationsOf, headerFor, type LedgerHeader, type LoadLedger, wrongCounts } from "../write/header.js";
 import { refuseKeyless } from "../write/keyless.js";
 import type { Removal } from "../write/removal.js";
 import { beginWriting, Write } from "../write/write.js";
@@ -138,13 +138,13 @@ export class ServerDestination extends ServerReader implements Destination {
 
   /** `mayFill`: no other load can be at work, so an empty database can be counted on to hold only this one's rows. */
   private async chooseMode(mayFill: boolean): Promise<LoadMode> {
-    const { session, ledgerFile, plan } = this.context;
+    const { session, ledgerFile } = this.context;
     const { target } = session.context;
     const identity = await session.checkIdentity();
     const stored = this.hasFold ? await Ledger.read<LedgerHeader>(ledgerFile) : undefined;
     const ledger = stored?.header.identity.some((entry) => identity.includes(entry)) ? stored : undefined;
     const earlier: LoadMode | undefined = ledger && {
-      mode: modeOf(ledger.header, plan.appends),
+      mode: ledger.header.mode,
       state: ledger.finished ? "finished" : "resuming",
     };
     const isEmpty = mayFill && (await target.isEmpty());

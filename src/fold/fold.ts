@@ -9,7 +9,7 @@ import { foldVertices, saveOrigins } from "./vertices.js";
 /** Writes one row per vertex and edge to the fold's files. It knows no target. */
 export async function foldStaged(
   context: FoldContext,
-): Promise<Omit<Folded, "fingerprint" | "bytes" | "onDuplicate" | "notices">> {
+): Promise<Omit<Folded, "fingerprint" | "bytes" | "onDuplicate" | "notices" | "longValues" | "emptyParts">> {
   const { duck, staged, files } = context;
   await duck.run(`COPY (${staged.problems}) TO ${literal(files.problems())} (FORMAT parquet)`);
   await applyDeletions(context);

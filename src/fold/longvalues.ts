@@ -1,6 +1,6 @@
 import { parquet, unionAll } from "../duckdb/sql.js";
 import type { Column } from "../plan/plan.js";
-import { keyOf, type LongValue, type Shape, tablesOf } from "../staging/folded.js";
+import { INDEX_ENTRY_BYTES, keyOf, type LongValue, type Shape, tablesOf } from "../staging/folded.js";
 import type { Overflow } from "../staging/overflow.js";
 import { ROWS_PER_RECORD } from "../staging/staged.js";
 import { unpack } from "../staging/unpacking.js";
@@ -10,10 +10,9 @@ import { itemType, type Scalar, type ValueType } from "../values/types.js";
 import type { FoldContext } from "./context.js";
 
 /**
- * The sizes here were measured on Neo4j 5.26. An entry of a range index holds this many bytes, of which each value
- * takes 3 besides its own if it is a text or a list, and at most 2 otherwise.
+ * The sizes here were measured on Neo4j 5.26. In an entry of a range index, each value
+ * takes 3 bytes besides its own if it is a text or a list, and at most 2 otherwise.
  */
-export const INDEX_ENTRY_BYTES = 8167;
 const FIXED_BYTES: Record<Exclude<Scalar, "STRING">, number> = {
   INT: 8,
   FLOAT: 8,

@@ -8,7 +8,7 @@ import { type Folded, type FoldFiles, tablesOf } from "../staging/folded.js";
 import { BY_NEAR_ENDS, FoldReader } from "../staging/foldreader.js";
 import { mayOverflow } from "../staging/overflow.js";
 import { isPacked, MOST_INLINE_BYTES, PACKED, withoutReferences } from "../staging/packedrows.js";
-import { type Chunk, OVERFLOW, VECTORS } from "../staging/shards.js";
+import { type Chunk, OVERFLOW } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
 import { at, sum } from "../util/lists.js";
 import { mapAtOnce } from "../util/schedule.js";
@@ -67,7 +67,7 @@ export async function shardNodes(context: ShardContext, kind: "vertices" | "phan
   const order = byGroup && folded.nodeGroups.length > folded.vertexSets.length ? "grp, ordinal" : undefined;
   let chunks: Chunk[] = [];
   for (const set of folded.vertexSets.keys()) {
-    const file = `${kind}-${set}${VECTORS}`;
+    const file = `${kind}-${set}.vectors`;
     const table = reader[kind](set);
     const spans = await cutNodes(
       reader.batches(table, ["ordinal", "grp"], order),

@@ -1,15 +1,12 @@
-import { mkdir, readdir, readFile, rm } from "node:fs/promises";
+import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type RunContext, withDuck } from "../run/context.js";
 import { listUnknownPhantoms } from "../staging/accepted.js";
 import { PRIVATE_FOLDER } from "../staging/directory.js";
-import { findDamaged, seal, writeJson } from "../staging/files.js";
-import type { Packing, Sharder, Shards } from "../staging/shards.js";
+import { findDamaged, readDescription, seal, writeDescription } from "../staging/files.js";
+import { type Packing, SHARD_PLAN, type Sharder, type Shards } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
-import { digest } from "../util/digest.js";
 import { cutEdges, linkOverflow, type ShardContext, shardNodes, sortEdges } from "./shard.js";
-
-const PLAN = "shards.json";
 
 /** Makes a fold's shards in a folder of the staging directory. */
 export class FileSharder implements Sharder {
@@ -44,24 +41,19 @@ export class FileSharder implements Sharder {
 
   async save(shards: Shards): Promise<Shards> {
     const { checksums = {} } = shards;
-    const fresh = (await readdir(this.folder)).filter((name) => !name.startsWith(PLAN) && !checksums[name]);
+    const fresh = (await readdir(this.folder)).filter((name) => !name.startsWith(SHARD_PLAN) && !checksums[name]);
     const sealed = {
       ...shards,
       checksums: { ...checksums, ...(await seal(this.folder, fresh, this.run.settings.signal)) },
     };
-    await writeJson(join(this.folder, PLAN), { ...sealed, checksum: digest(JSON.stringify(sealed)) });
+    await writeDescription(join(this.folder, SHARD_PLAN), sealed);
     return sealed;
   }
 
   async load(): Promise<Shards | undefined> {
-    const { checksum, ...shards }: Shards & { checksum?: string } = await readFile(join(this.folder, PLAN), "utf8")
-      .then(JSON.parse)
-      .catch(() => ({}));
-    // Formats 1 and 2 have no checksums.
-    const isWhole = checksum || shards.checksums ? checksum === digest(JSON.stringify(shards)) : Boolean(shards.nodes);
-    return isWhole && !(await findDamaged(this.folder, shards.checksums ?? {}, this.run.settings.signal))
-      ? shards
-      : undefined;
+    const shards = await readDescription<Shards>(join(this.folder, SHARD_PLAN));
+    if (!shards?.nodes) return undefined;
+    return (await findDamaged(this.folder, shards.checksums ?? {}, this.run.settings.signal)) ? undefined : shards;
   }
 
   remove(): Promise<void> {

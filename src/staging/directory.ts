@@ -7,9 +7,10 @@ import { PARTIAL_SUFFIX } from "../util/replace.js";
 import { listed } from "../util/wording.js";
 import { readJson, writeJson } from "./files.js";
 import { lock } from "./lock.js";
+import { migrate } from "./migrate.js";
 
 const FORMAT_VERSION = 4;
-const READABLE_FORMATS: unknown[] = [1, 2, 3, FORMAT_VERSION];
+const READABLE_FORMATS: unknown[] = [2, 3, FORMAT_VERSION];
 const MARKER = "graphfold.json";
 const LOCK = "graphfold.lock";
 
@@ -55,7 +56,7 @@ async function refuseForeignFolder(root: string): Promise<void> {
   refuse(`${root} holds files that graphfold did not make (${listed(foreign, 3)}). Give an empty --staging-dir.`);
 }
 
-/** Returns the directory's id. Earlier formats are read as they are, and then marked to keep an older graphfold out. */
+/** Returns the directory's id. The new version is marked before the migration, to keep an older graphfold out of a half-done one. */
 async function updateMarker(root: string): Promise<string> {
   const path = join(root, MARKER);
   const marker = await readJson<{ formatVersion?: number; id?: string } | null>(path);
@@ -81,7 +82,7 @@ export class StagingDirectory {
     private readonly unlock: () => void,
   ) {}
 
-  static async open(folder: string): Promise<StagingDirectory> {
+  static async open(folder: string, signal: AbortSignal): Promise<StagingDirectory> {
     await mkdir(folder, { recursive: true })
       .then(() => access(folder, constants.R_OK | constants.W_OK))
       .catch((error: NodeJS.ErrnoException) => {
@@ -95,6 +96,7 @@ export class StagingDirectory {
       const staging = new StagingDirectory(root, await updateMarker(root), unlock);
       for (const entry of PRIVATE) await makePrivate(staging.path(entry));
       await staging.emptyFolder("scratch");
+      await migrate(staging, signal);
       return staging;
     } catch (error) {
       unlock();

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, openSync, readSync, statSync, writeSync } from "node:fs";
 import { open, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { digestFile } from "../util/digest.js";
+import { digest, digestFile } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
 import { replaceFile } from "../util/replace.js";
 import { FILES_AT_ONCE, mapAtOnce } from "../util/schedule.js";
@@ -35,6 +35,24 @@ export async function flushFolder(folder: string): Promise<void> {
 
 /** SHA-256 digests by file name. */
 export type Checksums = Record<string, string>;
+
+/** Writes the JSON that describes a folder's files. If it has their checksums, it gets one of itself too. */
+export function writeDescription<T extends { checksums?: Checksums }>(path: string, description: T): Promise<void> {
+  return writeJson(path, { ...description, checksum: description.checksums && digest(JSON.stringify(description)) });
+}
+
+/** Nothing, if it is missing or damaged. One of format 2 has no checksums, so the caller must check its shape. */
+export async function readDescription<T extends { checksums?: Checksums }>(path: string): Promise<T | undefined> {
+  if (!existsSync(path)) return undefined;
+  const text = await readFile(path, "utf8");
+  try {
+    const { checksum, ...description } = JSON.parse(text);
+    const isSealed = checksum || description.checksums;
+    return !isSealed || checksum === digest(JSON.stringify(description)) ? description : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 /** Puts the files on the disk, and returns their checksums. */
 export async function seal(folder: string, names: string[], signal: AbortSignal): Promise<Checksums> {

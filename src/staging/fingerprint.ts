@@ -33,7 +33,7 @@ export async function fingerprintOf(
   };
   for (const file of filesOf(plan)) {
     const [version, known] = [file.remote?.version, earlier[partFor(file)]];
-    // Staging formats 1 and 2 have the version in place of the digest.
+    // A fold of format 2 has the version in place of the digest.
     if (!known || version !== (earlier[VERSION + file.name] ?? known)) continue;
     Object.assign(fingerprint, { [partFor(file)]: known, [VERSION + file.name]: version });
     store.pin(file, known);

@@ -25,6 +25,9 @@ export interface EdgeGroup extends Group {
   type: string;
 }
 
+/** An entry of a range index holds this many bytes, as measured on Neo4j 5.26. */
+export const INDEX_ENTRY_BYTES = 8167;
+
 /** Properties that, in some row of one group, are together too long for an entry of a Neo4j index. */
 export interface LongValue {
   on: "label" | "type";
@@ -75,15 +78,12 @@ export interface Folded extends Layout {
   edgeGroups: EdgeGroup[];
   vertexCount: number;
   phantomCount: number;
-  /** In the order of their ordinals. Since format 3. */
-  phantomsBySet?: number[];
-  /** Since format 3. */
-  longValues?: LongValue[];
-  emptyParts?: EmptyPart[];
-  /** A digest of the groups and of each key's ordinal. A ledger holds for any fold that has the same. Since format 3. */
+  /** In the order of their ordinals. */
+  phantomsBySet: number[];
+  longValues: LongValue[];
+  emptyParts: EmptyPart[];
+  /** A digest of the groups and of each key's ordinal. A ledger holds for any fold that has the same. Only a fold with checksums has it. */
   numbering?: string;
-  /** What formats 1 and 2 have in place of `longValues`. */
-  longestKey?: { set: number; bytes: number };
   /** How many there are, if the input can delete rows, or has rejects under `--sync`. */
   marks?: number;
   /** For a sync, the sets with a rejected record whose key is not known. */

@@ -43,7 +43,7 @@ function floatJson(value: number): string {
  * DuckDB works on 2,048 rows at once, and copies them at each step, so long values would cost time and fill any memory.
  * They wait in the rows file, and the fold holds a stand-in of the same type for each. The marker is random, so no input has it.
  *
- * - A text waits as UTF-8. Its stand-in is `marker:offset:bytes:utf8`. Formats 1 and 2 lack that ending, and have JSON.
+ * - A text waits as UTF-8. Its stand-in is `marker:offset:bytes:utf8`. A fold of format 2 lacks that ending, and has JSON.
  * - A list of floats waits as doubles. Its stand-in has two numbers from the marker, the offset and the bytes.
  */
 export class Overflow {

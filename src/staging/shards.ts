@@ -12,7 +12,7 @@ import { Overflow } from "./overflow.js";
 import { isPacked, PackedCells, PackedRows, slotsOf } from "./packedrows.js";
 
 export const OVERFLOW = "overflow";
-export const VECTORS = ".vectors";
+export const SHARD_PLAN = "shards.json";
 
 /** Some of a chunk's nodes: their ordinals, their groups, and then the vectors for columns of these types. */
 export interface NodeBlock {
@@ -25,8 +25,7 @@ export interface NodeBlock {
 /**
  * A part of a shard file. For nodes, that is a list of `NodeBlock`s, as V8 serializes it. For edges it is whole lines of
  * JSON values, each followed by a comma: the two ordinals, the group, any packed row in hex, the number of other values, and
- * those. In formats 1
- * and 2, nodes are such lines too, and an edge's may end in a list of its ends' keys.
+ * those.
  * All edges of a type between two nodes, one way, are in the same chunk.
  */
 export interface Chunk {
@@ -40,7 +39,7 @@ export interface Chunk {
   beside?: number;
   /** The database held some of its rows before the load. */
   overlaps?: boolean;
-  /** Its long values are stand-ins with this marker. Like packed rows, they refer to the folder's `OVERFLOW` file. */
+  /** Its nodes' long values are stand-ins with this marker. Like packed rows, they refer to the folder's `OVERFLOW` file. */
   marker?: string;
 }
 
@@ -165,16 +164,6 @@ class PackedEdges {
   }
 }
 
-/** Staging format 1 has a list for each line: `[ordinal, group, values]` or `[_, source, target, group, values, keys]`. */
-function cellsOfFormat1(text: string): Json[] {
-  return text.split("\n").flatMap((line) => {
-    const items: Json[] = JSON.parse(line);
-    const place = items.length === 3 ? 2 : 4;
-    const values = items[place] as Json[];
-    return [...items.slice(place === 2 ? 0 : 1, place), values.length, ...values, ...items.slice(place + 1)];
-  });
-}
-
 function overflowOf(folder: string, { marker }: Chunk): Overflow | undefined {
   return marker === undefined ? undefined : new Overflow(join(folder, OVERFLOW), marker);
 }
@@ -182,12 +171,10 @@ function overflowOf(folder: string, { marker }: Chunk): Overflow | undefined {
 /** One flat list parses several times faster than a list for each line. */
 function readCells(folder: string, chunk: Chunk): Json[] {
   const text = readRange(join(folder, chunk.file), chunk.offset, chunk.bytes).toString("utf8", 0, chunk.bytes - 1);
-  const cells: Json[] = text.startsWith("[") ? cellsOfFormat1(text) : JSON.parse(`[${text.slice(0, -1)}]`);
-  const overflow = overflowOf(folder, chunk);
-  return overflow ? cells.map((cell) => overflow.resolve(cell)) : cells;
+  return JSON.parse(`[${text.slice(0, -1)}]`);
 }
 
-function readVectors(folder: string, chunk: Chunk): NodeRow[] {
+export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
   const blocks: NodeBlock[] = deserialize(readRange(join(folder, chunk.file), chunk.offset, chunk.bytes));
   const referents = { path: join(folder, OVERFLOW), overflow: overflowOf(folder, chunk) };
   const rows: NodeRow[] = [];
@@ -200,20 +187,6 @@ function readVectors(folder: string, chunk: Chunk): NodeRow[] {
     );
     for (let place = 0; place < ordinals.length; place++)
       rows.push(new VectorRow(ordinals[place] as number, groups[place] as number, cells, place));
-  }
-  return rows;
-}
-
-export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
-  if (chunk.file.endsWith(VECTORS)) return readVectors(folder, chunk);
-  const [cells, rows] = [readCells(folder, chunk), [] as NodeRow[]];
-  for (let start = 0, end = 0; start < cells.length; start = end) {
-    end = start + 3 + (cells[start + 2] as number);
-    rows.push({
-      ordinal: cells[start] as number,
-      group: cells[start + 1] as number,
-      values: cells.slice(start + 3, end),
-    });
   }
   return rows;
 }
@@ -231,7 +204,6 @@ export function readEdges(folder: string, chunk: Chunk, shape: Shape): EdgeRow[]
       const own = packed.get(set) ?? (packed.set(set, new PackedEdges()).get(set) as PackedEdges);
       rows.push(new PackedEdge(source, target, group, own.cells, own.add(hex), values));
     } else rows.push({ source, target, group, values });
-    if (Array.isArray(cells[end])) end++;
   }
   for (const [set, own] of packed) own.close(columnsOf(at(shape.edgeSets, set)));
   return rows;

@@ -1,15 +1,14 @@
 import { existsSync } from "node:fs";
-import { readdir, readFile, rm } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import type { Duck } from "../duckdb/duck.js";
 import { numbered, parquet, unionAll } from "../duckdb/sql.js";
 import { digest } from "../util/digest.js";
-import { type Checksums, seal, writeJson } from "./files.js";
+import { type Checksums, readDescription, seal, writeDescription } from "./files.js";
 import { type Folded, type FoldFiles, type Shape, tablesOf } from "./folded.js";
 
-/** `fold.json` has the checksums of the fold's other files, and then one of itself. Formats 1 and 2 have neither. */
+/** `fold.json` has the checksums of the fold's other files, unless the fold is of format 2. */
 export interface StoredFold extends Folded {
   checksums?: Checksums;
-  checksum?: string;
 }
 
 const LISTS = ["vertexSets", "edgeSets", "nodeGroups", "edgeGroups", "spans", "notices"] as const;
@@ -20,24 +19,15 @@ async function dataFiles(files: FoldFiles): Promise<string[]> {
 
 export async function saveFold(files: FoldFiles, folded: Folded, signal: AbortSignal): Promise<StoredFold> {
   const sealed = { ...folded, checksums: await seal(files.path(), await dataFiles(files), signal) };
-  await writeJson(files.description(), { ...sealed, checksum: digest(JSON.stringify(sealed)) });
+  await writeDescription(files.description(), sealed);
   return sealed;
 }
 
 /** Returns undefined if `fold.json` is missing or damaged. */
 export async function readFold(files: FoldFiles): Promise<StoredFold | undefined> {
-  if (!existsSync(files.description())) return undefined;
-  const text = await readFile(files.description(), "utf8");
-  try {
-    const { checksum, ...folded }: StoredFold = JSON.parse(text);
-    const isWhole =
-      checksum || folded.checksums
-        ? checksum === digest(JSON.stringify(folded))
-        : folded.fingerprint && folded.records && LISTS.every((list) => Array.isArray(folded[list]));
-    return isWhole ? folded : undefined;
-  } catch {
-    return undefined;
-  }
+  const folded = await readDescription<StoredFold>(files.description());
+  const isWhole = folded?.fingerprint && folded.records && LISTS.every((list) => Array.isArray(folded[list]));
+  return isWhole ? folded : undefined;
 }
 
 /** `fold.json` stays, since it says which input an unfinished load was of. */

@@ -3,11 +3,11 @@ import type { Accepted } from "../staging/accepted.js";
 import type { Ledger } from "../staging/ledger.js";
 import type { CountAnswer, Expectation } from "../targets/counts.js";
 
-/** A ledger's first line. Formats 1 and 2 lack what is optional here. */
+/** A ledger's first line. */
 export interface LedgerHeader {
   /** The database, as `Target.identity` gave it. */
   identity: string[];
-  mode?: Mode;
+  mode: Mode;
   keepsData: boolean;
   accepted: Accepted;
   expected: { tally: Expectation["query"]; count: number }[];
@@ -25,10 +25,6 @@ export function headerFor(
 ): LedgerHeader {
   const stored = expected.map(({ query, count }) => ({ tally: query, count }));
   return { ...rest, mode, keepsData: keepsData(mode), expected: stored };
-}
-
-export function modeOf({ mode, keepsData }: LedgerHeader, appends = false): Mode {
-  return mode ?? (keepsData ? (appends ? "append" : "merge") : "fill");
 }
 
 export function expectationsOf({ expected }: LedgerHeader): Expectation[] {

@@ -46,7 +46,7 @@ export class Removal {
 
   /** The ordinals whose stored nodes go. An edge of the input does not keep a node that a sync's input lacks. */
   goneNodes(): IdSet {
-    const [{ marks, owned }, { vertexCount, phantomsBySet = [] }, gone] = [this.plan, this.pool.folded, new IdSet()];
+    const [{ marks, owned }, { vertexCount, phantomsBySet }, gone] = [this.plan, this.pool.folded, new IdSet()];
     const ofNodes = marks.filter(({ target }) => target === null);
     const spared = new Set(ofNodes.flatMap(({ deletes, source }) => (deletes ? [] : source)));
     let ordinal = vertexCount;

@@ -1,8 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fold } from "../../src/index.js";
-import { readEdges } from "../../src/staging/shards.js";
-import { toBolt } from "../../src/targets/values.js";
 import { single } from "../support/folded.js";
 import { cli, countsOf, failureOf, project } from "../support/project.js";
 
@@ -33,25 +31,16 @@ test("--restart keeps a file that the user added", async () => {
   expect(staged("notes.txt")).toBe("mine");
 });
 
-test("format 1's maps and keyed edges read as format 2's do", () => {
-  const files = {
-    1: '[0,1,2,3,[{"a":["INT",4]}],[["x"],["y"]]]\n[0,5,6,3,[null]]\n',
-    2: '1,2,3,1,["a",["INT",4]],[["x"],["y"]],\n5,6,3,1,null,\n',
-  };
-  const { folder } = project(files);
-  for (const [file, text] of Object.entries(files)) {
-    const rows = readEdges(folder, { file, offset: 0, bytes: text.length });
-    expect(rows.map(({ values, ...row }) => ({ ...row, map: toBolt("MAP", values[0]) }))).toEqual([
-      { source: 1, target: 2, group: 3, map: { a: 4n } },
-      { source: 5, target: 6, group: 3, map: null },
-    ]);
-  }
-});
-
 test("a later format is refused", async () => {
   const { manifest, stagingDir, write } = small();
   write(".staging/graphfold.json", '{"formatVersion": 99, "id": "x"}');
   expect((await failureOf(fold(manifest, { stagingDir }))).message).toMatch(/format 99.*Upgrade/);
+});
+
+test("format 1, which was never released, is refused", async () => {
+  const { manifest, stagingDir, write } = small();
+  write(".staging/graphfold.json", '{"formatVersion": 1, "id": "x"}');
+  expect((await failureOf(fold(manifest, { stagingDir }))).message).toMatch(/has staging format 1, and/);
 });
 
 test.each([

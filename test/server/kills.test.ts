@@ -4,7 +4,6 @@ import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { resetNeo4j } from "../../scripts/neo4j/server.js";
 import { load } from "../../src/index.js";
-import { readEdges, readNodes } from "../../src/staging/shards.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { proxyTo, server, startEachTestEmpty, to } from "../support/neo4j.js";
 import { cli, countsOf, failureOf, start } from "../support/project.js";
@@ -125,36 +124,6 @@ test("a kill while nodes are written and edges are half cut", async () => {
   input.write(".staging/shards/shards.json", JSON.stringify({ ...unsealedPlan(input), edges: [], lacksEdges: true }));
   input.write(".staging/shards/edges.jsonl", "0,1,0,2,");
   expect((await expectResumes(input)).resumed).toBe(true);
-});
-
-test("a load that was begun in staging format 1 resumes", async () => {
-  const input = await halfLoaded();
-  const [folder, plan] = [join(input.stagingDir, "shards"), unsealedPlan(input)];
-  const respell = (chunks, linesOf) =>
-    chunks.map(({ beside: _, ...chunk }) => {
-      const text = linesOf(chunk)
-        .map((line) => `${JSON.stringify(line)}\n`)
-        .join("");
-      input.write(`.staging/shards/old-${chunk.id}`, text);
-      return { ...chunk, file: `old-${chunk.id}`, offset: 0, bytes: text.length };
-    });
-  const nodes = respell(plan.nodes, (chunk) =>
-    readNodes(folder, chunk).map((row) => [row.ordinal, row.group, row.values]),
-  );
-  const edges = respell(plan.edges, (chunk) =>
-    readEdges(folder, chunk, JSON.parse(input.staged("fold/fold.json"))).map((row) => [
-      7,
-      row.source,
-      row.target,
-      row.group,
-      row.values,
-    ]),
-  );
-  input.write(".staging/shards/shards.json", JSON.stringify({ ...plan, nodes, edges }));
-  const marker = JSON.parse(input.staged("graphfold.json"));
-  input.write(".staging/graphfold.json", JSON.stringify({ ...marker, formatVersion: 1 }));
-  expect((await expectResumes(input)).resumed).toBe(true);
-  expect(JSON.parse(input.staged("graphfold.json"))).toEqual(marker);
 });
 
 function unsealedPlan(input) {

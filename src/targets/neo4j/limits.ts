@@ -1,19 +1,11 @@
-import { INDEX_ENTRY_BYTES } from "../../fold/longvalues.js";
-import type { Folded, LongValue } from "../../staging/folded.js";
+import { type Folded, INDEX_ENTRY_BYTES } from "../../staging/folded.js";
 import { refuse } from "../../util/errors.js";
-import { at } from "../../util/lists.js";
 import { figure, listed, quoted } from "../../util/wording.js";
 import { allIndexes, type Index } from "../schema.js";
 
-function longValuesOf({ longValues, longestKey, vertexSets }: Folded): LongValue[] {
-  if (!longestKey || longestKey.bytes < INDEX_ENTRY_BYTES) return longValues ?? [];
-  const { name, label = name, key } = at(vertexSets, longestKey.set);
-  return [{ on: "label", names: [label], properties: key.map((column) => column.name), bytes: longestKey.bytes }];
-}
-
 /** Neo4j would fail in the middle of the load. `indexes` are the range indexes that the database will have. */
 export function checkKeySizes(folded: Folded, indexes: Omit<Index, "unique">[] = allIndexes(folded)): void {
-  for (const { on, names, properties, bytes, place } of longValuesOf(folded)) {
+  for (const { on, names, properties, bytes, place } of folded.longValues) {
     const index = indexes.find(
       (each) => !each.kind && each.on === on && names.includes(each.name) && `${each.properties}` === `${properties}`,
     );

@@ -1,0 +1,162 @@
+/**
+ * Brings what staging formats 2 and 3 stored to today's format. Each step goes by what its file holds, not by the
+ * directory's version, and takes effect with one rename. So after a kill, the next run does the steps that are left.
+ * No step gives a checksum to what had none, since that would vouch for any damage that it already has.
+ */
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { serialize } from "node:v8";
+import { VectorBuilder } from "../duckdb/vectorbuilder.js";
+import { columnsOf, type Layout } from "../plan/plan.js";
+import { at } from "../util/lists.js";
+import { replaceFile } from "../util/replace.js";
+import { epochDayOf } from "../values/canonical.js";
+import type { Json } from "../values/encoding.js";
+import { parseFloatJson } from "../values/sink.js";
+import { itemType, sqlType, type ValueType } from "../values/types.js";
+import type { StagingDirectory } from "./directory.js";
+import { findDamaged, flush, readDescription, readRange, seal, writeDescription } from "./files.js";
+import { FoldFiles, INDEX_ENTRY_BYTES, type LongValue } from "./folded.js";
+import { ledgerFile } from "./ledger.js";
+import { type Chunk, type NodeBlock, SHARD_PLAN, type Shards } from "./shards.js";
+import { readFold, type StoredFold } from "./storedfold.js";
+
+/** Format 2 measured only the longest key. */
+type OldFold = StoredFold & { longestKey?: { set: number; bytes: number } };
+
+/** With `hasKeys`, an edge's line may end in a list of its ends' keys. */
+type OldShards = Shards & { hasKeys?: boolean };
+
+const NODE_LINES = /^(vertices|phantoms)-(\d+)\.jsonl$/;
+const MIGRATED = "migrated";
+
+/** The directory must be locked. What is damaged is left for its reader to report. */
+export async function migrate(staging: StagingDirectory, signal: AbortSignal): Promise<void> {
+  await migrateLedger(staging.path("ledger"));
+  const files = new FoldFiles(staging);
+  const folded = await readFold(files);
+  // Shards are never used without their fold.
+  if (!folded) return;
+  await migrateFold(files, folded);
+  await migrateShards(staging.path("shards"), folded, signal);
+}
+
+/** Format 2's header says only whether the load keeps data. An IMPORT's becomes a merge too, since its plan is what makes it append. */
+async function migrateLedger(path: string): Promise<void> {
+  const bytes = await ledgerFile(path).read();
+  const end = bytes.indexOf("\n");
+  let first: { terms?: { mode?: string; keepsData?: boolean } } | null;
+  try {
+    first = JSON.parse(bytes.toString("utf8", 0, Math.max(0, end)));
+  } catch {
+    return;
+  }
+  if (!first?.terms || first.terms.mode) return;
+  first.terms.mode = first.terms.keepsData ? "merge" : "fill";
+  await replaceFile(path, [JSON.stringify(first), bytes.subarray(end)]);
+}
+
+function longValuesOf({ longestKey, vertexSets }: OldFold): LongValue[] {
+  if (!longestKey || longestKey.bytes < INDEX_ENTRY_BYTES) return [];
+  const { name, label = name, key } = at(vertexSets, longestKey.set);
+  return [{ on: "label", names: [label], properties: key.map((column) => column.name), bytes: longestKey.bytes }];
+}
+
+async function migrateFold(files: FoldFiles, old: OldFold): Promise<void> {
+  // Only a sync reads `phantomsBySet`, to delete, and it never goes by an earlier release's fold.
+  const added = { phantomsBySet: [], emptyParts: [], longValues: longValuesOf(old) };
+  if (Object.keys(added).every((field) => field in old)) return;
+  await writeDescription(files.description(), { ...added, ...old, longestKey: undefined });
+}
+
+/** A chunk keeps its id and its rows, so the ledger still holds. All that change move to one new file. */
+async function migrateShards(folder: string, layout: Layout, signal: AbortSignal): Promise<void> {
+  const plan = join(folder, SHARD_PLAN);
+  const { hasKeys, ...shards } = (await readDescription<OldShards>(plan)) ?? ({} as OldShards);
+  const nodes = [shards.nodes ?? [], shards.phantoms ?? []].flat().filter(({ file }) => NODE_LINES.test(file));
+  const chunks = [...nodes, ...((hasKeys && shards.edges) || [])];
+  if (chunks.length === 0 || (await findDamaged(folder, shards.checksums ?? {}, signal))) return;
+  const oldFiles = new Set(chunks.map(({ file }) => file));
+  function* moved(): Generator<Buffer> {
+    let offset = 0;
+    for (const chunk of chunks) {
+      signal.throwIfAborted();
+      const lines = readLines(folder, chunk);
+      const bytes = NODE_LINES.test(chunk.file) ? asVectors(lines, typesIn(chunk.file, layout)) : withoutKeys(lines);
+      Object.assign(chunk, { file: MIGRATED, offset, bytes: bytes.length });
+      offset += bytes.length;
+      yield bytes;
+    }
+  }
+  try {
+    await writeFile(join(folder, MIGRATED), moved(), { flush: true });
+  } catch (error) {
+    signal.throwIfAborted();
+    const { syscall, code } = error as NodeJS.ErrnoException;
+    if (syscall && code !== "ENOENT") throw error;
+    // The lines are gone or do not parse. Without their plan, the shards count as lost, like any that are damaged.
+    return rm(plan);
+  }
+  if (shards.checksums) {
+    for (const file of oldFiles) delete shards.checksums[file];
+    Object.assign(shards.checksums, await seal(folder, [MIGRATED], signal));
+  }
+  await writeDescription(plan, shards);
+  // The new plan must be on the disk before the old one's files go.
+  await flush(folder);
+  for (const file of oldFiles) await rm(join(folder, file));
+}
+
+/** Each value of a line is followed by a comma. */
+function readLines(folder: string, { file, offset, bytes }: Chunk): Json[][] {
+  const lines = readRange(join(folder, file), offset, bytes).toString("utf8", 0, bytes - 1);
+  return lines.split("\n").map((line) => JSON.parse(`[${line.slice(0, -1)}]`));
+}
+
+function typesIn(file: string, { vertexSets }: Layout): ValueType[] {
+  const [, kind, index] = NODE_LINES.exec(file) ?? [];
+  const set = at(vertexSets, Number(index));
+  return (kind === "phantoms" ? set.key : columnsOf(set)).map(({ type }) => type);
+}
+
+/** `JSON.stringify` would drop the sign of -0. */
+function jsonText(value: Json): string {
+  if (Array.isArray(value)) return `[${value.map(jsonText)}]`;
+  return Object.is(value, -0) ? "-0.0" : JSON.stringify(value);
+}
+
+/** An edge's line has its ends, its group, the number of its values, and those. */
+function withoutKeys(lines: Json[][]): Buffer {
+  const kept = lines.map((cells) => (typeof cells[3] === "number" ? cells.slice(0, 4 + cells[3]) : cells));
+  return Buffer.from(kept.map((cells) => `${cells.map(jsonText)},\n`).join(""));
+}
+
+/** A node's line has its ordinal, its group, the number of its values, and those. */
+function asVectors(lines: Json[][], types: ValueType[]): Buffer {
+  const valid = new Uint8Array(lines.length).fill(1);
+  const integers = [0, 1].map((place) => Int32Array.from(lines, (cells) => at(cells, place) as number));
+  const columns = types.map((type, index) => {
+    const builder = new VectorBuilder(sqlType(type));
+    for (const cells of lines) append(builder, type, cells[3 + index] as Json);
+    return builder.finish();
+  });
+  const vectors = [...integers.map(({ buffer }) => ({ valid, bytes: new Uint8Array(buffer) })), ...columns];
+  return serialize([{ types, vectors }] satisfies NodeBlock[]);
+}
+
+function append(builder: VectorBuilder, type: ValueType, value: Json): void {
+  if (value === null) builder.missing();
+  else if (builder.items) {
+    builder.list((value as Json[]).length);
+    for (const item of value as Json[]) append(builder.items, itemType(type) as ValueType, item);
+  } else if (type === "INT") {
+    const integer = BigInt(value as number | string);
+    builder.integer(Number(integer >> 32n), Number(BigInt.asUintN(32, integer)));
+  } else if (type === "FLOAT") builder.float(parseFloatJson(value));
+  else if (type === "BOOL") builder.boolean(value as boolean);
+  else if (type === "DATE") builder.date(epochDayOf(value as string));
+  else {
+    const text = Buffer.from(type === "ANY" || type === "MAP" ? jsonText(value) : (value as string));
+    builder.text(text, 0, text.length);
+  }
+}
