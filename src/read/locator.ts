@@ -8,7 +8,7 @@ import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
 import { GraphfoldError } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { Progress } from "../util/progress.js";
-import { type SourceLine, type SourceLines, splitLines } from "./decode.js";
+import { type SourceLines, splitLines } from "./decode.js";
 import { openTable } from "./formats/registry.js";
 
 /** A line of RDF that is not UTF-8 is a reject, which must be shown. */
@@ -16,6 +16,10 @@ async function* readLeniently(file: InputFile): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   for await (const bytes of readBytes(file)) yield decoder.decode(bytes, { stream: true });
   yield decoder.decode();
+}
+
+function stopAsChanged(file: InputFile): never {
+  throw new GraphfoldError("stopped", `${file.name} changed while it was read. Run again.`);
 }
 
 /** Reads a file again only when a record of it is asked for, so clean input never pays for line numbers. */
@@ -41,21 +45,22 @@ export class InputLocator implements Locator {
     while (record >= open.firstRecord + open.batch.length) {
       this.duck.settings.signal.throwIfAborted();
       const next = await open.batches.next();
-      if (next.done) throw new GraphfoldError("stopped", `${file.name} changed while it was read. Run again.`);
+      if (next.done) stopAsChanged(file);
       open.firstRecord += open.batch.length;
       open.batch = next.value;
     }
-    return { file: file.name, ...(open.batch.at(record - open.firstRecord) as SourceLine) };
+    return { file: file.name, ...(open.batch.at(record - open.firstRecord) ?? stopAsChanged(file)) };
   }
 
   async close(): Promise<void> {
     await this.open?.batches.return(undefined);
   }
 
-  private async *read(file: TopicFile, { source }: FileSpan): AsyncGenerator<SourceLines> {
+  private async *read(file: TopicFile, { source, blocks }: FileSpan): AsyncGenerator<SourceLines> {
     await this.store.fetch([file]);
     if (graphFilesOf(this.plan)) return yield* splitLines(file, readLeniently(file));
-    const records = (await openTable(this.duck, file, at(this.plan.sources, source), new Progress()))?.records() ?? [];
+    const records =
+      (await openTable(this.duck, file, at(this.plan.sources, source), new Progress()))?.records(blocks) ?? [];
     yield* file.origins ? withOrigins(records, file.origins.topic, file.origins.path) : records;
   }
 }

@@ -131,9 +131,10 @@ export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, pro
   let firstRecord = 0;
   for (const [source, counts] of recordCounts.entries()) {
     at(sources, source).firstRecord = firstRecord;
+    const blocks = new Map(at(sources, source).inputs.flatMap(({ table }) => [...(table.blocks ?? [])]));
     for (const [file, records] of counts.entries()) {
       checkWhole(at(at(plan.sources, source).files, file), records);
-      spans.push({ source, file, firstRecord, records });
+      spans.push({ source, file, firstRecord, records, blocks: blocks.get(at(at(plan.sources, source).files, file)) });
       firstRecord += records;
     }
     await noteChecks(duck, at(sources, source).mapping, progress);

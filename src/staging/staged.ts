@@ -40,6 +40,17 @@ export interface StagedVertexSet extends StagedSet {
   isFolded?: boolean;
 }
 
+/** A block of a delimited file, and where the scan stood at its end. */
+export interface ScannedBlock {
+  bytes: number;
+  records: number;
+  /** The line of the next record, and how much of that record's text lies before the next block. */
+  line: number;
+  tailBytes: number;
+  /** Titles and headers that were still to come. */
+  toSkip: number;
+}
+
 /** Records are numbered through all files, in the plan's order. */
 export interface FileSpan {
   source: number;
@@ -48,6 +59,8 @@ export interface FileSpan {
   records: number;
   /** Where records are lines: its triples, or its nodes and edges. */
   triples?: number;
+  /** For a delimited file of several blocks. With them, finding a record takes only its own block. */
+  blocks?: ScannedBlock[];
 }
 
 export interface RecordCounts {

@@ -3,6 +3,7 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { Duck } from "../../src/duckdb/duck.js";
 import { seededRandom } from "../../src/generate/random.js";
+import { fold } from "../../src/index.js";
 import { PLAIN_TEXT } from "../../src/plan/plan.js";
 import { stopAt } from "../../src/read/decode.js";
 import { dialectOf, isBlank, readRecords, UNCLOSED_QUOTE } from "../../src/read/formats/csvrecords.js";
@@ -13,6 +14,7 @@ import { sourceLinesOf } from "../../src/read/scan/sourcelines.js";
 import { scan } from "../../src/read/scan/task.js";
 import { range } from "../../src/util/lists.js";
 import { counted } from "../../src/util/wording.js";
+import { single } from "../support/folded.js";
 import { project } from "../support/project.js";
 
 /** csv-parse reads the whole file, and the rules take one record after another. */
@@ -79,19 +81,33 @@ async function expected(job) {
   }
 }
 
+async function placesIn(file, { rules, skipped }, blocks, blockBytes) {
+  const places = [];
+  for await (const lines of sourceLinesOf(file, rules.dialect, skipped, blocks, blockBytes))
+    places.push(...range(lines.length).map((index) => lines.at(index)));
+  return places;
+}
+
 async function scanned(duck, job, blockBytes) {
   const [notices, places] = [[], []];
   try {
     const notice = (message) => notices.push(message);
-    const found = await withScanned(duck, { ...job, blockBytes, notice }, async ({ counts, outputs }) => {
-      // As JSON, since DuckDB's client drops a byte order mark at the start of a text.
-      const query = `SELECT to_json(r) AS row FROM read_parquet([${outputs.map(({ path }) => `'${path}'`)}]) r`;
-      const rows = outputs.length > 0 ? await duck.rows(query) : [];
-      return { counts, rows: rows.map(({ row }) => Object.values(JSON.parse(row))) };
-    });
-    for (const file of job.files) {
-      for await (const lines of sourceLinesOf(file, job.rules.dialect, job.skipped, blockBytes))
-        places.push(...range(lines.length).map((index) => lines.at(index)));
+    const { blocks, ...found } = await withScanned(
+      duck,
+      { ...job, blockBytes, notice },
+      async ({ counts, blocks, outputs }) => {
+        // As JSON, since DuckDB's client drops a byte order mark at the start of a text.
+        const query = `SELECT to_json(r) AS row FROM read_parquet([${outputs.map(({ path }) => `'${path}'`)}]) r`;
+        const rows = outputs.length > 0 ? await duck.rows(query) : [];
+        return { counts, blocks, rows: rows.map(({ row }) => Object.values(JSON.parse(row))) };
+      },
+    );
+    for (const [index, file] of job.files.entries()) {
+      const own = await placesIn(file, job, blocks[index], blockBytes);
+      // A stored fold may have no index, or one of other blocks.
+      if (blockBytes > 12) expect(await placesIn(file, job, blocks[index], blockBytes + 3)).toEqual(own);
+      else if (blockBytes) expect(await placesIn(file, job, undefined, blockBytes)).toEqual(own);
+      places.push(...own);
     }
     return { ...found, places, notices };
   } catch ({ message }) {
@@ -151,7 +167,22 @@ function randomJob(seed, jobOf) {
     options.delimiter === "whitespace" ? pick(" ", "\t", " \t ") : (maybe(options.delimiter[0]) ?? options.delimiter);
   const lineEnd = () => maybe(pick("\r\n", "\r")) ?? "\n";
   const some = (make) => range(below(4)).map(make).join("");
-  const word = () => pick("a", "1", "23", "é", "NA", "x", "\u00A0", " ", "\u3000", "語", "Total", "#");
+  const word = () =>
+    pick(
+      "a",
+      "1",
+      "23",
+      "é",
+      "NA",
+      "x",
+      "\u00A0",
+      " ",
+      "\u3000",
+      "語",
+      "Total",
+      "#",
+      maybe("\\") ?? maybe("b".repeat(70)) ?? "b",
+    );
   const inner = () => pick(word(), word(), between(), lineEnd(), (options.escape ?? quote) + quote, `\n4${between()}y`);
   const stray = () => pick(quote, quote + quote, ` ${quote}`, "\\", "\0", "\uFEFF", between(), lineEnd());
   const field = () => {
@@ -248,4 +279,23 @@ test("a block that starts inside quoted prose is scanned only once", async () =>
     expect(await scanned(duck, job, 211)).toEqual(await expected(job));
     expect(starts).toEqual([...new Set(starts)]);
   });
+});
+
+test("a large file that a thread decodes gives its rows, and its failure", async () => {
+  await withScanner(2, async (duck, jobOf) => {
+    const rows = range(4500).map((id) => `${id},"é\n${"x".repeat(1000)}"\n`);
+    const text = Buffer.from(`\uFEFFa,b\n${rows.join("")}`, "utf16le");
+    const job = jobOf([text, Buffer.from("a,b\n1,2\n", "utf16le")], { encoding: "utf-16le" });
+    expect(await scanned(duck, job)).toEqual(await expected(job));
+    const { message } = await scanned(duck, jobOf([text.subarray(0, -1)], { encoding: "utf-16le" }));
+    expect(message).toMatch(/^0.csv:9001: this is not utf-16le text/);
+  });
+});
+
+test("rejects in the later blocks of a file have their lines", async () => {
+  const rows = range(9000).map((id) => `${id},"a\n${"x".repeat(1000)}"${id % 4400 === 99 ? ",more" : ""}\n`);
+  const { manifest, stagingDir, rejects, staged } = project({ "rows.csv": `id,t\n${rows.join("")}` }, single(["id"]));
+  await fold(manifest, { stagingDir, maxRejects: 3 });
+  expect(rejects().map(({ line }) => Number(line))).toEqual([200, 9000, 17800]);
+  expect(JSON.parse(staged("fold/fold.json")).spans[0].blocks).toHaveLength(3);
 });

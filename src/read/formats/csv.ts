@@ -1,6 +1,7 @@
 import type { Duck } from "../../duckdb/duck.js";
 import { parquet } from "../../duckdb/sql.js";
 import type { Holdings, InputFile } from "../../plan/plan.js";
+import type { ScannedBlock } from "../../staging/staged.js";
 import { at, range } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { quoted } from "../../util/wording.js";
@@ -25,6 +26,7 @@ function recordsIn(outputs: OutputSummary[], plan: OutputPlan): string {
 /** Delimited text, which the scanner reads on threads. */
 class CsvTable implements Table {
   readonly cells = new Map<string, Cell>();
+  readonly blocks = new Map<InputFile, ScannedBlock[]>();
   readonly layoutKey: string;
   holdings: Holdings[][] = [];
   private readonly rules: CsvRules;
@@ -73,17 +75,22 @@ class CsvTable implements Table {
   insertAll(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[]> {
     const { rules, output, layout } = this;
     const notice = (message: string): void => this.progress.notice(message);
-    return withScanned(duck, { files, rules, output, skipped: layout.skipped, notice }, async ({ counts, outputs }) => {
-      await duck.run(statement(recordsIn(outputs, output)));
-      this.holdings = (output.rows ?? []).map(({ slots }, row) =>
-        range(slots).map((slot) => joinHoldings(outputs.map(({ holdings }) => at(at(holdings, row), slot)))),
-      );
-      return counts;
-    });
+    return withScanned(
+      duck,
+      { files, rules, output, skipped: layout.skipped, notice },
+      async ({ counts, blocks, outputs }) => {
+        await duck.run(statement(recordsIn(outputs, output)));
+        this.holdings = (output.rows ?? []).map(({ slots }, row) =>
+          range(slots).map((slot) => joinHoldings(outputs.map(({ holdings }) => at(at(holdings, row), slot)))),
+        );
+        for (const [index, own] of blocks.entries()) if (own.length > 1) this.blocks.set(at(files, index), own);
+        return counts;
+      },
+    );
   }
 
-  records(): AsyncIterable<SourceLines> {
-    return sourceLinesOf(this.file, this.rules.dialect, this.layout.skipped);
+  records(blocks?: ScannedBlock[]): AsyncIterable<SourceLines> {
+    return sourceLinesOf(this.file, this.rules.dialect, this.layout.skipped, blocks);
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Duck } from "../../duckdb/duck.js";
 import type { Expr, Test } from "../../plan/expr.js";
 import type { Holdings, InputFile, ReadOptions } from "../../plan/plan.js";
+import type { ScannedBlock } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
 import type { Progress } from "../../util/progress.js";
 import { listed, quoted, suggestion } from "../../util/wording.js";
@@ -56,7 +57,9 @@ export interface Table {
   layoutKey?: string;
   /** Inserts files with this one's `layoutKey` in one statement, and counts each. Gives nothing if it inserted none. */
   insertAll?(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[] | undefined>;
-  records(): AsyncIterable<SourceLines>;
+  /** What its inserts found in each file of several blocks, which makes `records` quicker. */
+  blocks?: Map<InputFile, ScannedBlock[]>;
+  records(blocks?: ScannedBlock[]): AsyncIterable<SourceLines>;
   /** From now on the query has these rows' `rowColumns`, and of the cells only those of these fields. */
   pack?(rows: RowPlan[], fields: string[]): void;
   /** By row and slot, what has been packed. */

@@ -96,6 +96,12 @@ async function* readAsUtf8(file: InputFile): AsyncGenerator<Buffer> {
   for await (const text of readText(file)) yield Buffer.from(text);
 }
 
+/** Whether `blocksOf` keeps its own thread busy. Node inflates gzip and zip in the background. */
+export function takesThreadToDecode(file: InputFile): boolean {
+  const { encoding } = new TextDecoder(file.options.encoding);
+  return ["zstd", "bzip2"].includes(compressionOf(file)) || DECODED_IN_ORDER.test(encoding);
+}
+
 /** Each block but the last has at least `blockBytes`. There is always one. */
 export async function* blocksOf(file: InputFile, blockBytes = BLOCK_BYTES): AsyncGenerator<Block> {
   const { encoding } = new TextDecoder(file.options.encoding);

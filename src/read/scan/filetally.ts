@@ -1,8 +1,10 @@
 import type { InputFile } from "../../plan/plan.js";
+import type { ScannedBlock } from "../../staging/staged.js";
 import { counted } from "../../util/wording.js";
 import { stopAt } from "../decode.js";
 import type { Dialect } from "../formats/csvrecords.js";
 import { swallowedRows } from "../formats/csvsigns.js";
+import type { Block } from "./blocks.js";
 import type { PartResult } from "./task.js";
 
 /** Adds up the scans of one file in order. Only here do their findings get true lines, and become notices and errors. */
@@ -11,6 +13,8 @@ export class FileTally {
   /** What the scans so far have left over for the next one. */
   tail: Uint8Array = new Uint8Array();
   short?: { count: number; line: number };
+  readonly blocks: ScannedBlock[] = [];
+  private recordsInBlocks = 0;
   private line = 1;
   private hasSwallowed = false;
 
@@ -21,7 +25,7 @@ export class FileTally {
     private readonly notice: (message: string) => void,
   ) {}
 
-  add({ records, lines, tail, toSkip, short, swallowsAt, totalAt, stop }: PartResult, endsFile: boolean): void {
+  add({ records, lines, tail, toSkip, short, swallowsAt, totalAt, stop }: PartResult): void {
     const { file, line } = this;
     if (swallowsAt !== undefined && !this.hasSwallowed) {
       this.hasSwallowed = true;
@@ -35,6 +39,14 @@ export class FileTally {
     this.line += lines;
     this.tail = tail;
     this.toSkip = toSkip;
+  }
+
+  /** Call it once the block's scans have been added. */
+  endBlock({ content, endsFile }: Block): void {
+    const { file, records, line, tail, toSkip } = this;
+    const own = records - this.recordsInBlocks;
+    this.blocks.push({ bytes: content.length, records: own, line, tailBytes: tail.length, toSkip });
+    this.recordsInBlocks = records;
     if (endsFile && this.short) {
       this.notice(
         `${file.name}: ${counted(this.short.count, "record")} had fewer fields than the header, first on line ` +

@@ -4,9 +4,11 @@ import { rm } from "node:fs/promises";
 import type { Duck } from "../../duckdb/duck.js";
 import type { InputFile } from "../../plan/plan.js";
 import { compressionOf } from "../../sources/bytes.js";
+import type { ScannedBlock } from "../../staging/staged.js";
 import { at, sum } from "../../util/lists.js";
+import { Pool } from "../../util/pool.js";
 import type { CsvRules } from "../formats/csvrules.js";
-import { BLOCK_BYTES, type Block, blocksOf } from "./blocks.js";
+import { BLOCK_BYTES, type Block, blocksOf, takesThreadToDecode } from "./blocks.js";
 import { FileTally } from "./filetally.js";
 import type { OutputPlan, OutputSummary } from "./output.js";
 import { type Part, type ScanResult, scan } from "./task.js";
@@ -14,6 +16,8 @@ import { type Part, type ScanResult, scan } from "./task.js";
 /** So that a thread has its next block while the main thread checks the last. */
 const TASKS_PER_THREAD = 2;
 const USUAL_COMPRESSION = 4;
+/** Of a whole job. A smaller one is decoded in less time than a thread takes to start. */
+const BYTES_WORTH_A_DECODER = 8e6;
 const NOTHING = new Uint8Array();
 
 export interface ScanJob {
@@ -29,6 +33,7 @@ export interface ScanJob {
 export interface Scanned {
   /** The records of each file. */
   counts: number[];
+  blocks: ScannedBlock[][];
   /** In the order of their records. None is empty. */
   outputs: OutputSummary[];
 }
@@ -44,6 +49,8 @@ type Work = { parts: FilePart[] } | { failure: unknown };
 class Scan {
   private readonly tallies: FileTally[];
   private readonly bytes: number;
+  /** One thread, which keeps the state of the stream that it decodes. */
+  private readonly decoder: Pool;
   private readonly outputs: OutputSummary[] = [];
   private readonly started: { path: string; ended: Promise<unknown> }[] = [];
 
@@ -56,6 +63,7 @@ class Scan {
     this.bytes = sum(
       files.map((file) => statSync(file.path).size * (compressionOf(file) === "none" ? 1 : USUAL_COMPRESSION)),
     );
+    this.decoder = new Pool("decode", 1, duck.settings.signal);
   }
 
   async run(): Promise<Scanned> {
@@ -69,12 +77,26 @@ class Scan {
       if (checks.length > TASKS_PER_THREAD * this.duck.pool.size) await checks.shift()?.();
     }
     for (const check of checks) await check();
-    return { counts: this.tallies.map(({ records }) => records), outputs: this.outputs };
+    return {
+      counts: this.tallies.map(({ records }) => records),
+      blocks: this.tallies.map(({ blocks }) => blocks),
+      outputs: this.outputs.filter(({ rows }) => rows > 0),
+    };
   }
 
-  /** A task that is still running would write its file after the removal. */
-  async removeFiles(): Promise<void> {
+  async close(): Promise<void> {
+    await this.decoder.close();
+    // A task that is still running would write its file after the removal.
     await Promise.all(this.started.map(({ path, ended }) => ended.then(() => rm(path, { force: true }))));
+  }
+
+  private async *blocksOf(file: InputFile, blockBytes: number): AsyncGenerator<Block> {
+    if (this.bytes < BYTES_WORTH_A_DECODER || !takesThreadToDecode(file)) return yield* blocksOf(file, blockBytes);
+    await this.decoder.call("open", { file, blockBytes });
+    for (let block: Block | undefined; !block?.endsFile; ) {
+      block = await this.decoder.call<Block>("next", undefined);
+      yield block;
+    }
   }
 
   /** Only whole files share a task, since the output of a wrong guess is dropped whole. */
@@ -89,7 +111,7 @@ class Scan {
     try {
       for (const tally of this.tallies) {
         let isFirst = true;
-        for await (const block of blocksOf(tally.file, blockBytes)) {
+        for await (const block of this.blocksOf(tally.file, blockBytes)) {
           const part: Part = isFirst ? { block, before: NOTHING, toSkip: skipped } : { block, toSkip: 0 };
           if (isFirst && block.endsFile) {
             small.push({ tally, part });
@@ -127,14 +149,20 @@ class Scan {
       const scanned = head.length > 0 ? await this.start([seam]) : undefined;
       const found = scanned?.parts[0];
       isRight = found?.tail.length === 0 && !found.stop && !(isCutShort && found.short);
-      if (isRight && scanned) this.keep([{ tally, part: seam }], scanned);
+      if (isRight && scanned) {
+        tally.add(at(scanned.parts, 0));
+        this.outputs.push(scanned.output);
+      }
     }
     this.keep(parts, isRight ? result : await this.start([{ ...known, block: part.block }]));
   }
 
   private keep(parts: FilePart[], result: ScanResult): void {
-    for (const [index, { tally, part }] of parts.entries()) tally.add(at(result.parts, index), part.block.endsFile);
-    if (result.output.rows > 0) this.outputs.push(result.output);
+    for (const [index, { tally, part }] of parts.entries()) {
+      tally.add(at(result.parts, index));
+      tally.endBlock(part.block);
+    }
+    this.outputs.push(result.output);
   }
 }
 
@@ -144,6 +172,6 @@ export async function withScanned<T>(duck: Duck, job: ScanJob, use: (scanned: Sc
   try {
     return await use(await scanning.run());
   } finally {
-    await scanning.removeFiles();
+    await scanning.close();
   }
 }

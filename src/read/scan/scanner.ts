@@ -125,6 +125,8 @@ export class Scanner {
     if (count < width && (isOpen || hasAt(text, start, COMMENT_START))) return false;
     if (count > width && isSpaced(rules.dialect.delimiter)) return false;
     const problem = count === width ? undefined : widthProblem(count, rules);
+    // A reject keeps the fields as csv-parse has them, which differ where an escape is text.
+    if (problem && rules.dialect.escape !== rules.dialect.quote) return false;
     const length = this.pointAtValues(problem !== undefined);
     if (length === 0 && count <= width) {
       fields.starts.fill(-1);

@@ -2,9 +2,8 @@
 import { WHITESPACE } from "../../plan/plan.js";
 import type { Dialect } from "../formats/csvrecords.js";
 import type { Fields } from "./fields.js";
-import { CR, LF, SPACE } from "./splitter.js";
+import { BACKTICK, CR, LF, SPACE } from "./splitter.js";
 
-const BACKTICK = 0x60;
 const LOWER_CASE = 0x20;
 const BYTE_ORDER_MARK_START = 0xef;
 const TOTAL_STARTS = ["tot", "sum", "sub", "gra", "ges"].map((start) => Buffer.from(start).readUIntBE(0, 3));

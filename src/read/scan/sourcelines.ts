@@ -1,40 +1,75 @@
 import type { InputFile } from "../../plan/plan.js";
+import type { ScannedBlock } from "../../staging/staged.js";
+import { sum } from "../../util/lists.js";
 import type { SourceLines } from "../decode.js";
 import type { Dialect } from "../formats/csvrecords.js";
 import { blocksOf, textOf } from "./blocks.js";
 import { Splitter } from "./splitter.js";
 
-/** Where each record of a scanned file is. A record becomes text only when it is asked for. */
+/** Where a scan stands between two blocks. */
+type Place = Pick<ScannedBlock, "line" | "toSkip" | "tailBytes">;
+
+function once<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
+}
+
+/** Finds the records of a text that starts with one. Each becomes a string only when it is asked for. */
+function split(text: Buffer, dialect: Dialect, endsFile: boolean, { line, toSkip }: Place): [SourceLines, Place] {
+  const splitter = new Splitter(text, dialect, 0, endsFile);
+  const [starts, ends, lines]: [number[], number[], number[]] = [[], [], []];
+  let start = 0;
+  for (; start < text.length; start = splitter.end) {
+    const found = splitter.read(start);
+    if (found === "unfinished") break;
+    if (found !== "comment" && toSkip > 0) toSkip--;
+    else if (found !== "comment") {
+      starts.push(start);
+      ends.push(splitter.textEnd);
+      lines.push(line);
+    }
+    line += splitter.lines;
+  }
+  const at: SourceLines["at"] = (index) => {
+    const line = lines[index];
+    return line === undefined ? undefined : { line, text: text.toString("utf8", starts[index], ends[index]) };
+  };
+  return [
+    { length: starts.length, at },
+    { line, toSkip, tailBytes: text.length - start },
+  ];
+}
+
+/** The line and text of each record of a file. With the scan's `index`, a block is split only if a record of it is asked for. */
 export async function* sourceLinesOf(
   file: InputFile,
   dialect: Dialect,
   skipped: number,
+  index: ScannedBlock[] = [],
   blockBytes?: number,
 ): AsyncGenerator<SourceLines> {
-  let [line, toSkip] = [1, skipped];
-  let tail: Buffer = Buffer.alloc(0);
+  let place: Place = { line: 1, toSkip: skipped, tailBytes: 0 };
+  let [number, isIndexed] = [0, true];
+  /** The blocks that the tail may start in. */
+  let earlier: { bytes: number; text: () => Buffer }[] = [];
   for await (const block of blocksOf(file, blockBytes)) {
-    const own = textOf(block).text;
-    const text = tail.length > 0 ? Buffer.concat([tail, own]) : own;
-    const splitter = new Splitter(text, dialect, 0, block.endsFile);
-    const [starts, lines]: [number[], number[]] = [[], []];
-    let start = 0;
-    for (; start < text.length; start = splitter.end) {
-      const found = splitter.read(start);
-      if (found === "unfinished") break;
-      if (found !== "comment" && toSkip-- <= 0) {
-        starts.push(start);
-        lines.push(line);
-      }
-      line += splitter.lines;
-    }
-    tail = text.subarray(start);
-    yield {
-      length: starts.length,
-      at(index) {
-        splitter.read(starts[index] as number);
-        return { line: lines[index] as number, text: text.toString("utf8", starts[index], splitter.textEnd) };
-      },
-    };
+    const [from, before] = [place, earlier];
+    const own = { bytes: block.content.length, text: once(() => textOf(block).text) };
+    const found = once(() => {
+      const texts = Buffer.concat([...before, own].map(({ text }) => text()));
+      return split(texts.subarray(texts.length - own.text().length - from.tailBytes), dialect, block.endsFile, from);
+    });
+    const known = index[number++];
+    // Another release may have cut the file elsewhere.
+    isIndexed &&= known?.bytes === own.bytes && block.endsFile === (number === index.length);
+    yield isIndexed && known ? { length: known.records, at: (record) => found()[0].at(record) } : found()[0];
+    place = isIndexed && known ? known : found()[1];
+    earlier = [...earlier, own];
+    // No encoding takes over twice the bytes that UTF-8 does.
+    while (earlier.length > 0 && sum(earlier.slice(1).map(({ bytes }) => bytes)) >= 2 * place.tailBytes)
+      earlier.shift();
   }
 }

@@ -1,8 +1,9 @@
 import { WHITESPACE } from "../../plan/plan.js";
 import { countLineEnds } from "../decode.js";
 import { type CsvRecord, type Dialect, isSpaced, parseRecord } from "../formats/csvrecords.js";
+import { ByteSearch } from "./bytesearch.js";
 
-export const [TAB, LF, CR, SPACE] = [9, 10, 13, 32];
+export const [TAB, LF, CR, SPACE, BACKTICK] = [9, 10, 13, 32, 96];
 const NONE = -1;
 
 /** A strict record was split here, and an odd one by csv-parse. An unfinished one runs past the end of the text. */
@@ -41,9 +42,9 @@ export class Splitter {
   private readonly readsQuotes: boolean;
   /** The quote also has another meaning, so only csv-parse can tell what it stands for. */
   private readonly isAmbiguous: boolean;
-  /** 1 for each byte that needs a closer look, outside quotes and inside them. */
-  private readonly endsBare = new Uint8Array(256);
-  private readonly endsQuoted = new Uint8Array(256);
+  /** These find the next byte that needs a closer look, outside quotes and inside them. */
+  private readonly bare: ByteSearch;
+  private readonly quoted: ByteSearch;
 
   /** If the text does not end the file, a record with no line end is unfinished. */
   constructor(
@@ -67,9 +68,9 @@ export class Splitter {
     this.readsQuotes = Buffer.byteLength(quote) === 1 && Buffer.byteLength(dialect.escape) === 1;
     this.isAmbiguous =
       quote !== "" && ((this.isWhitespace ? " \t" : delimiter).includes(quote) || comment[0] === quote);
-    for (const byte of [LF, CR, this.delimiter[0] as number, this.isWhitespace ? TAB : LF]) this.endsBare[byte] = 1;
-    for (const byte of quote ? [LF, CR, this.quote, this.escape] : []) this.endsQuoted[byte] = 1;
-    if (quote) this.endsBare[this.quote] = 1;
+    const marks = [LF, CR, this.quote];
+    this.bare = new ByteSearch(text, [...marks, this.delimiter[0] as number, this.isWhitespace ? TAB : NONE]);
+    this.quoted = new ByteSearch(text, [...marks, this.escape]);
   }
 
   /** Reads the record or the comment that starts here. */
@@ -109,7 +110,7 @@ export class Splitter {
 
   /** Nothing, for a record that is not strict. */
   private split(start: number): Found | undefined {
-    const { text, starts, ends, isQuoted, width, quote, endsBare, endsQuoted, isWhitespace } = this;
+    const { text, starts, ends, isQuoted, width, quote, bare, quoted, isWhitespace } = this;
     const { length } = text;
     const single =
       this.delimiter.length === 1 && !this.isSpaced && !isWhitespace ? (this.delimiter[0] as number) : NONE;
@@ -127,7 +128,7 @@ export class Splitter {
         if (!this.readsQuotes) return undefined;
         starts[place] = ++position;
         for (;;) {
-          while (position < length && endsQuoted[text[position] as number] === 0) position++;
+          position = quoted.next(position);
           if (position === length) return this.unfinished();
           const byte = text[position] as number;
           const next = position + 1 < length ? (text[position + 1] as number) : NONE;
@@ -135,8 +136,11 @@ export class Splitter {
             hasEscapes = true;
             position += 2;
           } else if (byte === quote) break;
-          else if (byte === this.escape) return undefined;
-          else {
+          else if (byte === this.escape) {
+            // It is text here. csv-parse drops it, which matters only if that leaves the field blank.
+            if (next <= SPACE || next >= 0x80 || next === BACKTICK) return undefined;
+            position++;
+          } else {
             if (byte === LF || next !== LF) this.lines++;
             position++;
           }
@@ -146,7 +150,7 @@ export class Splitter {
       } else {
         const first = position;
         for (; ; position++) {
-          while (position < length && endsBare[text[position] as number] === 0) position++;
+          position = bare.next(position);
           if (position === length) break;
           const byte = text[position];
           if (byte === single || byte === LF || byte === CR || this.delimiterAt(position) > 0) break;
@@ -191,7 +195,7 @@ export class Splitter {
       let position = starts[place] as number;
       starts[place] = length;
       for (; position < last; position++) {
-        if (text[position] === mark) position++;
+        if (text[position] === mark && (text[position + 1] === mark || text[position + 1] === this.quote)) position++;
         unescaped[length++] = text[position] as number;
       }
       ends[place] = length;
