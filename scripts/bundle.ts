@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 
 // Node is slow to find and load hundreds of small files, and does so again in each thread.
 const OUT = "dist/bin";
@@ -19,6 +19,15 @@ const LEFT_OUT = [
   "proxy-agent",
 ];
 const REQUIRE_SHIM = 'import { createRequire as shim } from "node:module"; const require = shim(import.meta.url);';
+
+/** It is a third of the driver's code, and only reactive sessions call it, which graphfold never opens. */
+const WITHOUT_RXJS: Plugin = {
+  name: "without-rxjs",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^rxjs(\/|$)/ }, ({ path }) => ({ path, namespace: "empty" }));
+    bundler.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
+  },
+};
 
 function licenceOf(folder: string): string {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
@@ -39,6 +48,8 @@ const { metafile } = await build({
   format: "esm",
   target: "node20",
   minifyWhitespace: true,
+  minifySyntax: true,
+  plugins: [WITHOUT_RXJS],
   lineLimit: 200,
   external: LEFT_OUT,
   banner: { js: REQUIRE_SHIM },

@@ -1,6 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { embeddedPath } from "../destinations/embedded.js";
 import { type Generated, type GenerateOptions, generate, manifestWith, recipeOf } from "../generate/generate.js";
 import type { CommandContext } from "../run/context.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ExportDestination, type Instructions } from "../destinations/exportfolder.js";
 import type { FoldOptions } from "../run/options.js";
 import { checkOptions, oneOf } from "../util/check.js";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { parse } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { renderObject } from "../init/yaml.js";
 import type { ReadOptions } from "../plan/plan.js";
 import { mapTables } from "../plan/relational/mapping.js";

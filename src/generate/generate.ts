@@ -2,7 +2,7 @@ import { createWriteStream } from "node:fs";
 import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { writeJson } from "../staging/files.js";
 import { checkOptions, wholeNumber } from "../util/check.js";
 import { GraphfoldError, messageOf, refuse } from "../util/errors.js";

@@ -1,5 +1,5 @@
 /** How to read a text file. A manifest's connector, the flags and IMPORT all take these, and errors say what is expected. */
-import { z } from "zod";
+import * as z from "zod";
 import { oneOf } from "../util/check.js";
 import type { ReadOptions } from "./plan.js";
 

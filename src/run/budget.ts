@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { figure } from "../util/wording.js";
 
 /** A number of rows, a share such as "10%", or no limit. */

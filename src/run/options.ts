@@ -1,5 +1,5 @@
 import { availableParallelism, totalmem } from "node:os";
-import { z } from "zod";
+import * as z from "zod";
 import { readDbConfig } from "../plan/manifest/dbconfig.js";
 import { DUPLICATE_POLICIES, type DuplicatePolicy } from "../plan/plan.js";
 import type { RdfOptions } from "../plan/rdf.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "./errors.js";
 import { quoted, suggestion } from "./wording.js";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { oneOf } from "../../util/check.js";
 import { TEXT_FLAGS } from "../textoptions.js";
 

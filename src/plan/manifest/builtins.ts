@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { literal } from "../../duckdb/sql.js";
 import { listed, quoted } from "../../util/wording.js";
 import type { Builtin } from "../expr.js";

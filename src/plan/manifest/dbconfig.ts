@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ignored, keys } from "./grammar/keys.js";
 import { readYaml } from "./yaml.js";
 

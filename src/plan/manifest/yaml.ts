@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
 import { type Document, isMap, isNode, isPair, isScalar, LineCounter, parseDocument, visit } from "yaml";
-import type { z } from "zod";
+import type * as z from "zod";
 import { messageOf, refuse } from "../../util/errors.js";
 import { sum } from "../../util/lists.js";
 import { suggestion } from "../../util/wording.js";

@@ -1,5 +1,5 @@
 import type { Node } from "ohm-js";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { StorageOptions } from "../../sources/found.js";
 import { refuse } from "../../util/errors.js";
 import { type FixedType, typesByName } from "../../values/types.js";

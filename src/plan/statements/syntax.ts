@@ -1,5 +1,5 @@
 import { grammar } from "ohm-js";
-import { z } from "zod";
+import * as z from "zod";
 import { oneOf } from "../../util/check.js";
 import { TEXT_OPTIONS } from "../textoptions.js";
 

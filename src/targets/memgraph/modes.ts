@@ -5,7 +5,7 @@
  * together with the changes that it records.
  */
 import { rm } from "node:fs/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { readJson } from "../../staging/files.js";
 import { refuse } from "../../util/errors.js";
 import { ask, type BoltContext, isAtLeast, retried } from "../bolt/server.js";

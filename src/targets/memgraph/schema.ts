@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Connection } from "../bolt/connection.js";
 import { name } from "../bolt/cypher.js";
 import type { Index } from "../schema.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { TEXT_OPTIONS } from "../../textoptions.js";
 import { keys, texts } from "./keys.js";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { CRS_NAMES } from "../../../values/points.js";
 import { type Scalar, typesByName } from "../../../values/types.js";
 import { TEXT_OPTIONS } from "../../textoptions.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { TEXT_OPTIONS } from "../../textoptions.js";
 import { edgeName, labels, property } from "./graph.js";
 import { ignored, keys, name, names, renames, texts } from "./keys.js";

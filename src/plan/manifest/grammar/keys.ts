@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { quoted, suggestion } from "../../../util/wording.js";
 import { nameProblem } from "../../names.js";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { connector } from "./connector.js";
 import { graph, profile } from "./graph.js";
 import { ingestion } from "./ingestion.js";
