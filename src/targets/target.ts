@@ -20,6 +20,8 @@ export interface Capabilities {
   conflicts: boolean;
   /** It cannot take a time before 1970 without a zone as a parameter. */
   dropsEarlyTimes: boolean;
+  /** It copies a parameter each time that a statement reads it. */
+  copiesParameters?: boolean;
   /** One statement can take labels and types from its rows. */
   namesFromData: boolean;
   /** The items of a stored list may differ in type. */

@@ -1,6 +1,7 @@
 import type { Column } from "../../plan/plan.js";
 import type { Row } from "../../staging/shards.js";
 import type { Json } from "../../values/encoding.js";
+import type { Capabilities } from "../target.js";
 import { toBolt } from "../values.js";
 import type { Statement } from "./connection.js";
 import { name } from "./cypher.js";
@@ -26,6 +27,7 @@ const EXACTLY: Partial<Record<Column["type"], (stored: string, given: string) =>
   "FLOAT[]": (stored, given) => ` AND ${stored} IS :: LIST<FLOAT> AND NOT 0.0 IN ${given}`,
 };
 
+const ANY_SERVER = { dropsEarlyTimes: false, copiesParameters: true };
 const STREAM = new PackStream();
 
 /**
@@ -39,7 +41,7 @@ export class Columnar<R> {
 
   constructor(
     private readonly rows: R[],
-    private readonly dropsEarlyTimes = false,
+    private readonly server: Pick<Capabilities, "dropsEarlyTimes" | "copiesParameters"> = ANY_SERVER,
   ) {}
 
   integers(read: (row: R) => Json | undefined): string {
@@ -91,9 +93,10 @@ export class Columnar<R> {
     return clauses.join("");
   }
 
-  /** Memgraph copies a parameter each time it is read, so each is bound to a variable first. */
+  /** For Memgraph each parameter is bound to a variable first. Neo4j would copy all those variables for each row. */
   statement(body: string): Statement {
-    const bindings = this.columns.map((_, index) => `$c${index} AS c${index}`).join(", ");
+    const bound = this.server.copiesParameters ? this.columns : [];
+    const bindings = bound.map((_, index) => `$c${index} AS c${index}`).join(", ");
     // A WITH would copy every column for each row.
     const computed = this.computed.map((value, index) => `UNWIND [${value}] AS x${index} `).join("");
     return {
@@ -112,11 +115,11 @@ export class Columnar<R> {
 
   /** Nothing, if the server would drop one of the values. */
   private packed(this: Columnar<Row>, { type }: Column, index: number): string | undefined {
-    const bytes = STREAM.rowColumn(type, this.rows, index, this.dropsEarlyTimes && type.startsWith("DATETIME"));
-    return this.dropsEarlyTimes && STREAM.hasEarlyTime ? undefined : this.add(new Prepacked(bytes));
+    const bytes = STREAM.rowColumn(type, this.rows, index, this.server.dropsEarlyTimes && type.startsWith("DATETIME"));
+    return this.server.dropsEarlyTimes && STREAM.hasEarlyTime ? undefined : this.add(new Prepacked(bytes));
   }
 
   private add(values: Prepacked | unknown[], place = "i"): string {
-    return `c${this.columns.push(values) - 1}[${place}]`;
+    return `${this.server.copiesParameters ? "" : "$"}c${this.columns.push(values) - 1}[${place}]`;
   }
 }

@@ -46,7 +46,7 @@ class BoltTransaction implements GraphTransaction {
     let count = 0;
     for (const { rows, group } of this.byStatement(all)) {
       const columns = columnsOf(at(vertexSets, at(nodeGroups, at(rows, 0).group).set));
-      const columnar = new Columnar(rows, this.capabilities.dropsEarlyTimes);
+      const columnar = new Columnar(rows, this.capabilities);
       const labels =
         group === undefined ? `:$(${columnar.shared((row) => row.group, labelsOf)})` : labelled(labelsOf(group));
       const create = `CREATE (n${labels}${columnar.properties(columns)})`;
@@ -66,7 +66,7 @@ class BoltTransaction implements GraphTransaction {
     for (const { rows, group } of parts.flatMap((part) => this.byStatement(part))) {
       const { set } = at(edgeGroups, at(rows, 0).group);
       const columns = columnsOf(at(edgeSets, set));
-      const columnar = new Columnar(rows, this.capabilities.dropsEarlyTimes);
+      const columnar = new Columnar(rows, this.capabilities);
       const [source, target] = [
         columnar.integers((row) => idOf(row.source)),
         columnar.integers((row) => idOf(row.target)),
@@ -102,7 +102,7 @@ class BoltTransaction implements GraphTransaction {
   }
 
   async seekNodes(label: string, rows: NodeRow[], idsOnly: boolean): Promise<StoredNode[][]> {
-    const columnar = new Columnar(rows, this.capabilities.dropsEarlyTimes);
+    const columnar = new Columnar(rows, this.capabilities);
     const key = columnar.properties(keyOf(this.shape, at(rows, 0).group));
     const matches = rows.map((): StoredNode[] => []);
     const match = `MATCH (n${labelled([label])}${key})`;

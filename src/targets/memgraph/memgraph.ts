@@ -61,6 +61,7 @@ export class MemgraphTarget extends BoltServer implements Target {
     tearsRows: true,
     conflicts: false,
     dropsEarlyTimes: true,
+    copiesParameters: true,
     namesFromData: false,
     mixesLists: true,
     skipsEqualValues: true,
