@@ -16,8 +16,8 @@ export interface Cells {
   /** For a value that is there, and is not a MAP. It makes no object for it, unless the column is of any type. */
   write(row: number, sink: ValueSink): void;
   json(row: number): Json;
-  /** For a column that is already in PackStream. A missing value is a null. */
-  copy?(row: number, to: ByteWriter): void;
+  /** Rows of a column that is already in PackStream. A missing value is a null. */
+  copy?(first: number, end: number, to: ByteWriter): void;
 }
 
 /** Where the values are that the fold's vectors only refer to. */

@@ -109,11 +109,24 @@ export class PackedRows {
     return this.reader.bytes[start] !== NULL;
   }
 
-  copy(row: number, slot: number, to: ByteWriter): void {
-    const start = this.startOf(row, slot);
-    const end = this.startOf(row, slot + 1);
-    const place = to.take(end - start);
-    copyBytes(this.reader.bytes, start, end, to.buffer, place);
+  /** The value in this slot, of each row from `first` up to `end`. */
+  copy(first: number, end: number, slot: number, to: ByteWriter): void {
+    for (let row = first; row < end; ) {
+      this.hold(row, row + 1);
+      const [{ starts }, { bytes }, stride] = [this, this.reader, this.slots + 1];
+      const from = (row - this.first) * stride + slot;
+      row = Math.min(end, this.end);
+      const stop = (row - this.first) * stride;
+      let size = 0;
+      for (let index = from; index < stop; index += stride)
+        size += (starts[index + 1] as number) - (starts[index] as number);
+      let place = to.take(size);
+      const { buffer } = to;
+      for (let index = from; index < stop; index += stride) {
+        copyBytes(bytes, starts[index] as number, starts[index + 1] as number, buffer, place);
+        place += (starts[index + 1] as number) - (starts[index] as number);
+      }
+    }
   }
 
   private blobStart(row: number): number {
@@ -222,7 +235,7 @@ export class PackedCells implements Cells {
     return [offset + text - rows.startOf(row, 0), end - text];
   }
 
-  copy(row: number, to: ByteWriter): void {
-    this.rows.copy(row, this.slot, to);
+  copy(first: number, end: number, to: ByteWriter): void {
+    this.rows.copy(first, end, this.slot, to);
   }
 }

@@ -84,7 +84,7 @@ function* merged({ batches, slots, path, file, mostInline }: MergeTask): Generat
         for (let slot = 0; slot < slots; slot++) {
           let winner = end - 1;
           while (winner > first && !packed.has(winner, slot)) winner--;
-          packed.copy(winner, slot, out);
+          packed.copy(winner, winner + 1, slot, out);
         }
         ends.push(out.length);
       }

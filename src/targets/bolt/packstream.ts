@@ -8,6 +8,7 @@ import type { ValueType } from "../../values/types.js";
 export class PackStream extends PackWriter {
   /** The last of the rows' columns had a time before 1970 without a zone. */
   hasEarlyTime = false;
+  private readonly runEnds = new WeakMap<Row[], Int32Array>();
 
   /** The values as a list. The next call overwrites these bytes. */
   column(type: ValueType, values: Json[]): Buffer {
@@ -18,14 +19,19 @@ export class PackStream extends PackWriter {
 
   /** The same for one of the rows' own columns. Packed values are copied, unless `hasEarlyTime` must be known. */
   rowColumn(type: ValueType, rows: Row[], column: number, findsEarlyTimes = false): Buffer {
+    const runEnds = this.runEndsOf(rows);
     this.hasEarlyTime = false;
     this.list("INT", rows.length);
-    for (const row of rows) {
+    for (let index = 0; index < rows.length; ) {
+      const row = rows[index++] as Row;
       const cells = row.cells?.[column];
       const place = row.place as number;
       if (!cells) this.value(type, row.values[column] ?? null);
-      else if (cells.copy && !findsEarlyTimes) cells.copy(place, this);
-      else if (type !== "MAP" && cells.has(place)) cells.write(place, this);
+      else if (cells.copy && !findsEarlyTimes) {
+        const first = index - 1;
+        index = runEnds[first] as number;
+        cells.copy(place, place + index - first, this);
+      } else if (type !== "MAP" && cells.has(place)) cells.write(place, this);
       else this.value(type, cells.json(place));
     }
     return this.drain();
@@ -34,6 +40,20 @@ export class PackStream extends PackWriter {
   override dateTime(epochSecond: number, nanosecond: number, offsetSeconds: number | undefined, zone?: string): void {
     this.hasEarlyTime ||= epochSecond < 0 && offsetSeconds === undefined;
     super.dateTime(epochSecond, nanosecond, offsetSeconds, zone);
+  }
+
+  /** For each row, where the rows end that follow it in its cells too. All columns of a statement share the answer. */
+  private runEndsOf(rows: Row[]): Int32Array {
+    const known = this.runEnds.get(rows);
+    if (known) return known;
+    const ends = new Int32Array(rows.length);
+    for (let index = rows.length - 1; index >= 0; index--) {
+      const [row, next] = [rows[index] as Row, rows[index + 1]];
+      const isFollowed = next && next.cells === row.cells && next.place === (row.place as number) + 1;
+      ends[index] = isFollowed ? (ends[index + 1] as number) : index + 1;
+    }
+    this.runEnds.set(rows, ends);
+    return ends;
   }
 
   private value(type: ValueType, value: Json): void {
