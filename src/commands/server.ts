@@ -19,7 +19,8 @@ import { sum } from "../util/lists.js";
 import type { ServerState } from "./firstload.js";
 import { findOwnership } from "./owning.js";
 
-const BYTES_WORTH_A_THREAD = 500_000;
+/** Of input. To write a row is mostly to copy it, and to compare it takes objects. */
+const BYTES_WORTH_A_THREAD = { writing: 100e6, comparing: 500_000 };
 const START_POLL_MS = 250;
 
 export async function withTarget<T>(
@@ -53,15 +54,14 @@ export async function checkDestination({ settings, progress }: CommandContext): 
 export function withServer<T>(
   run: RunContext,
   work: (context: ServerContext, target: BoltTarget) => Promise<T>,
+  purpose: "load" | "verify" = "load",
 ): Promise<T> {
   const { plan, settings, staging } = run;
   // A file that is not there is yet to be downloaded.
   const bytes = sum(filesOf(plan).map(({ path }) => statSync(path, { throwIfNoEntry: false })?.size ?? Infinity));
-  // As many as the input is worth start now, and load their code while the server is checked.
-  const threads = startThreads(
-    settings.workers,
-    settings.via === "snapshot" || settings.offline ? 0 : Math.ceil(bytes / BYTES_WORTH_A_THREAD),
-  );
+  const compares = settings.merge || settings.sync || settings.verify === "values" || purpose === "verify";
+  const worth = Math.ceil(bytes / BYTES_WORTH_A_THREAD[compares ? "comparing" : "writing"]);
+  const threads = startThreads(settings.workers, worth, settings.via !== "snapshot" && !settings.offline);
   const folders = { load: staging.path("shards"), verify: staging.path("scratch", "verify") };
   return withTarget(run, (target, session) =>
     work(
@@ -72,7 +72,7 @@ export function withServer<T>(
         baselineFile: run.store.offsets,
         idsFile: idsFile(staging.path("ids")),
         startWriters: (config) => new ThreadPool(threads, config, target, settings.signal),
-        sharder: (folded, purpose) => new FileSharder(run, folded, folders[purpose]),
+        sharder: (folded, use) => new FileSharder(run, folded, folders[use]),
         ownership: (folded) => findOwnership(run, folded),
         reader: (folded) => readerOf(run, folded),
       },

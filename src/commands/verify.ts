@@ -15,7 +15,7 @@ export async function verify(input: Input, options: VerifyOptions = {}): Promise
     const path = embeddedPath(run.settings);
     const file = path && (await EmbeddedDestination.existing(run, path));
     if (path && file) return runVerification(run, run.settings.sync ? embeddedSync(run, path) : file);
-    return withServer(run, (context) => runVerification(run, new ServerReader(context)));
+    return withServer(run, (context) => runVerification(run, new ServerReader(context)), "verify");
   };
   return runWithInput(requestFor(input), options, work, { checkDestination });
 }

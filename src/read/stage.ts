@@ -1,7 +1,8 @@
+import { statSync } from "node:fs";
 import type { Duck } from "../duckdb/duck.js";
 import { unionAll } from "../duckdb/sql.js";
 import { partsOf } from "../plan/expr.js";
-import type { InputFile, LoadPlan } from "../plan/plan.js";
+import { filesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
 import type { RowsFile } from "../staging/rowsfile.js";
 import type { FileSpan, RecordCounts, Staged } from "../staging/staged.js";
 import { refuse } from "../util/errors.js";
@@ -10,7 +11,8 @@ import type { Progress } from "../util/progress.js";
 import { counted, figure } from "../util/wording.js";
 import { defineReaders } from "../values/macros.js";
 import type { Table } from "./formats/format.js";
-import { nodesOf, openTable, wantedFields } from "./formats/registry.js";
+import { PARQUET } from "./formats/parquet.js";
+import { formatOf, nodesOf, openTable, wantedFields } from "./formats/registry.js";
 import { checkNamedFields } from "./mapping/absent.js";
 import { bindExpressions } from "./mapping/binding.js";
 import { gatherEvidence, type ReadSource } from "./mapping/evidence.js";
@@ -87,6 +89,8 @@ function runsOfLayouts(inputs: Input[]): Input[][] {
 
 /** Reads and converts the whole input into DuckDB. A record's row id is its number, so order costs no column. */
 export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, progress: Progress): Promise<Staged> {
+  const texts = filesOf(asked).filter((file) => formatOf(file) !== PARQUET);
+  duck.pool.expect(sum(texts.map(({ path }) => statSync(path).size)));
   // Every header is checked before any file is read through.
   const opened: (OpenedSource & { inputs: Input[]; runs: Input[][] })[] = [];
   for (const source of asked.sources) {

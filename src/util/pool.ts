@@ -4,8 +4,8 @@ import type { Piscina } from "piscina";
 import { type FailureStatus, GraphfoldError } from "./errors.js";
 import { OWN_FLAGS, workerPath } from "./threads.js";
 
-/** A thread takes about as long to start as this much input takes to read. */
-const BYTES_WORTH_A_THREAD = 2e6;
+/** A thread takes about as long to start, and to compile its code, as this much input takes to read. */
+const BYTES_WORTH_A_THREAD = 6e6;
 
 export interface Request {
   name: string;
@@ -33,6 +33,11 @@ export class Pool {
   ) {
     signal?.addEventListener("abort", this.close);
     if (options.minThreads) this.start();
+  }
+
+  /** Starts as many threads as jobs of so many bytes in all are worth, so that they are ready for the first. */
+  expect(bytes: number): void {
+    if (bytes >= BYTES_WORTH_A_THREAD) this.start(Math.min(this.size, Math.ceil(bytes / BYTES_WORTH_A_THREAD)));
   }
 
   /** Runs the function that the worker serves under this name. */
@@ -64,13 +69,13 @@ export class Pool {
     await this.threads?.destroy();
   };
 
-  private start(): Piscina<Request, Reply> {
+  private start(minThreads = 0): Piscina<Request, Reply> {
     // Loading the package takes a command that needs no thread a tenth of its time.
     const piscina: { Piscina: typeof Piscina } = createRequire(import.meta.url)("piscina");
     this.threads ??= new piscina.Piscina<Request, Reply>({
       ...OWN_FLAGS,
       filename: workerPath(this.worker),
-      minThreads: 0,
+      minThreads,
       maxThreads: this.size,
       idleTimeout: 3_600_000,
       resourceLimits: { maxYoungGenerationSizeMb: 96 },

@@ -3,6 +3,7 @@ import { MessageChannel, type MessagePort, threadId } from "node:worker_threads"
 import { messageOf } from "../../util/errors.js";
 import { at, range } from "../../util/lists.js";
 import { Pool } from "../../util/pool.js";
+import { chunksAtOnce } from "../../util/schedule.js";
 import { ServerError, type ServerErrorKind } from "../errors.js";
 import type { Executor, LeaseCheck } from "../store.js";
 import { type Address, Connection } from "./connection.js";
@@ -31,11 +32,18 @@ export type Reply<Result> =
 /** How long running chunks get to finish after an interrupt. */
 const DRAIN_MS = 2000;
 const NEEDS_INIT = "needs init";
-const LANES_PER_THREAD = 2;
+const LANES_PER_THREAD = 4;
 
-/** They can load their code before anything else about the work is known. */
-export function startThreads(most: number, atOnce: number): Pool {
-  const options = { minThreads: Math.min(most, atOnce), concurrentTasksPerWorker: LANES_PER_THREAD };
+/**
+ * They can load their code before anything else about the work is known. A thread takes long to start and to compile
+ * its code, so there are only as many as the work is `worth`, or as it takes to keep each worker's chunk in flight.
+ */
+export function startThreads(workers: number, worth: number, startsNow: boolean): Pool {
+  const most = Math.min(workers, Math.max(worth, Math.ceil(chunksAtOnce(workers) / LANES_PER_THREAD)));
+  const options = {
+    minThreads: startsNow ? Math.max(1, Math.min(most, worth)) : 0,
+    concurrentTasksPerWorker: LANES_PER_THREAD,
+  };
   // It gets no signal, since running chunks may finish after an interrupt.
   return new Pool("write", most, undefined, options);
 }
