@@ -1,4 +1,4 @@
-import { type Column, columnsOf, type DuplicatePolicy, type Layout } from "../plan/plan.js";
+import { type Column, columnsOf, type DuplicatePolicy, type Layout, type Peculiarity } from "../plan/plan.js";
 import { at } from "../util/lists.js";
 import type { Scalar } from "../values/types.js";
 import type { StagingDirectory } from "./directory.js";
@@ -133,10 +133,10 @@ export function tablesOf(layout: Layout): { kind: "vertices" | "edges"; set: num
 }
 
 /** An undeclared column may hold any type. RDF has only its own few. */
-export function mayHold(layout: Layout, scalar: Scalar): boolean {
-  return tablesOf(layout).some(({ columns }) =>
-    columns.some(({ type }) => type === "ANY" || type.replace("[]", "") === scalar),
-  );
+export function mayHold(layout: Layout, scalar: Scalar, peculiarity: Peculiarity): boolean {
+  const fits = ({ type, holds }: Column): boolean =>
+    (type === "ANY" || type.replace("[]", "") === scalar) && (holds?.peculiarities.includes(peculiarity) ?? true);
+  return tablesOf(layout).some(({ columns }) => columns.some(fits));
 }
 
 export function overflowOf({ longTextMarker }: Folded, files: FoldFiles): Overflow | undefined {

@@ -103,6 +103,7 @@ export class StagedTable extends Nesting {
     const columns: StagedColumn[] = [];
     for (const { property, column } of values) columns[property.slot as number] = column;
     const pattern = slots > 1 && this.add(filled, 0, "INT", (evaluator) => ({ value: evaluator.scanned(filled) }));
+    if (pattern) pattern.sqlType = filled.type;
     return { columns, packed: row.sql, filled: pattern ? pattern.sql : "0::BIGINT" };
   }
 
