@@ -1,13 +1,13 @@
 /**
- * Worker threads cannot share a DuckDB, so they hand it their columns as Parquet files: plain and mostly uncompressed,
- * which costs about a copy on each side. The libraries that write Parquet want a JavaScript value for each cell.
+ * Worker threads cannot share a DuckDB, so they hand it their columns as Parquet files: plain and uncompressed, which
+ * costs about a copy on each side. The libraries that write Parquet want a JavaScript value for each cell.
  */
 import { closeSync, openSync, writeFileSync } from "node:fs";
-import { gzipSync } from "node:zlib";
 import { ByteWriter } from "../util/bytewriter.js";
+import { atPath } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { type Struct, thrift, varint } from "./thrift.js";
-import { type Batch, copyBytes, type Vector } from "./vectors.js";
+import type { Batch, Vector } from "./vectors.js";
 
 export interface ParquetColumn {
   name: string;
@@ -45,17 +45,17 @@ function schemaOf({ name, type }: ParquetColumn): Struct[] {
 function writeBits(values: Uint8Array, width: 1 | 2, page: ByteWriter): void {
   const start = page.take(width * Math.ceil(values.length / 8));
   const bytes = page.buffer.fill(0, start, page.length);
-  for (let index = 0; index < values.length; index++)
+  for (let index = width === 1 ? values.indexOf(1) >>> 0 : 0; index < values.length; index++)
     (bytes[start + ((index * width) >> 3)] as number) |= (values[index] as number) << ((index * width) & 7);
 }
 
-/** As one run, of one repeated level if they are all 1, and otherwise bit-packed. */
+/** As one run: of a repeated level if they are all the same, and otherwise bit-packed. */
 function writeLevels(levels: Uint8Array, width: 1 | 2, page: ByteWriter): void {
   const [start, header] = [page.take(4), [] as number[]];
-  const isRepeated = width === 1 && !levels.includes(0);
+  const isRepeated = width === 1 && !levels.includes(1 - (levels[0] as number));
   varint(isRepeated ? 2 * levels.length : 2 * Math.ceil(levels.length / 8) + 1, header);
   for (const byte of header) page.marker(byte, 0);
-  if (isRepeated) page.marker(1, 0);
+  if (isRepeated) page.marker(levels[0] as number, 0);
   else writeBits(levels, width, page);
   page.view.setUint32(start, page.length - start - 4, true);
 }
@@ -77,17 +77,15 @@ function writeListLevels({ valid, starts, items }: Vector, page: ByteWriter): nu
 }
 
 function writeTexts({ valid, bytes }: Vector, starts: Int32Array, page: ByteWriter): void {
-  let place = page.take(bytes.length + 4 * valid.length);
-  const [{ buffer, view }, first] = [page, starts[0] as number];
-  for (let row = 0; row < valid.length; row++) {
+  const first = starts[0] as number;
+  for (let row = valid.indexOf(1) >>> 0; row < valid.length; row++) {
     if (!valid[row]) continue;
     const start = (starts[row] as number) - first;
     const end = (starts[row + 1] as number) - first;
-    view.setUint32(place, end - start, true);
-    copyBytes(bytes, start, end, buffer, place + 4);
-    place += 4 + end - start;
+    const place = page.take(4);
+    page.view.setUint32(place, end - start, true);
+    page.append(bytes, start, end);
   }
-  page.length = place;
 }
 
 function writeValues(vector: Vector, type: string, page: ByteWriter): void {
@@ -99,23 +97,13 @@ function writeValues(vector: Vector, type: string, page: ByteWriter): void {
     const width = bytes.length / valid.length;
     for (let start = valid.indexOf(1); start >= 0; ) {
       const end = valid.indexOf(0, start) >>> 0;
-      const [from, to] = [start * width, Math.min(end, valid.length) * width];
-      const place = page.take(to - from);
-      copyBytes(bytes, from, to, page.buffer, place);
+      page.append(bytes, start * width, Math.min(end, valid.length) * width);
       start = valid.indexOf(1, end);
     }
   }
 }
 
 const PAGE = new ByteWriter();
-const [UNCOMPRESSED, GZIP] = [0, 2];
-const [SAMPLE_BYTES, LEAST_COMPRESSED_BYTES, LEAST_RATIO] = [1 << 12, 1 << 16, 40];
-
-/** A column that repeats one value is quick to compress, and would take far more disk here than it does in the fold. */
-function isRepetitive(page: Buffer): boolean {
-  if (page.length < LEAST_COMPRESSED_BYTES) return false;
-  return gzipSync(page.subarray(-SAMPLE_BYTES), { level: 1 }).length * LEAST_RATIO < SAMPLE_BYTES;
-}
 
 /** Each batch is a row group. */
 export function writeParquet(path: string, columns: ParquetColumn[], batches: Iterable<Batch>): void {
@@ -131,13 +119,10 @@ export function writeParquet(path: string, columns: ParquetColumn[], batches: It
     const count = vector.items ? writeListLevels(vector, PAGE) : vector.valid.length;
     writeValues(vector.items ?? vector, type, PAGE);
     const start = BigInt(size);
-    const page = PAGE.drain();
-    const [codec, stored] = isRepetitive(page) ? [GZIP, gzipSync(page, { level: 1 })] : [UNCOMPRESSED, page];
-    append(thrift({ 1: 0, 2: page.length, 3: stored.length, 5: { 1: count, 2: PLAIN, 3: RLE, 4: RLE } }));
-    append(stored);
+    append(thrift({ 1: 0, 2: PAGE.length, 3: PAGE.length, 5: { 1: count, 2: PLAIN, 3: RLE, 4: RLE } }));
+    append(PAGE.drain());
     const [bytes, names] = [BigInt(size) - start, isList(type) ? [name, "list", "element"] : [name]];
-    const sizes = { 6: bytes + BigInt(page.length - stored.length), 7: bytes };
-    const about = { 1: typesOf(type)[0], 2: [PLAIN, RLE], 3: names, 4: codec, 5: BigInt(count), ...sizes };
+    const about = { 1: typesOf(type)[0], 2: [PLAIN, RLE], 3: names, 4: 0, 5: BigInt(count), 6: bytes, 7: bytes };
     return { 2: start, 3: { ...about, 9: start } };
   };
   try {
@@ -153,6 +138,8 @@ export function writeParquet(path: string, columns: ParquetColumn[], batches: It
     const schema = [{ 4: "rows", 5: columns.length }, ...columns.flatMap(schemaOf)];
     const footer = thrift({ 1: 1, 2: schema, 3: BigInt(total), 4: groups });
     append(Buffer.concat([footer, Buffer.from(Uint32Array.of(footer.length).buffer), MAGIC]));
+  } catch (error) {
+    atPath(path)(error as Error);
   } finally {
     closeSync(file);
   }

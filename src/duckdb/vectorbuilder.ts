@@ -1,7 +1,10 @@
 import { ByteWriter } from "../util/bytewriter.js";
-import { copyBytes, type Vector } from "./vectors.js";
+import type { Vector } from "./vectors.js";
 
 const WIDTHS: Record<string, number> = { BOOLEAN: 1, INTEGER: 4, DATE: 4, BIGINT: 8, DOUBLE: 8 };
+
+/** A call to `fill` costs more than a loop does for this many rows. */
+const SHORT_GAP = 32;
 
 /** Collects a column of a DuckDB type, a row at a time. */
 export class VectorBuilder {
@@ -12,6 +15,8 @@ export class VectorBuilder {
   private valid = new Uint8Array(1024);
   private starts = new Int32Array(1025);
   private rows = 0;
+  /** The rows that the arrays have. Missing ones are only counted until a value follows, since some columns have none. */
+  private stored = 0;
 
   constructor(type: string) {
     this.width = WIDTHS[type];
@@ -24,18 +29,16 @@ export class VectorBuilder {
   }
 
   missing(): void {
-    this.add(0, 0);
-    if (this.width) this.data.take(this.width);
+    this.rows++;
   }
 
   text(bytes: Uint8Array, start: number, end: number): void {
-    this.add(1, end - start);
-    const place = this.data.take(end - start);
-    copyBytes(bytes, start, end, this.data.buffer, place);
+    this.add(end - start);
+    this.data.append(bytes, start, end);
   }
 
   boolean(value: boolean): void {
-    this.add(1, 0);
+    this.add(0);
     this.data.marker(Number(value), 0);
   }
 
@@ -57,13 +60,14 @@ export class VectorBuilder {
   }
 
   list(size: number): void {
-    this.add(1, size);
+    this.add(size);
   }
 
   /** The rows so far, which the next row overwrites. */
   finish(): Vector {
     const { rows, width, items } = this;
-    this.rows = 0;
+    this.catchUp(rows);
+    [this.rows, this.stored] = [0, 0];
     return {
       valid: this.valid.subarray(0, rows),
       bytes: this.data.drain(),
@@ -73,21 +77,35 @@ export class VectorBuilder {
   }
 
   private fixed(width: number): number {
-    this.add(1, 0);
+    this.add(0);
     return this.data.take(width);
   }
 
-  private add(isValid: number, length: number): void {
+  private add(length: number): void {
     const row = this.rows++;
-    if (row === this.valid.length) this.grow();
-    this.valid[row] = isValid;
+    if (row !== this.stored || row === this.valid.length) this.catchUp(row);
+    this.stored = row + 1;
+    this.valid[row] = 1;
     this.starts[row + 1] = (this.starts[row] as number) + length;
   }
 
-  private grow(): void {
-    const [valid, starts] = [new Uint8Array(4 * this.valid.length), new Int32Array(4 * this.valid.length + 1)];
-    valid.set(this.valid);
-    starts.set(this.starts);
-    [this.valid, this.starts] = [valid, starts];
+  /** Stores the missing rows up to this one, and makes room for it. */
+  private catchUp(row: number): void {
+    if (row >= this.valid.length) {
+      const [valid, starts] = [new Uint8Array(4 * row), new Int32Array(4 * row + 1)];
+      valid.set(this.valid);
+      starts.set(this.starts);
+      [this.valid, this.starts] = [valid, starts];
+    }
+    const { stored, valid, starts } = this;
+    if (row - stored > SHORT_GAP) {
+      valid.fill(0, stored, row);
+      starts.fill(starts[stored] as number, stored, row + 1);
+    } else
+      for (let gap = stored; gap < row; gap++) {
+        valid[gap] = 0;
+        starts[gap + 1] = starts[stored] as number;
+      }
+    this.data.take((row - stored) * (this.width ?? 0));
   }
 }

@@ -39,20 +39,25 @@ export function slotsOf(columns: { slot?: number }[]): number {
   return columns.filter(isPacked).length;
 }
 
-/** Makes the BLOBs for rows that lie end to end in `rows`, each up to its entry in `ends`. An empty one is NULL. */
-export function toBlobs(
-  rows: Buffer,
-  ends: number[],
-  mostInline: number,
-  file: RowsFile,
-  blobs = new VectorBuilder("BLOB"),
-): Vector {
-  const isInline = (end: number, row: number): boolean => end - (ends[row - 1] ?? 0) <= mostInline;
-  const offset = ends.every(isInline) ? 0 : appendRows(file, rows);
+/**
+ * Makes the BLOBs for rows that lie end to end in `rows`. `starts` has where each begins, and then where the last ends.
+ * An empty one is NULL.
+ */
+export function toBlobs(rows: Buffer, starts: Int32Array, mostInline: number, file: RowsFile): Vector {
+  const valid = new Uint8Array(starts.length - 1);
+  let longest = 0;
+  for (let row = 0; row < valid.length; row++) {
+    const length = (starts[row + 1] as number) - (starts[row] as number);
+    if (length > 0) valid[row] = 1;
+    if (length > longest) longest = length;
+  }
+  if (longest <= mostInline) return { valid, starts, bytes: rows };
+  const [offset, blobs] = [appendRows(file, rows), new VectorBuilder("BLOB")];
   const reference = Buffer.alloc(REFERENCE_BYTES, REFERENCE);
   const view = new DataView(reference.buffer, reference.byteOffset);
-  for (let row = 0, start = 0; row < ends.length; start = ends[row++] as number) {
-    const end = ends[row] as number;
+  for (let row = 0; row < valid.length; row++) {
+    const start = starts[row] as number;
+    const end = starts[row + 1] as number;
     if (end === start) blobs.missing();
     else if (end - start <= mostInline) blobs.text(rows, start, end);
     else {
@@ -117,15 +122,8 @@ export class PackedRows {
       const from = (row - this.first) * stride + slot;
       row = Math.min(end, this.end);
       const stop = (row - this.first) * stride;
-      let size = 0;
       for (let index = from; index < stop; index += stride)
-        size += (starts[index + 1] as number) - (starts[index] as number);
-      let place = to.take(size);
-      const { buffer } = to;
-      for (let index = from; index < stop; index += stride) {
-        copyBytes(bytes, starts[index] as number, starts[index + 1] as number, buffer, place);
-        place += (starts[index + 1] as number) - (starts[index] as number);
-      }
+        to.append(bytes, starts[index] as number, starts[index + 1] as number);
     }
   }
 

@@ -1,4 +1,5 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
+import { atPath } from "../util/errors.js";
 import { writeAt } from "./files.js";
 
 /** The file that holds packed rows and long values. Any thread may add to it, and nothing in it ever moves. */
@@ -20,7 +21,7 @@ export function appendRows({ path, size }: RowsFile, bytes: Uint8Array): number 
   try {
     writeAt(file, bytes, offset);
   } catch (error) {
-    throw Object.assign(error as Error, { path });
+    atPath(path)(error as Error);
   } finally {
     closeSync(file);
   }

@@ -77,7 +77,7 @@ function* merged({ batches, slots, path, file, mostInline }: MergeTask): Generat
     const packed = new PackedRows(items, slots, path);
     const itemAt = (row: number): number => (starts[row] as number) - (starts[0] as number);
     for (let start = 0, row = 0; start < rows; start = row) {
-      const ends: number[] = [];
+      const ends = [0];
       for (; row < rows && out.length < GROUP_BYTES; row++) {
         const [first, end] = [itemAt(row), itemAt(row + 1)];
         packed.hold(first, end);
@@ -89,7 +89,7 @@ function* merged({ batches, slots, path, file, mostInline }: MergeTask): Generat
         ends.push(out.length);
       }
       const own = vectors.slice(0, -1).map((vector) => sliceOf(vector, start, row));
-      yield { rows: ends.length, vectors: [...own, toBlobs(out.drain(), ends, mostInline, file)] };
+      yield { rows: row - start, vectors: [...own, toBlobs(out.drain(), Int32Array.from(ends), mostInline, file)] };
     }
   }
 }

@@ -1,8 +1,14 @@
+/** `TypedArray.set` costs more than a loop over words does for this many bytes. */
+const SHORT_RUN = 128;
+
 /** A buffer that grows as it is filled. `take` may replace `buffer` and `view`, so read those after it. */
 export class ByteWriter {
   buffer: Buffer = Buffer.allocUnsafe(1 << 16);
   view: DataView = new DataView(this.buffer.buffer, this.buffer.byteOffset);
   length = 0;
+  /** What was last appended from, since a view costs more than a short copy does. */
+  private source: Uint8Array = this.buffer;
+  private sourceView: DataView = this.view;
 
   /** Returns the place of the next `size` bytes, which may hold anything. */
   take(size: number): number {
@@ -17,6 +23,20 @@ export class ByteWriter {
     const place = this.take(1 + size);
     this.buffer[place] = marker;
     return place + 1;
+  }
+
+  append(bytes: Uint8Array, start: number, end: number): void {
+    let place = this.take(end - start);
+    if (end - start > SHORT_RUN) {
+      this.buffer.set(bytes.subarray(start, end), place);
+      return;
+    }
+    if (bytes !== this.source)
+      [this.source, this.sourceView] = [bytes, new DataView(bytes.buffer, bytes.byteOffset, bytes.length)];
+    const { view, sourceView, buffer } = this;
+    let index = start;
+    for (; index + 4 <= end; index += 4, place += 4) view.setInt32(place, sourceView.getInt32(index, true), true);
+    while (index < end) buffer[place++] = bytes[index++] as number;
   }
 
   /** Returns what was written, which the next write overwrites. */

@@ -1,4 +1,3 @@
-import { copyBytes } from "../duckdb/vectors.js";
 import { ByteWriter } from "../util/bytewriter.js";
 import type { Duration, Point, Time } from "./canonical.js";
 import { type ValueSink, writeInteger, writeText } from "./sink.js";
@@ -52,8 +51,7 @@ export class PackWriter extends ByteWriter implements ValueSink {
 
   text(utf8: Uint8Array, start: number, end: number): void {
     this.header(TEXT, end - start);
-    const place = this.take(end - start);
-    copyBytes(utf8, start, end, this.buffer, place);
+    this.append(utf8, start, end);
   }
 
   date(epochDay: number): void {

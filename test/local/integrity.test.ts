@@ -7,6 +7,7 @@ import { requestFor } from "../../src/commands/input.js";
 import { runWithInput } from "../../src/commands/run.js";
 import { fold } from "../../src/index.js";
 import { lock } from "../../src/staging/lock.js";
+import { fileOf } from "../support/duckdb.js";
 import { storedCase } from "../support/fixtures.js";
 import { foldedGraph, single } from "../support/folded.js";
 import { cli, countsOf, EXECUTABLE, failureOf, project } from "../support/project.js";
@@ -128,11 +129,19 @@ describe("a failure names its cause", () => {
     expect([stderr.includes("again"), readFileSync(path(".staging/counts.json"))]).toEqual([false, before]);
   });
 
-  test.each(["neo4j-admin", "load-csv"])("for an export that cannot grow: %s", async (format) => {
-    // The fold keeps a repeated text once, so only the output meets the limit.
+  const limited = { command: ["bash", "-c", 'ulimit -f 40; exec "$@"', "-", process.execPath, EXECUTABLE] };
+
+  test("for packed rows that cannot grow", async () => {
     const rows = Array.from({ length: 300 }, (_, id) => `${id},${"x".repeat(1000)}\n`);
-    const { manifest, stagingDir, path } = project({ "rows.csv": `id,t\n${rows.join("")}` }, single(["id", "t"]));
-    const limited = { command: ["bash", "-c", 'ulimit -f 40; exec "$@"', "-", process.execPath, EXECUTABLE] };
+    const { manifest, stagingDir } = project({ "rows.csv": `id,t\n${rows.join("")}` }, single(["id", "t"]));
+    const { code, stderr } = await cli(["fold", manifest, "--staging-dir", stagingDir], limited);
+    expect([code, stderr]).toEqual([1, expect.stringContaining(`The disk is full at ${stagingDir}`)]);
+  });
+
+  test.each(["neo4j-admin", "load-csv"])("for an export that cannot grow: %s", async (format) => {
+    // The fold of a Parquet file keeps a repeated text once, so only the output meets the limit.
+    const rows = await fileOf("SELECT range::VARCHAR AS id, repeat('x', 1000) AS t FROM range(300)");
+    const { manifest, stagingDir, path } = project({ "rows.parquet": rows }, single(["id", "t"]));
     const args = ["export", manifest, "--staging-dir", stagingDir, "--format", format, "--out", path("output")];
     const { code, stderr } = await cli(args, limited);
     expect([code, stderr]).toEqual([1, expect.stringContaining(`The disk is full at ${path("output")}`)]);

@@ -82,7 +82,8 @@ export class RowPacker {
   private readonly parsers: Parser[] = [];
   private readonly longest: Int32Array;
   private readonly seen: Uint8Array;
-  private readonly ends: number[] = [];
+  /** Each row as a list of its bytes, which are in `out`. */
+  private readonly lengths = new VectorBuilder("BLOB[]");
   private readonly filled = new VectorBuilder("BIGINT");
   private readonly problems = new VectorBuilder("VARCHAR");
 
@@ -97,7 +98,7 @@ export class RowPacker {
 
   /** For a record that has no values. */
   skip(problem?: string): void {
-    this.ends.push(this.out.length);
+    this.lengths.missing();
     this.filled.missing();
     if (problem === undefined) this.problems.missing();
     else this.problems.text(Buffer.from(problem), 0, Buffer.byteLength(problem));
@@ -131,15 +132,16 @@ export class RowPacker {
       }
     }
     if (count === 0) out.length = rowStart;
-    this.ends.push(out.length);
-    this.filled.integer(high, low >>> 0);
+    this.lengths.list(out.length - rowStart);
+    if (positions.length > 1) this.filled.integer(high, low >>> 0);
+    else this.filled.missing();
     this.problems.missing();
   }
 
   /** Adds the long rows to the rows file. Returns the vectors for `rowColumns`, and what each slot has held. */
   finish(): { vectors: Vector[]; holdings: Holdings[] } {
-    const { out, ends, plan } = this;
-    const blobs = toBlobs(out.drain(), ends, plan.mostInline, plan.file);
+    const { out, plan } = this;
+    const blobs = toBlobs(out.drain(), this.lengths.finish().starts as Int32Array, plan.mostInline, plan.file);
     spareWriters.push(out);
     const holdings = Array.from(this.longest, (longest, slot) => ({
       longest,
