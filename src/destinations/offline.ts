@@ -123,7 +123,7 @@ export class OfflineDestination implements Destination {
     await refuseRepeats(folded, indexes, readerOf(run, folded));
     const [importer, notice] = chooseImporter(run.settings.importer, this.installation, folded);
     this.importer = importer;
-    if (importer === "graphfold" && mayHold(folded, "DATETIME"))
+    if (importer === "graphfold" && mayHold(folded, "DATETIME", "named zone"))
       this.zoneIds = await readerOf(run, folded)((reader) => zoneIdsFor(reader, this.installation));
     run.progress.notice(notice);
   }

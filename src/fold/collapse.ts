@@ -32,7 +32,9 @@ async function countPasses(duck: Duck, rows: string, set: RowSet<Column>): Promi
     // Only rows of several slots are gathered in lists.
     if (column === PACKED && slotsOf(set.properties) > 1) return `coalesce(sum(octet_length(${PACKED}) + 64), 0)`;
     if (column === PACKED)
-      return (holds?.longest ?? 0) > 12 ? `coalesce(sum(octet_length(${PACKED})) FILTER (octet_length(${PACKED}) > 12), 0)` : [];
+      return (holds?.longest ?? 0) > 12
+        ? `coalesce(sum(octet_length(${PACKED})) FILTER (octet_length(${PACKED}) > 12), 0)`
+        : [];
     const texts = sqlType(type) === "VARCHAR[]" ? `strlen(${column}::VARCHAR)` : 0;
     if (itemType(type)) return `coalesce(sum(${texts} + 24 * len(${column}) + 64), 0)`;
     return sqlType(type) === "VARCHAR" ? `coalesce(sum(strlen(${column})) FILTER (strlen(${column}) > 12), 0)` : [];

@@ -17,6 +17,7 @@ import { checkNamedFields } from "./mapping/absent.js";
 import { bindExpressions } from "./mapping/binding.js";
 import { gatherEvidence, type ReadSource } from "./mapping/evidence.js";
 import { inferTypes, observeTypes } from "./mapping/infer.js";
+import { askForIntegers } from "./mapping/integers.js";
 import { withListEnds } from "./mapping/listends.js";
 import { askForRows, observeRows } from "./mapping/packedsteps.js";
 import { RecordMapping } from "./mapping/recordmapping.js";
@@ -113,6 +114,7 @@ export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, pro
   const plan = withSlots(asked, opened);
   const sources = opened.map(({ source, tables, inputs, runs }, index): ReadSource & { runs: Input[][] } => {
     const mapping = new RecordMapping(plan, source, new StagedTable(`source${index}`, source.levels, tables));
+    askForIntegers(plan, source, tables);
     askForRows(source, mapping.table, rowsFile);
     return {
       runs,

@@ -139,3 +139,14 @@ test("a time is unpacked to its canonical text", () => {
     { seed: 8, numRuns: 20_000 },
   );
 });
+
+test("an INT key that the scanner parses is read as one that DuckDB converts", async () => {
+  const text = `id,t\n${["1", " 2 ", "3.0", "4e0", "-9223372036854775808", "9223372036854775808", "1.5", "", "-999", '"-999"'].map((id) => `${id},a\n`).join("")}`;
+  const spec = single(["id:INT", "t"], { null_value: ["-999"] });
+  const scanned = await folding({ "rows.csv": text }, spec);
+  // An expression that reads the key makes it reach DuckDB as text.
+  spec.resources.rows.pipeline = [{ vertex: "P", where: "id IS DISTINCT FROM 'none'" }];
+  const converted = await folding({ "rows.csv": text }, spec);
+  expect([scanned.nodes.length, scanned.rejects.length]).toEqual([5, 5]);
+  expect([scanned.nodes, scanned.rejects]).toEqual([converted.nodes, converted.rejects]);
+});

@@ -60,9 +60,22 @@ class CsvTable implements Table {
     this.layoutKey = JSON.stringify([{ ...layout, notice: undefined }, options]);
   }
 
+  parseIntegers(fields: string[]): void {
+    const integers = this.positions.flatMap(([field, position]) => {
+      const cell = this.cells.get(field);
+      // Two names may match one column.
+      const isAlone = this.positions.every(([other, place]) => place !== position || other === field);
+      if (cell?.position !== position || !fields.includes(field) || !isAlone) return [];
+      this.cells.set(field, { ...cell, integer: `i${position}` });
+      return { position, format: cell.format };
+    });
+    this.output = { ...this.output, integers };
+  }
+
   pack(rows: RowPlan[], fields: string[]): void {
     const read = new Set(fields);
     this.output = {
+      ...this.output,
       rows,
       positions: [...new Set(this.positions.flatMap(([field, position]) => (read.has(field) ? position : [])))],
     };

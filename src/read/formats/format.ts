@@ -26,6 +26,8 @@ export interface Cell {
   format: TextFormat;
   /** Where the scanner has the text among a record's fields. */
   position?: number;
+  /** The cell as an INT, where the scanner could read it as one. `sql` then has only the other texts. */
+  integer?: string;
   /** The column itself, with its DuckDB type, for a user's expression. */
   native?: { sql: string; type: string };
   /** What a notice says of it where no type is declared. */
@@ -62,6 +64,8 @@ export interface Table {
   records(blocks?: ScannedBlock[]): AsyncIterable<SourceLines>;
   /** From now on the query has these rows' `rowColumns`, and of the cells only those of these fields. */
   pack?(rows: RowPlan[], fields: string[]): void;
+  /** From now on these fields, which are only ever converted to an INT, have an `integer`. */
+  parseIntegers?(fields: string[]): void;
   /** By row and slot, what has been packed. */
   holdings?: Holdings[][];
   /** Which records are to be loaded. */

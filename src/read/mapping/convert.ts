@@ -67,8 +67,9 @@ function toScalar(cell: Cell, type: Scalar, only?: Restriction): Conversion {
       ? `NOT ${isEmpty}`
       : `CASE WHEN ${asText(cell)} IS NULL THEN ${sql} IS NOT NULL ELSE NOT ${isEmpty} END`;
   const parsed = parseSql(text, type, format, only);
+  const value = format.nullValues.length > 0 ? `CASE WHEN ${isGiven} THEN ${parsed} END` : parsed;
   return {
-    value: format.nullValues.length > 0 ? `CASE WHEN ${isGiven} THEN ${parsed} END` : parsed,
+    value: cell.integer ? `coalesce(${cell.integer}, ${value})` : value,
     isGiven,
     expected,
     advice: adviceSql(asText(cell), type),

@@ -33,7 +33,12 @@ export async function observeColumns(
 
 export async function observeTypes(duck: Duck, table: StagedTable): Promise<void> {
   for (const level of range(table.levels.length + 1))
-    await observeColumns(duck, table, level, table.columnsAt(level).filter((column) => !column.sqlType));
+    await observeColumns(
+      duck,
+      table,
+      level,
+      table.columnsAt(level).filter((column) => !column.sqlType),
+    );
 }
 
 function widest(seen: string[]): ValueType {

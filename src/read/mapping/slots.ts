@@ -16,7 +16,7 @@ export interface OpenedSource {
 }
 
 /** The column that the expression stores as it is, and what that is converted to. */
-function plainOf(expr: Expr, property: Property): [field: string, target: Target] | undefined {
+export function plainOf(expr: Expr, property: Property): [field: string, target: Target] | undefined {
   const [value, target] = expr.op === "cast" && !property.type ? [expr.value, expr.to] : [expr, property];
   return value.op === "field" && value.level === 0 ? [value.name, target] : undefined;
 }
