@@ -1,4 +1,3 @@
-import type { InputFile } from "../src/plan/plan.js";
 import { type Block, blocksOf } from "../src/read/scan/blocks.js";
 import { serveTasks } from "../src/util/pool.js";
 
@@ -6,8 +5,8 @@ import { serveTasks } from "../src/util/pool.js";
 let blocks: AsyncGenerator<Block> | undefined;
 
 export default serveTasks({
-  open({ file, blockBytes }: { file: InputFile; blockBytes: number }): void {
-    blocks = blocksOf(file, blockBytes);
+  open(given: Parameters<typeof blocksOf>): void {
+    blocks = blocksOf(...given);
   },
   next: async (): Promise<Block | undefined> => (await blocks?.next())?.value,
 });

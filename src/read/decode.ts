@@ -3,6 +3,7 @@ import { readBytes } from "../sources/bytes.js";
 import { GraphfoldError } from "../util/errors.js";
 
 export const LARGEST_RECORD_BYTES = 16 * 1024 * 1024;
+export const LINE_TOO_LARGE = "this line is over 16 MB, the limit.";
 
 /** A record as an editor shows it. */
 export interface SourceLine {
@@ -62,7 +63,7 @@ export async function* splitLines(file: InputFile, texts: AsyncIterable<string>)
     lines[0] = rest + lines[0];
     rest = lines.pop() ?? "";
     yield lines.map((each) => ({ line: line++, text: each }));
-    if (rest.length > LARGEST_RECORD_BYTES) stopAt(file, line, "this line is over 16 MB, the limit.");
+    if (rest.length > LARGEST_RECORD_BYTES) stopAt(file, line, LINE_TOO_LARGE);
   }
   if (rest) yield [{ line, text: rest }];
 }

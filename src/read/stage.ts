@@ -109,7 +109,7 @@ export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, pro
     }
     const runs = runsOfLayouts(inputs);
     const tables = runs.flatMap((run) => at(run, 0).table ?? []);
-    opened.push({ source: await withListEnds(source, inputs), tables, inputs, runs });
+    opened.push({ source: await withListEnds(duck, source, inputs), tables, inputs, runs });
   }
   const plan = withSlots(asked, opened);
   const sources = opened.map(({ source, tables, inputs, runs }, index): ReadSource & { runs: Input[][] } => {

@@ -49,6 +49,8 @@ export interface ScannedBlock {
   tailBytes: number;
   /** Titles and headers that were still to come. */
   toSkip: number;
+  /** In JSON, the next record is inside a top-level array. */
+  isInArray?: boolean;
 }
 
 /** Records are numbered through all files, in the plan's order. */

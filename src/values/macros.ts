@@ -25,8 +25,6 @@ const cases = (each: (type: Scalar, read: (json: string) => string) => string): 
  * past 64 bits. A list with objects in it becomes JSON text. An object is tagged OBJECT, until it is spread over several properties.
  */
 const JSON_MACROS = String.raw`
-CREATE MACRO loosely(key) AS lower(nfc_normalize(stripped(key)));
-CREATE MACRO pointer(key) AS '/' || replace(replace(key, '~', '~0'), '/', '~1');
 CREATE MACRO json_given(j) AS CASE WHEN j::VARCHAR <> 'null' THEN j END;
 CREATE MACRO json_text(j) AS CASE WHEN left(j::VARCHAR, 1) NOT IN ('[', '{') THEN j ->> '$' END;
 CREATE MACRO json_kind(j) AS CASE left(j::VARCHAR, 1) WHEN '"' THEN 'STRING' WHEN 't' THEN 'BOOL' WHEN 'f' THEN 'BOOL'

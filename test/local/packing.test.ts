@@ -1,4 +1,4 @@
-/** Values that are packed as CSV is scanned, held to the same values read from JSON, which DuckDB holds. */
+/** Values that are packed as CSV is scanned, held to the same values read from nested JSON, which DuckDB holds. */
 import { stringify } from "csv-stringify/sync";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -63,14 +63,24 @@ function inputOf(seed) {
   return { nodes0: bare, nodes1: rows({ id }, 25), nodes2: some, links: rows({ from: ends, to: ends }, 40) };
 }
 
+/** What a step finds below a record's top level is never packed. */
+const NESTED = {
+  ...SPEC,
+  resources: {
+    nodes: [{ key: "row", pipeline: SPEC.resources.nodes }],
+    links: [{ key: "row", pipeline: SPEC.resources.links }],
+  },
+};
+
 const WRITERS = {
   csv: (rows) => stringify(rows, { header: true }),
   jsonl: (rows) => rows.map((row) => JSON.stringify(row)).join("\n"),
+  json: (rows) => JSON.stringify(rows.map((row) => ({ row }))),
 };
 
 async function foldedAs(format, input, onDuplicate) {
   const files = Object.entries(input).map(([name, rows]) => [`${name}.${format}`, WRITERS[format](rows)]);
-  const { manifest, stagingDir } = project(Object.fromEntries(files), SPEC);
+  const { manifest, stagingDir } = project(Object.fromEntries(files), format === "json" ? NESTED : SPEC);
   await fold(manifest, { stagingDir, onDuplicate });
   return withReader(stagingDir, async (reader) => {
     const inSql = [];
@@ -87,8 +97,10 @@ test.each([
   ["overwrite", 3],
   ["ignore", 4],
 ])("packed rows fold, unpack and shard as columns do, under %s (seed %i)", async (policy, seed) => {
-  const [packed, held] = [await foldedAs("csv", inputOf(seed), policy), await foldedAs("jsonl", inputOf(seed), policy)];
+  const [packed, held] = [await foldedAs("csv", inputOf(seed), policy), await foldedAs("json", inputOf(seed), policy)];
   expect(packed.slots).toEqual([TYPES.length, TYPES.length]);
+  expect(held.slots).toEqual([0, 0]);
+  expect(await foldedAs("jsonl", inputOf(seed), policy)).toEqual(packed);
   expect(packed.inSql).toEqual(held.inSql);
   expect(packed.graph).toEqual(held.graph);
 });

@@ -1,128 +1,179 @@
-import { literal, numbered } from "../../duckdb/sql.js";
-import type { InputFile } from "../../plan/plan.js";
+import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Duck } from "../../duckdb/duck.js";
+import { literal } from "../../duckdb/sql.js";
+import type { Holdings, InputFile } from "../../plan/plan.js";
 import { compressionOf } from "../../sources/bytes.js";
-import { REASONS } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
-import { at, range } from "../../util/lists.js";
+import { at, sum } from "../../util/lists.js";
 import type { TextFormat } from "../../values/text.js";
-import { LARGEST_RECORD_BYTES, type SourceLine } from "../decode.js";
+import type { SourceLines } from "../decode.js";
 import { asJson } from "../mapping/convert.js";
-import type { ArrowColumn } from "./arrowvalues.js";
-import { insertInBatches } from "./batches.js";
+import { type ArrowTask, refuseArrow, scanArrow } from "../scan/arrowtask.js";
+import { BLOCK_BYTES } from "../scan/blocks.js";
+import type { OutputPlan, OutputSummary } from "../scan/output.js";
+import type { RowPlan } from "../scan/rowpacker.js";
+import { holdingsOf, recordsIn } from "../scan/scannedtable.js";
+import type { Message, NamedColumn } from "./arrowbatches.js";
 import { cellOf, fromFrame, matchCells, spooledCell } from "./columns.js";
-import { type Cell, type Format, textFormatOf } from "./format.js";
-import {
-  fitsRows,
-  type GeoColumn,
-  geoColumnOf,
-  type Metadata,
-  pointIn,
-  type RangeIndex,
-  rangeIndexOf,
-  unreadableArrow,
-} from "./framemetadata.js";
+import { type Cell, type Format, type Table, textFormatOf, type WantedFields } from "./format.js";
+import { fitsRows, pointIn, type RangeIndex, rangeIndexOf } from "./framemetadata.js";
 
-interface NamedColumn extends ArrowColumn {
-  name: string;
-  geo?: GeoColumn;
+interface Columns {
+  columns: Omit<NamedColumn, "textOf">[];
+  index?: RangeIndex;
 }
-type ArrowRecord = SourceLine & { texts: (string | undefined)[] };
 
-const ROWS_AT_ONCE = 2048;
+/** Batches in a row, which one thread reads. */
+type Share = Pick<ArrowTask, "earlier" | "batches" | "firstRow">;
 
-const unreadable = (file: InputFile) => (error: unknown) => {
-  throw unreadableArrow(`${file.name} cannot be read as Arrow`, error);
-};
+const rowsIn = (messages: Message[]): number => sum(messages.map(({ rows = 0 }) => rows));
+const bytesIn = (messages: Message[]): number => sum(messages.map(({ length }) => length));
 
-async function* readArrow(file: InputFile): AsyncGenerator<[NamedColumn[], ArrowRecord[], Metadata]> {
+/** Lends the Arrow library, which is loaded only for such a file. What fails in `work` is the file's fault. */
+async function reading<T>(
+  file: InputFile,
+  work: (arrow: typeof import("./arrowbatches.js")) => Promise<T>,
+): Promise<T> {
   if (compressionOf(file) !== "none") refuse(`${file.name} is Arrow, which is read in place. Decompress it.`);
-  const [{ readArrowBatches }, { arrowColumn, WKB_COLUMN }] = await Promise.all([
-    import("./arrowbatches.js"),
-    import("./arrowvalues.js"),
-  ]);
-  let line = 1;
-  try {
-    for await (const batch of readArrowBatches(file.path)) {
-      const { fields, metadata } = batch.schema;
-      const columns = fields.map((field) => {
-        const geo = geoColumnOf(metadata, field.name);
-        return { name: field.name, geo, ...(geo?.encoding === "WKB" ? WKB_COLUMN : arrowColumn(field)) };
-      });
-      if (batch.numRows === 0) yield [columns, [], metadata];
-      for (let first = 0; first < batch.numRows; first += ROWS_AT_ONCE) {
-        const records = range(Math.min(ROWS_AT_ONCE, batch.numRows - first)).map((row) => {
-          const texts = columns.map(({ textOf }, index) => {
-            const value = batch.getChildAt(index).at(first + row);
-            return value === null ? undefined : textOf(value);
-          });
-          return { line: line++, texts, text: texts.join() };
-        });
-        yield [columns, records, metadata];
+  return work(await import("./arrowbatches.js")).catch((error) => refuseArrow(file, error));
+}
+
+function sharesOf(file: InputFile): Promise<Share[]> {
+  return reading(file, async ({ messagesOf }) => {
+    const shares: Share[] = [];
+    let [earlier, firstRow, bytes] = [[] as Message[], 0, 0];
+    for await (const message of messagesOf(file.path)) {
+      if (message.rows === undefined) earlier = [...earlier, message];
+      else {
+        if (shares.at(-1)?.earlier !== earlier || bytes >= BLOCK_BYTES) {
+          shares.push({ earlier, batches: [], firstRow });
+          bytes = 0;
+        }
+        shares.at(-1)?.batches.push(message);
+        firstRow += message.rows;
+        bytes += message.length;
       }
     }
-  } catch (error) {
-    unreadable(file)(error);
-  }
-}
-
-async function countRows(file: InputFile): Promise<number> {
-  const { readArrowBatches } = await import("./arrowbatches.js");
-  let rows = 0;
-  for await (const { numRows } of readArrowBatches(file.path)) rows += numRows;
-  return rows;
+    return shares;
+  });
 }
 
 /** An index that only the metadata has is the last column. */
-async function columnsOf(file: InputFile): Promise<{ columns: Omit<NamedColumn, "textOf">[]; index?: RangeIndex }> {
-  for await (const [columns, , metadata] of readArrow(file)) {
-    const index = rangeIndexOf(
-      metadata,
-      columns.map(({ name }) => name),
-    );
-    if (!index || !fitsRows(index, await countRows(file).catch(unreadable(file)))) return { columns };
-    return { columns: [...columns, { name: index.name, sqlType: "BIGINT" }], index };
-  }
-  return { columns: [] };
+async function columnsOf(file: InputFile): Promise<Columns> {
+  const schema = await reading(file, async ({ messagesOf, readBatch }) => {
+    for await (const message of messagesOf(file.path)) return readBatch(file.path, [message]);
+    return undefined;
+  });
+  if (!schema) return { columns: [] };
+  const { columns, metadata } = schema;
+  const index = rangeIndexOf(
+    metadata,
+    columns.map(({ name }) => name),
+  );
+  if (!index || !fitsRows(index, rowsIn((await sharesOf(file)).flatMap(({ batches }) => batches)))) return { columns };
+  return { columns: [...columns, { name: index.name, sqlType: "BIGINT" }], index };
 }
 
 /** The values arrive as text, so none can be taken as it is. */
-function cellFor({ sqlType, geo }: Omit<NamedColumn, "textOf">, sql: string, format: TextFormat): Cell {
+function cellFor({ sqlType, geo }: Omit<NamedColumn, "textOf">, position: number, format: TextFormat): Cell {
+  const sql = `c${position}`;
   const text = geo?.encoding === "WKB" ? `coalesce(try(st_astext(st_geomfromwkb(from_hex(${sql})))), ${sql})` : sql;
   const point = pointIn(geo, text);
   if (point) return spooledCell(point, { type: "POINT" }, format);
   const { form, type, caveat } = cellOf("", sqlType, format);
-  return spooledCell(text, { type: form === "json" ? "JSON" : form === "list" ? `${type}[]` : type, caveat }, format);
+  const cell = spooledCell(
+    text,
+    { type: form === "json" ? "JSON" : form === "list" ? `${type}[]` : type, caveat },
+    format,
+  );
+  return cell.sql === sql ? { ...cell, position } : cell;
+}
+
+/** Threads turn each batch's values into text, and pack those that are only stored. */
+class ArrowTable implements Table {
+  readonly cells: Map<string, Cell>;
+  readonly whole: Cell;
+  holdings: Holdings[][] = [];
+  private readonly all: Cell[];
+  private output: OutputPlan;
+
+  constructor(
+    private readonly file: InputFile,
+    private readonly layout: Columns,
+    private readonly wanted: WantedFields,
+  ) {
+    const format = textFormatOf(file.options);
+    this.all = layout.columns.map((column, position) => fromFrame(cellFor(column, position, format)));
+    const names = layout.columns.map(({ name }, index) => file.options.columns?.[index] ?? name);
+    const json = `json_object(${names.map((name, index) => `${literal(name)}, ${asJson(at(this.all, index))}`)})`;
+    this.cells = matchCells(file, names, this.all, wanted);
+    this.whole = { form: "json", sql: json, type: "STRING", format };
+    this.output = { positions: [...this.all.keys()] };
+  }
+
+  pack(rows: RowPlan[], fields: string[], readsWhole: boolean): void {
+    const read = new Set(fields.map((field) => this.cells.get(field)?.position));
+    // A column with no position may be read under another name, by a dot path.
+    const isRead = ({ position }: Cell): boolean => readsWhole || position === undefined || read.has(position);
+    this.output = { rows, positions: this.all.flatMap((cell, position) => (isRead(cell) ? position : [])) };
+  }
+
+  unpacked(): Pick<Table, "insert"> {
+    return new ArrowTable(this.file, this.layout, this.wanted);
+  }
+
+  async insert(duck: Duck, statement: (records: string) => string): Promise<number> {
+    const folder = duck.scratchPath("arrow");
+    await mkdir(folder);
+    try {
+      const outputs = await this.scan(duck, folder);
+      await duck.run(statement(recordsIn(outputs, this.output)));
+      this.holdings = holdingsOf(outputs, this.output);
+      return sum(outputs.map(({ rows }) => rows));
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+
+  /** A record becomes text only if it is asked for. */
+  async *records(): AsyncGenerator<SourceLines> {
+    const { file } = this;
+    let first = 1;
+    for (const { earlier, batches } of await sharesOf(file)) {
+      for (const message of batches) {
+        const { rows, textsAt } = await reading(file, ({ readBatch }) => readBatch(file.path, [...earlier, message]));
+        const line = first;
+        yield { length: rows, at: (row) => ({ line: line + row, text: textsAt(row).join() }) };
+        first += rows;
+      }
+    }
+  }
+
+  private async scan(duck: Duck, folder: string): Promise<OutputSummary[]> {
+    const {
+      file: { name, path },
+      layout: { index },
+      output,
+    } = this;
+    const shares = await sharesOf(this.file);
+    const bytes = bytesIn(shares.flatMap(({ batches }) => batches));
+    // All must have ended before their folder is removed, and the first failure in the file is the one to report.
+    const results = await Promise.allSettled(
+      shares.map((share, number) => {
+        const task: ArrowTask = { ...share, file: { name, path }, index, output, stem: join(folder, `${number}`) };
+        return duck.pool.run("scanArrow", scanArrow, task, { bytes });
+      }),
+    );
+    return results.flatMap((result) => {
+      if (result.status === "rejected") throw result.reason;
+      return result.value;
+    });
+  }
 }
 
 /** Arrow's IPC files and streams. Its values keep their types, and a record's line is its row number. */
 export const ARROW: Format = {
   describe: async (_, file) => ({ columns: (await columnsOf(file)).columns.map(({ name }) => name) }),
-  async open(_, file, wanted) {
-    const { columns, index: rangeIndex } = await columnsOf(file);
-    const format = textFormatOf(file.options);
-    const all = columns.map((column, index) => fromFrame(cellFor(column, `c${index}`, format)));
-    const names = columns.map(({ name }, index) => file.options.columns?.[index] ?? name);
-    const json = `json_object(${names.map((name, index) => `${literal(name)}, ${asJson(at(all, index))}`)})`;
-    const tooLarge = `${REASONS.badRecord}: this record is over 16 MB, the limit`;
-    async function* records(): AsyncGenerator<ArrowRecord[]> {
-      for await (const [, some] of readArrow(file)) yield some;
-    }
-    const textsOf = ({ line, text, texts }: ArrowRecord): ArrowRecord["texts"] => [
-      ...(text.length > LARGEST_RECORD_BYTES ? [tooLarge, ...texts.map(() => undefined)] : [undefined, ...texts]),
-      ...(rangeIndex ? [`${rangeIndex.start + (line - 1) * rangeIndex.step}`] : []),
-    ];
-    return {
-      cells: matchCells(file, names, all, wanted),
-      whole: { form: "json", sql: json, type: "STRING", format },
-      records,
-      insert: (duck, statement) =>
-        insertInBatches(
-          duck,
-          records(),
-          ["problem", ...numbered("c", names.length)],
-          textsOf,
-          statement("SELECT *, false AS blank FROM batch"),
-        ),
-    };
-  },
+  open: async (_, file, wanted) => new ArrowTable(file, await columnsOf(file), wanted),
 };

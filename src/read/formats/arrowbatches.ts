@@ -1,8 +1,10 @@
-import { open } from "node:fs/promises";
-import { CompressionType, setCompressionCodec, type Table, tableFromIPC } from "@uwdata/flechette";
+import { type FileHandle, open } from "node:fs/promises";
+import { CompressionType, setCompressionCodec, tableFromIPC } from "@uwdata/flechette";
 import lz4 from "lz4js";
 import { ZSTDDecoder } from "zstddec";
 import { range } from "../../util/lists.js";
+import { type ArrowColumn, arrowColumn, WKB_COLUMN } from "./arrowvalues.js";
+import { type GeoColumn, geoColumnOf, type Metadata } from "./framemetadata.js";
 
 const MAGIC = "ARROW1";
 const CONTINUES = -1;
@@ -17,26 +19,67 @@ setCompressionCodec(CompressionType.ZSTD, {
   encode: (bytes) => bytes,
 });
 
-/** Where a field of the metadata's root table is, in FlatBuffers' layout. */
-function fieldAt(metadata: Buffer, field: number): number | undefined {
-  const table = metadata.readUInt32LE(0);
+/** Where a field of a table is, in FlatBuffers' layout. */
+function fieldAt(metadata: Buffer, field: number, table = metadata.readUInt32LE(0)): number | undefined {
   const [layout, slot] = [table - metadata.readInt32LE(table), 4 + 2 * field];
   const offset = slot < metadata.readUInt16LE(layout) ? metadata.readUInt16LE(layout + slot) : 0;
   return offset > 0 ? table + offset : undefined;
 }
 
+/** Where a message lies in its file. It is plain data, so that it can go to a thread. */
+export interface Message {
+  position: number;
+  length: number;
+  /** Only a batch of records has them. */
+  rows?: number;
+  /** Polars writes the schema without its length. */
+  lacksLength?: boolean;
+}
+
+export interface NamedColumn extends ArrowColumn {
+  name: string;
+  geo?: GeoColumn;
+}
+
+export interface ArrowBatch {
+  columns: NamedColumn[];
+  metadata: Metadata;
+  rows: number;
+  textsAt(row: number): (string | undefined)[];
+}
+
 type Read = (position: number, length: number) => Promise<Buffer>;
-type Message = [bytes: Buffer, isBatch: boolean];
+
+function checkRange(position: number, length: number, size: number): void {
+  if (!(length >= 0 && position >= 0 && position + length <= size)) throw new Error("it is cut short");
+}
+
+function readerOf(file: FileHandle, size: number): Read {
+  return async (position, length) => {
+    checkRange(position, length, size);
+    return (await file.read(Buffer.alloc(length), 0, length, position)).buffer;
+  };
+}
+
+/** Reads only its metadata. Nothing, at the end of a stream. */
+async function messageAt(read: Read, position: number): Promise<Message | undefined> {
+  const prefix = (await read(position, 4)).readInt32LE() === CONTINUES ? 8 : 4;
+  const metadata = await read(position + prefix, (await read(position + prefix - 4, 4)).readInt32LE());
+  if (metadata.length === 0) return undefined;
+  const numberAt = (place?: number): number => (place ? Number(metadata.readBigInt64LE(place)) : 0);
+  const [kind, header, body] = [1, 2, 3].map((field) => fieldAt(metadata, field));
+  const message = { position, length: prefix + metadata.length + numberAt(body) };
+  if (!kind || !header || metadata[kind] !== RECORD_BATCH) return message;
+  return { ...message, rows: numberAt(fieldAt(metadata, 0, header + metadata.readUInt32LE(header))) };
+}
 
 async function* streamMessages(read: Read, size: number): AsyncGenerator<Message> {
   for (let position = 0; position < size; ) {
-    const prefix = (await read(position, 4)).readInt32LE() === CONTINUES ? 8 : 4;
-    const metadata = await read(position + prefix, (await read(position + prefix - 4, 4)).readInt32LE());
-    if (metadata.length === 0) break;
-    const [kind, body] = [fieldAt(metadata, 1), fieldAt(metadata, 3)];
-    const message = await read(position, prefix + metadata.length + (body ? Number(metadata.readBigInt64LE(body)) : 0));
+    const message = await messageAt(read, position);
+    if (!message) break;
+    checkRange(0, message.length, size - position);
     position += message.length;
-    yield [message, kind !== undefined && metadata[kind] === RECORD_BATCH];
+    yield message;
   }
 }
 
@@ -58,35 +101,49 @@ async function* fileMessages(read: Read, size: number): AsyncGenerator<Message> 
     });
   });
   const schema = await read(8, Math.min(dictionaries[0]?.position ?? end, batches[0]?.position ?? end) - 8);
-  // Polars writes the schema without its length.
   const length = schema.readInt32LE(schema.readInt32LE() === CONTINUES ? 4 : 0);
   const hasLength = schema.readInt32LE() === CONTINUES || length === schema.length - 4;
-  const prefix = Buffer.from(Int32Array.of(CONTINUES, schema.length).buffer);
-  yield [hasLength ? schema : Buffer.concat([prefix, schema]), false];
-  for (const { position, length } of dictionaries) yield [await read(position, length), false];
-  for (const { position, length } of batches) yield [await read(position, length), true];
+  yield { position: 8, length: schema.length, lacksLength: !hasLength };
+  yield* dictionaries;
+  for (const batch of batches) yield { ...batch, rows: (await messageAt(read, batch.position))?.rows ?? 0 };
 }
 
-/**
- * First a table with no rows, and then one for each batch of records. The library reads only from memory, so it is
- * handed one batch at a time, with the schema and the dictionaries that came before.
- */
-export async function* readArrowBatches(path: string): AsyncGenerator<Table> {
+/** The schema comes first, and a dictionary before the batches that use it. */
+export async function* messagesOf(path: string): AsyncGenerator<Message> {
   const file = await open(path);
   try {
     const { size } = await file.stat();
-    const read: Read = async (position, length) => {
-      if (!(length >= 0 && position >= 0 && position + length <= size)) throw new Error("it is cut short");
-      return (await file.read(Buffer.alloc(length), 0, length, position)).buffer;
-    };
+    const read = readerOf(file, size);
     const start = `${await read(0, MAGIC.length)}`;
     if (start.startsWith("FEA1")) throw new Error("it is Feather 1, and only Feather 2 is Arrow");
-    const earlier: Buffer[] = [];
-    for await (const [message, isBatch] of (start === MAGIC ? fileMessages : streamMessages)(read, size)) {
-      if (isBatch) yield tableFromIPC([...earlier, message], EXACTLY);
-      else if (earlier.push(message) === 1) yield tableFromIPC(earlier, EXACTLY);
+    yield* (start === MAGIC ? fileMessages : streamMessages)(read, size);
+  } finally {
+    await file.close();
+  }
+}
+
+/** The library reads only from memory, so it is handed at most one batch, after the schema and the dictionaries. */
+export async function readBatch(path: string, messages: Message[]): Promise<ArrowBatch> {
+  const [file, parts] = [await open(path), [] as Buffer[]];
+  try {
+    const read = readerOf(file, (await file.stat()).size);
+    for (const { position, length, lacksLength } of messages) {
+      const bytes = await read(position, length);
+      parts.push(lacksLength ? Buffer.concat([Buffer.from(Int32Array.of(CONTINUES, length).buffer), bytes]) : bytes);
     }
   } finally {
     await file.close();
   }
+  const table = tableFromIPC(parts, EXACTLY);
+  const { fields, metadata } = table.schema;
+  const columns = fields.map((field) => {
+    const geo = geoColumnOf(metadata, field.name);
+    return { name: field.name, geo, ...(geo?.encoding === "WKB" ? WKB_COLUMN : arrowColumn(field)) };
+  });
+  const textsAt: ArrowBatch["textsAt"] = (row) =>
+    columns.map(({ textOf }, index) => {
+      const value = table.getChildAt(index).at(row);
+      return value === null ? undefined : textOf(value);
+    });
+  return { columns, metadata, rows: table.numRows, textsAt };
 }

@@ -1,14 +1,12 @@
-import type { Duck } from "../../duckdb/duck.js";
-import { parquet } from "../../duckdb/sql.js";
-import type { Holdings, InputFile } from "../../plan/plan.js";
+import type { InputFile } from "../../plan/plan.js";
 import type { ScannedBlock } from "../../staging/staged.js";
-import { at, range } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { quoted } from "../../util/wording.js";
 import type { SourceLines } from "../decode.js";
-import { type OutputPlan, type OutputSummary, outputColumns } from "../scan/output.js";
-import { joinHoldings, type RowPlan } from "../scan/rowpacker.js";
-import { withScanned } from "../scan/scanfiles.js";
+import type { OutputPlan } from "../scan/output.js";
+import type { RowPlan } from "../scan/rowpacker.js";
+import type { ScanJob } from "../scan/scanfiles.js";
+import { ScannedTable } from "../scan/scannedtable.js";
 import { sourceLinesOf } from "../scan/sourcelines.js";
 import { spooledCell } from "./columns.js";
 import { type CsvLayout, describeCsv, findLayout } from "./csvheader.js";
@@ -17,27 +15,20 @@ import type { CsvRules } from "./csvrules.js";
 import { expectedDelimiter } from "./csvsample.js";
 import { type Cell, type Format, matchColumns, type Table, textFormatOf } from "./format.js";
 
-/** A query for the scanned records, in order. */
-function recordsIn(outputs: OutputSummary[], plan: OutputPlan): string {
-  if (outputs.length > 0) return `SELECT * FROM ${parquet(...outputs.map(({ path }) => path))}`;
-  return `SELECT ${outputColumns(plan).map(({ name, type }) => `NULL::${type} AS ${name}`)} WHERE false`;
-}
-
 /** Delimited text, which the scanner reads on threads. */
-class CsvTable implements Table {
+class CsvTable extends ScannedTable implements Table {
   readonly cells = new Map<string, Cell>();
-  readonly blocks = new Map<InputFile, ScannedBlock[]>();
   readonly layoutKey: string;
-  holdings: Holdings[][] = [];
   private readonly rules: CsvRules;
   private output: OutputPlan;
 
   constructor(
-    private readonly file: InputFile,
+    file: InputFile,
     private readonly layout: CsvLayout,
     private readonly positions: [field: string, position: number][],
     private readonly progress: Progress,
   ) {
+    super(file);
     const { options } = file;
     // Spreadsheets separate with semicolons where the comma marks decimals.
     const isFound = !options.delimiter || options.isDelimiterFound;
@@ -81,25 +72,9 @@ class CsvTable implements Table {
     };
   }
 
-  async insert(duck: Duck, statement: (records: string) => string): Promise<number> {
-    return at(await this.insertAll(duck, [this.file], statement), 0);
-  }
-
-  insertAll(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[]> {
+  protected job(): Omit<ScanJob, "files"> {
     const { rules, output, layout } = this;
-    const notice = (message: string): void => this.progress.notice(message);
-    return withScanned(
-      duck,
-      { files, rules, output, skipped: layout.skipped, notice },
-      async ({ counts, blocks, outputs }) => {
-        await duck.run(statement(recordsIn(outputs, output)));
-        this.holdings = (output.rows ?? []).map(({ slots }, row) =>
-          range(slots).map((slot) => joinHoldings(outputs.map(({ holdings }) => at(at(holdings, row), slot)))),
-        );
-        for (const [index, own] of blocks.entries()) if (own.length > 1) this.blocks.set(at(files, index), own);
-        return counts;
-      },
-    );
+    return { rules, output, skipped: layout.skipped, notice: (message) => this.progress.notice(message) };
   }
 
   records(blocks?: ScannedBlock[]): AsyncIterable<SourceLines> {

@@ -24,7 +24,7 @@ export interface Cell {
   /** A list as JSON, with its nulls and any inner lists. */
   json?: string;
   format: TextFormat;
-  /** Where the scanner has the text among a record's fields. */
+  /** Where the scanner has the text or the JSON among a record's fields. */
   position?: number;
   /** The cell as an INT, where the scanner could read it as one. `sql` then has only the other texts. */
   integer?: string;
@@ -62,8 +62,10 @@ export interface Table {
   /** What its inserts found in each file of several blocks, which makes `records` quicker. */
   blocks?: Map<InputFile, ScannedBlock[]>;
   records(blocks?: ScannedBlock[]): AsyncIterable<SourceLines>;
-  /** From now on the query has these rows' `rowColumns`, and of the cells only those of these fields. */
-  pack?(rows: RowPlan[], fields: string[]): void;
+  /** From now on the query has these rows' `rowColumns`, of the cells only those of these fields, and `whole` only if asked. */
+  pack?(rows: RowPlan[], fields: string[], readsWhole: boolean): void;
+  /** Reads the file as if `pack` had not been called. */
+  unpacked?(): Pick<Table, "insert">;
   /** From now on these fields, which are only ever converted to an INT, have an `integer`. */
   parseIntegers?(fields: string[]): void;
   /** By row and slot, what has been packed. */

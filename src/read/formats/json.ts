@@ -1,51 +1,31 @@
-import { literal } from "../../duckdb/sql.js";
+import type { Duck } from "../../duckdb/duck.js";
 import type { InputFile } from "../../plan/plan.js";
-import { REASONS } from "../../staging/staged.js";
+import type { ScannedBlock } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
-import { quoted } from "../../util/wording.js";
 import { pointersTo } from "../../values/macros.js";
 import type { FixedType } from "../../values/types.js";
-import { readText, type SourceLine, splitLines } from "../decode.js";
-import { insertInBatches } from "./batches.js";
+import { readText, type SourceLines } from "../decode.js";
+import { POSITIONS } from "../scan/jsonfields.js";
+import type { RowPlan } from "../scan/rowpacker.js";
+import type { ScanJob } from "../scan/scanfiles.js";
+import { ScannedTable } from "../scan/scannedtable.js";
 import { type Cell, type Format, loosely, MOST_COLUMNS, type Table, textFormatOf } from "./format.js";
-import { splitValues } from "./jsonrecords.js";
+import { type JsonRules, jsonLinesOf } from "./jsonrecords.js";
 
-/** The keys that a field can be under, each with the pointer from there: its whole name, or a dot path's first part. */
-function keysFor(field: string): [key: string, pointer: string][] {
+/** The keys that a field can be under, each with the path from there: its whole name, or a dot path's first part. */
+function keysFor(field: string): [key: string, path: string][] {
   const [root = "", ...path] = field.split(".");
   const nested = pointersTo(path.join(".")).at(-1);
-  return [[field, "''"], ...(path.length > 0 ? [[root, `${nested}`] as [string, string]] : [])];
+  return [[field, "'$'"], ...(path.length > 0 ? [[root, `${nested}`] as [string, string]] : [])];
 }
 
-/**
- * A query over `batch`, with `c0`… for the fields. A record that lacks a field's key may have it in another case or
- * with stray spaces. Those keys are listed once for each record, so a clean file pays little for this.
- */
-function recordsQuery(fields: string[]): string {
-  const keys = [...new Set(fields.flatMap(keysFor).map(([key]) => key))];
-  const pointers = [...new Set(fields.flatMap(pointersTo))];
-  const alike = (key: string): string =>
-    `list_filter(inexact, lambda key: loosely(key) = ${literal(loosely(key))} AND NOT list_contains(keys, ${literal(key)}))`;
-  const cells = fields.map((field, index) => {
-    const exact = pointersTo(field).map((pointer) => `json_given(found[${pointers.indexOf(pointer) + 1}])`);
-    const inexact = keysFor(field).map(
-      ([key, rest]) => `json_given(json_extract(doc, pointer(${alike(key)}[1]) || ${rest}))`,
-    );
-    return `coalesce(${exact}, CASE WHEN len(inexact) > 0 THEN coalesce(${inexact}) END) AS c${index}`;
-  });
-  const ambiguous = keys.map(
-    (key) => `WHEN len(${alike(key)}) > 1 THEN ${literal(`more than one key could be ${quoted(key)}. Rename one`)}`,
+/** The scanner's positions that may hold the field, best first, each with the path from there. */
+function placesOf(field: string, keys: string[]): [position: number, path: string][] {
+  const under = keysFor(field);
+  const ways = under.length > 1 ? [POSITIONS.exactOf, POSITIONS.of] : [POSITIONS.of];
+  return ways.flatMap((positionOf) =>
+    under.map(([key, path]): [number, string] => [positionOf(keys.indexOf(key)), path]),
   );
-  const problem = `'${REASONS.badRecord}: ' || CASE
-    WHEN doc IS NULL THEN 'it is not valid JSON. Check its quotes, commas and brackets'
-    WHEN NOT prefix(doc::VARCHAR, '{') THEN 'it is not a JSON object'
-    WHEN list_unique(keys) < len(keys) THEN 'it has the same key twice'
-    WHEN len(inexact) < 2 THEN NULL ${ambiguous.join(" ")} END AS problem`;
-  const isAmong = (key: string, names: string[]): string => `${key} IN (${[...names.map(literal), "NULL"]})`;
-  return `SELECT ${["doc", "blank", problem, ...cells]} FROM (
-    SELECT *, json_keys(doc) AS keys, ${fields.length > 0 ? `json_extract(doc, [${pointers}])` : "NULL"} AS found,
-      list_filter(keys, lambda key: if(${isAmong("key", keys)}, false, ${isAmong("loosely(key)", keys.map(loosely))})) AS inexact
-    FROM (SELECT text = '' AS blank, try_cast(text AS JSON) AS doc FROM batch))`;
 }
 
 /** The library's `rows` say which types they wrote as text. A field has an entry for each. */
@@ -56,23 +36,74 @@ function typeOf({ options }: InputFile, field: string): Partial<Cell> {
   return { needsType: { reason: `has values of the types ${types.join(" and ")}. Declare its type` } };
 }
 
-/** Records are cut here, where their lines are known, and parsed by DuckDB, which keeps 64-bit integers. */
+/** Threads check each record and find its top-level values. DuckDB parses only those of them that it is to read. */
+class JsonTable extends ScannedTable implements Table {
+  readonly cells = new Map<string, Cell>();
+  readonly whole: Cell;
+  readonly layoutKey: string;
+  private readonly rules: JsonRules;
+  private asked: { rows?: RowPlan[]; fields: string[]; readsWhole: boolean };
+
+  constructor(
+    file: InputFile,
+    private readonly fields: string[],
+    layout: JsonRules["layout"],
+  ) {
+    super(file);
+    const { options } = file;
+    const keys = [...new Set(fields.flatMap(keysFor).map(([key]) => key))];
+    this.rules = { layout, keys, options: { encoding: options.encoding } };
+    this.whole = { form: "json", sql: "doc", type: "STRING", format: textFormatOf(options) };
+    for (const [index, field] of fields.entries()) {
+      const position = field.includes(".") ? undefined : POSITIONS.of(keys.indexOf(field));
+      this.cells.set(field, { ...this.whole, ...typeOf(file, field), sql: `field${index}`, position });
+    }
+    this.asked = { fields, readsWhole: true };
+    this.layoutKey = JSON.stringify([layout, options]);
+  }
+
+  pack(rows: RowPlan[], fields: string[], readsWhole: boolean): void {
+    const read = new Set(fields);
+    this.asked = { rows, fields: this.fields.filter((field) => read.has(field)), readsWhole };
+  }
+
+  unpacked(): Pick<Table, "insert"> {
+    return new JsonTable(this.file, this.fields, this.rules.layout);
+  }
+
+  protected job(): Omit<ScanJob, "files"> {
+    const { rules, asked } = this;
+    const read = asked.fields.flatMap((field) => placesOf(field, rules.keys).map(([position]) => position));
+    const positions = [...(asked.readsWhole ? [POSITIONS.whole] : []), ...new Set(read)];
+    return { rules, output: { positions, rows: asked.rows }, skipped: 0, notice: () => {} };
+  }
+
+  override insertAll(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[]> {
+    const cells = this.asked.fields.map((field) => {
+      const places = placesOf(field, this.rules.keys);
+      // Extracting a whole value writes it in DuckDB's own spelling. The scanner has left out a null at the top level.
+      const values = places.map(([position, path]) => `json_extract(c${position}, ${path})`);
+      const value = values.length > 1 ? `coalesce(${values.map((each) => `json_given(${each})`)})` : values[0];
+      return `${value} AS field${this.fields.indexOf(field)}`;
+    });
+    const whole = this.asked.readsWhole ? [`try_cast(c${POSITIONS.whole} AS JSON) AS doc`] : [];
+    return super.insertAll(duck, files, (scanned) =>
+      statement(`SELECT ${["*", ...whole, ...cells]} FROM (${scanned})`),
+    );
+  }
+
+  records(blocks?: ScannedBlock[]): AsyncIterable<SourceLines> {
+    return jsonLinesOf(this.file, this.rules, blocks);
+  }
+}
+
 async function open(file: InputFile, fields: string[], isByLine: boolean): Promise<Table | undefined> {
   let start = "";
   for await (start of readText(file)) if (start.trim()) break;
   if (!start.trim()) return undefined;
   // Line by line, a broken record spoils only itself. An array or indented JSON is that, whatever the file is called.
   const hasLines = file.options.isByLine || (isByLine && !/^\s*(\[|\{[ \t]*[\r\n])/.test(start));
-  const records = (): AsyncIterable<SourceLine[]> => (hasLines ? splitLines(file, readText(file)) : splitValues(file));
-  const format = textFormatOf(file.options);
-  const whole: Cell = { form: "json", sql: "doc", type: "STRING", format };
-  return {
-    whole,
-    cells: new Map(fields.map((field, index) => [field, { ...whole, ...typeOf(file, field), sql: `c${index}` }])),
-    records,
-    insert: (duck, statement) =>
-      insertInBatches(duck, records(), ["text"], ({ text }) => [text.trim()], statement(recordsQuery(fields))),
-  };
+  return new JsonTable(file, fields, hasLines ? "lines" : /^\s*\[/.test(start) ? "array" : "values");
 }
 
 const jsonFormat = (isByLine: boolean): Format => ({

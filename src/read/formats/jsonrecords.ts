@@ -1,47 +1,50 @@
-import type { InputFile } from "../../plan/plan.js";
-import { countLineEnds, LARGEST_RECORD_BYTES, readText, type SourceLine, stopAt } from "../decode.js";
+import type { InputFile, ReadOptions } from "../../plan/plan.js";
+import type { ScannedBlock } from "../../staging/staged.js";
+import { countLineEnds, notTextOf, type SourceLine, type SourceLines, stopAt } from "../decode.js";
+import { blocksOf, textOf } from "../scan/blocks.js";
+import { cutLines, cutValues } from "../scan/jsoncutter.js";
+import { indexedLines, RecordPlaces } from "../scan/sourcelines.js";
 
-const TOO_LARGE = "this record is over 16 MB, the limit. Save the records one to a line, or as one top-level array.";
-const UNCLOSED = "the JSON from here on has a quote or a bracket that is not closed. Is the file cut short?";
+/** How a file of JSON is scanned. It is plain data, so that it can go to a thread. */
+export interface JsonRules {
+  /** A record on each line, or else values that start with an array's bracket, or without one. */
+  layout: "lines" | "array" | "values";
+  /** The top-level keys that are wanted. */
+  keys: string[];
+  options: Pick<ReadOptions, "encoding">;
+}
 
-/** Cuts out the values that follow each other, or fill a top-level array, over any number of lines. */
+export function jsonLinesOf(
+  file: InputFile,
+  { layout }: JsonRules,
+  index?: ScannedBlock[],
+  blockBytes?: number,
+): AsyncGenerator<SourceLines> {
+  const blocks = blocksOf(file, blockBytes, layout !== "lines");
+  return indexedLines(blocks, 0, index, (text, endsFile, { line, isInArray }) => {
+    const places = new RecordPlaces(text);
+    const cut = (layout === "lines" ? cutLines : cutValues)({ text, endsFile, isInArray }, (start, end, own) =>
+      places.add(start, end, line + own),
+    );
+    return [
+      places,
+      { line: line + cut.lines, toSkip: 0, tailBytes: text.length - cut.bytes, isInArray: cut.isInArray },
+    ];
+  });
+}
+
+/** The text of each value in a file, for a reader that parses them in order. */
 export async function* splitValues(file: InputFile): AsyncGenerator<SourceLine[]> {
-  let [line, rest, depth, isInArray, isInString, isEscaped] = [1, "", 0, false, false, false];
-  const take = (more: string): SourceLine => {
-    const piece = rest + more;
-    const start = line + countLineEnds(piece.slice(0, piece.length - piece.trimStart().length));
-    [line, rest] = [line + countLineEnds(piece), ""];
-    return { line: start, text: piece.trim() };
-  };
-  const split = (text: string): SourceLine[] => {
-    const records: SourceLine[] = [];
-    let start = 0;
-    for (let index = 0; index < text.length; index++) {
-      const character = text[index];
-      if (isInString) {
-        if (character === "\n" || character === "\r") stopAt(file, take(text.slice(start)).line, UNCLOSED);
-        isInString = isEscaped || character !== '"';
-        isEscaped = !isEscaped && character === "\\";
-      } else if (character === '"') isInString = true;
-      else if (depth === 0 && (character === "," || character === (isInArray ? "]" : "["))) {
-        if (character !== ",") isInArray = !isInArray;
-        records.push(take(text.slice(start, index)));
-        start = index + 1;
-      } else if (character === "{" || character === "[") depth++;
-      else if ((character === "}" || character === "]") && --depth <= 0) {
-        if (depth < 0) stopAt(file, take(text.slice(start)).line, UNCLOSED);
-        records.push(take(text.slice(start, index + 1)));
-        start = index + 1;
-      }
-    }
-    rest += text.slice(start);
-    return records.filter((record) => record.text);
-  };
-  for await (const text of readText(file)) {
-    yield split(text);
-    if (rest.length > LARGEST_RECORD_BYTES) stopAt(file, line, TOO_LARGE);
+  let [line, tail, isInArray] = [1, Buffer.alloc(0), false];
+  for await (const block of blocksOf(file, undefined, true)) {
+    const { text: own, isBroken } = textOf(block);
+    const [text, records] = [Buffer.concat([tail, own]), [] as SourceLine[]];
+    const cut = cutValues({ text, endsFile: block.endsFile && !isBroken, isInArray }, (start, end, offset) =>
+      records.push({ line: line + offset, text: text.toString("utf8", start, end) }),
+    );
+    yield records;
+    if (cut.stop) stopAt(file, line + cut.stop.line, cut.stop.message);
+    [line, tail, isInArray] = [line + cut.lines, text.subarray(cut.bytes), cut.isInArray === true];
+    if (isBroken) stopAt(file, line + countLineEnds(`${tail}`), notTextOf(file.options.encoding));
   }
-  const last = take("");
-  if (depth > 0 || isInString || isInArray) stopAt(file, last.line, UNCLOSED);
-  if (last.text) yield [last];
 }

@@ -61,7 +61,7 @@ async function findKeys(duck: Duck, source: Source, tables: Table[], fields: Fie
     // This reads only names, so a value that would be wrong does no harm.
     const evaluator = new Evaluator({ ...table, faultOfWhole: undefined });
     const decides = fields.map((field) => `bool_or(${decidesSql(source, table, field)})`);
-    await table.insert(duck, (records) => {
+    await (table.unpacked?.() ?? table).insert(duck, (records) => {
       const readable = `(FROM (${records}) WHERE NOT blank AND problem IS NULL)`;
       const elements = elementRows(new Nesting("", source.levels), level, evaluator, readable);
       return `INSERT INTO found_keys SELECT replace(tree.fullkey[3:], '"', ''), [${decides}]
@@ -88,17 +88,20 @@ export interface NamedField {
   hasValue: string;
 }
 
-/** Adds a column for each such field of JSON, so that a load whose fields all have values reads its files only once. */
-export function watchNamedFields(source: Source, table: StagedTable): NamedField[] {
-  const { inputs } = table;
+/** The fields of JSON that a step or a condition names. */
+export function namedFields(source: Source, inputs: Table[]): Field[] {
   const named = [
     ...fieldsIn([...nodesOf(source), ...inputs.map(({ where }) => where)]).filter(({ required }) => required),
     ...fieldsIn(source.vertices.map(({ filter }) => filter)),
   ];
   return named
     .filter((field, index) => named.findIndex((other) => isSame(field, other)) === index)
-    .filter((field) => inputs.some((input) => new Evaluator(input).cells(field).some(({ form }) => form === "json")))
-    .map((field) => ({ field, hasValue: table.addTest(present(field)) }));
+    .filter((field) => inputs.some((input) => new Evaluator(input).cells(field).some(({ form }) => form === "json")));
+}
+
+/** Adds a column for each such field, so that a load whose fields all have values reads its files only once. */
+export function watchNamedFields(source: Source, table: StagedTable): NamedField[] {
+  return namedFields(source, table.inputs).map((field) => ({ field, hasValue: table.addTest(present(field)) }));
 }
 
 /** Each of the fields that no record has as a key, even with a null, and the key that may have been meant. */

@@ -1,6 +1,7 @@
 import { literal } from "../../duckdb/sql.js";
 import type { Target } from "../../plan/expr.js";
 import { tagged } from "../../values/encoding.js";
+import { KEEP_AS_JSON } from "../../values/parse/json.js";
 import { plainFloats } from "../../values/shortcuts.js";
 import { adviceSql, parseSql, splitList } from "../../values/sqlparsers.js";
 import { listDelimiterOf, type TextFormat } from "../../values/text.js";
@@ -17,8 +18,6 @@ export interface Conversion {
   /** SQL for what to do about this value, or NULL. */
   advice?: string;
 }
-
-const KEEP_AS_JSON = "Declare it a STRING to keep it as JSON";
 
 export function ownType({ form, type, standsFor }: Cell): ValueType {
   return form === "json" ? (standsFor ?? "ANY") : form === "list" ? `${type}[]` : type;

@@ -1,9 +1,10 @@
 /** The packed rows of a source's steps, between the scanner that makes them and the staged table. */
-import { type Expr, fieldsIn, type Test } from "../../plan/expr.js";
+import { type Expr, fieldsIn, partsOf, type Test } from "../../plan/expr.js";
 import type { Property, Source } from "../../plan/plan.js";
 import type { RowsFile } from "../../staging/rowsfile.js";
 import { nodesOf } from "../formats/registry.js";
 import { joinHoldings, type RowPlan } from "../scan/rowpacker.js";
+import { namedFields } from "./absent.js";
 import { packedValue } from "./slots.js";
 import type { StagedColumn, StagedTable } from "./stagedtable.js";
 
@@ -17,7 +18,8 @@ export interface PackedStep {
 /** Has the scanner make the rows, and hand DuckDB only the fields that something else reads. */
 export function askForRows(source: Source, { inputs, packedSteps }: StagedTable, file: RowsFile): void {
   const packed = new Set<Expr | Test | undefined>(packedSteps.flatMap(({ values }) => values.map(({ expr }) => expr)));
-  const others = nodesOf(source).filter((node) => !packed.has(node));
+  const others = [...nodesOf(source).filter((node) => !packed.has(node)), ...namedFields(source, inputs)];
+  const readsWhole = others.flatMap(partsOf).some((part) => part.op === "element" && part.level === 0);
   for (const input of inputs) {
     const plans = packedSteps.map(({ values, slots, mostInline }): RowPlan => {
       const own = values.flatMap(({ expr, property }) => {
@@ -29,6 +31,7 @@ export function askForRows(source: Source, { inputs, packedSteps }: StagedTable,
     input.pack?.(
       plans,
       fieldsIn([...others, input.where]).map(({ name }) => name),
+      readsWhole,
     );
   }
 }

@@ -74,9 +74,10 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
     return expr ? { expr, property } : [];
   });
   let row: ReturnType<StagedTable["addPacked"]>;
-  const values = columnsOf(set).map((property, index) => {
-    // The order of the columns decides which of a record's problems is named.
+  const values = columnsOf(set).map((property, index, columns) => {
     if (property.slot === 0) row = table.addPacked(given, packing, useOf(undefined, true));
+    // The order of the columns decides which of a record's problems is named.
+    if (property.slot !== undefined && !isPacked(columns[index + 1] ?? {})) row?.checkUpTo(property.slot);
     if (property.slot !== undefined) return row?.columns[property.slot];
     const [isKey, isType] = [index < set.key.length, property.role === "type"];
     const expr = step.values.get(property.name) ?? (isType && "type" in set ? text(set.type) : undefined);

@@ -8,7 +8,7 @@ import { parserFor } from "../../values/parse/parser.js";
 import type { FixedType } from "../../values/types.js";
 import type { Table } from "../formats/format.js";
 import type { PackedValue } from "../scan/rowpacker.js";
-import { convertTo } from "./convert.js";
+import { convertTo, ownType } from "./convert.js";
 
 export interface OpenedSource {
   source: Source;
@@ -25,15 +25,17 @@ export function plainOf(expr: Expr, property: Property): [field: string, target:
 export function packedValue(expr: Expr, property: Property, table: Table): Omit<PackedValue, "slot"> | undefined {
   const [field = "", declared] = plainOf(expr, property) ?? [];
   const cell = table.cells.get(field);
-  if (!declared || cell?.position === undefined || declared.type === "ANY" || declared.type === "MAP") return undefined;
-  const { type = cell.type, only, dimensions } = declared;
+  if (!declared || cell?.position === undefined) return undefined;
+  const { type = ownType(cell), only, dimensions } = declared;
+  if (type === "ANY" || type === "MAP") return undefined;
   const [target, format] = [
-    { type: type as FixedType, only, dimensions },
+    { type, only, dimensions },
     { ...cell.format, ...declared.format },
   ];
   if (!parserFor(target, format)) return undefined;
   const { expected } = convertTo(cell, { ...declared, type });
-  return { position: cell.position, target, format, subject: `${REASONS.badValue}: ${quoted(field)} is `, expected };
+  const subject = `${REASONS.badValue}: ${quoted(field)} is `;
+  return { position: cell.position, isJson: cell.form === "json", target, format, subject, expected };
 }
 
 /** The fold compares these, or learns their type from all their values. */

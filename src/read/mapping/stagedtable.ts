@@ -35,6 +35,15 @@ export interface StagedColumn {
   sqlType?: string;
 }
 
+export interface PackedColumns {
+  /** By slot. */
+  columns: StagedColumn[];
+  packed: string;
+  filled: string;
+  /** Rejects a record with a bad value up to this slot, unless a column that was added earlier does. */
+  checkUpTo(slot: number): void;
+}
+
 function nameError(names: string): RowError {
   const unusable = String.raw`list_filter(${names}, lambda name: regexp_matches(name, '\\[uU]|\x00|^__proto__$') OR length(name) > ${LONGEST_NAME})[1]`;
   const rule = String.raw` cannot be a label or a type: it is too long, is __proto__, or holds \u or a NUL`;
@@ -86,25 +95,29 @@ export class StagedTable extends Nesting {
     given: { expr: Expr; property: Property }[],
     { slots, mostInline }: Omit<PackedStep, "values">,
     use: Test,
-  ): { columns: StagedColumn[]; packed: string; filled: string } | undefined {
+  ): PackedColumns | undefined {
     const typed = given.flatMap((each) => {
       const type = this.typeOf(each.expr, each.property);
       return type ? { ...each, type } : [];
     });
     if (typed.length === 0) return undefined;
     const [packed, filled, problem] = rowColumns(this.packedSteps.length);
-    const row = this.add(packed, 0, "BOOL", (evaluator) => ({
-      value: evaluator.scanned(packed),
-      errors: () => [{ when: `${evaluator.scanned(problem)} IS NOT NULL`, problem: evaluator.scanned(problem) }],
-    }));
-    Object.assign(row, { sqlType: packed.type, uses: [use] });
+    const row = this.add(packed, 0, "BOOL", (evaluator) => ({ value: evaluator.scanned(packed) }));
+    row.sqlType = packed.type;
+    const checkUpTo = (slot: number): void => {
+      const check = this.add([problem, slot], 0, "BOOL", (evaluator) => ({
+        value: `${evaluator.scanned(problem)} IS NOT NULL AND ${evaluator.scanned(filled)} <= ${slot}`,
+        errors: (when) => [{ when, problem: evaluator.scanned(problem) }],
+      }));
+      Object.assign(check, { sqlType: "BOOLEAN", uses: [use] });
+    };
     const values = typed.map(({ type, ...rest }) => ({ ...rest, column: { ...row, type } }));
     this.packedSteps.push({ values, slots, mostInline });
     const columns: StagedColumn[] = [];
     for (const { property, column } of values) columns[property.slot as number] = column;
     const pattern = slots > 1 && this.add(filled, 0, "INT", (evaluator) => ({ value: evaluator.scanned(filled) }));
     if (pattern) pattern.sqlType = filled.type;
-    return { columns, packed: row.sql, filled: pattern ? pattern.sql : "0::BIGINT" };
+    return { columns, packed: row.sql, filled: pattern ? pattern.sql : "0::BIGINT", checkUpTo };
   }
 
   /** Where `use` is true, rejects a record whose value in this key column is a list or an object. */

@@ -1,8 +1,9 @@
-/** Cuts a file into blocks of whole lines, which any thread can turn into UTF-8 text. */
+/** Cuts a file into blocks, which any thread can turn into UTF-8 text. */
 import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import type { InputFile } from "../../plan/plan.js";
 import { compressionOf, readBytes } from "../../sources/bytes.js";
+import { COMMA } from "../../values/parse/reader.js";
 import { LARGEST_RECORD_BYTES, readText } from "../decode.js";
 import { CR, LF } from "./splitter.js";
 
@@ -48,19 +49,28 @@ function nextLine(bytes: Buffer, start: number): number {
   return (cr >= 0 ? cr : lf) + 1 || -1;
 }
 
-function* cutFile(path: string, blockBytes: number): Generator<[Block["content"], endsFile: boolean]> {
+/** An array of JSON may be one long line. A comma's byte is never part of another character. */
+function nextCommaOrLine(bytes: Buffer, start: number): number {
+  return bytes.indexOf(COMMA, start) + 1 || nextLine(bytes, start);
+}
+
+function* cutFile(
+  path: string,
+  blockBytes: number,
+  nextCut: typeof nextLine,
+): Generator<[Block["content"], endsFile: boolean]> {
   const { size } = statSync(path);
-  const lineAfter = (position: number): number => {
+  const cutAfter = (position: number): number => {
     const limit = Math.min(size, position + LONGEST_LINE);
     for (let start = position; start < limit; start += SEARCH_BYTES) {
-      const found = nextLine(readRange(path, start, SEARCH_BYTES + 1), 0);
+      const found = nextCut(readRange(path, start, SEARCH_BYTES + 1), 0);
       if (found >= 0) return Math.min(size, start + found);
     }
     return limit;
   };
   let start = 0;
   do {
-    const end = lineAfter(start + blockBytes - 1);
+    const end = cutAfter(start + blockBytes - 1);
     yield [{ path, start, length: end - start }, end === size];
     start = end;
   } while (start < size);
@@ -69,12 +79,13 @@ function* cutFile(path: string, blockBytes: number): Generator<[Block["content"]
 async function* cutStream(
   stream: AsyncIterable<Buffer>,
   blockBytes: number,
+  nextCut: typeof nextLine,
 ): AsyncGenerator<[Block["content"], endsFile: boolean]> {
   let [pieces, length] = [[] as Buffer[], 0];
   try {
     for await (let bytes of stream) {
       while (length + bytes.length >= blockBytes) {
-        const found = nextLine(bytes, Math.max(0, blockBytes - length - 1));
+        const found = nextCut(bytes, Math.max(0, blockBytes - length - 1));
         if (found < 0 && length < blockBytes + LONGEST_LINE) break;
         const end = Math.max(0, found);
         yield [Buffer.concat([...pieces, bytes.subarray(0, end)]), false];
@@ -102,14 +113,19 @@ export function takesThreadToDecode(file: InputFile): boolean {
   return ["zstd", "bzip2"].includes(compressionOf(file)) || DECODED_IN_ORDER.test(encoding);
 }
 
-/** Each block but the last has at least `blockBytes`. There is always one. */
-export async function* blocksOf(file: InputFile, blockBytes = BLOCK_BYTES): AsyncGenerator<Block> {
+/** Each block but the last has at least `blockBytes`. There is always one. It ends with a line, or if allowed with a comma. */
+export async function* blocksOf(
+  file: InputFile,
+  blockBytes = BLOCK_BYTES,
+  cutsAtCommas = false,
+): AsyncGenerator<Block> {
   const { encoding } = new TextDecoder(file.options.encoding);
   const isDecoded = DECODED_IN_ORDER.test(encoding);
+  const nextCut = cutsAtCommas ? nextCommaOrLine : nextLine;
   const parts =
     isDecoded || compressionOf(file) !== "none"
-      ? cutStream(isDecoded ? readAsUtf8(file) : readBytes(file, STREAM_BYTES), blockBytes)
-      : cutFile(file.path, blockBytes);
+      ? cutStream(isDecoded ? readAsUtf8(file) : readBytes(file, STREAM_BYTES), blockBytes, nextCut)
+      : cutFile(file.path, blockBytes, nextCut);
   // A decoder has removed the byte order mark already.
   let startsFile = !isDecoded;
   for await (const [content, endsFile] of parts) {

@@ -12,3 +12,28 @@ export interface RecordSink {
   /** `problem` is "reason: detail", for a record that cannot be read. */
   add(fields: Fields, blank: boolean, problem: string | undefined): void;
 }
+
+/** Sets the bounds of `fields` to these texts. Returns the memory that they are in, which is `spare` if they fit. */
+export function writeTexts(texts: (string | undefined)[], { starts, ends }: Fields, spare: Buffer): Buffer {
+  const most = texts.reduce((all, text = "") => all + 3 * text.length, 0);
+  const bytes = spare.length < most ? Buffer.allocUnsafe(most + (most >> 2)) : spare;
+  let length = 0;
+  for (let place = 0; place < starts.length; place++) {
+    const text = texts[place];
+    starts[place] = text === undefined ? -1 : length;
+    if (text) length += writeUtf8(text, bytes, length);
+    ends[place] = length;
+  }
+  return bytes;
+}
+
+/** A call to `Buffer.write` costs more than a loop over a short text does. */
+function writeUtf8(text: string, bytes: Buffer, start: number): number {
+  if (text.length > 40) return bytes.write(text, start);
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code > 0x7f) return bytes.write(text, start);
+    bytes[start + index] = code;
+  }
+  return text.length;
+}

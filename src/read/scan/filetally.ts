@@ -2,10 +2,9 @@ import type { InputFile } from "../../plan/plan.js";
 import type { ScannedBlock } from "../../staging/staged.js";
 import { counted } from "../../util/wording.js";
 import { stopAt } from "../decode.js";
-import type { Dialect } from "../formats/csvrecords.js";
 import { swallowedRows } from "../formats/csvsigns.js";
 import type { Block } from "./blocks.js";
-import type { PartResult } from "./task.js";
+import type { PartResult, ScanRules } from "./task.js";
 
 /** Adds up the scans of one file in order. Only here do their findings get true lines, and become notices and errors. */
 export class FileTally {
@@ -13,6 +12,7 @@ export class FileTally {
   /** What the scans so far have left over for the next one. */
   tail: Uint8Array = new Uint8Array();
   short?: { count: number; line: number };
+  isInArray?: boolean;
   readonly blocks: ScannedBlock[] = [];
   private recordsInBlocks = 0;
   private line = 1;
@@ -21,15 +21,15 @@ export class FileTally {
   constructor(
     readonly file: InputFile,
     public toSkip: number,
-    private readonly dialect: Dialect,
+    private readonly rules: ScanRules,
     private readonly notice: (message: string) => void,
   ) {}
 
-  add({ records, lines, tail, toSkip, short, swallowsAt, totalAt, stop }: PartResult): void {
-    const { file, line } = this;
-    if (swallowsAt !== undefined && !this.hasSwallowed) {
+  add({ records, lines, tail, toSkip, short, swallowsAt, totalAt, isInArray, stop }: PartResult): void {
+    const { file, line, rules } = this;
+    if (swallowsAt !== undefined && !this.hasSwallowed && "dialect" in rules) {
       this.hasSwallowed = true;
-      this.notice(swallowedRows(file, this.dialect, line + swallowsAt));
+      this.notice(swallowedRows(file, rules.dialect, line + swallowsAt));
     }
     if (stop) stopAt(file, line + stop.line, stop.message);
     if (totalAt !== undefined)
@@ -39,13 +39,14 @@ export class FileTally {
     this.line += lines;
     this.tail = tail;
     this.toSkip = toSkip;
+    this.isInArray = isInArray;
   }
 
   /** Call it once the block's scans have been added. */
   endBlock({ content, endsFile }: Block): void {
-    const { file, records, line, tail, toSkip } = this;
+    const { file, records, line, tail, toSkip, isInArray } = this;
     const own = records - this.recordsInBlocks;
-    this.blocks.push({ bytes: content.length, records: own, line, tailBytes: tail.length, toSkip });
+    this.blocks.push({ bytes: content.length, records: own, line, tailBytes: tail.length, toSkip, isInArray });
     this.recordsInBlocks = records;
     if (endsFile && this.short) {
       this.notice(

@@ -6,6 +6,8 @@ import type { Holdings, Peculiarity } from "../../plan/plan.js";
 import { toBlobs } from "../../staging/packedrows.js";
 import type { RowsFile } from "../../staging/rowsfile.js";
 import { PackWriter } from "../../values/packstream.js";
+import { jsonAdviceFor, jsonParserFor } from "../../values/parse/json.js";
+import { normalJson } from "../../values/parse/jsonsyntax.js";
 import { adviceFor, BAD, type Parser, parserFor, VALUE } from "../../values/parse/parser.js";
 import type { TextFormat } from "../../values/text.js";
 import type { Fields } from "./fields.js";
@@ -13,6 +15,7 @@ import type { Fields } from "./fields.js";
 export interface PackedValue {
   slot: number;
   position: number;
+  isJson?: boolean;
   target: Parameters<typeof parserFor>[0];
   format: TextFormat;
   /** A reject's message is this, the text, and what was expected. */
@@ -29,7 +32,10 @@ export interface RowPlan {
   file: RowsFile;
 }
 
-/** The columns that DuckDB gets for the row with this number: its BLOB, which slots it fills, and why it is a reject. */
+/**
+ * The columns that DuckDB gets for the row with this number: its BLOB, which slots it fills, and why it is a reject.
+ * For a reject, the second has the slot of the bad value.
+ */
 export function rowColumns(row: number): [packed: ParquetColumn, filled: ParquetColumn, problem: ParquetColumn] {
   return [
     { name: `packed${row}`, type: "BLOB" },
@@ -66,10 +72,11 @@ class WatchingWriter extends PackWriter {
   }
 }
 
-function problemOf({ subject, expected, target }: PackedValue, text: string): string {
-  const shown = [...text.slice(0, 2 * SHOWN_CHARACTERS)].slice(0, SHOWN_CHARACTERS).join("");
-  const advice = adviceFor(target.type, text);
-  return `${subject}${JSON.stringify(shown)}, not ${expected}${advice ? `. ${advice}` : ""}`;
+function problemOf({ subject, expected, target, isJson }: PackedValue, written: string): string {
+  const text = isJson ? normalJson(written) : written;
+  const start = [...text.slice(0, 2 * SHOWN_CHARACTERS)].slice(0, SHOWN_CHARACTERS).join("");
+  const advice = isJson ? jsonAdviceFor(target, text) : adviceFor(target.type, text);
+  return `${subject}${isJson ? start : JSON.stringify(start)}, not ${expected}${advice ? `. ${advice}` : ""}`;
 }
 
 /** Each task packs into the memory that the last has left. */
@@ -90,18 +97,24 @@ export class RowPacker {
   constructor(private readonly plan: RowPlan) {
     this.positions = new Int32Array(plan.slots).fill(-1);
     [this.longest, this.seen] = [new Int32Array(plan.slots), new Uint8Array(plan.slots)];
-    for (const { slot, position, target, format } of plan.values) {
+    for (const { slot, position, isJson, target, format } of plan.values) {
       this.positions[slot] = position;
-      this.parsers[slot] = parserFor(target, format) as Parser;
+      this.parsers[slot] = isJson ? jsonParserFor(target, format) : (parserFor(target, format) as Parser);
     }
   }
 
   /** For a record that has no values. */
-  skip(problem?: string): void {
+  skip(): void {
     this.lengths.missing();
     this.filled.missing();
-    if (problem === undefined) this.problems.missing();
-    else this.problems.text(Buffer.from(problem), 0, Buffer.byteLength(problem));
+    this.problems.missing();
+  }
+
+  private reject(slot: number, text: string): void {
+    const problem = Buffer.from(problemOf(this.plan.values.find((each) => each.slot === slot) as PackedValue, text));
+    this.lengths.missing();
+    this.filled.integer(0, slot);
+    this.problems.text(problem, 0, problem.length);
   }
 
   add({ bytes, starts, ends }: Fields): void {
@@ -126,8 +139,7 @@ export class RowPacker {
       } else if (outcome !== BAD) out.missing();
       else {
         out.length = rowStart;
-        const value = this.plan.values.find((each) => each.slot === slot) as PackedValue;
-        this.skip(problemOf(value, bytes.toString("utf8", start, ends[position])));
+        this.reject(slot, bytes.toString("utf8", start, ends[position]));
         return;
       }
     }

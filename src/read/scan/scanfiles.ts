@@ -7,11 +7,10 @@ import { compressionOf } from "../../sources/bytes.js";
 import type { ScannedBlock } from "../../staging/staged.js";
 import { at, sum } from "../../util/lists.js";
 import { Pool } from "../../util/pool.js";
-import type { CsvRules } from "../formats/csvrules.js";
 import { BLOCK_BYTES, type Block, blocksOf, takesThreadToDecode } from "./blocks.js";
 import { FileTally } from "./filetally.js";
 import type { OutputPlan, OutputSummary } from "./output.js";
-import { type Part, type ScanResult, scan } from "./task.js";
+import { type Part, type ScanResult, type ScanRules, scan } from "./task.js";
 
 /** So that a thread has its next block while the main thread checks the last. */
 const TASKS_PER_THREAD = 2;
@@ -22,7 +21,7 @@ const NOTHING = new Uint8Array();
 
 export interface ScanJob {
   files: InputFile[];
-  rules: CsvRules;
+  rules: ScanRules;
   /** Records before each file's data. */
   skipped: number;
   output: OutputPlan;
@@ -59,7 +58,7 @@ class Scan {
     private readonly job: ScanJob,
   ) {
     const { files, skipped, rules, notice } = job;
-    this.tallies = files.map((file) => new FileTally(file, skipped, rules.dialect, notice));
+    this.tallies = files.map((file) => new FileTally(file, skipped, rules, notice));
     this.bytes = sum(
       files.map((file) => statSync(file.path).size * (compressionOf(file) === "none" ? 1 : USUAL_COMPRESSION)),
     );
@@ -91,8 +90,10 @@ class Scan {
   }
 
   private async *blocksOf(file: InputFile, blockBytes: number): AsyncGenerator<Block> {
-    if (this.bytes < BYTES_WORTH_A_DECODER || !takesThreadToDecode(file)) return yield* blocksOf(file, blockBytes);
-    await this.decoder.call("open", { file, blockBytes });
+    const { rules } = this.job;
+    const given: Parameters<typeof blocksOf> = [file, blockBytes, "layout" in rules && rules.layout !== "lines"];
+    if (this.bytes < BYTES_WORTH_A_DECODER || !takesThreadToDecode(file)) return yield* blocksOf(...given);
+    await this.decoder.call("open", given);
     for (let block: Block | undefined; !block?.endsFile; ) {
       block = await this.decoder.call<Block>("next", undefined);
       yield block;
@@ -101,7 +102,8 @@ class Scan {
 
   /** Only whole files share a task, since the output of a wrong guess is dropped whole. */
   private async *work(): AsyncGenerator<Work> {
-    const { skipped, blockBytes = BLOCK_BYTES } = this.job;
+    const { rules, skipped, blockBytes = BLOCK_BYTES } = this.job;
+    const guess = { toSkip: 0, isInArray: "layout" in rules && rules.layout === "array" };
     const small: FilePart[] = [];
     let smallBytes = 0;
     function* flush(): Generator<Work> {
@@ -112,7 +114,7 @@ class Scan {
       for (const tally of this.tallies) {
         let isFirst = true;
         for await (const block of this.blocksOf(tally.file, blockBytes)) {
-          const part: Part = isFirst ? { block, before: NOTHING, toSkip: skipped } : { block, toSkip: 0 };
+          const part: Part = isFirst ? { block, before: NOTHING, toSkip: skipped } : { block, ...guess };
           if (isFirst && block.endsFile) {
             small.push({ tally, part });
             smallBytes += block.content.length;
@@ -140,7 +142,8 @@ class Scan {
     const { tally, part } = at(parts, 0);
     if (part.before) return this.keep(parts, result);
     const { head, hasContent, isCutShort } = at(result.parts, 0);
-    const known = { before: tally.tail, toSkip: tally.toSkip, hasShort: tally.short !== undefined };
+    const { tail, toSkip, isInArray } = tally;
+    const known = { before: tail, toSkip, isInArray, hasShort: tally.short !== undefined };
     let isRight = tally.toSkip === 0 && !(isCutShort && known.hasShort);
     if (isRight && tally.tail.length + head.length > 0) {
       // The seam is the text between two scans. The guess was right if it holds only whole records.
@@ -149,11 +152,13 @@ class Scan {
       const scanned = head.length > 0 ? await this.start([seam]) : undefined;
       const found = scanned?.parts[0];
       isRight = found?.tail.length === 0 && !found.stop && !(isCutShort && found.short);
+      isRight &&= Boolean(found?.isInArray) === part.isInArray;
       if (isRight && scanned) {
         tally.add(at(scanned.parts, 0));
         this.outputs.push(scanned.output);
       }
     }
+    isRight &&= Boolean(tally.isInArray) === part.isInArray;
     this.keep(parts, isRight ? result : await this.start([{ ...known, block: part.block }]));
   }
 

@@ -12,7 +12,7 @@ import {
   widthProblem,
 } from "../formats/csvrules.js";
 import { IS_TOTAL, looksLikeTotal, swallowsRows } from "../formats/csvsigns.js";
-import type { Fields, RecordSink } from "./fields.js";
+import { type Fields, type RecordSink, writeTexts } from "./fields.js";
 import { mayBeBlank, mayBeTotal, mayRepeatHeader, maySwallowRows } from "./signs.js";
 import { hasAt, SPACE, Splitter, TAB } from "./splitter.js";
 
@@ -27,6 +27,8 @@ export interface Surroundings {
   hasShort?: boolean;
   /** A record that is not blank comes after the text. */
   isFollowed?: boolean;
+  /** In JSON, the text starts inside a top-level array. */
+  isInArray?: boolean;
 }
 
 /** What a scan found beside its records. Lines count from 0, at the start of its text. */
@@ -46,6 +48,8 @@ export interface Findings {
   swallowsAt?: number;
   /** The last row, if it looks like a total and is loaded. */
   totalAt?: number;
+  /** In JSON, what is left starts inside a top-level array. */
+  isInArray?: boolean;
   /** Why the file cannot be read from here on. It is no error yet, since the text may not start at a record. */
   stop?: { line: number; message: string };
 }
@@ -58,7 +62,7 @@ export class Scanner {
   private readonly nullValues: Buffer[];
   private readonly header: Buffer[];
   /** Holds the values of a record that csv-parse has read. */
-  private written = Buffer.alloc(0);
+  private written: Buffer = Buffer.alloc(0);
 
   constructor(
     private readonly text: Buffer,
@@ -215,16 +219,7 @@ export class Scanner {
   }
 
   private emitValues(values: Values, blank: boolean, problem: string | undefined): void {
-    const { starts, ends } = this.fields;
-    const needed = values.reduce((bytes, value = "") => bytes + Buffer.byteLength(value), 0);
-    if (this.written.length < needed) this.written = Buffer.allocUnsafe(2 * needed);
-    let length = 0;
-    for (let place = 0; place < starts.length; place++) {
-      const value = values[place];
-      starts[place] = value === undefined ? -1 : length;
-      if (value) length += this.written.write(value, length);
-      ends[place] = length;
-    }
+    this.written = writeTexts(values, this.fields, this.written);
     this.fields.bytes = this.written;
     this.emit(blank, problem);
   }

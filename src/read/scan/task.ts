@@ -1,11 +1,16 @@
 /** The part of a scan that runs on a thread. */
 import { countLineEnds, notTextOf } from "../decode.js";
 import type { CsvRules } from "../formats/csvrules.js";
+import type { JsonRules } from "../formats/jsonrecords.js";
 import { type Block, textOf } from "./blocks.js";
 import type { RecordSink } from "./fields.js";
+import { cutLines, cutValues, guessValueStart } from "./jsoncutter.js";
+import { JsonFields } from "./jsonfields.js";
 import { ColumnOutput, type OutputPlan, type OutputSummary } from "./output.js";
 import { type Findings, Scanner, type Surroundings } from "./scanner.js";
 import { Splitter } from "./splitter.js";
+
+export type ScanRules = CsvRules | JsonRules;
 
 export interface Part extends Omit<Surroundings, "endsFile"> {
   block: Block;
@@ -22,7 +27,7 @@ export interface PartResult extends Findings {
 /** One block of a large file, or several small files. */
 export interface ScanTask {
   parts: Part[];
-  rules: CsvRules;
+  rules: ScanRules;
   output: OutputPlan;
   path: string;
 }
@@ -32,12 +37,23 @@ export interface ScanResult {
   output: OutputSummary;
 }
 
-function scanPart({ block, before, ...around }: Part, rules: CsvRules, sink: RecordSink): PartResult {
+function guessStart(text: Buffer, rules: ScanRules, { endsFile, isInArray = false }: Surroundings): number {
+  if ("dialect" in rules) return new Splitter(text, rules.dialect, rules.width, endsFile).guessStart();
+  return rules.layout === "lines" ? 0 : guessValueStart(text, isInArray);
+}
+
+function scanText(text: Buffer, rules: ScanRules, around: Surroundings, sink: RecordSink): Findings {
+  if ("dialect" in rules) return new Scanner(text, rules, around, sink).scan();
+  const cut = rules.layout === "lines" ? cutLines : cutValues;
+  return { ...cut({ ...around, text }, new JsonFields(text, rules.keys, sink).add), toSkip: 0, hasContent: true };
+}
+
+function scanPart({ block, before, ...known }: Part, rules: ScanRules, sink: RecordSink): PartResult {
   const { text: own, isBroken } = textOf(block);
-  const endsFile = block.endsFile && !isBroken;
-  const start = before ? 0 : new Splitter(own, rules.dialect, rules.width, endsFile).guessStart();
+  const around = { ...known, endsFile: block.endsFile && !isBroken };
+  const start = before ? 0 : guessStart(own, rules, around);
   const text = before?.length ? Buffer.concat([before, own]) : own.subarray(start);
-  const findings = new Scanner(text, rules, { ...around, endsFile }, sink).scan();
+  const findings = scanText(text, rules, around, sink);
   const rest = text.subarray(findings.bytes);
   if (isBroken)
     findings.stop ??= { line: findings.lines + countLineEnds(`${rest}`), message: notTextOf(rules.options.encoding) };

@@ -51,15 +51,19 @@ export function plainFloatDelimiter(format: TextFormat): number {
   return /[\d.eE+-]/.test(listDelimiterOf(format)) ? -1 : delimiterByte(format);
 }
 
+export function itemReader(read: Reader, { trims }: TextFormat): Reader {
+  if (!trims) return read;
+  return (bytes, start, end, sink) => {
+    const first = strippedStart(bytes, start, end);
+    return read(bytes, first, strippedEnd(bytes, first, end), sink);
+  };
+}
+
 /** Unlike a scalar's reader, it may have written some items when it gives UNREADABLE. */
 export function listReader(item: Scalar, readItem: Reader, format: TextFormat, dimensions?: number): Reader {
-  const { keepsBrackets, escapesItems, trims } = format;
+  const { keepsBrackets, escapesItems } = format;
   const delimiter = delimiterByte(format);
-  const readTrimmed: Reader = (bytes, start, end, sink) => {
-    const first = strippedStart(bytes, start, end);
-    return readItem(bytes, first, strippedEnd(bytes, first, end), sink);
-  };
-  const read = trims ? readTrimmed : readItem;
+  const read = itemReader(readItem, format);
 
   const readAnyNotation = (text: string, sink: ValueSink): number => {
     const items = splitItems(text, format, item !== "STRING");

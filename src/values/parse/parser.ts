@@ -62,6 +62,11 @@ function scalarParser(read: Reader, { nullValues }: TextFormat): Parser {
   };
 }
 
+/** For the value, or for each item of a list. */
+export function readerFor({ type, only }: { type: FixedType; only?: Restriction }, format: TextFormat): Reader {
+  return READERS[only ?? itemType(type) ?? (type as Scalar)](format);
+}
+
 /** Nothing where only DuckDB can read the text: a date or time under a date_format. */
 export function parserFor(
   { type, only, dimensions }: { type: FixedType; only?: Restriction; dimensions?: number },
