@@ -74,7 +74,7 @@ test.each([
   const names = properties.map((each) => each.split(":")[0]);
   const records = range(6000).map((id) => {
     const own = names.filter((_, index) => index === id % names.length || !below(60));
-    return object([["id", id], ...own.map((name) => [name, value()])]);
+    return object([["id", below(20) ? id : value()], ...own.map((name) => [name, value()])]);
   });
   const read = async (lines, pipeline) => {
     const spec = {

@@ -6,6 +6,7 @@ import { pointersTo } from "../../values/macros.js";
 import type { FixedType } from "../../values/types.js";
 import { readText, type SourceLines } from "../decode.js";
 import { POSITIONS } from "../scan/jsonfields.js";
+import type { OutputPlan } from "../scan/output.js";
 import type { RowPlan } from "../scan/rowpacker.js";
 import type { ScanJob } from "../scan/scanfiles.js";
 import { ScannedTable } from "../scan/scannedtable.js";
@@ -42,6 +43,7 @@ class JsonTable extends ScannedTable implements Table {
   readonly whole: Cell;
   readonly layoutKey: string;
   private readonly rules: JsonRules;
+  private integers: OutputPlan["integers"];
   private asked: { rows?: RowPlan[]; fields: string[]; readsWhole: boolean };
 
   constructor(
@@ -62,6 +64,15 @@ class JsonTable extends ScannedTable implements Table {
     this.layoutKey = JSON.stringify([layout, options]);
   }
 
+  parseIntegers(fields: string[]): void {
+    this.integers = [...new Set(fields)].flatMap((field) => {
+      const cell = this.cells.get(field);
+      if (cell?.position === undefined) return [];
+      this.cells.set(field, { ...cell, integer: `i${cell.position}` });
+      return { position: cell.position, format: cell.format, isJson: true };
+    });
+  }
+
   pack(rows: RowPlan[], fields: string[], readsWhole: boolean): void {
     const read = new Set(fields);
     this.asked = { rows, fields: this.fields.filter((field) => read.has(field)), readsWhole };
@@ -72,10 +83,10 @@ class JsonTable extends ScannedTable implements Table {
   }
 
   protected job(): Omit<ScanJob, "files"> {
-    const { rules, asked } = this;
+    const { rules, asked, integers } = this;
     const read = asked.fields.flatMap((field) => placesOf(field, rules.keys).map(([position]) => position));
     const positions = [...(asked.readsWhole ? [POSITIONS.whole] : []), ...new Set(read)];
-    return { rules, output: { positions, rows: asked.rows }, skipped: 0, notice: () => {} };
+    return { rules, output: { positions, integers, rows: asked.rows }, skipped: 0, notice: () => {} };
   }
 
   override insertAll(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[]> {

@@ -228,7 +228,11 @@ export class Evaluator {
       case "sequel":
         return `${this.table.isSequel === true}`;
       case "present":
-        return anyOf(this.cells(test.value).map(({ sql }) => `${sql} IS NOT NULL`));
+        return anyOf(
+          this.cells(test.value).flatMap(({ sql, integer }) =>
+            [sql, integer ?? []].flat().map((each) => `${each} IS NOT NULL`),
+          ),
+        );
       case "given":
         return anyOf(this.cells(test.value).map((cell) => `coalesce(${asText(cell)} <> '', ${cell.sql} IS NOT NULL)`));
       case "in":

@@ -2,6 +2,7 @@ import { type ParquetColumn, writeParquet } from "../../duckdb/parquet.js";
 import { VectorBuilder } from "../../duckdb/vectorbuilder.js";
 import type { Holdings } from "../../plan/plan.js";
 import { VectorSink } from "../../values/decoding.js";
+import { jsonParserFor } from "../../values/parse/json.js";
 import { type Parser, parserFor, VALUE } from "../../values/parse/parser.js";
 import type { TextFormat } from "../../values/text.js";
 import type { Fields, RecordSink } from "./fields.js";
@@ -12,7 +13,7 @@ export interface OutputPlan {
   /** The columns that DuckDB gets as text. The one at position 3 is named `c3`. */
   positions: number[];
   /** Those of them that it gets as an INT where they are one, as `i3`, and then not as text. */
-  integers?: { position: number; format: TextFormat }[];
+  integers?: { position: number; format: TextFormat; isJson?: boolean }[];
   /** The rows that are packed from each record. */
   rows?: RowPlan[];
 }
@@ -42,8 +43,8 @@ class IntegerColumn {
   private readonly sink = new VectorSink(this.values);
   private readonly parse: Parser;
 
-  constructor(format: TextFormat) {
-    this.parse = parserFor({ type: "INT" }, format) as Parser;
+  constructor(format: TextFormat, isJson = false) {
+    this.parse = (isJson ? jsonParserFor : parserFor)({ type: "INT" }, format) as Parser;
   }
 
   /** Returns whether the text is an integer. If not, the row is NULL here. */
@@ -70,8 +71,8 @@ export class ColumnOutput implements RecordSink {
   ) {
     this.texts = plan.positions.map(() => new VectorBuilder("VARCHAR"));
     this.integers = plan.positions.map((position) => {
-      const format = plan.integers?.find((each) => each.position === position)?.format;
-      return format && new IntegerColumn(format);
+      const integer = plan.integers?.find((each) => each.position === position);
+      return integer && new IntegerColumn(integer.format, integer.isJson);
     });
     this.packers = plan.rows?.map((row) => new RowPacker(row)) ?? [];
   }

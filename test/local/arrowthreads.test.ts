@@ -1,0 +1,25 @@
+import * as arrow from "@uwdata/flechette";
+import { expect, test } from "vitest";
+import { range } from "../../src/util/lists.js";
+import { folding, single } from "../support/folded.js";
+
+test.each([
+  ["file", 3000],
+  ["stream", 3000],
+  ["file", 30_000],
+])("a large Arrow %s with %i rows to a batch keeps its order and its row numbers", async (format, maxBatchRows) => {
+  const rows = range(30_000);
+  const textOf = (row) => `${row}é${"x".repeat(300)}`;
+  const columns = {
+    id: rows.map((row) => row % 20_000),
+    n: rows.map((row) => (row === 17_000 ? "many" : `${row % 7}`)),
+    t: rows.map(textOf),
+  };
+  const table = arrow.tableFromArrays(columns, { maxBatchRows, types: { t: arrow.utf8() } });
+  const files = { "rows.arrow": arrow.tableToIPC(table, { format }) };
+  const { nodes, rejects } = await folding(files, single(["id:INT", "n:INT", "t"]));
+  const last = rows.slice(10_000).filter((row) => row !== 17_000);
+  const wanted = last.map((row) => `P{id:${row % 20_000}n,n:${row % 7}n,t:"${textOf(row)}"}`);
+  expect(nodes.join() === wanted.sort().join()).toBe(true);
+  expect(rejects).toMatchObject([{ line: "17001", detail: expect.stringContaining('"n" is "many"') }]);
+});
