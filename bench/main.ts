@@ -5,6 +5,7 @@ import { Argument, Command } from "commander";
 import { aligned } from "../src/cli/table.js";
 import { writeJson } from "../src/staging/files.js";
 import { chartPage, HEAD, rowsOf } from "./chart.js";
+import { formatsSuite } from "./formats.js";
 import { loadSuite } from "./load.js";
 import { memgraphSuite } from "./memgraph.js";
 import { offlineShapesSuite, offlineSuite } from "./offline.js";
@@ -20,6 +21,7 @@ import { syncSuite } from "./sync.js";
 const SUITES: Record<string, Suite> = {
   load: loadSuite,
   memgraph: memgraphSuite,
+  formats: formatsSuite,
   postgres: postgresSuite,
   dump: dumpSuite,
   resume: resumeSuite,
@@ -61,11 +63,14 @@ const program = new Command("bench")
   .addArgument(new Argument("[suite]").choices(Object.keys(SUITES)).default("load"))
   .option("--people <n>", "the size of the generated graph", Number)
   .option("--triples <n>", "the size of the generated RDF", Number)
-  .option("--scale <n>", "shapes: times the usual number of rows", Number, 1)
+  .option("--scale <n>", "shapes, formats: times the usual number of rows", Number, 1)
   .option("--rounds <n>", "timed rounds", Number, 3)
   .option("--release <name>", "Neo4j: lts, current or a version", "lts")
   .option("--only <words...>", "the baselines or shapes to run, by a word of their names in lower case")
-  .option("--beside <executable>", "load, shapes, memgraph, sync: also time another build's dist/bin/graphfold.js")
+  .option(
+    "--beside <executable>",
+    "load, shapes, formats, memgraph, sync: also time another build's dist/bin/graphfold.js",
+  )
   .option("--batch <n>", "the baselines' rows per transaction", Number)
   .option("--connections <n>", "the baselines' concurrency", Number, availableParallelism())
   .option("--out <dir>", "for the JSON and the chart", ".cache/bench")

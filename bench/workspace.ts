@@ -39,10 +39,15 @@ export async function withNeo4j<T>(
 export interface Usage {
   peakBytes: number;
   cpuSeconds: number;
+  /** The main thread's part of that, which no number of cores shortens. Only Linux tells it. */
+  mainSeconds: number;
 }
 
 const REPORT_USAGE = `data:text/javascript,import { isMainThread } from "node:worker_threads";
-  if (isMainThread) process.on("exit", () => console.log(JSON.stringify(process.resourceUsage())));`;
+  import { existsSync, readFileSync } from "node:fs";
+  const OWN = "/proc/thread-self/schedstat";
+  const main = () => existsSync(OWN) && parseInt(readFileSync(OWN, "utf8"));
+  if (isMainThread) process.on("exit", () => console.log(JSON.stringify({ ...process.resourceUsage(), main: main() })));`;
 
 /** The real command in a process of its own, so that its start-up is timed too. */
 export async function graphfold(args: string[], executable: string = EXECUTABLE): Promise<Summary & Usage> {
@@ -52,7 +57,12 @@ export async function graphfold(args: string[], executable: string = EXECUTABLE)
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));
-  return { ...summary, peakBytes: usage.maxRSS * 1024, cpuSeconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6 };
+  return {
+    ...summary,
+    peakBytes: usage.maxRSS * 1024,
+    cpuSeconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6,
+    mainSeconds: usage.main / 1e9,
+  };
 }
 
 export interface Counts {

@@ -45,7 +45,13 @@ async function raceShape(
       note("loader peak MB", peakBytes / 1e6);
     }),
     metered("LOAD CSV", () => loadCsvRecipe(connection, "file:///shape", shape, graph.parts, tuning)),
-    ...(flags.beside ? [metered("the other build", () => graphfold(args, flags.beside))] : []),
+    ...(flags.beside
+      ? [
+          metered("the other build", async () =>
+            note("the other loader's CPU", (await graphfold(args, flags.beside)).cpuSeconds),
+          ),
+        ]
+      : []),
   ];
   const around = {
     before: () => rm(staging, { recursive: true, force: true }).then(() => emptyServer(server, connection)),
