@@ -182,7 +182,7 @@ const respell = (name, from, to) => (input) => {
 
 test.each([
   ["lost", (input) => rmSync(join(input.stagingDir, "shards"), { recursive: true })],
-  ["changed in a value", respell("shards/edges.jsonl", /2\.0,/g, "3.0,")],
+  ["changed in a value", respell("shards/edges.jsonl", /C14000/g, "C14008")],
   ["changed in their plan", respell("shards/shards.json", /"rows": \d/g, '"rows": 1')],
 ])("shards that are %s are made again, in other chunks", async (_, damage) => {
   const input = await halfLoaded();
