@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import neo4j from "neo4j-driver";
+import { patched } from "../../src/targets/bolt/internals.js";
 
 export async function cypher(uri, text, parameters = {}) {
-  const driver = neo4j.driver(uri, undefined, { useBigInt: true, telemetryDisabled: true });
+  // A plain driver cannot read Memgraph's times before 1970.
+  const driver = patched(neo4j.driver(uri, undefined, { useBigInt: true, telemetryDisabled: true }));
   const session = driver.session();
   try {
     return (await session.run(text, parameters)).records.map((record) => record.toObject());

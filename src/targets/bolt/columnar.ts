@@ -6,8 +6,8 @@ import { toBolt } from "../values.js";
 import type { Statement } from "./connection.js";
 import { name } from "./cypher.js";
 import { asText, fromText, takeEarly } from "./earlytimes.js";
+import { Prepacked } from "./internals.js";
 import { PackStream } from "./packstream.js";
-import { Prepacked } from "./prepacked.js";
 
 function lacks(row: Row, column: number): boolean {
   const cells = row.cells?.[column];

@@ -3,7 +3,7 @@ import neo4j, { type Driver, type Result, type Session } from "neo4j-driver";
 import { isServerError, ServerError } from "../errors.js";
 import type { Tags } from "../target.js";
 import { classify } from "./classify.js";
-import "./fractions.js";
+import { holdingBackRows, patched } from "./internals.js";
 
 export interface Address {
   uri: string;
@@ -103,9 +103,7 @@ export class Connection {
 
   /** Starts a statement and does not ask for its rows, so that the server lists it until the returned call does. */
   async leaveRunning(text: string, tags: Tags): Promise<() => Promise<void>> {
-    // The driver has no public way to hold back its request for the rows, so `package.json` pins its version.
-    const session = this.open().session({ database: this.address.database });
-    Object.assign(session, { _reactive: true });
+    const session = holdingBackRows(this.open().session({ database: this.address.database }));
     const result = session.run(text, {}, { metadata: tags });
     await this.viaDriver(() => result.keys());
     return () => this.viaDriver(async () => void (await result)).finally(() => session.close().catch(() => {}));
@@ -156,12 +154,14 @@ export class Connection {
   private open(): Driver {
     const { uri, user, password } = this.address;
     const auth = user || password ? neo4j.auth.basic(user ?? "neo4j", password ?? "") : undefined;
-    this.driver ??= neo4j.driver(uri, auth, {
-      useBigInt: true,
-      telemetryDisabled: true,
-      disableAutoCommitRetries: true,
-      connectionTimeout: CONNECT_SECONDS * 1000,
-    });
+    this.driver ??= patched(
+      neo4j.driver(uri, auth, {
+        useBigInt: true,
+        telemetryDisabled: true,
+        disableAutoCommitRetries: true,
+        connectionTimeout: CONNECT_SECONDS * 1000,
+      }),
+    );
     return this.driver;
   }
 
