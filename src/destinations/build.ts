@@ -6,6 +6,7 @@ import { flushFolder } from "../staging/files.js";
 import { tryLock } from "../staging/lock.js";
 import { atPath, refuse } from "../util/errors.js";
 import { realPath } from "../util/paths.js";
+import { PARTIAL_SUFFIX } from "../util/replace.js";
 
 /**
  * Files under construction. They are made in a hidden folder beside their final place, and renamed into it once they
@@ -21,7 +22,7 @@ export class Build {
     private readonly finalFolder: string,
     private readonly name: string,
   ) {
-    this.folder = join(finalFolder, `.${name}.partial`);
+    this.folder = join(finalFolder, `.${name}${PARTIAL_SUFFIX}`);
     this.lockPath = join(finalFolder, `.${name}.lock`);
   }
 

@@ -11,12 +11,13 @@ import { isPacked, MOST_INLINE_BYTES, PACKED, withoutReferences } from "../stagi
 import { type Chunk, OVERFLOW } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
 import { at, sum } from "../util/lists.js";
+import { replaceFile } from "../util/replace.js";
 import { mapAtOnce } from "../util/schedule.js";
 import { inThread } from "../util/threads.js";
 import { jsonValues } from "../values/encoding.js";
 import { cutNodes } from "./nodeshards.js";
 import type { PackRequest } from "./packedges.js";
-import { type ChunkSpan, cut, readBlocks, rewrite, split } from "./spans.js";
+import { type ChunkSpan, cut, readBlocks, split } from "./spans.js";
 
 export interface ShardContext {
   duck: Duck;
@@ -117,11 +118,12 @@ export async function sortEdges(context: ShardContext): Promise<void> {
   const mayRefer = (columns: Column[]): boolean =>
     sum(columns.map(({ holds }) => (holds ? holds.longest || 1 : 0))) > MOST_INLINE_BYTES.edges;
   if (!hasStandIns && !properties.some(mayRefer)) return;
-  await rewrite(path, async function* () {
+  const restored = async function* (): AsyncGenerator<string | Buffer> {
     for await (const block of readBlocks(path, duck.settings.signal))
       for (const text of withoutReferences(block.toString(), context.files.rows()))
         yield* hasStandIns ? overflow.restored(text) : [text];
-  });
+  };
+  await replaceFile(path, restored(), { isScratch: true });
 }
 
 /** A part is packed less tightly than the whole, so there are only as many as it takes to keep the writers busy. */

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { rename, stat, writeFile } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import type { Chunk } from "../staging/shards.js";
 
 export const LF = 0x0a;
@@ -32,12 +32,6 @@ export async function* readBlocks(
     if (whole > 0) yield Buffer.concat([...rest.splice(0), bytes.subarray(0, whole)]);
     rest = [...rest, bytes.subarray(whole)];
   }
-}
-
-/** Replaces a file with contents that are made from it. */
-export async function rewrite(path: string, contents: () => AsyncGenerator<string | Buffer>): Promise<void> {
-  await writeFile(`${path}.new`, contents());
-  await rename(`${path}.new`, path);
 }
 
 function keyAt(block: Buffer, start: number, cells: number): string {

@@ -4,6 +4,7 @@ import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { addAbortSignal, type Readable } from "node:stream";
 import { digestFile } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
+import { PARTIAL_SUFFIX, replaceFile } from "../util/replace.js";
 import { compressionOf, readBytes } from "./bytes.js";
 import type { FoundFile } from "./found.js";
 import { openPipe } from "./local.js";
@@ -19,7 +20,7 @@ const GZIP_MAGIC = "\x1f\x8b";
 const PAGE_START = /^(\xef\xbb\xbf)?\s*<([!?]|[a-z][a-z\d]*[\s>])/i;
 
 const receiptPath = (path: string): string => `${path}.json`;
-const partialPath = (path: string): string => `${path}.partial`;
+const partialPath = (path: string): string => path + PARTIAL_SUFFIX;
 const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 /** The receipt of a copy that is there and undamaged. */
@@ -44,7 +45,7 @@ function receive(path: string, stream: Readable, flag: "w" | "a", signal: AbortS
 async function keep({ path, servedAs }: FoundFile, version: string | undefined, signal: AbortSignal): Promise<Receipt> {
   await rename(partialPath(path), path);
   const receipt: Receipt = { version, servedAs, checksum: await digestFile(path, signal) };
-  await writeFile(receiptPath(path), JSON.stringify(receipt), { flush: true });
+  await replaceFile(receiptPath(path), JSON.stringify(receipt));
   return receipt;
 }
 
@@ -57,12 +58,11 @@ async function startOf(pieces: AsyncIterable<Buffer>): Promise<string> {
 async function decode(file: FoundFile, contentEncoding: string, signal: AbortSignal): Promise<void> {
   const encoding = CONTENT_ENCODINGS.find((name) => contentEncoding.toLowerCase().includes(name));
   if (!encoding) return;
-  const [sent, decoded] = [partialPath(file.path), `${file.path}.decoded`];
+  const sent = partialPath(file.path);
   const read = (): AsyncIterable<Buffer> => readBytes({ ...file, path: sent }, undefined, encoding);
   // Some servers do compress a .gz a second time.
   if (compressionOf(file) === encoding && !(await startOf(read())).startsWith(GZIP_MAGIC)) return;
-  await writeFile(decoded, read(), { signal, flush: true });
-  await rename(decoded, sent);
+  await replaceFile(sent, read(), { signal });
 }
 
 /** Fetches an object, unless the copy from an earlier run is of the same version. */

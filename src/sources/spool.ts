@@ -2,6 +2,7 @@
 import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { digestFile } from "../util/digest.js";
+import { PARTIAL_SUFFIX } from "../util/replace.js";
 import { untilAborted } from "../util/schedule.js";
 
 /** Writes one of the spool's files, and returns its name there. */
@@ -52,7 +53,7 @@ export async function makeSpool<T>(
   make: (add: AddFile) => Promise<T>,
   earlier?: Spool<T>,
 ): Promise<Spool<T>> {
-  const partial = `${folder}.partial`;
+  const partial = folder + PARTIAL_SUFFIX;
   const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true });
   await Promise.all((earlier ? [partial] : [partial, folder]).map(remove));
   await mkdir(partial);
