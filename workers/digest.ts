@@ -1,4 +1,4 @@
-import { parentPort, workerData } from "node:worker_threads";
 import { digestFile } from "../src/util/digest.js";
+import { serveTasks } from "../src/util/pool.js";
 
-parentPort?.postMessage(await digestFile(workerData, undefined, Infinity));
+export default serveTasks({ digest: (path: string) => digestFile(path, undefined, Infinity) });

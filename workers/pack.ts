@@ -1,4 +1,4 @@
-import { parentPort, workerData } from "node:worker_threads";
 import { packEdges } from "../src/shard/packedges.js";
+import { serveTasks } from "../src/util/pool.js";
 
-parentPort?.postMessage(await packEdges(workerData));
+export default serveTasks({ pack: packEdges });

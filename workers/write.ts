@@ -1,6 +1,6 @@
 import { SHARD_FILES } from "../src/staging/shards.js";
+import { serve } from "../src/targets/bolt/executor.js";
 import { boltStore } from "../src/targets/bolt/store.js";
-import { serve } from "../src/targets/bolt/threads.js";
 import { SYSTEM_CLOCK } from "../src/util/clock.js";
 import { serveTasks } from "../src/util/pool.js";
 import type { ChunkResult, Task, WriterConfig } from "../src/write/task.js";

@@ -8,7 +8,7 @@ import { type CommandContext, type RunContext, readerOf } from "../run/context.j
 import { FileSharder } from "../shard/sharder.js";
 import { idsFile } from "../staging/idsfile.js";
 import { ledgerFile } from "../staging/ledger.js";
-import { startThreads, ThreadPool } from "../targets/bolt/threads.js";
+import { BoltExecutor, startThreads } from "../targets/bolt/executor.js";
 import { addressOf, type BoltTarget, connect } from "../targets/connect.js";
 import { isServerError } from "../targets/errors.js";
 import { Installation } from "../targets/neo4j/installation.js";
@@ -71,7 +71,7 @@ export function withServer<T>(
         ledgerFile: ledgerFile(staging.path("ledger")),
         baselineFile: run.store.offsets,
         idsFile: idsFile(staging.path("ids")),
-        startWriters: (config) => new ThreadPool(threads, config, target, settings.signal),
+        startWriters: (config) => new BoltExecutor(threads, config, target, settings.signal),
         sharder: (folded, use) => new FileSharder(run, folded, folders[use]),
         ownership: (folded) => findOwnership(run, folded),
         reader: (folded) => readerOf(run, folded),

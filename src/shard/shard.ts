@@ -11,9 +11,9 @@ import { isPacked, MOST_INLINE_BYTES, PACKED, withoutReferences } from "../stagi
 import { type Chunk, OVERFLOW } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
 import { at, sum } from "../util/lists.js";
+import { Pool } from "../util/pool.js";
 import { replaceFile } from "../util/replace.js";
 import { mapAtOnce } from "../util/schedule.js";
-import { inThread } from "../util/threads.js";
 import { jsonValues } from "../values/encoding.js";
 import { cutNodes } from "./nodeshards.js";
 import type { PackRequest } from "./packedges.js";
@@ -151,7 +151,7 @@ export async function cutEdges(folder: string, folded: Folded, cutting: Cutting,
     memoryBytes: memoryBytes / parts.length,
   };
   const packed = await mapAtOnce(parts, parts.length, (part) =>
-    inThread<ChunkSpan[]>("pack", { ...request, part } satisfies PackRequest, signal),
+    Pool.once<ChunkSpan[]>("pack", { ...request, part } satisfies PackRequest, signal),
   );
   return toChunks(packed.flat(), EDGES, firstId);
 }

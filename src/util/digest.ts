@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { open } from "node:fs/promises";
-import { inThread } from "./threads.js";
+import { Pool } from "./pool.js";
 
 const PIECE_BYTES = 1 << 20;
 /** Digesting this much takes several times as long as starting a thread. */
@@ -19,7 +19,7 @@ export async function digestFile(
   const file = await open(path);
   try {
     const { size } = await file.stat();
-    if (size > mostBytes) return await inThread("digest", path, signal);
+    if (size > mostBytes) return await Pool.once("digest", path, signal);
     // One buffer for all pieces, since each new one brings the next full garbage collection nearer.
     const [hash, buffer] = [createHash("sha256"), Buffer.allocUnsafe(Math.min(size + 1, PIECE_BYTES))];
     for (let read = await file.read(buffer); read.bytesRead > 0; read = await file.read(buffer)) {

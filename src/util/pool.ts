@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
 import type { Transferable } from "node:worker_threads";
 import type { Piscina } from "piscina";
-import { type FailureStatus, GraphfoldError } from "./errors.js";
-import { OWN_FLAGS, workerPath } from "./threads.js";
+import { type FailureStatus, GraphfoldError, messageOf } from "./errors.js";
+import { workerPath } from "./threads.js";
 
 /** A thread takes about as long to start, and to compile its code, as this much input takes to read. */
 const BYTES_WORTH_A_THREAD = 6e6;
@@ -15,6 +15,9 @@ export interface Request {
 /** An error loses its class and its fields between threads, so it crosses as plain data. */
 export type Reply = { result: unknown } | { message: string; status?: FailureStatus; fields: object };
 
+/** A task got no answer, since its thread died or was ended. It may have been done in part. */
+export class ThreadLost extends Error {}
+
 type PoolOptions = Pick<
   NonNullable<ConstructorParameters<typeof Piscina>[0]>,
   "minThreads" | "workerData" | "concurrentTasksPerWorker"
@@ -23,7 +26,7 @@ type PoolOptions = Pick<
 /** Threads that run one file of `workers/`. None starts before it is needed, and the signal ends them all. */
 export class Pool {
   private threads?: Piscina<Request, Reply>;
-  private isClosed = false;
+  private closing?: Promise<void>;
 
   constructor(
     private readonly worker: string,
@@ -35,6 +38,12 @@ export class Pool {
     if (options.minThreads) this.start();
   }
 
+  /** Runs the task that a worker serves under its own name. The thread has ended, and freed its memory, on return. */
+  static once<Result>(worker: string, task: unknown, signal?: AbortSignal): Promise<Result> {
+    const pool = new Pool(worker, 1, signal);
+    return pool.call<Result>(worker, task).finally(pool.close);
+  }
+
   /** Starts as many threads as jobs of so many bytes in all are worth, so that they are ready for the first. */
   expect(bytes: number): void {
     if (bytes >= BYTES_WORTH_A_THREAD) this.start(Math.min(this.size, Math.ceil(bytes / BYTES_WORTH_A_THREAD)));
@@ -43,9 +52,10 @@ export class Pool {
   /** Runs the function that the worker serves under this name. */
   async call<Result>(name: string, task: unknown, transferList?: Transferable[]): Promise<Result> {
     this.signal?.throwIfAborted();
-    if (this.isClosed) throw new Error("The threads have been closed");
+    if (this.closing) throw new ThreadLost("The threads have been closed");
     const reply = await this.start()
       .run({ name, task }, { transferList } as never)
+      .catch((cause: unknown) => Promise.reject(new ThreadLost(messageOf(cause), { cause })))
       .finally(() => this.signal?.throwIfAborted());
     if ("result" in reply) return reply.result as Result;
     const { message, status, fields } = reply;
@@ -63,17 +73,19 @@ export class Pool {
     return bytes < BYTES_WORTH_A_THREAD && !this.threads ? work(task) : this.call(name, task, transfer);
   }
 
-  readonly close = async (): Promise<void> => {
+  /** Every call waits until the threads have ended. */
+  readonly close = (): Promise<void> => {
     this.signal?.removeEventListener("abort", this.close);
-    this.isClosed = true;
-    await this.threads?.destroy();
+    this.closing ??= this.threads?.destroy() ?? Promise.resolve();
+    return this.closing;
   };
 
   private start(minThreads = 0): Piscina<Request, Reply> {
     // Loading the package takes a command that needs no thread a tenth of its time.
     const piscina: { Piscina: typeof Piscina } = createRequire(import.meta.url)("piscina");
     this.threads ??= new piscina.Piscina<Request, Reply>({
-      ...OWN_FLAGS,
+      // Threads would inherit Node's flags, and some of those, such as `--input-type`, keep them from starting.
+      execArgv: [],
       filename: workerPath(this.worker),
       minThreads,
       maxThreads: this.size,
@@ -94,9 +106,9 @@ export function serveTasks(tasks: Record<string, (task: never) => unknown>): (re
     try {
       return { result: await (tasks[name] as (task: unknown) => unknown)(task) };
     } catch (error) {
-      const { message, stack, code, syscall, path } = error as NodeJS.ErrnoException;
+      const { stack, code, syscall, path, kind } = Object(error) as Record<string, unknown>;
       const status = error instanceof GraphfoldError ? error.status : undefined;
-      return { message, status, fields: { stack, code, syscall, path } };
+      return { message: messageOf(error), status, fields: { stack, code, syscall, path, kind } };
     }
   };
 }

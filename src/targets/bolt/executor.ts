@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import { MessageChannel, type MessagePort, threadId } from "node:worker_threads";
-import { messageOf } from "../../util/errors.js";
 import { at, range } from "../../util/lists.js";
-import { Pool } from "../../util/pool.js";
+import { Pool, ThreadLost } from "../../util/pool.js";
+import { ServerError } from "../errors.js";
 import { chunksAtOnce } from "../../util/schedule.js";
-import { ServerError, type ServerErrorKind } from "../errors.js";
 import type { Executor, LeaseCheck } from "../store.js";
 import { type Address, Connection } from "./connection.js";
 
@@ -25,9 +24,11 @@ export interface Request<Config, Task> {
   leasePort: MessagePort;
 }
 
-/** Errors cross threads as plain data, which keeps their kind. */
-export type Reply<Result> =
-  { result: Result; lane: string; bookmarks: string[] } | { failure: string; kind?: ServerErrorKind; code?: string };
+interface Reply<Result> {
+  result: Result;
+  lane: string;
+  bookmarks: string[];
+}
 
 /** How long running chunks get to finish after an interrupt. */
 const DRAIN_MS = 2000;
@@ -48,8 +49,8 @@ export function startThreads(workers: number, worth: number, startsNow: boolean)
   return new Pool("write", most, undefined, options);
 }
 
-/** Worker threads with connections of their own, to the same database as `target`. */
-export class ThreadPool<Config, Task, Result> implements Executor<Task, Result> {
+/** Runs tasks on threads that have connections of their own, to the same database as `target`. */
+export class BoltExecutor<Config, Task, Result> implements Executor<Task, Result> {
   private readonly latestBookmarks = new Map<string, string[]>();
   private epoch = 0;
   private drainTimer?: NodeJS.Timeout;
@@ -69,8 +70,6 @@ export class ThreadPool<Config, Task, Result> implements Executor<Task, Result> 
     const first = await this.send<Reply<Result> | typeof NEEDS_INIT>(request, isHeld);
     const init = { address, config: this.config };
     const reply = first === NEEDS_INIT ? await this.send<Reply<Result>>({ ...request, init }, isHeld) : first;
-    if ("failure" in reply)
-      throw reply.kind ? new ServerError(reply.kind, reply.failure, reply.code) : new Error(reply.failure);
     this.latestBookmarks.set(reply.lane, reply.bookmarks);
     return reply.result;
   }
@@ -100,7 +99,10 @@ export class ThreadPool<Config, Task, Result> implements Executor<Task, Result> 
       return await this.threads.call("write", { ...request, leasePort }, [leasePort]);
     } catch (error) {
       this.signal.throwIfAborted();
-      throw new ServerError("lost", `A worker thread crashed (${messageOf(error)})`);
+      if (error instanceof ThreadLost) throw new ServerError("lost", `A worker thread crashed (${error.message})`);
+      // Between threads, a `ServerError` keeps only its fields.
+      const { kind, message, code } = error as Partial<ServerError> & Error;
+      throw kind ? new ServerError(kind, message, code) : error;
     } finally {
       own.close();
     }
@@ -117,7 +119,7 @@ type Start<Config, Task, Result> = (
 ) => (task: Task, isHeld: LeaseCheck) => Promise<Result>;
 type Lane<Config, Task, Result> = (request: Request<Config, Task>) => Promise<Reply<Result>>;
 
-/** The worker's side of a `ThreadPool`. Tasks that run at once have a lane each, with its own connection. */
+/** The worker's side of a `BoltExecutor`. Tasks that run at once have a lane each, with its own connection. */
 export function serve<Config, Task, Result>(
   start: Start<Config, Task, Result>,
 ): (request: Request<Config, Task>) => Promise<Reply<Result>> | typeof NEEDS_INIT {
@@ -147,10 +149,6 @@ function openLane<Config, Task, Result>(
     if (epoch !== lastEpoch) await connection.close();
     lastEpoch = epoch;
     Object.assign(connection, { bookmarks, timeoutSeconds });
-    try {
-      return { result: await perform(task, isHeld), lane, bookmarks: connection.bookmarks };
-    } catch (error) {
-      return { failure: messageOf(error), ...(error instanceof ServerError && { kind: error.kind, code: error.code }) };
-    }
+    return { result: await perform(task, isHeld), lane, bookmarks: connection.bookmarks };
   };
 }
