@@ -45,15 +45,14 @@ export function jsonArray(columns: { type: ValueType }[]): string {
   return ["'['", jsonValues(columns).join(", ',', "), "']'"].filter(Boolean).join();
 }
 
-/** Of a MAP. It is no JSON object, as it is in format 1, since V8 would make a class for each combination of names. */
+/** Of a MAP. It is no JSON object, since V8 would make a class for each combination of names. */
 export function forEachEntry(map: Json, visit: (name: string, value: Tagged) => void): void {
-  const items: Json[] = Array.isArray(map) ? map : Object.entries(Object(map) as Record<string, Json>).flat();
+  const items = (map ?? []) as Json[];
   for (let index = 0; index < items.length; index += 2) visit(items[index] as string, items[index + 1] as Tagged);
 }
 
 /** A query for each `name` that a MAP column has. */
 export function namesInMaps(sql: string, from: string): string {
   const names = `list_filter(json_extract_string(${sql}, '$[*]'), lambda item, place: place % 2 = 1)`;
-  return `SELECT DISTINCT unnest(CASE WHEN prefix(${sql}, '{') THEN json_keys(${sql}) ELSE ${names} END) AS name
-    FROM ${from} ORDER BY name`;
+  return `SELECT DISTINCT unnest(${names}) AS name FROM ${from} ORDER BY name`;
 }
