@@ -16,7 +16,7 @@ import { replaceFile } from "../util/replace.js";
 import { mapAtOnce } from "../util/schedule.js";
 import { jsonValues } from "../values/encoding.js";
 import { cutNodes } from "./nodeshards.js";
-import type { PackRequest } from "./packedges.js";
+import { packEdges } from "./packedges.js";
 import { type ChunkSpan, cut, readBlocks, split } from "./spans.js";
 
 export interface ShardContext {
@@ -43,6 +43,7 @@ export interface Cutting {
 const EDGES = "edges.jsonl";
 const WRITERS_PER_PACKER = 4;
 const LEAST_EDGES_PER_PACKER = 1_000_000;
+const EDGES_WORTH_A_THREAD = 20_000;
 
 const readerOf = ({ duck, folded, files }: ShardContext): FoldReader => new FoldReader(duck, folded, files, true);
 
@@ -151,7 +152,9 @@ export async function cutEdges(folder: string, folded: Folded, cutting: Cutting,
     memoryBytes: memoryBytes / parts.length,
   };
   const packed = await mapAtOnce(parts, parts.length, (part) =>
-    Pool.once<ChunkSpan[]>("pack", { ...request, part } satisfies PackRequest, signal),
+    edges < EDGES_WORTH_A_THREAD
+      ? packEdges({ ...request, part })
+      : Pool.once<ChunkSpan[]>("pack", { ...request, part }, signal),
   );
   return toChunks(packed.flat(), EDGES, firstId);
 }

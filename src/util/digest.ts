@@ -3,8 +3,8 @@ import { open } from "node:fs/promises";
 import { Pool } from "./pool.js";
 
 const PIECE_BYTES = 1 << 20;
-/** Digesting this much takes several times as long as starting a thread. */
-const BYTES_WORTH_A_THREAD = 256e6;
+/** Digesting this much takes about as long as starting a thread. */
+const BYTES_WORTH_A_THREAD = 64e6;
 
 export function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex");

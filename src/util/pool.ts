@@ -27,6 +27,7 @@ type PoolOptions = Pick<
 export class Pool {
   private threads?: Piscina<Request, Reply>;
   private closing?: Promise<void>;
+  private readonly watched = new WeakSet<object>();
 
   constructor(
     private readonly worker: string,
@@ -53,8 +54,10 @@ export class Pool {
   async call<Result>(name: string, task: unknown, transferList?: Transferable[]): Promise<Result> {
     this.signal?.throwIfAborted();
     if (this.closing) throw new ThreadLost("The threads have been closed");
-    const reply = await this.start()
-      .run({ name, task }, { transferList } as never)
+    const threads = this.start();
+    const running = threads.run({ name, task }, { transferList } as never);
+    this.watch(threads);
+    const reply = await running
       .catch((cause: unknown) => Promise.reject(new ThreadLost(messageOf(cause), { cause })))
       .finally(() => this.signal?.throwIfAborted());
     if ("result" in reply) return reply.result as Result;
@@ -79,6 +82,18 @@ export class Pool {
     this.closing ??= this.threads?.destroy() ?? Promise.resolve();
     return this.closing;
   };
+
+  /** Piscina would keep queued tasks waiting for ever once its last thread has died. The next call starts anew. */
+  private watch(threads: Piscina<Request, Reply>): void {
+    for (const thread of threads.threads.filter((each) => !this.watched.has(each))) {
+      this.watched.add(thread);
+      thread.once("exit", () => {
+        if (this.closing || this.threads !== threads || threads.threads.length > 0) return;
+        this.threads = undefined;
+        threads.destroy();
+      });
+    }
+  }
 
   private start(minThreads = 0): Piscina<Request, Reply> {
     // Loading the package takes a command that needs no thread a tenth of its time.

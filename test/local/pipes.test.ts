@@ -69,9 +69,11 @@ test.each(["no writer", "a silent writer", "silent stdin"])("a wait on %s yields
 });
 
 test("the planning of a statement over 2,000 typed columns yields to SIGTERM", async () => {
-  const names = Array.from({ length: 1990 }, (_, index) => `c${index}:datetime`);
-  const { path, stagingDir } = project({ "wide.csv": `:ID,${names}\n1${",".repeat(names.length)}\n` });
-  const { child, done } = start(["fold", "--nodes", path("wide.csv"), "--staging-dir", stagingDir, "--json"]);
+  const names = Array.from({ length: 1990 }, (_, index) => `c${index}`);
+  // A date_format keeps the columns in DuckDB. Otherwise the scanner would pack them.
+  const spec = single(["id", ...names.map((name) => `${name}:DATETIME`)], { date_format: "%d.%m.%Y" });
+  const { manifest, stagingDir } = project({ "rows.csv": `id,${names}\n1${",".repeat(names.length)}\n` }, spec);
+  const { child, done } = start(["fold", manifest, "--staging-dir", stagingDir, "--json"]);
   while (!existsSync(join(stagingDir, "fold"))) await sleep(20);
   await sleep(1500);
   child.kill("SIGTERM");

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { MessageChannel, type MessagePort, threadId } from "node:worker_threads";
 import { at, range } from "../../util/lists.js";
 import { Pool, ThreadLost } from "../../util/pool.js";
-import { ServerError } from "../errors.js";
 import { chunksAtOnce } from "../../util/schedule.js";
+import { ServerError } from "../errors.js";
 import type { Executor, LeaseCheck } from "../store.js";
 import { type Address, Connection } from "./connection.js";
 
