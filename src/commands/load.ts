@@ -7,6 +7,7 @@ import { SnapshotDestination } from "../destinations/snapshot.js";
 import type { RunContext } from "../run/context.js";
 import type { LoadOptions } from "../run/options.js";
 import { MemgraphTarget } from "../targets/memgraph/memgraph.js";
+import { Neo4jTarget } from "../targets/neo4j/neo4j.js";
 import { refuse } from "../util/errors.js";
 import { type Input, type Request, requestFor } from "./input.js";
 import { embeddedSync } from "./owning.js";
@@ -41,7 +42,8 @@ export function loadRequest(request: Request, options: LoadOptions, loads: Use["
       return withServer(run, async (context, target) => {
         await tieOffsetsTo(context.session, run);
         if (run.settings.dryRun) return runPreview(run, new ServerPreview(context));
-        if (!isViaSnapshot) return runPipeline(run, new ServerDestination(context));
+        const stopPlanning = target instanceof Neo4jTarget && !isViaSnapshot ? target.planAhead() : undefined;
+        if (!isViaSnapshot) return runPipeline(run, new ServerDestination(context)).finally(stopPlanning);
         if (!(target instanceof MemgraphTarget)) refuse(NEEDS_MEMGRAPH);
         return runPipeline(run, new SnapshotDestination(context, run, target));
       });

@@ -9,9 +9,10 @@ export async function memgraphTransactions(connection: Connection): Promise<Open
     .map((row) => ({ id: row.transaction_id, tags: row.metadata, isTerminated: /^terminat/.test(row.status ?? "") }));
 }
 
-export function neo4jTransactions(connection: Connection, database: string): Promise<OpenTransaction[]> {
-  const text = `SHOW TRANSACTIONS YIELD database, transactionId, metaData, status
+export const SHOW_TRANSACTIONS = `SHOW TRANSACTIONS YIELD database, transactionId, metaData, status
     WHERE database = $database AND metaData.graphfold IS NOT NULL
     RETURN transactionId AS id, metaData AS tags, status STARTS WITH 'Terminated' AS isTerminated`;
-  return connection.query({ text, parameters: { database } });
+
+export function neo4jTransactions(connection: Connection, database: string): Promise<OpenTransaction[]> {
+  return connection.query({ text: SHOW_TRANSACTIONS, parameters: { database } });
 }

@@ -3,19 +3,25 @@ import { columnsOf } from "../../plan/plan.js";
 import { mayHold, type Shape } from "../../staging/folded.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
+import { Connection } from "../bolt/connection.js";
 import { labelled, name } from "../bolt/cypher.js";
 import { ask, type BoltContext, BoltServer, isAtLeast, retried } from "../bolt/server.js";
-import { neo4jTransactions } from "../bolt/transactions.js";
+import { neo4jTransactions, SHOW_TRANSACTIONS } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
 import { describeIndex, type Index, isMemgraphIndex, isSameIndex, withoutMemgraphIndexes } from "../schema.js";
 import type { Capabilities, CountQuery, Fit, OpenTransaction, Target } from "../target.js";
 import { countInNeo4j } from "./counts.js";
 import { checkKeySizes } from "./limits.js";
-import { type Neo4jIndex, refuseOtherDefinitions, schemaStatement, storedIndexes } from "./schema.js";
+import { type Neo4jIndex, refuseOtherDefinitions, SHOW_INDEXES, schemaStatement, storedIndexes } from "./schema.js";
 
 const INDEX_WAIT_SECONDS = 86_400;
 /** In one statement of the account's check, which takes longer to plan the more it has. */
 const MOST_TYPES = 50;
+
+const START_TIMES = [
+  "CALL dbms.queryJmx('java.lang:type=Runtime') YIELD attributes RETURN attributes.StartTime.value AS time",
+  "SHOW DATABASE $database YIELD lastStartTime RETURN lastStartTime AS time",
+];
 
 export class Neo4jTarget extends BoltServer implements Target {
   readonly name = "Neo4j";
@@ -35,6 +41,28 @@ export class Neo4jTarget extends BoltServer implements Target {
       dropsEarlyTimes: false,
       namesFromData: isAtLeast(version, 5, 26),
       mixesLists: false,
+    };
+  }
+
+  /**
+   * A server that is new takes long to plan the questions that follow the fold, so it plans them during the fold. None
+   * writes, and any failure is met again when they are asked. Returns what ends that.
+   */
+  planAhead(): () => Promise<void> {
+    const ending = new AbortController();
+    const own = new Connection(this.connection.address, ending.signal);
+    const plan = async (): Promise<void> => {
+      for (const text of [...START_TIMES, `EXPLAIN ${SHOW_TRANSACTIONS}`, `EXPLAIN ${SHOW_INDEXES}`]) {
+        const parameters = text.includes("$database") ? { database: this.connection.address.database ?? "neo4j" } : {};
+        await own.query({ text, parameters });
+      }
+    };
+    const planning = plan()
+      .catch(() => {})
+      .finally(() => own.close());
+    return () => {
+      ending.abort();
+      return planning;
     };
   }
 
@@ -118,12 +146,8 @@ export class Neo4jTarget extends BoltServer implements Target {
   /** The JVM's start, and the database's, which an Enterprise server can stop and restore on its own. */
   async startedAt(): Promise<string | undefined> {
     const parameters = { database: this.database ?? (await this.info()).name };
-    const texts = [
-      "CALL dbms.queryJmx('java.lang:type=Runtime') YIELD attributes RETURN attributes.StartTime.value AS time",
-      "SHOW DATABASE $database YIELD lastStartTime RETURN lastStartTime AS time",
-    ];
     const times: unknown[] = [];
-    for (const text of texts) {
+    for (const text of START_TIMES) {
       const rows = await retried(this.context, () =>
         this.connection.queryIfAllowed<{ time: unknown }>({ text, parameters }),
       );

@@ -39,16 +39,15 @@ export interface Neo4jIndex extends StoredIndex {
   state: "ONLINE" | "POPULATING" | "FAILED";
 }
 
-export async function storedIndexes(context: BoltContext): Promise<Neo4jIndex[]> {
-  const rows = await ask<Omit<Neo4jIndex, "isSeekable" | "isOwn" | "dropStatement">>(
-    context,
-    `SHOW INDEXES YIELD name AS title, state, type, entityType, labelsOrTypes, properties, owningConstraint, options
+export const SHOW_INDEXES = `SHOW INDEXES YIELD name AS title, state, type, entityType, labelsOrTypes, properties, owningConstraint, options
      WHERE type <> 'LOOKUP'
      RETURN title, state, CASE entityType WHEN 'NODE' THEN 'label' ELSE 'type' END AS on, labelsOrTypes[0] AS name,
        properties, owningConstraint IS NOT NULL AS unique, CASE WHEN type <> 'RANGE' THEN toLower(type) END AS kind,
        toFloat(options.indexConfig['vector.dimensions']) AS dimensions,
-       toLower(options.indexConfig['vector.similarity_function']) AS similarity`,
-  );
+       toLower(options.indexConfig['vector.similarity_function']) AS similarity`;
+
+export async function storedIndexes(context: BoltContext): Promise<Neo4jIndex[]> {
+  const rows = await ask<Omit<Neo4jIndex, "isSeekable" | "isOwn" | "dropStatement">>(context, SHOW_INDEXES);
   return rows.map((row) => ({
     ...row,
     kind: row.kind ?? undefined,
