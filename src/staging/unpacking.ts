@@ -41,6 +41,9 @@ export interface MergeTask extends Part, Packing {
 /** Of the packed rows that one thread gets at a time, and that one row group holds. */
 const [PART_BYTES, GROUP_BYTES] = [1 << 23, 1 << 22];
 
+/** A packed byte takes about this share of the time that a byte of input takes to read. */
+const COST_BESIDE_READING = 1 / 4;
+
 function* unpacked({ batches, wanted, slots, path, marker }: UnpackTask): Generator<Batch> {
   const builders = wanted.map(({ type }) => new VectorBuilder(sqlType(type)));
   const sinks = builders.map((builder) => new VectorSink(builder));
@@ -118,7 +121,7 @@ async function inParts<Task extends Part & Packing>(
       out: `${prefix}-${parts++}.parquet`,
     } as unknown as Task;
     [total, bytes] = [total + bytes, 0];
-    const done = duck.pool.run(name, work, task, { bytes: total });
+    const done = duck.pool.run(name, work, task, { bytes: total * COST_BESIDE_READING });
     done.catch(() => {});
     if (running.push(done) > 2 * duck.pool.size) await running.shift();
   };

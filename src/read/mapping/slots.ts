@@ -62,6 +62,10 @@ function canPack(property: Property, readings: Reading[]): boolean {
   return !isFoldedBySql(property) && types.size === 1 && !types.has(undefined);
 }
 
+/** DuckDB folds and sorts edges faster with a few integers than with a BLOB, and the scanner parses those too. */
+const hasFewIntegers = ({ properties }: RowSet): boolean =>
+  properties.length <= 4 && properties.every(({ type }) => type === "INT");
+
 /** The plan, with a slot for each such property. */
 export function withSlots(plan: LoadPlan, sources: OpenedSource[]): LoadPlan {
   const readings = sources.map(({ source, tables }) => {
@@ -73,6 +77,7 @@ export function withSlots(plan: LoadPlan, sources: OpenedSource[]): LoadPlan {
     const all = readings.flatMap(({ source, ...rest }) => source[kind].map((step): Reading => ({ step, ...rest })));
     const bySet = groupBy(all, ({ step }) => step.set);
     return sets.map((set, index) => {
+      if (kind === "edges" && hasFewIntegers(set)) return set;
       let slot = 0;
       const own = bySet.get(index) ?? [];
       return {
