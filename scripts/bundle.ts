@@ -29,6 +29,17 @@ const WITHOUT_RXJS: Plugin = {
   },
 };
 
+/** The source requires the client at run time, in a way that the bundler does not follow. */
+const WITH_DUCKDB_CLIENT: Plugin = {
+  name: "with-duckdb-client",
+  setup(bundler) {
+    bundler.onLoad({ filter: /duckdb[\\/]duck\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace("createRequire(import.meta.url)(", "require("),
+      loader: "ts",
+    }));
+  },
+};
+
 function licenceOf(folder: string): string {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
@@ -49,7 +60,7 @@ const { metafile } = await build({
   target: "node20",
   minifyWhitespace: true,
   minifySyntax: true,
-  plugins: [WITHOUT_RXJS],
+  plugins: [WITHOUT_RXJS, WITH_DUCKDB_CLIENT],
   lineLimit: 200,
   external: LEFT_OUT,
   banner: { js: REQUIRE_SHIM },

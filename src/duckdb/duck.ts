@@ -1,15 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import type * as Binding from "@duckdb/node-api";
 import type { DuckDBAppender, DuckDBConnection } from "@duckdb/node-api";
 import { Pool } from "../util/pool.js";
 import { mapAtOnce } from "../util/schedule.js";
-import required from "./binding.cjs";
 import { readBatch, readColumn } from "./readbatch.js";
 import type { Batch, Vector } from "./vectors.js";
 
-const binding: typeof required.api = required.api;
+/** An import would parse each of the package's many files twice, which every command would wait for. */
+const binding: typeof Binding = createRequire(import.meta.url)("@duckdb/node-api");
 const { BLOB, DOUBLE, DuckDBScalarFunction, LIST, VARCHAR } = binding;
 export type DuckDBInstance = Binding.DuckDBInstance;
 export const DuckDBInstance: typeof Binding.DuckDBInstance = binding.DuckDBInstance;
