@@ -10,6 +10,8 @@ import { itemType, sqlType } from "../values/types.js";
 /** `arg_max` passes over missing values, so an empty cell erases nothing. The `_null` forms take the row as it is. */
 const PICKS = { merge: "arg_max", overwrite: "arg_max_null", ignore: "arg_min_null", fail: "arg_min_null" } as const;
 
+const MOST_MERGED_ROWS = 16;
+
 /** The staged rows as one query, which has the right columns even when there are none. */
 export function stagedRows(queries: string[], columns: Record<string, Column[]>): string {
   const empty = Object.entries(columns).flatMap(([prefix, list]) =>
@@ -28,13 +30,8 @@ function heldProperties(set: RowSet<Column>): (Column & { sql: string })[] {
 
 /** DuckDB cannot spill the text and lists that it is aggregating, so large ones are folded one hash partition at a time. */
 async function countPasses(duck: Duck, rows: string, set: RowSet<Column>): Promise<number> {
-  const sizes = heldProperties(set).flatMap(({ type, holds, sql: column }) => {
-    // Only rows of several slots are gathered in lists.
-    if (column === PACKED && slotsOf(set.properties) > 1) return `coalesce(sum(octet_length(${PACKED}) + 64), 0)`;
-    if (column === PACKED)
-      return (holds?.longest ?? 0) > 12
-        ? `coalesce(sum(octet_length(${PACKED})) FILTER (octet_length(${PACKED}) > 12), 0)`
-        : [];
+  const sizes = heldProperties(set).flatMap(({ type, sql: column }) => {
+    if (column === PACKED) return `coalesce(sum(octet_length(${PACKED})) FILTER (octet_length(${PACKED}) > 12), 0)`;
     const texts = sqlType(type) === "VARCHAR[]" ? `strlen(${column}::VARCHAR)` : 0;
     if (itemType(type)) return `coalesce(sum(${texts} + 24 * len(${column}) + 64), 0)`;
     return sqlType(type) === "VARCHAR" ? `coalesce(sum(strlen(${column})) FILTER (strlen(${column}) > 12), 0)` : [];
@@ -61,23 +58,30 @@ interface Collapsing {
 }
 
 /**
- * Of packed rows that fill the same slots, the last has all that counts. So only an identity whose rows differ in which
- * slots they fill needs a new row, which a thread puts together.
+ * Of packed rows that fill the same slots, the last has all that counts. So only an identity that `is_mixed`, whose rows
+ * differ in which slots they fill, needs a new row, which a thread puts together.
  */
 async function withMergedRows(
   duck: Duck,
-  folded: string,
   rows: string,
   { set, identity, rowsFile: file, kind }: Collapsing,
 ): Promise<string> {
-  const latest = `SELECT ${identity}, arg_max(${PACKED}, pos) AS ${PACKED}, max(pos) AS last FROM ${rows}
-    WHERE ${PACKED} IS NOT NULL GROUP BY ${identity}, ${FILLED}`;
-  const lists = `SELECT ${identity}, list(${PACKED} ORDER BY last) AS ${PACKED} FROM (${latest})
-    GROUP BY ALL HAVING count(*) > 1 ORDER BY min(last)`;
+  const picked = "SELECT * EXCLUDE (is_mixed) FROM collapsed";
+  if ((await duck.number("SELECT count(*) FROM collapsed WHERE is_mixed")) === 0) return picked;
+  const isSame = allOf(identity.map((part) => `own.${part} IS NOT DISTINCT FROM collapsed.${part}`));
+  const parts = `SELECT first_pos, pos, own.${PACKED}, ${FILLED} FROM (${rows}) AS own JOIN collapsed ON ${isSame}
+    WHERE is_mixed AND own.${PACKED} IS NOT NULL`;
+  // A thread gets all rows of an identity at once, so one that has many keeps only those that can count.
+  const many = `(SELECT first_pos FROM collapsed WHERE is_mixed AND staged > ${MOST_MERGED_ROWS})`;
+  const latest = `SELECT max(pos) FROM (${parts}) WHERE first_pos IN ${many} GROUP BY first_pos, ${FILLED}`;
+  const needed =
+    (await duck.number(`SELECT count(*) FROM ${many}`)) > 0
+      ? `WHERE first_pos NOT IN ${many} OR pos IN (${latest})`
+      : "";
+  const sorted = `SELECT first_pos, ${PACKED} FROM (${parts}) ${needed} ORDER BY first_pos, pos`;
   const packing = { file, path: file.path, slots: slotsOf(set.properties), mostInline: MOST_INLINE_BYTES[kind] };
-  return `SELECT folded.* REPLACE (coalesce(merged.${PACKED}, folded.${PACKED}) AS ${PACKED}) FROM (${folded}) AS folded
-    LEFT JOIN ${await mergePacked(duck, lists, packing)} AS merged
-    ON ${allOf(identity.map((part) => `folded.${part} IS NOT DISTINCT FROM merged.${part}`))}`;
+  return `SELECT picked.* REPLACE (coalesce(merged.${PACKED}, picked.${PACKED}) AS ${PACKED}) FROM (${picked}) AS picked
+    LEFT JOIN ${await mergePacked(duck, sorted, packing)} AS merged USING (first_pos)`;
 }
 
 /**
@@ -93,22 +97,22 @@ export async function collapse(duck: Duck, rows: string, collapsing: Collapsing)
       ? `flatten(list(${sql})) AS ${sql}`
       : `${PICKS[policy]}(${sql}, pos) AS ${sql}`,
   );
+  const merges = policy === "merge" && slotsOf(set.properties) > 1;
+  const filled = (aggregate: string): string => `${aggregate}(${FILLED}) FILTER (${PACKED} IS NOT NULL)`;
+  if (merges) picks.push(`${filled("min")} <> ${filled("max")} AS is_mixed`);
   const foldWhere = (filter: string): string =>
     unions.reduce(
       (folded, column) => withUnion(folded, `(FROM (${rows}) WHERE ${filter})`, identity, column),
       `SELECT ${[...identity, "min(pos) AS first_pos", "count(*) AS staged", ...picks]}
        FROM (${rows}) WHERE ${filter} GROUP BY ${identity}`,
     );
-  const mergeWhere = async (filter: string): Promise<string> =>
-    policy === "merge" && slotsOf(set.properties) > 1
-      ? withMergedRows(duck, foldWhere(filter), `(FROM (${rows}) WHERE ${filter})`, collapsing)
-      : foldWhere(filter);
   const passes = await countPasses(duck, rows, set);
-  if (passes === 1) return mergeWhere("true");
-  await duck.run(`CREATE OR REPLACE TEMP TABLE collapsed AS ${foldWhere("false")}`);
-  for (const pass of range(passes))
-    await duck.run(`INSERT INTO collapsed ${await mergeWhere(`hash(${identity}) % ${passes} = ${pass}`)}`);
-  return "SELECT * FROM collapsed";
+  if (passes === 1 && !merges) return foldWhere("true");
+  for (const pass of range(passes)) {
+    const query = foldWhere(passes === 1 ? "true" : `hash(${identity}) % ${passes} = ${pass}`);
+    await duck.run(`${pass === 0 ? "CREATE OR REPLACE TEMP TABLE collapsed AS" : "INSERT INTO collapsed"} ${query}`);
+  }
+  return merges ? withMergedRows(duck, rows, collapsing) : "SELECT * FROM collapsed";
 }
 
 /** As `collapse`, but only rows whose identity repeats take their values through the aggregate. */

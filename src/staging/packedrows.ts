@@ -27,10 +27,10 @@ export const FILLED = "filled";
 const REFERENCE = 0xc4;
 const REFERENCE_BYTES = 11;
 /**
- * Nodes are read back in the order in which they were packed, so theirs stay only if that costs DuckDB nothing. Edges
- * are sorted, and a read from the file for each would cost more than moving their bytes along.
+ * A read from the file for a row costs more than moving a short one along. Nodes are mostly read back in the order in
+ * which they were packed, many at a time, and edges never are.
  */
-export const MOST_INLINE_BYTES = { nodes: 12, edges: 2048 };
+export const MOST_INLINE_BYTES = { nodes: 128, edges: 2048 };
 const WINDOW_BYTES = 1 << 24;
 
 export const isPacked = ({ slot }: { slot?: number }): boolean => slot !== undefined;
@@ -104,11 +104,6 @@ export class PackedRows {
     return this.starts[(row - this.first) * (this.slots + 1) + slot] as number;
   }
 
-  /** Keeps these rows in memory together, however large they are. */
-  hold(first: number, end: number): void {
-    if (first < this.first || end > this.end) this.load(first, end);
-  }
-
   has(row: number, slot: number): boolean {
     const start = this.startOf(row, slot);
     return this.reader.bytes[start] !== NULL;
@@ -117,7 +112,7 @@ export class PackedRows {
   /** The value in this slot, of each row from `first` up to `end`. */
   copy(first: number, end: number, slot: number, to: ByteWriter): void {
     for (let row = first; row < end; ) {
-      this.hold(row, row + 1);
+      if (row < this.first || row >= this.end) this.load(row);
       const [{ starts }, { bytes }, stride] = [this, this.reader, this.slots + 1];
       const from = (row - this.first) * stride + slot;
       row = Math.min(end, this.end);
@@ -136,10 +131,10 @@ export class PackedRows {
     return this.vector.valid[row] === 1 && this.blobs[this.blobStart(row)] === REFERENCE;
   }
 
-  private load(first: number, leastEnd = first): void {
+  private load(first: number): void {
     const { slots, vector } = this;
     let [end, size] = [first, 0];
-    while (end < vector.valid.length && (size < WINDOW_BYTES || end < leastEnd)) size += this.lengthOf(end++) || slots;
+    while (end < vector.valid.length && size < WINDOW_BYTES) size += this.lengthOf(end++) || slots;
     [this.first, this.end] = [first, end];
     const reader = new PackReader(this.gather(size));
     const starts = new Int32Array((end - first) * (slots + 1));
@@ -178,8 +173,8 @@ export class PackedRows {
 export function packedBytes(columns: { slot?: number }[], vectors: Vector[]): number {
   const blobs = vectors.at(-1);
   if (!blobs || !columns.some(isPacked)) return 0;
-  const rows = new PackedRows(blobs.items ?? blobs, 0, "");
-  return (blobs.items ?? blobs).valid.reduce((bytes, _, row) => bytes + rows.lengthOf(row), 0);
+  const rows = new PackedRows(blobs, 0, "");
+  return blobs.valid.reduce((bytes, _, row) => bytes + rows.lengthOf(row), 0);
 }
 
 /** The lines of an edge shard, with each reference replaced by its row. No piece holds more than one such row. */

@@ -3,11 +3,12 @@ import type { Duck } from "../duckdb/duck.js";
 import { type ParquetColumn, writeParquet } from "../duckdb/parquet.js";
 import { parquet } from "../duckdb/sql.js";
 import { VectorBuilder } from "../duckdb/vectorbuilder.js";
-import { type Batch, bytesOfVector, sliceOf, type Vector } from "../duckdb/vectors.js";
+import { type Batch, bytesOfVector, integersOf, sliceOf } from "../duckdb/vectors.js";
 import type { Column } from "../plan/plan.js";
 import { ByteWriter } from "../util/bytewriter.js";
 import { at, range, sum } from "../util/lists.js";
 import { VectorSink } from "../values/decoding.js";
+import { NULL } from "../values/packstream.js";
 import { writeText } from "../values/sink.js";
 import { sqlType } from "../values/types.js";
 import { LONGEST_INLINE_BYTES, textStandIn } from "./overflow.js";
@@ -73,32 +74,57 @@ export function unpackPart(task: UnpackTask): void {
   writeParquet(task.out, [...task.columns, ...added], unpacked(task));
 }
 
+/** The batches have `first_pos`, which is the same for the rows of one identity, and `PACKED`. */
 function* merged({ batches, slots, path, file, mostInline }: MergeTask): Generator<Batch> {
-  const out = new ByteWriter();
+  const [out, identities, ends] = [new ByteWriter(), new VectorBuilder("BIGINT"), [0]];
+  // Where each slot's last value is. A window of packed rows stays as it is when the next is read.
+  const [sources, from, to] = [new Array<Buffer | undefined>(slots), new Int32Array(slots), new Int32Array(slots)];
+  const endRow = (): void => {
+    for (let slot = 0; slot < slots; slot++) {
+      const source = sources[slot];
+      if (source) out.append(source, from[slot] as number, to[slot] as number);
+      else out.marker(NULL, 0);
+      sources[slot] = undefined;
+    }
+    ends.push(out.length);
+  };
+  const finish = (): Batch => {
+    const starts = Int32Array.from(ends);
+    ends.length = 1;
+    return { rows: starts.length - 1, vectors: [identities.finish(), toBlobs(out.drain(), starts, mostInline, file)] };
+  };
+  let [high, low] = [-1, -1];
   for (const { rows, vectors } of batches) {
-    const { starts, items } = at(vectors, vectors.length - 1) as Required<Vector>;
-    const packed = new PackedRows(items, slots, path);
-    const itemAt = (row: number): number => (starts[row] as number) - (starts[0] as number);
-    for (let start = 0, row = 0; start < rows; start = row) {
-      const ends = [0];
-      for (; row < rows && out.length < GROUP_BYTES; row++) {
-        const [first, end] = [itemAt(row), itemAt(row + 1)];
-        packed.hold(first, end);
-        for (let slot = 0; slot < slots; slot++) {
-          let winner = end - 1;
-          while (winner > first && !packed.has(winner, slot)) winner--;
-          packed.copy(winner, winner + 1, slot, out);
-        }
-        ends.push(out.length);
+    const [halves, packed] = [integersOf(at(vectors, 0)), new PackedRows(at(vectors, 1), slots, path)];
+    for (let row = 0; row < rows; row++) {
+      if (halves[2 * row] !== low || halves[2 * row + 1] !== high) {
+        if (high >= 0) endRow();
+        if (out.length > GROUP_BYTES) yield finish();
+        low = halves[2 * row] as number;
+        high = halves[2 * row + 1] as number;
+        identities.integer(high, low >>> 0);
       }
-      const own = vectors.slice(0, -1).map((vector) => sliceOf(vector, start, row));
-      yield { rows: row - start, vectors: [...own, toBlobs(out.drain(), Int32Array.from(ends), mostInline, file)] };
+      for (let slot = 0; slot < slots; slot++) {
+        if (!packed.has(row, slot)) continue;
+        sources[slot] = packed.reader.bytes;
+        from[slot] = packed.startOf(row, slot);
+        to[slot] = packed.startOf(row, slot + 1);
+      }
     }
   }
+  if (high >= 0) endRow();
+  yield finish();
+}
+
+/** How many of the first rows have the first row's `first_pos`. */
+function rowsOfFirstIdentity({ rows, vectors }: Batch): number {
+  const halves = integersOf(at(vectors, 0));
+  const other = halves.findIndex((half, index) => half !== halves[index & 1]);
+  return other < 0 ? rows : other >> 1;
 }
 
 export function mergePart(task: MergeTask): void {
-  writeParquet(task.out, task.columns.with(-1, { name: PACKED, type: "BLOB" }), merged(task));
+  writeParquet(task.out, task.columns, merged(task));
 }
 
 /** Returns SQL for what `work` made of the query's rows, in their order. */
@@ -107,6 +133,8 @@ async function inParts<Task extends Part & Packing>(
   query: string,
   [name, work]: [string, (task: Task) => void],
   rest: Omit<Task, keyof Part>,
+  /** How many of a batch's first rows may belong with the batch before it. */
+  heldTogether: (batch: Batch) => number = () => 0,
 ): Promise<string> {
   const ordered = `SELECT * EXCLUDE (${PACKED}), ${PACKED} FROM (${query})`;
   const described = await duck.rows<{ column_name: string; column_type: string }>(`DESCRIBE ${ordered}`);
@@ -125,11 +153,18 @@ async function inParts<Task extends Part & Packing>(
     done.catch(() => {});
     if (running.push(done) > 2 * duck.pool.size) await running.shift();
   };
+  const add = (batch: Batch, first: number, end: number): void => {
+    if (first === end) return;
+    const vectors = batch.vectors.map((vector) => sliceOf(vector, first, end));
+    bytes += sum(vectors.map(bytesOfVector)) + packedBytes([{ slot: 0 }], vectors);
+    batches.push({ rows: end - first, vectors });
+  };
   try {
     for await (const batch of duck.batches(ordered)) {
-      bytes += sum(batch.vectors.map(bytesOfVector)) + packedBytes([{ slot: 0 }], batch.vectors);
-      batches.push(batch);
-      if (bytes >= PART_BYTES) await start();
+      const cut = bytes < PART_BYTES ? batch.rows : heldTogether(batch);
+      add(batch, 0, cut);
+      if (cut < batch.rows) await start();
+      add(batch, cut, batch.rows);
     }
     if (batches.length > 0 || parts === 0) await start();
     await Promise.all(running);
@@ -159,7 +194,7 @@ export async function unpack(
   });
 }
 
-/** In the query, `PACKED` is a list of rows. In the result it is one row, with the last value that each slot has there. */
+/** The query has `first_pos` and `PACKED`, in order. The result has one row for each `first_pos`, with the last value of each slot. */
 export function mergePacked(duck: Duck, query: string, task: Omit<MergeTask, keyof Part>): Promise<string> {
-  return inParts<MergeTask>(duck, query, ["mergePart", mergePart], task);
+  return inParts<MergeTask>(duck, query, ["mergePart", mergePart], task, rowsOfFirstIdentity);
 }

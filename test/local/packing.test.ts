@@ -106,16 +106,23 @@ test.each([
 });
 
 test("two large files that each give some of a vertex's columns are merged on threads", async () => {
-  const file = (name, fill) =>
-    `id,${name}\n${range(30_000)
-      .map((id) => `${id},${id}${fill.repeat(200)}\n`)
+  const file = (names, fill) =>
+    `id,${names}\n${range(30_000)
+      .map((id) => `${id},${id}${fill.repeat(450)},\n`)
       .join("")}`;
   const { nodes } = await folding(
-    { "rows1.csv": file("a", "x"), "rows2.csv": file("b", "y") },
+    { "rows1.csv": file("a,b", "x"), "rows2.csv": file("b,a", "y") },
     single(["id:INT", "a", "b"]),
   );
-  const wanted = range(30_000).map((id) => `P{a:"${id}${"x".repeat(200)}",b:"${id}${"y".repeat(200)}",id:${id}n}`);
+  const wanted = range(30_000).map((id) => `P{a:"${id}${"x".repeat(450)}",b:"${id}${"y".repeat(450)}",id:${id}n}`);
   expect(nodes.join() === wanted.sort().join()).toBe(true);
+});
+
+test("a key with thousands of rows keeps the last value of each column", async () => {
+  const lines = range(9000).map((row) => `${row % 3},${row % 7 === 0 ? row : ""},${row % 11 === 0 ? row : ""}\n`);
+  const { nodes } = await folding({ "rows.csv": `id,a,b\n${lines.join("")}` }, single(["id:INT", "a:INT", "b:INT"]));
+  const last = (id, step) => range(9000).findLast((row) => row % 3 === id && row % step === 0);
+  expect(nodes).toEqual([0, 1, 2].map((id) => `P{a:${last(id, 7)}n,b:${last(id, 11)}n,id:${id}n}`).sort());
 });
 
 test("a bad value rejects its record only where the step takes it", async () => {

@@ -66,6 +66,16 @@ function canPack(property: Property, readings: Reading[]): boolean {
 const hasFewIntegers = ({ properties }: RowSet): boolean =>
   properties.length <= 4 && properties.every(({ type }) => type === "INT");
 
+/** Whether its files each give some of a few columns. DuckDB merges those faster than threads merge packed rows. */
+function joinsFewColumns({ properties }: RowSet, readings: Reading[]): boolean {
+  if (properties.length > 8) return false;
+  const filledBy = ({ values }: Step, { cells }: Table): string =>
+    `${properties.flatMap(({ name }, index) => (fieldsIn([values.get(name)]).some((field) => cells.has(field.name)) ? index : []))}`;
+  return (
+    new Set(readings.flatMap(({ step, tables }) => tables.flatMap((table) => filledBy(step, table) || []))).size > 1
+  );
+}
+
 /** The plan, with a slot for each such property. */
 export function withSlots(plan: LoadPlan, sources: OpenedSource[]): LoadPlan {
   const readings = sources.map(({ source, tables }) => {
@@ -80,6 +90,7 @@ export function withSlots(plan: LoadPlan, sources: OpenedSource[]): LoadPlan {
       if (kind === "edges" && hasFewIntegers(set)) return set;
       let slot = 0;
       const own = bySet.get(index) ?? [];
+      if (plan.onDuplicate === "merge" && !("convention" in set) && joinsFewColumns(set, own)) return set;
       return {
         ...set,
         properties: set.properties.map((each) => (canPack(each, own) ? { ...each, slot: slot++ } : each)),
