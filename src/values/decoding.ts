@@ -55,7 +55,7 @@ function putDateTime(second: number, nanosecond: number, offset: number | undefi
 }
 
 /** Times, durations and points become their canonical texts. */
-abstract class CanonicalSink {
+export abstract class CanonicalSink {
   abstract text(utf8: Uint8Array, start: number, end: number): void;
 
   dateTime(epochSecond: number, nanosecond: number, offset: number | undefined, zone?: string): void {

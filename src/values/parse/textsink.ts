@@ -1,18 +1,9 @@
-import {
-  type Duration,
-  dateText,
-  dateTimeText,
-  durationText,
-  NANOSECONDS,
-  type Point,
-  pointText,
-  type Time,
-  timeText,
-} from "../canonical.js";
+import { dateText } from "../canonical.js";
+import { CanonicalSink } from "../decoding.js";
 import type { ValueSink } from "../sink.js";
 
 /** Gathers the canonical text of a value, or of each item of a list. DuckDB casts that text exactly. */
-export class TextSink implements ValueSink {
+export class TextSink extends CanonicalSink implements ValueSink {
   readonly texts: string[] = [];
 
   boolean(value: boolean): void {
@@ -33,22 +24,6 @@ export class TextSink implements ValueSink {
 
   date(epochDay: number): void {
     this.texts.push(dateText(epochDay));
-  }
-
-  dateTime(epochSecond: number, nanosecond: number, offset: number | undefined, zone?: string): void {
-    this.texts.push(dateTimeText({ second: epochSecond + (offset ?? 0), nanosecond, offset, zone }));
-  }
-
-  time(time: Time): void {
-    this.texts.push(timeText(time));
-  }
-
-  duration({ months, days, seconds, nanoseconds }: Duration): void {
-    this.texts.push(durationText(months, days, BigInt(seconds) * NANOSECONDS + BigInt(nanoseconds)));
-  }
-
-  point(point: Point): void {
-    this.texts.push(pointText(point));
   }
 
   list(): void {}
