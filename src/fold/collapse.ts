@@ -43,7 +43,9 @@ async function countPasses(duck: Duck, rows: string, set: RowSet<Column>): Promi
 /** Replaces a list by the distinct items of all its duplicates, in the order first seen. */
 function withUnion(folded: string, rows: string, identity: string[], column: string): string {
   const items = `SELECT ${identity}, pos, unnest(${column}) AS item, unnest(range(len(${column}))) AS position FROM ${rows}`;
-  const distinct = `SELECT ${identity}, item, min(pos::HUGEINT * ${2 ** 32} + position) AS seen FROM (${items}) GROUP BY ALL`;
+  // As text, -0.0 and 0.0 are two items.
+  const distinct = `SELECT ${identity}, first(item) AS item, min(pos::HUGEINT * ${2 ** 32} + position) AS seen
+    FROM (${items}) AS each GROUP BY ${identity}, each.item::VARCHAR`;
   return `SELECT folded.* REPLACE (coalesce(items, ${column}) AS ${column}) FROM (${folded}) AS folded
     LEFT JOIN (SELECT ${identity}, list(item ORDER BY seen) AS items FROM (${distinct}) GROUP BY ALL) AS gathered
     ON ${allOf(identity.map((part) => `folded.${part} IS NOT DISTINCT FROM gathered.${part}`))}`;
@@ -92,11 +94,12 @@ export async function collapse(duck: Duck, rows: string, collapsing: Collapsing)
   const { set, identity, policy } = collapsing;
   const properties = heldProperties(set);
   const unions = properties.filter(({ union, role }) => union && !role && policy === "merge").map(({ sql }) => sql);
-  const picks = properties.map(({ sql, role }) =>
-    role === "labels" && policy === "merge"
-      ? `flatten(list(${sql})) AS ${sql}`
-      : `${PICKS[policy]}(${sql}, pos) AS ${sql}`,
-  );
+  const picks = properties.map(({ sql, role, type }) => {
+    if (role === "labels" && policy === "merge") return `flatten(list(${sql})) AS ${sql}`;
+    // DuckDB keeps the list that it picks as a sort key, in which -0.0 becomes 0.0. Its text keeps every bit.
+    if (type === "FLOAT[]" && sql !== PACKED) return `${PICKS[policy]}(${sql}::VARCHAR, pos)::DOUBLE[] AS ${sql}`;
+    return `${PICKS[policy]}(${sql}, pos) AS ${sql}`;
+  });
   const merges = policy === "merge" && slotsOf(set.properties) > 1;
   const filled = (aggregate: string): string => `${aggregate}(${FILLED}) FILTER (${PACKED} IS NOT NULL)`;
   if (merges) picks.push(`${filled("min")} <> ${filled("max")} AS is_mixed`);

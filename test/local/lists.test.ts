@@ -87,3 +87,14 @@ test("lists with a null that differ give different hashes", async () => {
   const { nodes } = await folding({ "rows.parquet": file }, { vertices, resources: { rows: [{ vertex: "P" }] } });
   expect(nodes.filter((node) => node.includes("null]"))).toHaveLength(2);
 });
+
+test.each(["merge", "overwrite", "ignore"])(
+  "a list keeps the sign of zero when its row is repeated, under %s",
+  async (onDuplicate) => {
+    const files = { "rows.jsonl": '{"id":1,"v":[-0.0,1.5],"all":[-0.0]}\n{"id":1,"v":[-0.0,1.5],"all":[0.0,-0.0]}' };
+    const spec = single(["id"]);
+    spec.vertices[0].properties.push("v", { name: "all", type: "LIST", item_type: "FLOAT", merge: "union" });
+    const all = { merge: "-0,0", overwrite: "0,-0", ignore: "-0" }[onDuplicate];
+    expect((await folding(files, spec, { onDuplicate })).nodes).toEqual([`P{all:[${all}],id:1n,v:[-0,1.5]}`]);
+  },
+);

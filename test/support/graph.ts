@@ -16,6 +16,7 @@ export async function cypher(uri, text, parameters = {}) {
 /** Written apart from the product's own spelling, so that it can check it. Integers end in n. */
 export function show(value) {
   if (typeof value === "bigint") return `${value}n`;
+  if (Object.is(value, -0)) return "-0";
   if (typeof value === "string") return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(show)}]`;
   if (value?.constructor !== Object) return typeof value === "object" ? `<${value}>` : `${value}`;
