@@ -18,6 +18,13 @@ export function shortened(text: string, length = 80): string {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
 
+/** Like `shortened`, but it leaves out a long start that the two texts share, so that their difference shows. */
+export function shortenedBeside(text: string, other: string): string {
+  let shared = 0;
+  while (shared < text.length && text[shared] === other[shared]) shared++;
+  return shortened(shared > 60 ? `…${text.slice(shared - 20)}` : text);
+}
+
 /** Users' text in a message: short, and with control characters escaped. */
 export function quoted(text: string): string {
   return JSON.stringify(shortened(text));

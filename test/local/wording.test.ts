@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { queryTable } from "../../src/cli/table.js";
 import { html } from "../../src/report/page.js";
-import { counted, figure, listed } from "../../src/util/wording.js";
+import { counted, figure, listed, shortenedBeside } from "../../src/util/wording.js";
 
 test("a table lines up wide characters, emoji and combining marks", () => {
   const rows = ["東京都", "Oslo", "e\u0301", "👩‍👩‍👧"].map((name, n) => ({ name, n }));
@@ -30,4 +30,9 @@ test("numbers, plurals and lists", () => {
 test("a template escapes text, in attributes and lists too, and keeps what is already markup", () => {
   const { markup } = html`<p title="${'"><'}">${["<b>", false, html`<i>${"&"}</i>`]}</p>`;
   expect(markup).toBe('<p title="&quot;&gt;&lt;">&lt;b&gt;<i>&amp;</i></p>');
+});
+
+test("two long texts are shown from where they differ", () => {
+  const [a, b] = ["a", "b"].map((end) => `${"x".repeat(300)}${end}`);
+  expect([shortenedBeside(a, b), shortenedBeside("same", "some")]).toEqual([`…${"x".repeat(20)}a`, "same"]);
 });

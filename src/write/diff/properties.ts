@@ -3,7 +3,7 @@ import { describeDoubt, doubtAboutErasing } from "../../staging/doubts.js";
 import type { Owned } from "../../staging/owned.js";
 import { simplify } from "../../targets/simplified.js";
 import { type Properties, propertiesOf, spell, spellName } from "../../targets/values.js";
-import { shortened } from "../../util/wording.js";
+import { shortenedBeside } from "../../util/wording.js";
 import type { Json } from "../../values/encoding.js";
 import type { Batch, Kind } from "../task.js";
 
@@ -33,11 +33,12 @@ function typeOf(item: unknown): unknown {
 }
 
 function describe({ stored, subject }: Pairing, changes: Properties): () => Promise<string> {
-  const side = (properties: Properties): string => {
+  const side = (properties: Properties, others: Properties): string => {
     const names = [...changes.keys()].filter((name) => (properties.get(name) ?? null) !== null).sort();
-    return `{${names.map((name) => `${spellName(name)}: ${shortened(spell(properties.get(name)))}`).join(", ")}}`;
+    const show = (name: string): string => shortenedBeside(spell(properties.get(name)), spell(others.get(name)));
+    return `{${names.map((name) => `${spellName(name)}: ${show(name)}`).join(", ")}}`;
   };
-  return async () => `${await subject()} has ${side(stored)} where the input has ${side(changes)}`;
+  return async () => `${await subject()} has ${side(stored, changes)} where the input has ${side(changes, stored)}`;
 }
 
 function unionOf(
