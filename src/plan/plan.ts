@@ -189,6 +189,8 @@ export const PLAIN_TEXT: ReadOptions = { hasHeader: true, nullValues: [], encodi
 
 export interface InputFile extends FoundFile {
   options: ReadOptions;
+  /** It is only a part of what the user named, so it is not worth a notice if it is empty. */
+  mayBeEmpty?: boolean;
 }
 
 /** Files whose records all go through the same steps. */

@@ -4,11 +4,12 @@ import { splitLogin } from "../sources/databases/connect.js";
 import { shownUrl } from "../sources/found.js";
 import type { Message, Topic } from "../sources/kafka.js";
 import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../sources/kafkaposition.js";
-import type { Checkpoint, Position } from "../sources/offsets.js";
+import type { Checkpoint, KeylessSteps, Position } from "../sources/offsets.js";
 import { OriginLog } from "../sources/origins.js";
 import { type AddFile, inPieces, type Spool } from "../sources/spool.js";
 import type { Store } from "../sources/store.js";
 import { digest } from "../util/digest.js";
+import { refuse } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
 import type { InputFile, ReadOptions } from "./plan.js";
@@ -21,7 +22,7 @@ export interface TopicReader {
   resource: string;
   /** The parts of the manifest that turn its messages into rows. */
   mapping: unknown;
-  hasKeylessEdges: boolean;
+  keylessEdges: KeylessSteps;
 }
 
 export interface TopicFile extends InputFile {
@@ -124,8 +125,22 @@ async function reasonUnsettled(
 ): Promise<string | undefined> {
   const resource = quoted(reader.resource);
   // Release 0.1 stored no mapping, and no sign of a merge that was stopped.
-  if (!loaded.mapping && reader.hasKeylessEdges) return `An earlier release loaded the keyless edges of ${resource}`;
+  if (!loaded.mapping && reader.keylessEdges.length > 0)
+    return `An earlier release loaded the keyless edges of ${resource}`;
   return (await offsets.isSettled(loaded)) ? undefined : `The last load of ${resource} did not finish`;
+}
+
+/** A keyless edge is known only by its ends and values, so an earlier message that now gives others would make a second edge. */
+function refuseChangedEdges({ keylessEdges: before = [] }: Checkpoint, { resource, keylessEdges }: TopicReader): void {
+  const lacking = (steps: KeylessSteps, others: KeylessSteps): KeylessSteps =>
+    steps.filter((step) => !others.some((other) => other.digest === step.digest));
+  const gone = lacking(before, keylessEdges);
+  const changed = lacking(keylessEdges, before).find(({ type }) => gone.some((step) => step.type === type));
+  if (changed)
+    refuse(
+      `The ends or properties of the keyless ${quoted(changed.type)} edges of ${quoted(resource)} have changed, so a merge would add ` +
+        "a second edge for each earlier message. Replace the edges with --sync, or undo the change and load it as another relation.",
+    );
 }
 
 export async function spoolTopic(
@@ -134,8 +149,10 @@ export async function spoolTopic(
   options: ReadOptions,
   reader: TopicReader,
 ): Promise<TopicFile[]> {
-  const [topic, { resource }, mapping] = [shownUrl(location), reader, digest(JSON.stringify(reader.mapping))];
+  const { resource, keylessEdges } = reader;
+  const [topic, mapping] = [shownUrl(location), digest(JSON.stringify(reader.mapping))];
   const loaded = await store.offsets.loaded(topic, resource);
+  if (loaded && loaded.mapping !== mapping) refuseChangedEdges(loaded, reader);
   const unsettled = loaded && (await reasonUnsettled(store, loaded, reader));
   const reason =
     (loaded?.mapping ?? mapping) === mapping ? unsettled : `The mapping of ${quoted(resource)} has changed`;
@@ -151,7 +168,7 @@ export async function spoolTopic(
   });
   const { file, origins, earlier, continues, ...position } = spool.about;
   const isSequel = continues && !unsettled;
-  store.offsets.reached({ topic, resource, mapping, position }, continues ? loaded : undefined, isSequel);
+  store.offsets.reached({ topic, resource, mapping, keylessEdges, position }, continues ? loaded : undefined, isSequel);
   const fileOf = (lines: Lines, title: string, isSequel: boolean): TopicFile => ({
     ...store.spooled(spool, lines.file, title),
     options: { ...options, format: "jsonl", encoding: "utf-8", isByLine: true, isSequel },
@@ -159,6 +176,9 @@ export async function spoolTopic(
   });
   // Files are read in the order of their names.
   if (earlier)
-    return [fileOf(earlier, name, false), fileOf({ file, origins }, `${name} since the last load`, isSequel)];
+    return [
+      { ...fileOf(earlier, name, false), mayBeEmpty: true },
+      fileOf({ file, origins }, `${name} since the last load`, isSequel),
+    ];
   return [fileOf({ file, origins }, name, isSequel)];
 }

@@ -103,7 +103,7 @@ export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, pro
       duck.settings.signal.throwIfAborted();
       const table = await openTable(duck, file, source, progress, wanted);
       inputs.push({ file, table });
-      if (!table && !source.mayBeEmpty)
+      if (!table && !source.mayBeEmpty && !file.mayBeEmpty)
         progress.notice(`${file.name} ${file.options.isSequel ? "has no new messages" : "is empty"}.`);
       if (table && hasSql) await bindExpressions(duck, source, table, types);
     }

@@ -25,6 +25,9 @@ export interface DatabaseState {
   types: string[];
 }
 
+/** For each step that makes keyless edges: their type, and a digest of what gives them their ends and values. */
+export type KeylessSteps = { type: string; digest: string }[];
+
 /** How far one resource has loaded one topic. */
 export interface Checkpoint {
   topic: string;
@@ -32,6 +35,7 @@ export interface Checkpoint {
   position: Position;
   /** A digest of the manifest's parts that turn the messages into rows. */
   mapping?: string;
+  keylessEdges?: KeylessSteps;
   database?: DatabaseState;
   /** A later load has begun to write. If that load went on from this position, this has the digest of its baseline. */
   unfinished?: { baseline?: string };

@@ -141,6 +141,38 @@ test("new events count after a change of the mapping, though retention has taken
   expect(await paid()).toHaveLength(5);
 });
 
+test.each([
+  ["a new property", typed("sum:INT", "to:INT"), PIPELINE],
+  ["another type", typed("sum:FLOAT"), PIPELINE],
+  ["swapped ends", typed("sum:INT"), [...PIPELINE.slice(0, 2), { edge: { source_role: "b", target_role: "a" } }]],
+])("a merge does not make a second edge of each earlier message after %s", async (name, properties, pipeline) => {
+  const topic = await payments(`changed-${name.replaceAll(" ", "-")}`);
+  await topic.pay("1>2:5", "1>2:5");
+  await topic.merge();
+  await topic.pay("1>2:5");
+  topic.rewrite({
+    edges: [{ source: "P", target: "P", relation: "PAID", keyless: true, properties }],
+    resources: { rows: { ...topic.spec.resources.rows, pipeline } },
+  });
+  expect((await failureOf(topic.merge())).message).toContain('keyless "PAID" edges of "rows" have changed');
+  expect(await paid()).toHaveLength(2);
+  await topic.load({ sync: true, maxDeletes: 2 });
+  await topic.pay("1>2:5");
+  await topic.merge();
+  expect(await paid()).toHaveLength(4);
+});
+
+test("a change that leaves the edges as they were is merged, and a trimmed topic is not called empty", async () => {
+  const topic = await payments("trimmed");
+  await topic.pay("1>2:5");
+  await topic.merge();
+  await kafka.admin.deleteRecords({ topics: [{ name: "trimmed", partitions: [{ partition: 0, offset: 1n }] }] });
+  await topic.pay("1>2:5");
+  topic.write("manifest.yaml", readFileSync(topic.manifest, "utf8").replace("- name\n", "- nick\n"));
+  expect((await topic.merge()).notices.join()).not.toContain("is empty");
+  expect(await paid()).toHaveLength(2);
+});
+
 test("--only cannot leave out a topic whose merge was stopped", async () => {
   const other = await kafka.topic("other");
   const topic = await payments("first", { more: { ...other.spec.resources.rows, pipeline: PIPELINE } });

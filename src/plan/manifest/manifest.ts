@@ -12,7 +12,7 @@ import { bindConnectors, filesFor } from "./connectors.js";
 import { applyProfile } from "./dbprofile.js";
 import { locationOf, snapshotsFor, spoolRows } from "./feeds.js";
 import { manifestSchema } from "./grammar/root.js";
-import { markNewEvents } from "./newevents.js";
+import { keylessSteps, markNewEvents } from "./newevents.js";
 import { chooseResources, withPath } from "./only.js";
 import { addPipeline } from "./pipeline.js";
 import { toSets } from "./sets.js";
@@ -82,7 +82,7 @@ export async function planFromManifest(
     const { name } = resource;
     const reader = {
       resource: name,
-      hasKeylessEdges: steps.edges.some(({ set }) => sets.edgeSets[set]?.parallel),
+      keylessEdges: keylessSteps(steps, sets),
       mapping: [manifest.schema, transforms, resource, topics.map(({ path: _, ...rest }) => rest)],
     };
     const files = Object.hasOwn(rows, name)
