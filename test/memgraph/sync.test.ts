@@ -42,7 +42,7 @@ test.each([true, false])("a change to a value that compares equal outlasts a cra
   await sync("n: 5.0, z: -0.0, l: [1.0, 2.0], at: datetime('2020-01-01T02:00:00+02:00')");
   await server.crash();
   await verify(path("g.cypher"), { to: server.uri, stagingDir });
-  expect((await readGraph(server.uri)).nodes).toEqual(["P{at:<2020-01-01T02:00:00+02:00>,id:1n,l:[1,2],n:5,z:0}"]);
+  expect((await readGraph(server.uri)).nodes).toEqual(["P{at:<2020-01-01T02:00:00+02:00>,id:1n,l:[1,2],n:5,z:-0}"]);
 });
 
 test("a row that would lack a property that must exist is refused first, and one that keeps it is not", async () => {
