@@ -1,4 +1,5 @@
 /** A tombstone is only a key. The topic's other messages show what such a key names. */
+import { tryParseJson } from "../util/json.js";
 
 /** The field that marks a tombstone's row. It has the key as written. */
 export const TOMBSTONE = "__tombstone";
@@ -20,14 +21,6 @@ type Leaves = Map<string, unknown>;
 const isObject = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** By dot path. */
 function leavesOf(value: unknown, path = "", leaves: Leaves = new Map()): Leaves {
   if (isObject(value)) for (const [name, inner] of Object.entries(value)) leavesOf(inner, `${path}.${name}`, leaves);
@@ -39,7 +32,7 @@ const fieldsOf = (key: string): string | undefined => /^\{(.*)\}$/s.exec(key.tri
 
 /** A producer that writes its keys as JSON puts quotes around a text. */
 function bareText(key: string): string {
-  const value = parsed(key);
+  const value = tryParseJson(key);
   return typeof value === "string" ? value : key;
 }
 
@@ -48,7 +41,7 @@ function fieldsHoldingKey(witnesses: Witness[]): [path: string, isNumber: boolea
   const [holding, differing] = [new Map<string, boolean>(), new Set<string>()];
   for (const { key, line } of witnesses) {
     const text = bareText(key);
-    for (const [path, value] of leavesOf(parsed(line))) {
+    for (const [path, value] of leavesOf(tryParseJson(line))) {
       if (value === text || value === Number(text)) holding.set(path, typeof value === "number");
       else differing.add(path);
     }
@@ -61,8 +54,8 @@ function compareFields(witnesses: Witness[]): { contradicted: string[]; aliases:
   const lastName = (path: string): string => path.slice(path.lastIndexOf(".") + 1);
   const agrees = new Map<string, Map<string, boolean>>();
   for (const { key, line } of witnesses) {
-    const values = [...leavesOf(parsed(line))];
-    for (const [name, own] of leavesOf(parsed(key))) {
+    const values = [...leavesOf(tryParseJson(line))];
+    for (const [name, own] of leavesOf(tryParseJson(key))) {
       const byPath = agrees.get(name) ?? new Map<string, boolean>();
       agrees.set(name, byPath);
       for (const [path, value] of values.filter(([path]) => lastName(path) === lastName(name)))
@@ -81,7 +74,7 @@ function compareFields(witnesses: Witness[]): { contradicted: string[]; aliases:
 }
 
 const sortedLeaves = (key: string): [string, unknown][] =>
-  [...leavesOf(parsed(key))].sort(([a], [b]) => (a < b ? -1 : 1));
+  [...leavesOf(tryParseJson(key))].sort(([a], [b]) => (a < b ? -1 : 1));
 
 function fieldsTellingApart(keys: string[]): string[] {
   const [seen, telling] = [new Map<string, string>(), new Set<string>()];
@@ -117,7 +110,7 @@ export function tombstoneRows(witnesses: Witness[], deleted: string[]): (key: st
   const keys = [...new Set([...witnesses.map(({ key }) => key), ...deleted])];
   const telling = fieldsTellingApart(keys).map((name) => [name, ...(aliases.get(name) ?? [])].join("\t"));
   const entry = (name: string, text: string, isNumber = false): string =>
-    `${JSON.stringify(name)}:${isNumber && typeof parsed(text) === "number" ? text : JSON.stringify(text)}`;
+    `${JSON.stringify(name)}:${isNumber && typeof tryParseJson(text) === "number" ? text : JSON.stringify(text)}`;
   const doubts = [
     entry(KEYS_DIFFER_IN, [...telling, ...nearTwins(keys)].join("\n")),
     entry(VALUES_DIFFER_IN, contradicted.join("\n")),

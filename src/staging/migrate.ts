@@ -3,11 +3,13 @@
  * directory's version, and takes effect with one rename. So after a kill, the next run does the steps that are left.
  * No step gives a checksum to what had none, since that would vouch for any damage that it already has.
  */
+
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { serialize } from "node:v8";
 import { VectorBuilder } from "../duckdb/vectorbuilder.js";
 import { columnsOf, type Layout } from "../plan/plan.js";
+import { tryParseJson } from "../util/json.js";
 import { at } from "../util/lists.js";
 import { replaceFile } from "../util/replace.js";
 import { epochDayOf } from "../values/canonical.js";
@@ -45,12 +47,10 @@ export async function migrate(staging: StagingDirectory, signal: AbortSignal): P
 async function migrateLedger(path: string): Promise<void> {
   const bytes = await ledgerFile(path).read();
   const end = bytes.indexOf("\n");
-  let first: { terms?: { mode?: string; keepsData?: boolean } } | null;
-  try {
-    first = JSON.parse(bytes.toString("utf8", 0, Math.max(0, end)));
-  } catch {
-    return;
-  }
+  const first = tryParseJson(bytes.toString("utf8", 0, Math.max(0, end))) as
+    | { terms?: { mode?: string; keepsData?: boolean } }
+    | null
+    | undefined;
   if (!first?.terms || first.terms.mode) return;
   first.terms.mode = first.terms.keepsData ? "merge" : "fill";
   await replaceFile(path, [JSON.stringify(first), bytes.subarray(end)]);

@@ -70,10 +70,10 @@ export class Pool {
     name: string,
     work: (task: Task) => Result | Promise<Result>,
     task: Task,
-    { bytes, transfer }: { bytes: number; transfer?: Transferable[] },
+    { bytes }: { bytes: number },
   ): Promise<Result> {
     this.signal?.throwIfAborted();
-    return bytes < BYTES_WORTH_A_THREAD && !this.threads ? work(task) : this.call(name, task, transfer);
+    return bytes < BYTES_WORTH_A_THREAD && !this.threads ? work(task) : this.call(name, task);
   }
 
   /** Every call waits until the threads have ended. */
@@ -96,9 +96,10 @@ export class Pool {
   }
 
   private start(minThreads = 0): Piscina<Request, Reply> {
+    if (this.threads) return this.threads;
     // Loading the package takes a command that needs no thread a tenth of its time.
     const piscina: { Piscina: typeof Piscina } = createRequire(import.meta.url)("piscina");
-    this.threads ??= new piscina.Piscina<Request, Reply>({
+    this.threads = new piscina.Piscina<Request, Reply>({
       // Threads would inherit Node's flags, and some of those, such as `--input-type`, keep them from starting.
       execArgv: [],
       filename: workerPath(this.worker),

@@ -97,11 +97,11 @@ test("values of every type come through", async () => {
   const lists = Object.entries(scalars).map(([type, value]) => [`${type}[]`, fc.array(value)]);
   const columns = [...Object.entries(scalars), ...lists, ["ANY", tagged], ["MAP", fc.tuple(text, tagged)]];
   const rows = fc.sample(fc.tuple(...columns.map(([, value]) => fc.option(value))), { seed: 1, numRuns: 300 });
-  const spell = (value) =>
-    Array.isArray(value) ? `[${value.map(spell)}]` : Object.is(value, -0) ? "-0.0" : JSON.stringify(value);
+  const format = (value) =>
+    Array.isArray(value) ? `[${value.map(format)}]` : Object.is(value, -0) ? "-0.0" : JSON.stringify(value);
   const made = storedCase("merge");
   const chunk = (id, file, lineOf) => {
-    const lines = rows.map((values, index) => `${lineOf(values, index).map(spell)},\n`).join("");
+    const lines = rows.map((values, index) => `${lineOf(values, index).map(format)},\n`).join("");
     made.write(`.staging/shards/${file}`, lines);
     return [{ id, file, offset: 0, bytes: Buffer.byteLength(lines), rows: rows.length }];
   };

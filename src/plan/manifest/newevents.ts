@@ -36,7 +36,7 @@ export function markNewEvents(sources: Source[], edgeSets: EdgeSet[]): boolean {
   const steps = sources.flatMap(({ files, edges }) => (files.some(({ options }) => options.isSequel) ? edges : []));
   let hasAny = false;
   for (const { set, values } of steps) {
-    const { parallel, properties } = edgeSets[set] as EdgeSet;
+    const { parallel, properties } = at(edgeSets, set);
     if (!parallel) continue;
     if (!properties.includes(IS_NEW)) properties.push(IS_NEW);
     values.set(IS_NEW.name, when({ op: "sequel" }, text("true")));

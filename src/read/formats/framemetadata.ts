@@ -1,16 +1,14 @@
 /** The JSON that pandas and GeoParquet's writers keep in the metadata of a Parquet or Arrow file. */
+
 import { GraphfoldError, messageOf } from "../../util/errors.js";
+import { tryParseJson } from "../../util/json.js";
 import { quoted } from "../../util/wording.js";
 
 export type Metadata = Map<string, string> | null | undefined;
 
 /** Metadata that is not JSON is some other program's, under the same key. */
 export function jsonIn<T>(metadata: Metadata, key: string): Partial<T> | undefined {
-  try {
-    return JSON.parse(metadata?.get(key) ?? "") ?? undefined;
-  } catch {
-    return undefined;
-  }
+  return tryParseJson(metadata?.get(key) ?? "") ?? undefined;
 }
 
 /** Polars writes 128-bit integers, which Arrow's format does not have. `suspects` are the columns that may hold them. */

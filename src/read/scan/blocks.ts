@@ -3,9 +3,8 @@ import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import type { InputFile } from "../../plan/plan.js";
 import { compressionOf, readBytes } from "../../sources/bytes.js";
-import { COMMA } from "../../values/parse/reader.js";
+import { COMMA, CR, LF } from "../../values/parse/reader.js";
 import { LARGEST_RECORD_BYTES, readText } from "../decode.js";
-import { CR, LF } from "./splitter.js";
 
 export const BLOCK_BYTES = 4 << 20;
 /** A block ends inside a line only once the line is over the limit, in any encoding. */

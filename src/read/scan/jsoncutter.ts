@@ -8,10 +8,9 @@ import {
   QUOTE,
   skipSpace,
 } from "../../values/parse/jsonsyntax.js";
-import { COMMA } from "../../values/parse/reader.js";
+import { COMMA, CR, LF, SPACE } from "../../values/parse/reader.js";
 import { countLineEnds, LARGEST_RECORD_BYTES, LINE_TOO_LARGE } from "../decode.js";
 import type { Findings } from "./scanner.js";
-import { CR, LF, SPACE } from "./splitter.js";
 
 const TOO_LARGE = "this record is over 16 MB, the limit. Save the records one to a line, or as one top-level array.";
 const UNCLOSED = "the JSON from here on has a quote or a bracket that is not closed. Is the file cut short?";

@@ -13,11 +13,10 @@ import {
   stringEnd,
   valueEnd,
 } from "../../values/parse/jsonsyntax.js";
-import { stripped } from "../../values/parse/reader.js";
+import { hasAt, stripped } from "../../values/parse/reader.js";
 import { loosely } from "../formats/format.js";
 import type { Fields, RecordSink } from "./fields.js";
 import { trimmed } from "./jsoncutter.js";
-import { hasAt } from "./splitter.js";
 
 const NOT_JSON = "it is not valid JSON. Check its quotes, commas and brackets";
 

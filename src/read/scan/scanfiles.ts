@@ -8,7 +8,7 @@ import type { ScannedBlock } from "../../staging/staged.js";
 import { at, sum } from "../../util/lists.js";
 import { Pool } from "../../util/pool.js";
 import { BLOCK_BYTES, type Block, blocksOf, takesThreadToDecode } from "./blocks.js";
-import { FileTally } from "./filetally.js";
+import { FileTotals } from "./filetotals.js";
 import type { OutputPlan, OutputSummary } from "./output.js";
 import { type Part, type ScanResult, type ScanRules, scan } from "./task.js";
 
@@ -38,7 +38,7 @@ export interface Scanned {
 }
 
 interface FilePart {
-  tally: FileTally;
+  totals: FileTotals;
   part: Part;
 }
 
@@ -46,7 +46,7 @@ interface FilePart {
 type Work = { parts: FilePart[] } | { failure: unknown };
 
 class Scan {
-  private readonly tallies: FileTally[];
+  private readonly totalsByFile: FileTotals[];
   private readonly bytes: number;
   /** One thread, which keeps the state of the stream that it decodes. */
   private readonly decoder: Pool;
@@ -58,7 +58,7 @@ class Scan {
     private readonly job: ScanJob,
   ) {
     const { files, skipped, rules, notice } = job;
-    this.tallies = files.map((file) => new FileTally(file, skipped, rules, notice));
+    this.totalsByFile = files.map((file) => new FileTotals(file, skipped, rules, notice));
     this.bytes = sum(
       files.map((file) => statSync(file.path).size * (compressionOf(file) === "none" ? 1 : USUAL_COMPRESSION)),
     );
@@ -77,8 +77,8 @@ class Scan {
     }
     for (const check of checks) await check();
     return {
-      counts: this.tallies.map(({ records }) => records),
-      blocks: this.tallies.map(({ blocks }) => blocks),
+      counts: this.totalsByFile.map(({ records }) => records),
+      blocks: this.totalsByFile.map(({ blocks }) => blocks),
       outputs: this.outputs.filter(({ rows }) => rows > 0),
     };
   }
@@ -111,15 +111,15 @@ class Scan {
       if (small.length > 0) yield { parts: small.splice(0) };
     }
     try {
-      for (const tally of this.tallies) {
+      for (const totals of this.totalsByFile) {
         let isFirst = true;
-        for await (const block of this.blocksOf(tally.file, blockBytes)) {
+        for await (const block of this.blocksOf(totals.file, blockBytes)) {
           const part: Part = isFirst ? { block, before: NOTHING, toSkip: skipped } : { block, ...guess };
           if (isFirst && block.endsFile) {
-            small.push({ tally, part });
+            small.push({ totals, part });
             smallBytes += block.content.length;
             if (smallBytes >= blockBytes) yield* flush();
-          } else yield* [...flush(), { parts: [{ tally, part }] }];
+          } else yield* [...flush(), { parts: [{ totals, part }] }];
           isFirst = false;
         }
       }
@@ -139,13 +139,13 @@ class Scan {
   }
 
   private async check(parts: FilePart[], result: ScanResult): Promise<void> {
-    const { tally, part } = at(parts, 0);
+    const { totals, part } = at(parts, 0);
     if (part.before) return this.keep(parts, result);
     const { head, hasContent, isCutShort } = at(result.parts, 0);
-    const { tail, toSkip, isInArray } = tally;
-    const known = { before: tail, toSkip, isInArray, hasShort: tally.short !== undefined };
-    let isRight = tally.toSkip === 0 && !(isCutShort && known.hasShort);
-    if (isRight && tally.tail.length + head.length > 0) {
+    const { tail, toSkip, isInArray } = totals;
+    const known = { before: tail, toSkip, isInArray, hasShort: totals.short !== undefined };
+    let isRight = totals.toSkip === 0 && !(isCutShort && known.hasShort);
+    if (isRight && totals.tail.length + head.length > 0) {
       // The seam is the text between two scans. The guess was right if it holds only whole records.
       const block: Block = { content: head, encoding: "utf-8", startsFile: false, endsFile: false };
       const seam: Part = { ...known, block, isFollowed: hasContent };
@@ -154,18 +154,18 @@ class Scan {
       isRight = found?.tail.length === 0 && !found.stop && !(isCutShort && found.short);
       isRight &&= Boolean(found?.isInArray) === part.isInArray;
       if (isRight && scanned) {
-        tally.add(at(scanned.parts, 0));
+        totals.add(at(scanned.parts, 0));
         this.outputs.push(scanned.output);
       }
     }
-    isRight &&= Boolean(tally.isInArray) === part.isInArray;
+    isRight &&= Boolean(totals.isInArray) === part.isInArray;
     this.keep(parts, isRight ? result : await this.start([{ ...known, block: part.block }]));
   }
 
   private keep(parts: FilePart[], result: ScanResult): void {
-    for (const [index, { tally, part }] of parts.entries()) {
-      tally.add(at(result.parts, index));
-      tally.endBlock(part.block);
+    for (const [index, { totals, part }] of parts.entries()) {
+      totals.add(at(result.parts, index));
+      totals.endBlock(part.block);
     }
     this.outputs.push(result.output);
   }

@@ -1,4 +1,5 @@
 import { REASONS } from "../../staging/staged.js";
+import { equalsBytes, hasAt, strippedEnd, strippedStart } from "../../values/parse/reader.js";
 import { LARGEST_RECORD_BYTES } from "../decode.js";
 import { type CsvRecord, isBlank, isSpaced, TOO_LARGE, UNCLOSED_QUOTE } from "../formats/csvrecords.js";
 import {
@@ -14,7 +15,7 @@ import {
 import { IS_TOTAL, looksLikeTotal, swallowsRows } from "../formats/csvsigns.js";
 import { type Fields, type RecordSink, writeTexts } from "./fields.js";
 import { mayBeBlank, mayBeTotal, mayRepeatHeader, maySwallowRows } from "./signs.js";
-import { hasAt, SPACE, Splitter, TAB } from "./splitter.js";
+import { Splitter } from "./splitter.js";
 
 const COMMENT_START = Buffer.from("# ");
 
@@ -172,8 +173,7 @@ export class Scanner {
   }
 
   private isNullValue(start: number, end: number): boolean {
-    for (const value of this.nullValues)
-      if (value.length === end - start && hasAt(this.fields.bytes, start, value)) return true;
+    for (const value of this.nullValues) if (equalsBytes(this.fields.bytes, start, end, value)) return true;
     return false;
   }
 
@@ -236,17 +236,9 @@ export class Scanner {
 /** Leaves out the spaces, tabs and no-break spaces around each value. */
 function trim({ bytes, starts, ends }: Fields): void {
   for (let place = 0; place < starts.length; place++) {
-    let start = starts[place] as number;
-    let end = ends[place] as number;
-    if (start < 0) continue;
-    while (start < end) {
-      if (bytes[start] === SPACE || bytes[start] === TAB) start++;
-      else if (bytes[start] === 0xc2 && bytes[start + 1] === 0xa0) start += 2;
-      else if (bytes[end - 1] === SPACE || bytes[end - 1] === TAB) end--;
-      else if (bytes[end - 1] === 0xa0 && bytes[end - 2] === 0xc2) end -= 2;
-      else break;
-    }
+    if ((starts[place] as number) < 0) continue;
+    const start = strippedStart(bytes, starts[place] as number, ends[place] as number);
     starts[place] = start;
-    ends[place] = end;
+    ends[place] = strippedEnd(bytes, start, ends[place] as number);
   }
 }

@@ -1,8 +1,10 @@
 /** Quick looks at a record's bytes. Each rules out a rare case, which spares nearly all records a look at their text. */
+
 import { WHITESPACE } from "../../plan/plan.js";
+import { CR, LF, SPACE } from "../../values/parse/reader.js";
 import type { Dialect } from "../formats/csvrecords.js";
 import type { Fields } from "./fields.js";
-import { BACKTICK, CR, LF, SPACE } from "./splitter.js";
+import { BACKTICK } from "./splitter.js";
 
 const LOWER_CASE = 0x20;
 const BYTE_ORDER_MARK_START = 0xef;

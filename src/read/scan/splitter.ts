@@ -1,19 +1,14 @@
 import { WHITESPACE } from "../../plan/plan.js";
+import { CR, hasAt, LF, SPACE, TAB } from "../../values/parse/reader.js";
 import { countLineEnds } from "../decode.js";
 import { type CsvRecord, type Dialect, isSpaced, parseRecord } from "../formats/csvrecords.js";
 import { ByteSearch } from "./bytesearch.js";
 
-export const [TAB, LF, CR, SPACE, BACKTICK] = [9, 10, 13, 32, 96];
+export const BACKTICK = 96;
 const NONE = -1;
 
 /** A strict record was split here, and an odd one by csv-parse. An unfinished one runs past the end of the text. */
 export type Found = "strict" | "odd" | "comment" | "unfinished";
-
-export function hasAt(text: Uint8Array, position: number, part: Uint8Array): boolean {
-  if (position + part.length > text.length) return false;
-  for (let index = 0; index < part.length; index++) if (text[position + index] !== part[index]) return false;
-  return true;
-}
 
 /** Finds records and their fields in UTF-8 text. It splits only what csv-parse would split in the same way. */
 export class Splitter {

@@ -2,14 +2,14 @@
  * JSON in UTF-8, as DuckDB reads and writes it, so that a value means the same on a thread as it does in SQL. Beyond the
  * standard, that allows NaN, infinities and a comma before a closing bracket. It refuses half of a surrogate pair.
  */
-import { COMMA, DOT, MINUS, PLUS, SPACE, TAB, ZERO } from "./reader.js";
+import { COMMA, CR, DOT, hasAt, LF, MINUS, PLUS, SPACE, TAB, ZERO } from "./reader.js";
 
 export const [QUOTE, COLON, BACKSLASH] = [0x22, 0x3a, 0x5c];
 export const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
 /** What the functions that find an end give for text that is not JSON. */
 export const INVALID = -1;
 
-const [LF, CR, LETTER_E, LETTER_U] = [0x0a, 0x0d, 0x65, 0x75];
+const [LETTER_E, LETTER_U] = [0x65, 0x75];
 const SHORT_ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
 const WORDS = ["true", "false", "null"].map((word) => Buffer.from(word));
 const NOT_FINITE = /^-?(infinity|inf|nan)/i;
@@ -24,13 +24,7 @@ export function skipSpace(bytes: Buffer, at: number, end: number): number {
   return at;
 }
 
-function hasWord(bytes: Buffer, at: number, end: number, word: Buffer): boolean {
-  if (at + word.length > end) return false;
-  for (let index = 0; index < word.length; index++) if (bytes[at + index] !== word[index]) return false;
-  return true;
-}
-
-export const isNull = (bytes: Buffer, at: number, end: number): boolean => hasWord(bytes, at, end, WORDS[2] as Buffer);
+export const isNull = (bytes: Buffer, at: number, end: number): boolean => hasAt(bytes, at, WORDS[2] as Buffer, end);
 
 /** The code unit of the `\u` escape that starts here. */
 function codeUnitAt(bytes: Buffer, at: number, end: number): number {
@@ -74,7 +68,7 @@ export function digitsEnd(bytes: Buffer, start: number, end: number): number {
 }
 
 function wordEnd(bytes: Buffer, start: number, end: number): number {
-  for (const word of WORDS) if (hasWord(bytes, start, end, word)) return start + word.length;
+  for (const word of WORDS) if (hasAt(bytes, start, word, end)) return start + word.length;
   const [word] = NOT_FINITE.exec(bytes.toString("latin1", start, Math.min(end, start + 9))) ?? [];
   return word ? start + word.length : INVALID;
 }

@@ -8,7 +8,9 @@ export const UNREADABLE = -1;
  */
 export type Reader = (bytes: Buffer, start: number, end: number, sink: ValueSink) => number;
 
-export const [TAB, SPACE, PLUS, COMMA, MINUS, DOT, ZERO] = [0x09, 0x20, 0x2b, 0x2c, 0x2d, 0x2e, 0x30];
+export const [TAB, LF, CR, SPACE, PLUS, COMMA, MINUS, DOT, ZERO] = [
+  0x09, 0x0a, 0x0d, 0x20, 0x2b, 0x2c, 0x2d, 0x2e, 0x30,
+];
 
 /** A regular expression's `\s` would also take spaces outside ASCII. */
 export const WHITESPACE = String.raw`[ \t\n\f\r]`;
@@ -39,8 +41,12 @@ export function stripped(bytes: Buffer, start: number, end: number): string {
   return bytes.toString("utf8", first, strippedEnd(bytes, first, end));
 }
 
-export function equalsBytes(bytes: Buffer, start: number, end: number, word: Uint8Array): boolean {
-  if (end - start !== word.length) return false;
-  for (let index = 0; index < word.length; index++) if (bytes[start + index] !== word[index]) return false;
+export function hasAt(bytes: Uint8Array, position: number, word: Uint8Array, end: number = bytes.length): boolean {
+  if (position + word.length > end) return false;
+  for (let index = 0; index < word.length; index++) if (bytes[position + index] !== word[index]) return false;
   return true;
+}
+
+export function equalsBytes(bytes: Buffer, start: number, end: number, word: Uint8Array): boolean {
+  return end - start === word.length && hasAt(bytes, start, word, end);
 }

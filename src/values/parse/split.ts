@@ -1,4 +1,5 @@
 /** From a list's text to its items, in every notation. All patterns here take linear time. */
+import { tryParseJson } from "../../util/json.js";
 import { listDelimiterOf, type TextFormat } from "../text.js";
 import { WHITESPACE } from "./reader.js";
 
@@ -32,27 +33,19 @@ function tokensOf(inside: string, pattern: RegExp): string[] | undefined {
   return tokens;
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 function unquoted(token: string, isPostgres: boolean): string | undefined {
   if (token[0] !== '"' && (isPostgres || token[0] !== "'"))
     return token === "null" || token === "NULL" || token === "None" ? undefined : token;
   const inside = token.slice(1, -1);
   if (!inside.includes("\\")) return inside;
   if (isPostgres) return inside.replace(/\\(.)/gs, "$1");
-  const text = parseJson(`"${inside.replace(/\\.|"/gs, (part) => PYTHON_ESCAPES[part] ?? part)}"`);
+  const text = tryParseJson(`"${inside.replace(/\\.|"/gs, (part) => PYTHON_ESCAPES[part] ?? part)}"`);
   // Half of a surrogate pair has no UTF-8.
   return typeof text === "string" && !/\p{Cs}/u.test(text) ? text : undefined;
 }
 
 function isJson(text: string): boolean {
-  return parseJson(text.replace(LAX_JSON, (_, string, word) => string ?? (word ? " 0 " : ""))) !== undefined;
+  return tryParseJson(text.replace(LAX_JSON, (_, string, word) => string ?? (word ? " 0 " : ""))) !== undefined;
 }
 
 /** Lists as programs write them into a cell: `["a", "b"]`, `['a', 'b']`, `[0.1 0.2]`, `[a, b]` and `{a,b}`. */

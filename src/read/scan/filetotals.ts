@@ -7,7 +7,7 @@ import type { Block } from "./blocks.js";
 import type { PartResult, ScanRules } from "./task.js";
 
 /** Adds up the scans of one file in order. Only here do their findings get true lines, and become notices and errors. */
-export class FileTally {
+export class FileTotals {
   records = 0;
   /** What the scans so far have left over for the next one. */
   tail: Uint8Array = new Uint8Array();
