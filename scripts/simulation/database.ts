@@ -2,7 +2,7 @@ import { ServerError } from "../../src/targets/errors.js";
 import type { Index } from "../../src/targets/schema.js";
 import type { StoredEdge, StoredNode } from "../../src/targets/store.js";
 import type { OpenTransaction, Tags } from "../../src/targets/target.js";
-import { spellAll } from "../../src/targets/values.js";
+import { formatProperties } from "../../src/targets/values.js";
 
 /** All that a backup holds. Rows are replaced and never changed, so copies can share them. */
 export interface Data {
@@ -35,7 +35,7 @@ export function checkUnique({ nodes, indexes }: Data): void {
   for (const { name, properties } of indexes.filter(({ unique, on }) => unique && on === "label")) {
     const keys = [...nodes.values()]
       .filter((node) => node.labels.includes(name) && properties.every((each) => node.properties.has(each)))
-      .map((node) => spellAll(node.properties, properties));
+      .map((node) => formatProperties(node.properties, properties));
     if (new Set(keys).size < keys.length) throw new ServerError("fatal", `A key of ${name} is stored twice`);
   }
 }

@@ -11,7 +11,7 @@ const options = new Command("simulate")
   .parse()
   .opts<{ faults: number; from: number; seed?: number }>();
 
-function tally(names: string[]): string {
+function formatCounts(names: string[]): string {
   return [...groupBy(names.toSorted(), (name) => name)]
     .map(([name, all]) => `  ${figure(all.length).padStart(7)} ${name}`)
     .join("\n");
@@ -31,5 +31,5 @@ for (let seed = options.seed ?? options.from; faults.length < options.faults; se
 }
 if (options.seed === undefined && !process.exitCode)
   console.log(
-    `${figure(faults.length)} faults in ${figure(outcomes.length)} loads, and no difference.\n${tally(faults)}\nThe loads ended so:\n${tally(outcomes)}`,
+    `${figure(faults.length)} faults in ${figure(outcomes.length)} loads, and no difference.\n${formatCounts(faults)}\nThe loads ended so:\n${formatCounts(outcomes)}`,
   );

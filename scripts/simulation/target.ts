@@ -61,12 +61,12 @@ export class MemoryTarget implements Target {
     };
     await wire.call(renew).catch((error: unknown) => close().then(() => Promise.reject(error)));
     const check = (): Promise<void> => wire.call(() => held && database.check(held));
-    const aside = async <T>(work: () => Promise<T>): Promise<T> => {
+    const suspendForDdl = async <T>(work: () => Promise<T>): Promise<T> => {
       if (database.engine === "transactional") return work();
       const result = await check().then(work);
       return check().then(() => result);
     };
-    return { check, renew: () => wire.call(renew), aside, close };
+    return { check, renew: () => wire.call(renew), suspendForDdl, close };
   }
 
   transactions(): Promise<OpenTransaction[]> {
@@ -83,11 +83,11 @@ export class MemoryTarget implements Target {
     });
   }
 
-  async awaitTerminated(aside: HeldTransaction["aside"]): Promise<void> {
+  async awaitTerminated(suspendForDdl: HeldTransaction["suspendForDdl"]): Promise<void> {
     const { database, wire } = this;
     const mayWrite = (): boolean => [...database.open].some(({ isTerminated, tags }) => isTerminated && !tags.lease);
     if (!database.durable) return;
-    await aside(async () => {
+    await suspendForDdl(async () => {
       while (await wire.call(mayWrite));
     });
   }

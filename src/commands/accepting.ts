@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { type Acceptance, accept, acceptAll } from "../fold/accept.js";
 import { tellsOfSwallowedRows } from "../read/formats/csvsigns.js";
-import { isWithin, spellBudget } from "../run/budget.js";
+import { formatBudget, isWithin } from "../run/budget.js";
 import { type RunContext, withDuck } from "../run/context.js";
 import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
 import { writeJson } from "../staging/files.js";
@@ -49,7 +49,7 @@ function checkBudget(
   if (isWithin(charged, settings.maxRejects, records.read)) return;
   const rule = plan.leniency
     ? "the handling is fail"
-    : `--max-rejects is ${spellBudget(settings.maxRejects, records.read)}`;
+    : `--max-rejects is ${formatBudget(settings.maxRejects, records.read)}`;
   const lines = [
     `${counted(charged, "record")} rejected, and ${rule}. Nothing was written.`,
     ...firstCharged.map(({ file, line, detail }) => `  ${file}:${line}: ${detail}`),

@@ -75,7 +75,7 @@ function deleteOwn({ settings, progress }: CommandContext, label: string, type: 
   return withTarget(unstoppable, async (target, session) => {
     const deleteAll = (): Promise<void> => clearLabel(target, label, type);
     session.lease.scope = WRITES_ANYTHING;
-    await session.retry(() => session.lease.claim().then(() => session.lease.aside(deleteAll)));
+    await session.retry(() => session.lease.claim().then(() => session.lease.suspendForDdl(deleteAll)));
     const [left = 0] = await target.count([{ of: "nodes", label }]);
     if (left > 0)
       progress.notice(`bench leaves ${counted(left, `${label} node`)} with relationships that another client made.`);

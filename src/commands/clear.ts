@@ -23,7 +23,7 @@ async function clearServer(session: Session): Promise<ClearSummary> {
     await session.checkIdentity();
     counts ??= await target.count([{ of: "nodes" }, { of: "relationships" }]);
     const [nodes = 0, relationships = 0] = counts;
-    await progress.during("clear", () => session.lease.aside(() => target.clear()), nodes + relationships);
+    await progress.during("clear", () => session.lease.suspendForDdl(() => target.clear()), nodes + relationships);
     return { status: "finished", nodes, relationships };
   };
   return session.retry(deleteAll, () => progress.done());

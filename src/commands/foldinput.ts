@@ -25,7 +25,7 @@ export function withLocator<T>(
   spans: FileSpan[],
   work: (locator: Locator) => Promise<T>,
 ): Promise<T> {
-  return duck.aside((own) => {
+  return duck.withConnection((own) => {
     const locator = new InputLocator(run.plan, spans, own, run.store);
     return work(locator).finally(() => locator.close());
   });

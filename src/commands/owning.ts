@@ -53,7 +53,7 @@ export async function findOwnership(run: RunContext, folded: Folded): Promise<Ow
   const used = await namesOf(run, folded, await readJson(run.staging.path("owned")));
   const owned = ownershipOf(run.plan, folded, used);
   if (run.settings.allowEmpty || run.settings.replace)
-    for (const each of [...owned.nodes, ...owned.edges]) each.doubts = [];
+    for (const each of [...owned.nodes, ...owned.edges]) each.gaps = [];
   if (run.settings.replace)
     return { ...owned, nodes: owned.nodes.map((each) => ({ ...each, deletesRows: true })), hasEverything: true };
   const left = graphFilesOf(run.plan) ? [] : noLongerDeclared(folded, used);

@@ -1,7 +1,7 @@
 import type { LoadMode } from "../run/mode.js";
 import type { Accepted } from "../staging/accepted.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
-import type { Tally } from "../staging/tally.js";
+import type { RowCounts } from "../staging/rowcounts.js";
 import type { ServerMemory } from "../util/progress.js";
 
 export interface ServerReport {
@@ -26,7 +26,7 @@ export interface AcceptedFold {
 export interface Changes {
   created: GroupCounts;
   changed?: GroupCounts;
-  deleted?: Tally;
+  deleted?: RowCounts;
   examples?: Record<"created" | "changed" | "deleted", string[]>;
 }
 

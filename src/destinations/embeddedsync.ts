@@ -5,7 +5,7 @@ import { type RunContext, readerOf } from "../run/context.js";
 import type { LoadMode } from "../run/mode.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
 import type { Ownership } from "../staging/owned.js";
-import { rowsIn } from "../staging/tally.js";
+import { rowsIn } from "../staging/rowcounts.js";
 import { mismatch, UNACCOUNTED } from "../targets/counts.js";
 import { readCatalog, renaming } from "../targets/ladybug/catalog.js";
 import { Difference } from "../targets/ladybug/difference.js";
@@ -57,9 +57,9 @@ export class EmbeddedSync implements Destination, Preview {
   }
 
   async preview(): Promise<Changes> {
-    const { counts, examples, obstacle } = this.difference ?? refuse("Nothing has been compared.");
-    if (obstacle && !this.run.settings.dryRun) refuse(`${obstacle} Nothing was written.`);
-    if (obstacle) this.run.progress.notice(`${obstacle} Without --dry-run, it would stop.`);
+    const { counts, examples, refusal } = this.difference ?? refuse("Nothing has been compared.");
+    if (refusal && !this.run.settings.dryRun) refuse(`${refusal} Nothing was written.`);
+    if (refusal) this.run.progress.notice(`${refusal} Without --dry-run, it would stop.`);
     const stored = rowsIn(counts.matched) + rowsIn(counts.changed) + rowsIn(counts.deleted);
     await checkDeleteLimit(this.run, counts.deleted, stored, async () => examples.deleted);
     const { created, changed, deleted } = examples;

@@ -12,7 +12,7 @@ export type Importer = Exclude<Settings["importer"], "auto">;
 const TESTED_RELEASES = ["5.26", "2026.08"];
 
 /** Why this installation cannot take a store of graphfold's. */
-function obstacle({ version }: Installation, folded?: Folded): string | undefined {
+function reasonUnsupported({ version }: Installation, folded?: Folded): string | undefined {
   const [major = Infinity, minor = 0] = version?.split(".").map(Number) ?? [];
   if (major < 5 || (major === 5 && minor < 26)) return `Neo4j ${version} is older than 5.26`;
   const relationships = sum(folded?.edgeGroups.map((group) => group.folded) ?? []);
@@ -20,7 +20,7 @@ function obstacle({ version }: Installation, folded?: Folded): string | undefine
 }
 
 /** Why it is not known to want one. */
-function doubt(installation: Installation): string | undefined {
+function reasonToPreferAdmin(installation: Installation): string | undefined {
   const { version, isEnterprise } = installation;
   const format = installation.setting("db.format") ?? "aligned";
   if (version === undefined) return "its lib folder does not show Neo4j's version";
@@ -37,7 +37,8 @@ export function chooseImporter(
   folded?: Folded,
 ): [Importer, string] {
   if (wanted === "neo4j-admin") return [wanted, "neo4j-admin writes the store."];
-  const reason = obstacle(installation, folded) ?? (wanted === "auto" ? doubt(installation) : undefined);
+  const reason =
+    reasonUnsupported(installation, folded) ?? (wanted === "auto" ? reasonToPreferAdmin(installation) : undefined);
   if (reason === undefined) return ["graphfold", "graphfold writes the store, in the format record-aligned-1.1."];
   if (wanted === "graphfold") refuse(`graphfold cannot write this store: ${reason}. Give --importer neo4j-admin.`);
   return ["neo4j-admin", `neo4j-admin writes the store: ${reason}.`];

@@ -3,8 +3,8 @@ import type { Accepted } from "../staging/accepted.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
 import { Ledger } from "../staging/ledger.js";
 import type { Ownership } from "../staging/owned.js";
+import { type RowCounts, zeroCounts } from "../staging/rowcounts.js";
 import type { Shards } from "../staging/shards.js";
-import { emptyTally, type Tally } from "../staging/tally.js";
 import {
   answeredCounts,
   askCounts,
@@ -38,7 +38,7 @@ export class ServerDestination extends ServerReader implements Destination {
   private outdated: StoredIndex[] = [];
   private preflight?: { diff: Diff; stored: number[] };
   private owned?: Ownership;
-  private deleted?: Tally;
+  private deleted?: RowCounts;
   /** The lease under which rows were found that had to go. */
   private removedUnder?: string;
   private writing?: Write;
@@ -94,7 +94,7 @@ export class ServerDestination extends ServerReader implements Destination {
       appends: plan.appends,
       removal,
       baseline: await this.baseline(folded),
-      describes: folded.onDuplicate === "fail" && !this.owned ? ["obstacle", "match"] : ["obstacle"],
+      describes: folded.onDuplicate === "fail" && !this.owned ? ["refusal", "match"] : ["refusal"],
       phase: "survey",
     });
     this.preflight = { diff, stored: await diff.compareNodes() };
@@ -183,7 +183,7 @@ export class ServerDestination extends ServerReader implements Destination {
     await ledgerFile.remove();
     const shards = await this.shardNodes(folded);
     for (const index of this.outdated)
-      await this.pool(folded).retry(() => session.lease.aside(() => session.context.target.dropIndex(index)));
+      await this.pool(folded).retry(() => session.lease.suspendForDdl(() => session.context.target.dropIndex(index)));
     const shape = { ...folded, ...accepted };
     const header = headerFor(this.mode.mode, expectationsFor(shape, foldedCounts(shape)), { ...this.server, accepted });
     await this.newWrite(folded, header, shards).open();
@@ -194,17 +194,17 @@ export class ServerDestination extends ServerReader implements Destination {
     { diff, stored }: { diff: Diff; stored: number[] },
   ): Promise<void> {
     const checkAndRemove = async (removal?: Removal): Promise<void> => {
-      const [obstacle, match] = [diff.first("obstacle"), diff.first("match")];
-      if (obstacle) refuse(`${obstacle} Nothing was written.`);
+      const [refusal, match] = [diff.first("refusal"), diff.first("match")];
+      if (refusal) refuse(`${refusal} Nothing was written.`);
       if (match)
         throw new GraphfoldError(
           "rejected",
           `${match} is already in the database, and the duplicate policy is fail. Nothing was written.`,
         );
       if (!removal) return;
-      await checkDeleteLimit(this.context, removal.tally(), diff.storedRows(), () => removal.examples());
+      await checkDeleteLimit(this.context, removal.counts(), diff.storedRows(), () => removal.examples());
       await this.pool(folded).saveIds();
-      this.deleted ??= emptyTally(folded);
+      this.deleted ??= zeroCounts(folded);
       await removal.apply(this.deleted);
       await diff.recount();
     };

@@ -1,5 +1,5 @@
 import type { Folded } from "../staging/folded.js";
-import { emptyTally } from "../staging/tally.js";
+import { zeroCounts } from "../staging/rowcounts.js";
 import { EXAMPLES } from "../targets/counts.js";
 import { refuse } from "../util/errors.js";
 import { Diff } from "../write/diff/diff.js";
@@ -23,7 +23,7 @@ export class ServerPreview extends ServerReader implements Preview {
       policy: settings.merge ? folded.onDuplicate : "sync",
       removal,
       baseline: await this.baseline(folded),
-      describes: ["created", "changed", "obstacle", "match"],
+      describes: ["created", "changed", "refusal", "match"],
       phase: "survey",
     });
     this.survey = { diff, stored: await diff.compareNodes() };
@@ -33,13 +33,13 @@ export class ServerPreview extends ServerReader implements Preview {
   async preview({ folded }: AcceptedFold): Promise<Changes> {
     const { settings, progress } = this.context;
     const { diff, stored } = this.survey ?? refuse("Nothing has been compared.");
-    let [deleted, gone]: [Changes["deleted"], string[]] = [emptyTally(folded), []];
+    let [deleted, gone]: [Changes["deleted"], string[]] = [zeroCounts(folded), []];
     await diff.compareEdges(stored, async (removal) => {
-      if (removal) [deleted, gone] = [removal.tally(), await removal.examples()];
+      if (removal) [deleted, gone] = [removal.counts(), await removal.examples()];
     });
     await checkDeleteLimit(this.context, deleted, diff.storedRows(), async () => gone);
-    const [obstacle, match] = [diff.first("obstacle"), diff.first("match")];
-    if (obstacle && !settings.replace) progress.notice(`${obstacle} Without --dry-run, it would stop.`);
+    const [refusal, match] = [diff.first("refusal"), diff.first("match")];
+    if (refusal && !settings.replace) progress.notice(`${refusal} Without --dry-run, it would stop.`);
     if (match && settings.merge && folded.onDuplicate === "fail")
       progress.notice(
         `${match} is already in the database, and the duplicate policy is fail. Without --dry-run, it would stop.`,

@@ -86,7 +86,7 @@ export class SnapshotDestination extends ServerReader implements Destination {
   async prepare(graph: AcceptedFold): Promise<void> {
     const { target, run, paths } = this;
     const schema = await this.pool(graph.folded).retry(async () => {
-      await this.context.session.lease.aside(() => putBack(target.context, target.version));
+      await this.context.session.lease.suspendForDdl(() => putBack(target.context, target.version));
       const indexes = askedIndexes(run, graph.folded);
       const own = await target.schemaFor(indexes);
       return joinSchemas(await schemaToKeep(target, indexes), own);
@@ -108,7 +108,7 @@ export class SnapshotDestination extends ServerReader implements Destination {
       if (state === "finished") return;
       // Beside an old graph, a ledger would pass that off as this load's.
       if (mode === "fill") await Ledger.begin(ledgerFile, header);
-      await session.lease.aside(() => recoverSnapshot(this.target, this.paths.server, this.format));
+      await session.lease.suspendForDdl(() => recoverSnapshot(this.target, this.paths.server, this.format));
     };
     await progress.during("importer", () => this.pool(folded).retry(recover));
     await (await Ledger.begin(ledgerFile, header)).record({ event: "finish" });
@@ -124,7 +124,8 @@ export class SnapshotDestination extends ServerReader implements Destination {
   /** Also after a recovery that outlived its client. */
   async confirm({ folded }: AcceptedFold): Promise<undefined> {
     const indexes = lateIndexes(askedIndexes(this.run, folded));
-    const add = (): Promise<boolean> => this.context.session.lease.aside(() => this.target.addLateIndexes(indexes));
+    const add = (): Promise<boolean> =>
+      this.context.session.lease.suspendForDdl(() => this.target.addLateIndexes(indexes));
     if (indexes.length > 0) await this.context.progress.during("indexes", () => this.pool(folded).retry(add));
   }
 

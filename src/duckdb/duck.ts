@@ -136,14 +136,14 @@ export class Duck {
   }
 
   /** A second connection, since one cannot run a statement while it streams another's rows. */
-  aside<T>(work: (duck: Duck) => Promise<T>): Promise<T> {
+  withConnection<T>(work: (duck: Duck) => Promise<T>): Promise<T> {
     return Duck.connected(this.instance, this.settings, this.pool, work);
   }
 
   /** A small statement is mostly planning, on one core, so several run side by side. Each has its own TEMP tables. */
   each<Item, T>(items: Item[], work: (duck: Duck, item: Item) => Promise<T>): Promise<T[]> {
     const most = Math.min(this.settings.threads, MOST_AT_ONCE);
-    return mapAtOnce(items, most, (item) => this.aside((own) => work(own, item)));
+    return mapAtOnce(items, most, (item) => this.withConnection((own) => work(own, item)));
   }
 
   async rows<Row>(sql: string): Promise<Row[]> {

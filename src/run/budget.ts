@@ -20,6 +20,6 @@ export function isWithin(rows: number, limit: Budget, total: number): boolean {
   return limit === "unlimited" || rows * 100 <= Number.parseFloat(limit) * total;
 }
 
-export function spellBudget(limit: Budget, total: number): string {
+export function formatBudget(limit: Budget, total: number): string {
   return typeof limit === "number" ? figure(limit) : `${limit} of ${figure(total)}`;
 }

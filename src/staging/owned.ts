@@ -1,7 +1,7 @@
 import { columnsOf, graphFilesOf, type LoadPlan, type Source } from "../plan/plan.js";
 import { at } from "../util/lists.js";
-import { columnId, type Doubt, doubtsAboutKey, doubtsOf, isOf, isPartOf } from "./doubts.js";
 import { endsOf, type Folded, type GroupCounts, keyOf } from "./folded.js";
+import { columnId, gapsInKey, gapsOf, type InputGap, isOf, isPartOf } from "./gaps.js";
 import type { ProtectedRows } from "./protectedrows.js";
 
 /** What a node must have to be one that the input could have written. With no labels here, it must have none. */
@@ -19,7 +19,7 @@ export interface Owned {
   patterns?: NodePattern[];
   /** Without it, the sync takes nothing away: no row, label or value. */
   deletesRows: boolean;
-  doubts?: Doubt[];
+  gaps?: InputGap[];
   protectedRows?: ProtectedRows;
 }
 
@@ -104,7 +104,7 @@ export function ownershipOf(plan: LoadPlan, folded: Folded, used: NamesInUse): O
       // An ID space or a dump may have several keys at once.
       const hasOneKey = "name" in rowSet && !rowSet.convention && !isWhole;
       const ofKey = hasOneKey
-        ? doubtsAboutKey(
+        ? gapsInKey(
             rowSet,
             patterns.map(({ key }) => key),
           )
@@ -114,7 +114,7 @@ export function ownershipOf(plan: LoadPlan, folded: Folded, used: NamesInUse): O
         properties: [...new Set([...declared, ...properties])],
         patterns,
         deletesRows: !hasUnnamedReject,
-        doubts: [...doubtsOf(folded, { kind, set }, own.columns ?? []), ...ofKey],
+        gaps: [...gapsOf(folded, { kind, set }, own.columns ?? []), ...ofKey],
       };
     });
   return { nodes: ownedIn("nodes"), edges: ownedIn("edges"), pooled };

@@ -3,7 +3,7 @@ import { GraphfoldError } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { figure } from "../util/wording.js";
 import type { CountQuery, Target } from "./target.js";
-import { spellName } from "./values.js";
+import { formatName } from "./values.js";
 
 export interface Expectation {
   query: CountQuery;
@@ -79,7 +79,7 @@ export function answeredCounts(
 }
 
 export function describeCount({ query, count, found }: CountAnswer): string {
-  const part = (name?: string): string => (name === undefined ? "" : `:${spellName(name)}`);
+  const part = (name?: string): string => (name === undefined ? "" : `:${formatName(name)}`);
   const pattern =
     query.of === "nodes"
       ? `(${part(query.label)})`

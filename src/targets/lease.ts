@@ -61,8 +61,8 @@ export class Lease {
   }
 
   /** For a statement that the lease's own transaction would keep waiting. */
-  aside<T>(work: () => Promise<T>): Promise<T> {
-    return this.held ? this.held.aside(work) : work();
+  suspendForDdl<T>(work: () => Promise<T>): Promise<T> {
+    return this.held ? this.held.suspendForDdl(work) : work();
   }
 
   /** Lets the server use the ids of all nodes that were deleted so far. */
@@ -99,7 +99,7 @@ export class Lease {
   private async awaitTerminated(): Promise<void> {
     if (!this.held || this.scope === WRITES_NOTHING) return;
     await this.context.target
-      .awaitTerminated?.((work) => this.aside(work))
+      .awaitTerminated?.((work) => this.suspendForDdl(work))
       .catch((error: unknown) => this.release().then(() => Promise.reject(error)));
   }
 

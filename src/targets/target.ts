@@ -81,7 +81,7 @@ export interface HeldTransaction {
   /** Swaps it for a new one, with no moment between them. */
   renew(): Promise<void>;
   /** For statements that an open transaction would keep waiting. Other loads go on seeing it. */
-  aside<T>(work: () => Promise<T>): Promise<T>;
+  suspendForDdl<T>(work: () => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -104,11 +104,11 @@ export interface Target {
   transactions(): Promise<OpenTransaction[]>;
   terminate(ids: string[]): Promise<void>;
   /** Waits for terminated transactions that can still write, where the server no longer lists them. */
-  awaitTerminated?(aside: HeldTransaction["aside"]): Promise<void>;
+  awaitTerminated?(suspendForDdl: HeldTransaction["suspendForDdl"]): Promise<void>;
   /** Adds to `capabilities` what a comparison with this fold must know. `checkFit` does that too. */
   learnStorage?(fit: Omit<Fit, "keepsData">): Promise<void>;
   /** The stored rows that this vector index may be unable to take. A node is its own source and target. */
-  doubtfulVectors?(index: Index): Promise<EdgePlace[]>;
+  suspectVectors?(index: Index): Promise<EdgePlace[]>;
   /** Refuses a fold that this server would not hold exactly. */
   checkFit(fit: Fit): Promise<void>;
   /** Throws if the account may not write these rows or make these indexes. It changes nothing. */

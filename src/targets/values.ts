@@ -128,29 +128,29 @@ export function storedProperties(stored: object): Properties {
 }
 
 /** A value as Cypher would show it. Two values have the same text only if their types and contents are equal. */
-export function spell(value: unknown): string {
+export function formatValue(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "number") return Object.is(value, -0) ? "-0.0" : `${value}`.replace(/^-?\d+$/, "$&.0");
-  if (Array.isArray(value)) return `[${value.map(spell).join(", ")}]`;
+  if (Array.isArray(value)) return `[${value.map(formatValue).join(", ")}]`;
   if (value === null || typeof value !== "object") return `${value ?? null}`;
   const [type, text] = canonical(value) ?? [];
   // Memgraph gives an offset of zero back as this zone.
   const shown = text?.replace(/\+00:00(\[(Etc\/)?UTC\])?$/, "Z");
   if (type)
     return `${neo4j.isLocalDateTime(value) || neo4j.isLocalTime(value) ? "local" : ""}${type.toLowerCase()}("${shown}")`;
-  return Object.getPrototypeOf(value) === Object.prototype ? spellAll(storedProperties(value)) : `${value}`;
+  return Object.getPrototypeOf(value) === Object.prototype ? formatProperties(storedProperties(value)) : `${value}`;
 }
 
-export function spellName(name: string): string {
+export function formatName(name: string): string {
   return /^[\p{L}_][\p{L}\d_]*$/u.test(name) ? name : JSON.stringify(name);
 }
 
-export function spellAll(properties: Properties, names: string[] = [...properties.keys()].sort()): string {
-  return `{${names.map((name) => `${spellName(name)}: ${spell(properties.get(name))}`).join(", ")}}`;
+export function formatProperties(properties: Properties, names: string[] = [...properties.keys()].sort()): string {
+  return `{${names.map((name) => `${formatName(name)}: ${formatValue(properties.get(name))}`).join(", ")}}`;
 }
 
 /** Such as `(:person {id: 7})`. */
-export function spellNode(labels: string[], properties: Properties, keyNames?: string[]): string {
-  const names = labels.map((label) => `:${spellName(label)}`).sort();
-  return `(${[names.join(""), spellAll(properties, keyNames)].join(" ").trim()})`;
+export function formatNode(labels: string[], properties: Properties, keyNames?: string[]): string {
+  const names = labels.map((label) => `:${formatName(label)}`).sort();
+  return `(${[names.join(""), formatProperties(properties, keyNames)].join(" ").trim()})`;
 }

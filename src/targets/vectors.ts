@@ -1,7 +1,7 @@
 /** Memgraph keeps a vector inside its index, so the index decides what the property may hold. */
 import { counted, quoted, shortened } from "../util/wording.js";
 import { describeIndex, type Index, searchTitle } from "./schema.js";
-import { spell } from "./values.js";
+import { formatValue } from "./values.js";
 
 /** One that the database has, or will have after the load. Plain data, for the worker threads. */
 export interface VectorIndex extends Index {
@@ -44,5 +44,5 @@ export function objectionTo(
   if (fault === undefined) return undefined;
   return (holder) =>
     `The vector index ${quoted(searchTitle(index))} on ${describeIndex(index)} takes lists of ` +
-    `${counted(index.dimensions ?? 0, "number")}${fault}, and ${holder} ${shortened(spell(value))}.`;
+    `${counted(index.dimensions ?? 0, "number")}${fault}, and ${holder} ${shortened(formatValue(value))}.`;
 }

@@ -1,4 +1,4 @@
-import { type Properties, spell } from "../targets/values.js";
+import { formatValue, type Properties } from "../targets/values.js";
 import { sum } from "../util/lists.js";
 
 /**
@@ -14,7 +14,7 @@ export interface KeyIndex {
 
 /** Equal for keys that Cypher calls equal, so 1.0 is 1. */
 export function keyText(properties: Properties, names: string[]): string {
-  const text = (value: unknown): string => spell(Number.isInteger(value) ? BigInt(value as number) : value);
+  const text = (value: unknown): string => formatValue(Number.isInteger(value) ? BigInt(value as number) : value);
   return names.map((name) => text(properties.get(name))).join();
 }
 

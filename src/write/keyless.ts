@@ -7,7 +7,7 @@ import { createHash } from "node:crypto";
 import type { Shape } from "../staging/folded.js";
 import { fitsPattern, type Owned, type Ownership } from "../staging/owned.js";
 import type { StoredNode } from "../targets/store.js";
-import { type Properties, spellNode } from "../targets/values.js";
+import { formatNode, type Properties } from "../targets/values.js";
 import { refuse } from "../util/errors.js";
 import { sortedPairs } from "../util/lists.js";
 import { NodeIds } from "./ids.js";
@@ -37,7 +37,7 @@ export function ownedContent(shape: Shape, owned: Ownership | undefined, node: S
 
 /** 53 bits. */
 export function contentHash(labels: string[], properties: Properties): number {
-  return Number(createHash("sha1").update(spellNode(labels, properties)).digest().readBigUInt64BE() >> 11n);
+  return Number(createHash("sha1").update(formatNode(labels, properties)).digest().readBigUInt64BE() >> 11n);
 }
 
 /** Each part is hashes and numbers in turn. Gives the numbers of each hash, all in rising order. */

@@ -1,6 +1,6 @@
 import type { Mark } from "../staging/folded.js";
 import type { Ownership } from "../staging/owned.js";
-import { emptyTally, type Tally } from "../staging/tally.js";
+import { type RowCounts, zeroCounts } from "../staging/rowcounts.js";
 import { EXAMPLES } from "../targets/counts.js";
 import { at, range } from "../util/lists.js";
 import { chunksAtOnce, inOrder, runSchedule } from "../util/schedule.js";
@@ -15,10 +15,10 @@ export interface RemovalPlan {
   owned?: Ownership;
 }
 
-function count(tally: Tally, rows: StaleRow[]): void {
+function count(counts: RowCounts, rows: StaleRow[]): void {
   for (const { kind, group } of rows) {
-    if (group === undefined) tally.others[kind]++;
-    else tally[kind][group] = at(tally[kind], group) + 1;
+    if (group === undefined) counts.others[kind]++;
+    else counts[kind][group] = at(counts[kind], group) + 1;
   }
 }
 
@@ -26,7 +26,7 @@ function count(tally: Tally, rows: StaleRow[]): void {
 export class Removal {
   readonly ids: Record<Kind, IdSet> = { nodes: new IdSet(), edges: new IdSet() };
   /** Why the first row that is in doubt may not be deleted. */
-  obstacle?: string;
+  refusal?: string;
   private readonly rows: Record<Kind, StaleRow[]> = { nodes: [], edges: [] };
   private readonly deleted: Record<Kind, number> = { nodes: 0, edges: 0 };
 
@@ -38,7 +38,7 @@ export class Removal {
 
   add(stale: StaleRow[]): void {
     for (const row of stale) {
-      this.obstacle ??= row.obstacle;
+      this.refusal ??= row.refusal;
       if (!this.ids[row.kind].has(row.id)) this.rows[row.kind].push(row);
       this.ids[row.kind].add(row.id);
     }
@@ -83,10 +83,10 @@ export class Removal {
     await this.inParts(this.rows.nodes, (items) => ({ action: "attach", items, owned }));
   }
 
-  tally(): Tally {
-    const tally = emptyTally(this.pool.folded);
-    for (const rows of Object.values(this.rows)) count(tally, rows);
-    return tally;
+  counts(): RowCounts {
+    const counts = zeroCounts(this.pool.folded);
+    for (const rows of Object.values(this.rows)) count(counts, rows);
+    return counts;
   }
 
   async examples(): Promise<string[]> {
@@ -100,7 +100,7 @@ export class Removal {
   }
 
   /** Edges go first, so that no hub makes one transaction huge. One writer does it, since any two rows may share a node. */
-  apply(done: Tally): Promise<void> {
+  apply(done: RowCounts): Promise<void> {
     const { pool, rows, deleted } = this;
     const deleteAll = async (): Promise<void> => {
       for (const kind of ["edges", "nodes"] as const) {

@@ -4,7 +4,7 @@ import type { InferredColumn } from "../staging/evidence.js";
 import { endsOf, type Folded } from "../staging/folded.js";
 import { keyLabels } from "../targets/schema.js";
 import type { CountQuery, Target } from "../targets/target.js";
-import { canonical, spell } from "../targets/values.js";
+import { canonical, formatValue } from "../targets/values.js";
 import { at, groupBy } from "../util/lists.js";
 import { quoted, shortened } from "../util/wording.js";
 
@@ -76,7 +76,7 @@ export async function findChangedType(target: Target, folded: Folded): Promise<s
         if (!type) continue;
         const [stored, title] = [`${typeOfStored(values[0])}`, rows.of === "nodes" ? rows.label : rows.type];
         return (
-          `${quoted(name)} of ${quoted(`${title}`)} is stored as ${stored}, such as ${shortened(spell(values[0]))}, ` +
+          `${quoted(name)} of ${quoted(`${title}`)} is stored as ${stored}, such as ${shortened(formatValue(values[0]))}, ` +
           `and the input has ${type}. ${declaration(evidence, stored, type)}.`
         );
       }

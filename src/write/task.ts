@@ -17,10 +17,10 @@ export type Kind = keyof GroupCounts;
 export type Policy = DuplicatePolicy | "repair" | "exact" | "sync";
 
 /**
- * difference: a row that is not stored as the policy wants. match: a row whose identity is stored. obstacle: a row that
+ * difference: a row that is not stored as the policy wants. match: a row whose identity is stored. refusal: a row that
  * cannot be merged. addition: a row with a property that is not the input's. The rest are examples for a dry run.
  */
-export type NoteKind = "difference" | "match" | "obstacle" | "addition" | "created" | "changed" | "deleted";
+export type NoteKind = "difference" | "match" | "refusal" | "addition" | "created" | "changed" | "deleted";
 
 export const LONGEST_EXAMPLE = 300;
 
@@ -82,7 +82,7 @@ export interface StaleRow extends EdgePlace {
   kind: Kind;
   group?: number;
   /** Why the input is no safe ground for deleting it. */
-  obstacle?: string;
+  refusal?: string;
 }
 
 /**

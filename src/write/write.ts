@@ -29,7 +29,7 @@ export interface WriteContext {
 
 /** Sets the server up for writing. A merge needs to know how it will write before it compares. */
 export function beginWriting({ session, target }: WriterPool, keepsData: boolean): Promise<WriterPool["capabilities"]> {
-  return session.lease.aside(() => target.begin({ keepsData }));
+  return session.lease.suspendForDdl(() => target.begin({ keepsData }));
 }
 
 /** Takes a load from wherever its ledger stands to the server's counts: nodes, then indexes, then relationships. */
@@ -134,7 +134,7 @@ export class Write {
 
   private async wipe(): Promise<void> {
     const { target, session, progress } = this.context.pool;
-    await progress.during("clear", () => session.lease.aside(() => target.clear()));
+    await progress.during("clear", () => session.lease.suspendForDdl(() => target.clear()));
     await session.lease.renew();
     // A crash before the wipe was durable brings the old graph back.
     if (!(await target.isEmpty())) throw new ServerError("stale", "The database holds nodes again after the wipe");
@@ -206,7 +206,7 @@ export class Write {
     await this.send(ledger, "edges", this.pending(ledger, "edges"));
     await pool.pollMemory();
     await progress.during("indexes", () =>
-      session.lease.aside(() => target.finish(settings.noSchema ? [] : allIndexes(folded))),
+      session.lease.suspendForDdl(() => target.finish(settings.noSchema ? [] : allIndexes(folded))),
     );
     return progress.during("verify", () => askCounts(target, expectationsOf(header)));
   }
@@ -225,7 +225,7 @@ export class Write {
   private async createIndexes(indexes: Index[]): Promise<void> {
     const { settings, progress, session, target } = this.context.pool;
     if (!settings.noSchema)
-      await progress.during("indexes", () => session.lease.aside(() => target.createIndexes(indexes)));
+      await progress.during("indexes", () => session.lease.suspendForDdl(() => target.createIndexes(indexes)));
   }
 
   private async lookup(): Promise<Lookup> {

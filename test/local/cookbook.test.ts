@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fold } from "../../src/index.js";
 import { columnsOf } from "../../src/plan/plan.js";
-import { propertiesOf, spellAll, spellNode } from "../../src/targets/values.js";
+import { formatNode, formatProperties, propertiesOf } from "../../src/targets/values.js";
 import { withReader } from "../support/folded.js";
 import { project, ROOT } from "../support/project.js";
 
@@ -18,10 +18,10 @@ async function graphOf(reader) {
   const [nodes, edges] = [[], []];
   for (const [index, set] of vertexSets.entries())
     for await (const [group, values] of reader.vertexRows(index))
-      nodes.push(spellNode(nodeGroups[group].labels, propertiesOf(columnsOf(set), values)));
+      nodes.push(formatNode(nodeGroups[group].labels, propertiesOf(columnsOf(set), values)));
   for (const [index, set] of edgeSets.entries()) {
     for await (const [group, values, from, to] of reader.edgeRows(index)) {
-      const properties = spellAll(propertiesOf(columnsOf(set), values));
+      const properties = formatProperties(propertiesOf(columnsOf(set), values));
       edges.push(`(${from[2]})-[:${edgeGroups[group].type}${properties === "{}" ? "" : ` ${properties}`}]->(${to[2]})`);
     }
   }

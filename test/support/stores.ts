@@ -69,7 +69,7 @@ export function storeContract(open) {
   test("rows come back by id, by key and by their ends, and are counted", async () => {
     const { target, lease, run, ids, createEdges } = await setUp();
     expect([await createEdges(fold.edges.slice(0, 1)), await createEdges(fold.edges.slice(1))]).toEqual([1, 2]);
-    await lease.aside(() => target.createIndexes([KEY]));
+    await lease.suspendForDdl(() => target.createIndexes([KEY]));
     expect(await target.indexes()).toContainEqual(
       expect.objectContaining({ name: "P", properties: ["id"], isSeekable: true }),
     );
@@ -142,7 +142,7 @@ export function storeContract(open) {
   test("a lease keeps another load out while it stands aside for the schema", async () => {
     const { join, lease } = await setUp();
     const [second, before] = [await join("second"), await lease.claim()];
-    const failure = await lease.aside(() => failureOf(second.lease.claim()));
+    const failure = await lease.suspendForDdl(() => failureOf(second.lease.claim()));
     expect([failure.message, await lease.claim()]).toEqual([expect.stringContaining("Another graphfold"), before]);
   });
 
@@ -162,7 +162,7 @@ export function storeContract(open) {
     expect(await counts()).toEqual([4, 0]);
     await target.deleteBareNodes(["P"]);
     expect(await counts()).toEqual([3, 0]);
-    await lease.aside(() => target.createIndexes([KEY]).then(() => target.clear()));
+    await lease.suspendForDdl(() => target.createIndexes([KEY]).then(() => target.clear()));
     expect([await target.isEmpty(), (await target.indexes()).length]).toEqual([true, 1]);
     expect(await target.isBehind(await target.bookmarks())).toBe(false);
   });

@@ -58,7 +58,7 @@ async function spreadSet<Set extends RowSet>(duck: Duck, set: Set, steps: Step[]
       table,
       values[index] as StagedColumn,
     ]);
-    const found = index < set.key.length ? undefined : await duck.aside((own) => pathsIn(own, holders));
+    const found = index < set.key.length ? undefined : await duck.withConnection((own) => pathsIn(own, holders));
     const nameOf = (path: string[]): string => [storedAs, ...path].join(".");
     const isUsable = found && new Set(found.map(nameOf)).size === found.length && !found.map(nameOf).some(nameProblem);
     if (!isUsable)

@@ -17,7 +17,7 @@ interface Open {
 /** An idle transaction on a connection of its own, so that it outlasts faults on the others. */
 export class HeldBoltTransaction implements HeldTransaction {
   private current?: Open;
-  private isAside = false;
+  private isSuspended = false;
   private heartbeat?: NodeJS.Timeout;
   /** Checks and renewals take turns. Once one has failed, all later ones do. */
   private turn: Promise<unknown> = Promise.resolve();
@@ -51,10 +51,10 @@ export class HeldBoltTransaction implements HeldTransaction {
   }
 
   /** Meanwhile a statement that touches no data stands in for the transaction. Memgraph lists it with the same tags. */
-  async aside<T>(work: () => Promise<T>): Promise<T> {
+  async suspendForDdl<T>(work: () => Promise<T>): Promise<T> {
     if (!this.blocksSchema) return work();
-    const become = (isAside: boolean): Promise<void> => {
-      this.isAside = isAside;
+    const become = (isSuspended: boolean): Promise<void> => {
+      this.isSuspended = isSuspended;
       return this.renew().catch(asLost);
     };
     await become(true);
@@ -76,7 +76,7 @@ export class HeldBoltTransaction implements HeldTransaction {
 
   private async swap(): Promise<void> {
     const last = this.current;
-    this.current = this.isAside
+    this.current = this.isSuspended
       ? { end: await this.connection.leaveRunning("SHOW TRANSACTIONS", this.tags) }
       : await this.begin();
     await Promise.resolve(last?.ping?.())

@@ -5,15 +5,15 @@ import { allOf, anyOf, literal, parquet, withoutPatterns } from "../../duckdb/sq
 import { keyOf } from "../../staging/folded.js";
 import type { FoldReader } from "../../staging/foldreader.js";
 import type { Owned, Ownership } from "../../staging/owned.js";
-import { emptyTally, type Tally } from "../../staging/tally.js";
+import { type RowCounts, zeroCounts } from "../../staging/rowcounts.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { name } from "../bolt/cypher.js";
 import { EXAMPLES } from "../counts.js";
-import { spellName } from "../values.js";
+import { formatName } from "../values.js";
 import { dropNodeTable, type StoredTable } from "./catalog.js";
-import { findObstacle } from "./doubts.js";
+import { findRefusal } from "./gaps.js";
 import { type Ladybug, textLiteral } from "./ladybug.js";
 import {
   type EdgeTable,
@@ -48,12 +48,12 @@ interface Pairing {
 }
 
 export class Difference {
-  readonly counts: Record<Outcome, Tally>;
+  readonly counts: Record<Outcome, RowCounts>;
   readonly examples: Record<Outcome, string[]> = { created: [], changed: [], deleted: [], matched: [] };
   /** The ordinals that the database has and keeps. */
   readonly stored: number[] = [];
   /** Why the input is no safe ground for the first change that is in doubt. */
-  obstacle?: string;
+  refusal?: string;
   private readonly statements = new Map(STAGES.map((stage): [string, string[]] => [stage, []]));
   /** By label: its primary key, and the table that pairs its rows. */
   private readonly nodes = new Map<string, { key: string; table: string; set?: number }>();
@@ -66,8 +66,8 @@ export class Difference {
     private readonly owned: Ownership,
     private readonly folder: string,
   ) {
-    const tallies = OUTCOMES.map((outcome) => [outcome, emptyTally(reader.folded)]);
-    this.counts = Object.fromEntries(tallies);
+    const zeros = OUTCOMES.map((outcome) => [outcome, zeroCounts(reader.folded)]);
+    this.counts = Object.fromEntries(zeros);
   }
 
   async find(): Promise<this> {
@@ -213,14 +213,14 @@ export class Difference {
   }
 
   /** Counts the outcomes, and returns those that some row has. `subject` is SQL that names a row. */
-  private async tally(
+  private async countOutcomes(
     { table, title, compared }: Pairing,
     kind: Kind,
     group: number | undefined,
     subject: string,
   ): Promise<Set<string>> {
     const side = (prefix: string, isShown = (_: number): string => "true"): string =>
-      `'{' || concat_ws(', ', ${[...compared.map((column, index) => `CASE WHEN ${isShown(index)} THEN ${literal(`${spellName(column.name)}: `)} || to_json(${prefix}${index}) END`), "NULL"]}) || '}'`;
+      `'{' || concat_ws(', ', ${[...compared.map((column, index) => `CASE WHEN ${isShown(index)} THEN ${literal(`${formatName(column.name)}: `)} || to_json(${prefix}${index}) END`), "NULL"]}) || '}'`;
     const differs = (index: number): string => `w${index} IS DISTINCT FROM s${index}`;
     const texts = {
       created: side("w"),
@@ -307,7 +307,7 @@ export class Difference {
       ? "true"
       : `${owned?.deletesRows === true && (hasPhantoms || !folded.marks)} AND NOT ${isSpared()}`;
     const pairing = await this.pair(
-      `(:${spellName(label)})`,
+      `(:${formatName(label)})`,
       compared,
       wanted,
       before,
@@ -327,8 +327,8 @@ export class Difference {
       `SELECT ordinal FROM ${table} WHERE outcome IN ('changed', 'matched', 'kept') AND ordinal IS NOT NULL`,
     ))
       this.stored.push(ordinal);
-    this.obstacle ??= await findObstacle(duck, pairing, owned, "to_json(pk)");
-    const outcomes = await this.tally(pairing, "nodes", rows?.group ?? set, "to_json(pk)");
+    this.refusal ??= await findRefusal(duck, pairing, owned, "to_json(pk)");
+    const outcomes = await this.countOutcomes(pairing, "nodes", rows?.group ?? set, "to_json(pk)");
     const byKey = `${match} WHERE n.${name(key)} = pk`;
     if (outcomes.has("deleted"))
       this.add(
@@ -378,7 +378,7 @@ export class Difference {
       ? "true"
       : anyOf([goes(a, "s_old"), goes(b, "t_old"), `(${owned?.deletesRows ?? isPooled} AND NOT ${isSpared()})`]);
     const pairing = await this.pair(
-      `[:${spellName(type)}]`,
+      `[:${formatName(type)}]`,
       compared,
       wanted,
       isStored ? await this.readBack(match, "r", ends, compared) : none,
@@ -387,8 +387,8 @@ export class Difference {
       isSpared("hasValues"),
     );
     const subject = "concat('from ', to_json(coalesce(s_new, s_old)), ' to ', to_json(coalesce(t_new, t_old)))";
-    this.obstacle ??= await findObstacle(this.reader.duck, pairing, owned, subject);
-    const outcomes = await this.tally(pairing, "edges", rows?.group ?? (set && found), subject);
+    this.refusal ??= await findRefusal(this.reader.duck, pairing, owned, subject);
+    const outcomes = await this.countOutcomes(pairing, "edges", rows?.group ?? (set && found), subject);
     const [keys, byId] = [
       `${Object.keys(ends)}`,
       `${match} WHERE ${allOf(Object.entries(ends).map(([alias, value]) => `${value} = ${alias}`))}`,

@@ -6,7 +6,7 @@ import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted, shortened } from "../../util/wording.js";
 import { describeIndex, type Index } from "../schema.js";
-import { spell } from "../values.js";
+import { formatValue } from "../values.js";
 import { rowsIn } from "./rows.js";
 import { type Constraint, constraintStatement } from "./schema.js";
 
@@ -28,7 +28,7 @@ function typeOf(value: unknown): Constraint["rule"] {
 
 function breach({ rule }: Constraint, value: unknown): string | undefined {
   if (value === undefined) return rule === "exists" ? "has none" : undefined;
-  return rule === "exists" || rule === typeOf(value) ? undefined : `has ${shortened(spell(value))}`;
+  return rule === "exists" || rule === typeOf(value) ? undefined : `has ${shortened(formatValue(value))}`;
 }
 
 /** For constraints of existence and of type. */

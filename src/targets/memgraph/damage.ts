@@ -7,7 +7,7 @@ import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import type { Scalar } from "../../values/types.js";
 import { ask, type BoltContext, retried } from "../bolt/server.js";
-import { spell, toBolt } from "../values.js";
+import { formatValue, toBolt } from "../values.js";
 import { ON_DISK } from "./info.js";
 
 /** Of a DATETIME's `text`. */
@@ -38,13 +38,13 @@ async function storedAs(context: BoltContext, value: unknown): Promise<string> {
       commits: false,
     }),
   );
-  return spell(at(rows, 0).value);
+  return formatValue(at(rows, 0).value);
 }
 
 /** Without a server to ask, as for an export, it takes the faults of 3.12 for granted. */
 export async function refuseDamagedValues(reader: FoldReader, context?: BoltContext): Promise<void> {
   const isDamaged = async (value: unknown): Promise<boolean> =>
-    !context || (await storedAs(context, value)) !== spell(value);
+    !context || (await storedAs(context, value)) !== formatValue(value);
   const stop = ({ place, text }: FoundValue, fault: string): never =>
     refuse(`${place} has ${text}, and ${fault}. Nothing was written.`);
   const wide = await new ValueSearch(reader, ["INT[]"], "wide integer").find(
@@ -106,6 +106,6 @@ export async function refuseDamagingDisk(context: BoltContext): Promise<void> {
   if (stored?.value === PROBE_TEXT) return;
   refuse(
     `This Memgraph's ${ON_DISK} storage cuts properties at the byte 0x7C, which any number or text can hold: it stored ` +
-      `${spell(PROBE_TEXT)} as ${spell(stored?.value)}. Nothing was loaded. Use a Memgraph that stores in memory.`,
+      `${formatValue(PROBE_TEXT)} as ${formatValue(stored?.value)}. Nothing was loaded. Use a Memgraph that stores in memory.`,
   );
 }

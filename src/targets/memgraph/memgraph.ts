@@ -48,7 +48,7 @@ import {
 } from "./schema.js";
 import { createStatement, isSameDefinition, lateIndexes } from "./search.js";
 import { learnStorage } from "./storage.js";
-import { checkStoredVectors, doubtfulVectors } from "./vectors.js";
+import { checkStoredVectors, suspectVectors } from "./vectors.js";
 
 /** On disk, a transaction holds all that it touches in memory. */
 const MOST_ROWS_ON_DISK = 500;
@@ -101,16 +101,16 @@ export class MemgraphTarget extends BoltServer implements Target {
   }
 
   /** A terminated statement writes up to 20 more rows, whenever it arrives. Only analytical mode keeps them. */
-  async awaitTerminated(aside: HeldTransaction["aside"]): Promise<void> {
-    if ((await storageMode(this.context)) === ANALYTICAL) await aside(() => awaitOthers(this.context));
+  async awaitTerminated(suspendForDdl: HeldTransaction["suspendForDdl"]): Promise<void> {
+    if ((await storageMode(this.context)) === ANALYTICAL) await suspendForDdl(() => awaitOthers(this.context));
   }
 
   async learnStorage(fit: Omit<Fit, "keepsData">): Promise<void> {
     if (!this.capabilities.simplifies) await learnStorage(this, fit, await this.schema());
   }
 
-  doubtfulVectors(index: Index): Promise<EdgePlace[]> {
-    return doubtfulVectors(this.context, index);
+  suspectVectors(index: Index): Promise<EdgePlace[]> {
+    return suspectVectors(this.context, index);
   }
 
   checkFit(fit: Fit): Promise<void> {
@@ -177,10 +177,10 @@ export class MemgraphTarget extends BoltServer implements Target {
     const mode = await storageMode(this.context);
     const schema = schemaFor(asked, this.hasComposites(mode));
     for (const index of asked.filter(({ unique }) => unique)) {
-      const obstacle = mode === ANALYTICAL ? "in analytical mode" : index.on === "type" && "on relationships";
-      if (obstacle)
+      const reason = mode === ANALYTICAL ? "in analytical mode" : index.on === "type" && "on relationships";
+      if (reason)
         this.context.progress.notice(
-          `${describeIndex(index)} is indexed but not unique: Memgraph has no constraints ${obstacle}.`,
+          `${describeIndex(index)} is indexed but not unique: Memgraph has no constraints ${reason}.`,
         );
     }
     return mode === ANALYTICAL ? { ...schema, constraints: [] } : schema;
@@ -249,7 +249,7 @@ export class MemgraphTarget extends BoltServer implements Target {
       isOwed = (await readNotes(context)).length > 0;
       if (!isOwed) return;
       await lease.claim();
-      await lease.aside(() => putBack(context, this.version).then(() => target.makeDurable()));
+      await lease.suspendForDdl(() => putBack(context, this.version).then(() => target.makeDurable()));
     } catch (error) {
       if (!isOwed || error instanceof GraphfoldError) return;
       const cause = messageOf(error).replace(/\.$/, "");

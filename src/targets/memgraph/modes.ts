@@ -191,9 +191,9 @@ export async function enterLoadMode(
   const mode = await storageMode(context);
   if (mode === ANALYTICAL) await setIndexesAside(context, mode);
   if (mode !== undefined && mode !== TRANSACTIONAL) return mode;
-  const obstacle =
+  const reason =
     ruledOut || (mode ? await switchToAnalytical(context, version) : "this user may not read the storage mode");
-  if (obstacle === undefined) return ANALYTICAL;
-  context.progress.notice(`Loading transactionally, which is slower, because ${obstacle}.`);
+  if (reason === undefined) return ANALYTICAL;
+  context.progress.notice(`Loading transactionally, which is slower, because ${reason}.`);
   return mode;
 }

@@ -3,7 +3,7 @@ import type { FoldReader } from "../../staging/foldreader.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import type { Index } from "../schema.js";
-import { type Properties, propertiesOf, spellNode } from "../values.js";
+import { formatNode, type Properties, propertiesOf } from "../values.js";
 
 export interface FoldedRow {
   /** A node's labels, or a relationship's type. */
@@ -32,7 +32,7 @@ export async function* rowsIn(
         const [names, values] = [at(groups, group).labels, cells.map((column) => column.json(row))];
         const subject = (): string =>
           on === "label"
-            ? spellNode(names, propertiesOf(keyOf(folded, group), values))
+            ? formatNode(names, propertiesOf(keyOf(folded, group), values))
             : `a relationship of the type ${quoted(at(names, 0))}`;
         yield { names, properties: propertiesOf(table.columns, values), subject };
       }

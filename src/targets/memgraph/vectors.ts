@@ -55,7 +55,7 @@ export async function refuseUnfitVectors(reader: FoldReader, indexes: VectorInde
 }
 
 /** The stored rows under this index whose values are not plainly fit for it. A node is its own source and target. */
-export async function doubtfulVectors(
+export async function suspectVectors(
   context: BoltContext,
   index: Index,
   withValues = false,
@@ -80,7 +80,7 @@ export async function doubtfulVectors(
  * looked for those before the first write, but another client may have stored one since.
  */
 export async function checkStoredVectors(context: BoltContext, index: Index): Promise<void> {
-  for (const { id, value } of await doubtfulVectors(context, index, true)) {
+  for (const { id, value } of await suspectVectors(context, index, true)) {
     const holder = `the stored ${index.on === "label" ? "node" : "relationship"} with the id ${id} has`;
     const objection = objectionTo(value, index)?.(holder);
     if (objection)

@@ -1,6 +1,6 @@
 import type { GroupCounts } from "../../staging/folded.js";
+import { rowsIn } from "../../staging/rowcounts.js";
 import type { Chunk, Sharder, Shards } from "../../staging/shards.js";
-import { rowsIn } from "../../staging/tally.js";
 import {
   askCounts,
   DIFFERENCES_SHOWN,
@@ -95,7 +95,7 @@ export class Diff {
 
   first(note: NoteKind): string | undefined {
     const first = this.total(["nodes", "phantoms", "edges"]).notes[note]?.first[0];
-    return first ?? (note === "obstacle" ? (this.comparison?.removal?.obstacle ?? this.comparison?.unfit) : undefined);
+    return first ?? (note === "refusal" ? (this.comparison?.removal?.refusal ?? this.comparison?.unfit) : undefined);
   }
 
   hasNothingToWrite({ id }: Chunk): boolean {
@@ -142,7 +142,7 @@ export class Diff {
     const { matched, removal } = this.comparison ?? {};
     if (!matched || !removal || !this.options.removal?.owned)
       return this.count({ of: "nodes" }) + this.count({ of: "relationships" });
-    return matched.nodes.size + matched.edges.size + rowsIn(removal.tally());
+    return matched.nodes.size + matched.edges.size + rowsIn(removal.counts());
   }
 
   /** For a sync, which rows are worth comparing again when they are written. */
@@ -220,7 +220,7 @@ export class Diff {
         const stored = { nodes: this.count({ of: "nodes" }), edges: this.count({ of: "relationships" }) };
         if (comparison.isWhole) return;
         await removal?.findRest((["nodes", "edges"] as const).filter((kind) => stored[kind] > matched[kind].size));
-        if (options.describes?.includes("obstacle")) comparison.unfit = await this.findUnfit(comparison);
+        if (options.describes?.includes("refusal")) comparison.unfit = await this.findUnfit(comparison);
         comparison.isWhole = true;
       };
       await pool.progress.during(options.phase, runAll, countRows(rest([...nodes, ...phantoms, ...edges])));
@@ -235,12 +235,12 @@ export class Diff {
     const { pool } = this;
     for (const index of pool.capabilities.simplifies?.vectors.filter(({ isStored }) => !isStored) ?? []) {
       const kind: Kind = index.on === "label" ? "nodes" : "edges";
-      const doubtful = (await pool.target.doubtfulVectors?.(index)) ?? [];
-      const left = doubtful.filter(({ id }) => !checked[kind].has(id) && !removal?.ids[kind].has(id));
+      const suspects = (await pool.target.suspectVectors?.(index)) ?? [];
+      const left = suspects.filter(({ id }) => !checked[kind].has(id) && !removal?.ids[kind].has(id));
       while (left.length > 0) {
         const items = left.splice(0, pool.settings.chunkSize).map((row) => ({ ...row, kind }));
-        const { obstacle } = (await pool.perform({ action: "check", items })).notes;
-        if (obstacle) return obstacle.first[0];
+        const { refusal } = (await pool.perform({ action: "check", items })).notes;
+        if (refusal) return refusal.first[0];
       }
     }
     return undefined;

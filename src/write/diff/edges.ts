@@ -3,7 +3,7 @@ import type { Owned } from "../../staging/owned.js";
 import { isProtected } from "../../staging/protectedrows.js";
 import type { EarlierEdges, EdgeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredEdge } from "../../targets/store.js";
-import { type Properties, spell, spellAll, spellName } from "../../targets/values.js";
+import { formatName, formatProperties, formatValue, type Properties } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
 import { shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
@@ -37,7 +37,7 @@ export async function nameEdge<T>(
   const [source, target] = ends.map((id) =>
     nodes.filter((node) => node.id === id).map((node) => nameNode(shape, node)),
   );
-  return `${source?.[0] ?? "()"}-[:${spellName(type)}]->${target?.[0] ?? "()"}`;
+  return `${source?.[0] ?? "()"}-[:${formatName(type)}]->${target?.[0] ?? "()"}`;
 }
 
 /** Gives each row that has none a stored edge that agrees with it on these names, or on all. `takesAll`: every one. */
@@ -53,9 +53,9 @@ function matchOn(
   open.sort((a, b) => b.wanted.size - a.wanted.size);
   for (const alike of groupBy(open, (candidate) => JSON.stringify(namesOf(candidate))).values()) {
     const names = namesOf(at(alike, 0));
-    const byValues = groupBy(unmatched, ({ properties }) => spellAll(properties, names));
+    const byValues = groupBy(unmatched, ({ properties }) => formatProperties(properties, names));
     for (const candidate of alike) {
-      candidate.matches = byValues.get(spellAll(candidate.wanted, names))?.splice(takesAll ? 0 : -1) ?? [];
+      candidate.matches = byValues.get(formatProperties(candidate.wanted, names))?.splice(takesAll ? 0 : -1) ?? [];
       for (const edge of candidate.matches) unmatched.delete(edge);
     }
   }
@@ -65,7 +65,8 @@ function matchOn(
 function matchTorn(candidates: Candidate[], unmatched: Set<StoredEdge>): void {
   for (const edge of unmatched) {
     const fits = ({ wanted, matches }: Candidate): boolean =>
-      matches.length === 0 && [...edge.properties].every(([name, value]) => spell(value) === spell(wanted.get(name)));
+      matches.length === 0 &&
+      [...edge.properties].every(([name, value]) => formatValue(value) === formatValue(wanted.get(name)));
     candidates.find(fits)?.matches.push(edge);
   }
 }
@@ -118,9 +119,9 @@ function withoutEarlier(
 ): StoredEdge[] {
   const { row } = at(candidates, 0);
   const placeOf = (values: string): string => `${pairOf(row)},${row.group},${values}`;
-  const byValues = groupBy(stored, ({ properties }) => spellAll(properties));
+  const byValues = groupBy(stored, ({ properties }) => formatProperties(properties));
   if (batch.task.action === "diff")
-    for (const [values, equal] of groupBy(candidates, ({ wanted }) => spellAll(wanted))) {
+    for (const [values, equal] of groupBy(candidates, ({ wanted }) => formatProperties(wanted))) {
       const count = countEarlier(batch, equal, byValues.get(values)?.length ?? 0);
       if (count > 0) earlier[placeOf(values)] = count;
     }
@@ -164,7 +165,7 @@ export async function diffEdges(
         if (task.policy === "sync") result.differing.push(row.source);
         if (task.action !== "diff") continue;
         note("difference", async () => `${await subject()} is missing`);
-        note("created", async () => shortened(`${await subject()} ${spellAll(wanted)}`, LONGEST_EXAMPLE));
+        note("created", async () => shortened(`${await subject()} ${formatProperties(wanted)}`, LONGEST_EXAMPLE));
         continue;
       }
       addCount(result.matched, row.group);

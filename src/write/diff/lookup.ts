@@ -3,7 +3,7 @@ import { keyOf, type Shape } from "../../staging/folded.js";
 import { fitsPattern } from "../../staging/owned.js";
 import type { NodeRow } from "../../staging/shards.js";
 import type { StoredNode } from "../../targets/store.js";
-import { type Properties, spellNode } from "../../targets/values.js";
+import { formatNode, type Properties } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
 import { NodeIds } from "../ids.js";
 import { candidatesFor, type KeyIndex, keyText } from "../keyindex.js";
@@ -30,7 +30,7 @@ export function nameNode(shape: Shape, { labels, properties }: StoredNode): stri
       each.labels.every((label) => labels.includes(label)) &&
       keyNames(shape, index).every((name) => properties.has(name)),
   );
-  return spellNode(labels, properties, group < 0 || isKeyless(shape, group) ? undefined : keyNames(shape, group));
+  return formatNode(labels, properties, group < 0 || isKeyless(shape, group) ? undefined : keyNames(shape, group));
 }
 
 export function contentOf(batch: Batch, { group, values }: NodeRow): [labels: string[], Properties] {
@@ -43,7 +43,8 @@ async function findKeyless(batch: Batch, matched: NodeIds, rows: NodeRow[]): Pro
   const byId = groupBy(ids.length > 0 ? await batch.graph.readNodes(ids) : [], ({ id }) => id);
   return rows.map((row) =>
     (byId.get(matched.get(row.ordinal) ?? -1) ?? []).filter(
-      (node) => spellNode(...ownedContent(batch.shape, batch.task.owned, node)) === spellNode(...contentOf(batch, row)),
+      (node) =>
+        formatNode(...ownedContent(batch.shape, batch.task.owned, node)) === formatNode(...contentOf(batch, row)),
     ),
   );
 }

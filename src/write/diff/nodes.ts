@@ -3,7 +3,7 @@ import { keyOf } from "../../staging/folded.js";
 import { isProtected } from "../../staging/protectedrows.js";
 import type { NodeRow } from "../../staging/shards.js";
 import type { ChangeSet, StoredNode } from "../../targets/store.js";
-import { type Properties, propertiesOf, spellAll, spellNode } from "../../targets/values.js";
+import { formatNode, formatProperties, type Properties, propertiesOf } from "../../targets/values.js";
 import { at } from "../../util/lists.js";
 import { quoted, shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
@@ -19,7 +19,7 @@ function noteRequired({ task, note }: Batch, labels: string[], properties: Prope
   for (const { label, property, dropStatement } of task.capabilities.required ?? []) {
     if (!labels.includes(label) || (properties.get(property) ?? null) !== null) continue;
     note(
-      "obstacle",
+      "refusal",
       () =>
         `A constraint in the database wants ${quoted(property)} of ${quoted(label)} to exist, and ${subject()} would ` +
         `have none. If the constraint is out of date, run: ${dropStatement};`,
@@ -42,10 +42,10 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     if (gone.has(row.ordinal)) result.stale.push(...nodes.splice(0).map((node) => staleNode(shape, owned, set, node)));
     const { labels } = at(shape.nodeGroups, row.group);
     const subject = (): string =>
-      spellNode(labels, propertiesOf(isKeyless(shape, row.group) ? columns : keyOf(shape, row.group), row.values));
+      formatNode(labels, propertiesOf(isKeyless(shape, row.group) ? columns : keyOf(shape, row.group), row.values));
     // Two identity spaces may share their labels and a key, and then only the values tell their nodes apart.
     const isEqual = ({ properties }: StoredNode): boolean =>
-      spellAll(properties) === spellAll(wantedOf(batch, columns, row.values, labels));
+      formatProperties(properties) === formatProperties(wantedOf(batch, columns, row.values, labels));
     const node = (nodes.length > 1 && nodes.find(isEqual)) || nodes[0];
     batch.ids.set(row.ordinal, node?.id);
     if (task.baseline) {
@@ -58,12 +58,12 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
       if (action !== "diff") continue;
       if (task.capabilities.required?.length) noteRequired(batch, labels, propertiesOf(columns, row.values), subject);
       note("difference", () => `${subject()} is missing`);
-      note("created", () => shortened(spellNode(labels, propertiesOf(columns, row.values)), LONGEST_EXAMPLE));
+      note("created", () => shortened(formatNode(labels, propertiesOf(columns, row.values)), LONGEST_EXAMPLE));
       continue;
     }
     addCount(result.matched, row.group);
     if (nodes.length > 1)
-      note("obstacle", () => `The database holds ${subject()} more than once. Remove the duplicate.`);
+      note("refusal", () => `The database holds ${subject()} more than once. Remove the duplicate.`);
     if (policy === "sync" || (policy === "exact" && action !== "locate")) result.matchedIds.push(node.id);
     if (action === "locate") continue;
     note("match", subject);
@@ -86,7 +86,7 @@ export async function diffNodes(batch: Batch, rows: NodeRow[]): Promise<ChangeSe
     });
     if (lostLabels.length > 0) noteErasure(batch, { owned, subject }, LABELS.name);
     if (action === "diff" && (policy === "exact" ? !hasLabels(node, labels) : lacking.length + lostLabels.length > 0)) {
-      const stored = (): string => spellNode(node.labels, node.properties, keyNames(shape, row.group));
+      const stored = (): string => formatNode(node.labels, node.properties, keyNames(shape, row.group));
       for (const kind of ["difference", "changed"] as const)
         note(kind, () => `${stored()} is stored where the input has ${subject()}`);
     }

@@ -1,8 +1,8 @@
 import type { Column } from "../../plan/plan.js";
-import { describeDoubt, doubtAboutErasing } from "../../staging/doubts.js";
+import { describeGap, gapAgainstErasing } from "../../staging/gaps.js";
 import type { Owned } from "../../staging/owned.js";
 import { simplify } from "../../targets/simplified.js";
-import { type Properties, propertiesOf, spell, spellName } from "../../targets/values.js";
+import { formatName, formatValue, type Properties, propertiesOf } from "../../targets/values.js";
 import { shortenedBeside } from "../../util/wording.js";
 import type { Json } from "../../values/encoding.js";
 import type { Batch, Kind } from "../task.js";
@@ -35,8 +35,9 @@ function typeOf(item: unknown): unknown {
 function describe({ stored, subject }: Pairing, changes: Properties): () => Promise<string> {
   const side = (properties: Properties, others: Properties): string => {
     const names = [...changes.keys()].filter((name) => (properties.get(name) ?? null) !== null).sort();
-    const show = (name: string): string => shortenedBeside(spell(properties.get(name)), spell(others.get(name)));
-    return `{${names.map((name) => `${spellName(name)}: ${show(name)}`).join(", ")}}`;
+    const show = (name: string): string =>
+      shortenedBeside(formatValue(properties.get(name)), formatValue(others.get(name)));
+    return `{${names.map((name) => `${formatName(name)}: ${show(name)}`).join(", ")}}`;
   };
   return async () => `${await subject()} has ${side(stored, changes)} where the input has ${side(changes, stored)}`;
 }
@@ -48,22 +49,22 @@ function unionOf(
   before: unknown[],
   given: unknown[],
 ): unknown[] {
-  const items = [...new Map([...before, ...given].map((item) => [spell(item), item])).values()];
+  const items = [...new Map([...before, ...given].map((item) => [formatValue(item), item])).values()];
   if (!task.capabilities.mixesLists && new Set(items.map(typeOf)).size > 1) {
     const both = describe(pairing, new Map([[name, given]]));
-    note("obstacle", async () => `${await both()}, and one list cannot hold both types. Convert one of them.`);
+    note("refusal", async () => `${await both()}, and one list cannot hold both types. Convert one of them.`);
   }
   return items;
 }
 
-/** Stops the sync if the input is in doubt where this property would come from. */
+/** Stops the sync if the input has a gap where this property would come from. */
 export function noteErasure(
   { note }: Batch,
   { owned, subject }: Pick<Pairing, "owned" | "subject">,
   name: string,
 ): void {
-  const doubt = doubtAboutErasing(owned?.doubts, name);
-  if (doubt) note("obstacle", async () => describeDoubt(doubt, await subject(), name));
+  const gap = gapAgainstErasing(owned?.gaps, name);
+  if (gap) note("refusal", async () => describeGap(gap, await subject(), name));
 }
 
 /** Notes how they differ, and returns the properties to set under the task's policy. A null removes one. */
@@ -77,7 +78,7 @@ export function diffProperties(batch: Batch, pairing: Pairing): Properties {
     const gathers =
       policy === "merge" && Array.isArray(before) && columns.some((column) => column.union && column.name === name);
     const value = gathers ? unionOf(batch, pairing, name, before, given as unknown[]) : given;
-    if (spell(value) !== spell(before)) changes.set(name, value);
+    if (formatValue(value) !== formatValue(before)) changes.set(name, value);
   }
   for (const name of policy === "merge" ? [] : stored.keys()) {
     if (wanted.has(name) || (owned && !(owned.deletesRows && owned.properties.includes(name)))) continue;

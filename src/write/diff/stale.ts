@@ -1,10 +1,10 @@
 /** A writer's part in deleting: it finds the stored rows that must go, and deletes them when told to. */
 
-import { describeDoubt, doubtAboutDeleting } from "../../staging/doubts.js";
 import type { Mark, Shape } from "../../staging/folded.js";
+import { describeGap, gapAgainstDeleting } from "../../staging/gaps.js";
 import { fitsPattern, isOwnNode, type Owned, type Ownership } from "../../staging/owned.js";
 import type { StoredEdge, StoredNode } from "../../targets/store.js";
-import { type Properties, propertiesOf, spellAll, spellName, spellNode } from "../../targets/values.js";
+import { formatName, formatNode, formatProperties, type Properties, propertiesOf } from "../../targets/values.js";
 import { at, groupBy } from "../../util/lists.js";
 import { shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
@@ -31,15 +31,15 @@ function edgeGroupOf({ edgeGroups }: Shape, set: number, type: string): number {
 
 export function staleNode(shape: Shape, owned: Owned | undefined, set: number | undefined, node: StoredNode): StaleRow {
   const group = shape.nodeGroups.findIndex((each) => each.set === set && hasLabels(node, each.labels));
-  const doubt = doubtAboutDeleting(owned?.doubts, (name) => node.properties.has(name));
-  const obstacle = doubt && describeDoubt(doubt, shortened(nameNode(shape, node), LONGEST_EXAMPLE));
+  const gap = gapAgainstDeleting(owned?.gaps, (name) => node.properties.has(name));
+  const refusal = gap && describeGap(gap, shortened(nameNode(shape, node), LONGEST_EXAMPLE));
   return {
     kind: "nodes",
     id: BigInt(node.id),
     source: node.id,
     target: node.id,
     group: group < 0 ? set : group,
-    obstacle,
+    refusal,
   };
 }
 
@@ -90,9 +90,9 @@ export async function sweep(
   for (const [index, [stale, isOwned]] of (await asStale(batch, owned, unmatched)).entries()) {
     if (!owned.hasEverything && !isOwned) continue;
     const [{ type, properties }, set] = [at(unmatched, index), shape.edgeGroups[stale.group ?? -1]?.set];
-    const doubt = doubtAboutDeleting(owned.edges[set ?? -1]?.doubts, (name) => properties.has(name));
-    const subject = (): string => shortened(`[:${spellName(type)} ${spellAll(properties)}]`, LONGEST_EXAMPLE);
-    result.stale.push({ ...stale, obstacle: doubt && describeDoubt(doubt, subject()) });
+    const gap = gapAgainstDeleting(owned.edges[set ?? -1]?.gaps, (name) => properties.has(name));
+    const subject = (): string => shortened(`[:${formatName(type)} ${formatProperties(properties)}]`, LONGEST_EXAMPLE);
+    result.stale.push({ ...stale, refusal: gap && describeGap(gap, subject()) });
   }
 }
 
@@ -114,9 +114,9 @@ export async function findMarked({ graph, shape, ids, result }: Batch<MarkTask>,
   for (const { mark, ...ends } of placed) {
     const { key } = at(shape.edgeSets, mark.set);
     const names = key.flatMap(({ name, hidden }) => (hidden ? [] : name));
-    const wanted = spellAll(propertiesOf(key, JSON.parse(mark.key)), names);
+    const wanted = formatProperties(propertiesOf(key, JSON.parse(mark.key)), names);
     for (const { id, type, properties } of stored.get(pairOf(ends)) ?? []) {
-      if (mark.deletes && type === mark.type && spellAll(properties, names) === wanted)
+      if (mark.deletes && type === mark.type && formatProperties(properties, names) === wanted)
         result.stale.push({ kind: "edges", id, ...ends, group: edgeGroupOf(shape, mark.set, type) });
       if (
         !mark.deletes &&
@@ -143,12 +143,15 @@ export async function handleStale(batch: Batch<StaleTask>, rows: StaleRow[]): Pr
       noteUnfitVectors(batch, { stored, changes }, labels, () =>
         shortened(nameNode(batch.shape, stored), LONGEST_EXAMPLE),
       );
-    else note("deleted", () => shortened(spellNode(labels, properties), LONGEST_EXAMPLE));
+    else note("deleted", () => shortened(formatNode(labels, properties), LONGEST_EXAMPLE));
   }
   for (const { id, source, target } of areNodes ? [] : rows)
     for (const stored of (await graph.readEdges([source], [target])).filter((edge) => edge.id === id)) {
       const subject = (): Promise<string> => nameEdge(batch, [source, target], stored.type);
       if (task.action === "check") noteUnfitVectors(batch, { stored, changes }, [stored.type], subject);
-      else note("deleted", async () => shortened(`${await subject()} ${spellAll(stored.properties)}`, LONGEST_EXAMPLE));
+      else
+        note("deleted", async () =>
+          shortened(`${await subject()} ${formatProperties(stored.properties)}`, LONGEST_EXAMPLE),
+        );
     }
 }

@@ -21,6 +21,6 @@ export function noteUnfitVectors<T>(
     if (!objection) continue;
     const holder = async (): Promise<string> =>
       changes.has(name) ? `${await subject()} would have` : `the stored ${await subject()} has`;
-    note("obstacle", async () => `${objection(await holder())} Correct that value. ${index.advice}`);
+    note("refusal", async () => `${objection(await holder())} Correct that value. ${index.advice}`);
   }
 }

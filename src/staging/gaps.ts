@@ -5,7 +5,7 @@ import { listed, quoted } from "../util/wording.js";
 import type { ColumnUse, SetPlace } from "./evidence.js";
 import type { Folded } from "./folded.js";
 
-export interface Doubt {
+export interface InputGap {
   /** The property whose column is missing, or `LABELS.name`. Without one, any row of the set may be missing. */
   property?: string;
   /** Rows are known by that property, so they would be deleted and made again without it. */
@@ -22,10 +22,10 @@ export const isOf =
     other.kind === kind && other.set === set;
 
 /**
- * A resource may well lack a column that another supplies, or lack it in some of its files. That is a doubt only if
+ * A resource may well lack a column that another supplies, or lack it in some of its files. That is a gap only if
  * `earlier`, the columns that the last load had in all of a resource's files, has it.
  */
-export function doubtsOf(folded: Folded, place: SetPlace, earlier: string[]): Doubt[] {
+export function gapsOf(folded: Folded, place: SetPlace, earlier: string[]): InputGap[] {
   const { columns = [], blankKeys = [] } = folded.evidence ?? {};
   const uses = columns.filter(isOf(place));
   const supplied = new Set(uses.flatMap(({ property, isInSome }) => (isInSome ? property : [])));
@@ -36,7 +36,7 @@ export function doubtsOf(folded: Folded, place: SetPlace, earlier: string[]): Do
   const lost = uses.filter((use) => earlierIds.has(columnId(use)));
   // The resources that had the column come first, so that a message names the file that has changed.
   const missing = [...lost, ...uses.filter(({ property }) => !supplied.has(property))].flatMap(
-    ({ property, lack }): Doubt | [] => {
+    ({ property, lack }): InputGap | [] => {
       if (!lack) return [];
       const advice = "If it was renamed, map the new name with from. If it is meant to be gone, add --allow-empty.";
       return { property, identifies: identity.includes(property), cause: lack, advice };
@@ -47,7 +47,7 @@ export function doubtsOf(folded: Folded, place: SetPlace, earlier: string[]): Do
 }
 
 /** Nodes that were stored under another key would all be deleted and made again, without what others have added to them. */
-export function doubtsAboutKey({ name, key, isKeyless }: VertexSet<Column>, earlierKeys: string[][]): Doubt[] {
+export function gapsInKey({ name, key, isKeyless }: VertexSet<Column>, earlierKeys: string[][]): InputGap[] {
   const names = isKeyless ? [] : key.map((column) => column.name);
   return earlierKeys
     .filter((earlier) => earlier.length > 0 && `${earlier.toSorted()}` !== `${names.toSorted()}`)
@@ -62,17 +62,17 @@ export function doubtsAboutKey({ name, key, isKeyless }: VertexSet<Column>, earl
 /** A property whose values are objects is stored as a property for each path, such as `address.city`. */
 export const isPartOf = (declared: string, stored: string): boolean => `${stored}.`.startsWith(`${declared}.`);
 
-export function doubtAboutErasing(doubts: Doubt[] = [], property: string): Doubt | undefined {
-  return doubts.find((doubt) => doubt.property === undefined || isPartOf(doubt.property, property));
+export function gapAgainstErasing(gaps: InputGap[] = [], property: string): InputGap | undefined {
+  return gaps.find((gap) => gap.property === undefined || isPartOf(gap.property, property));
 }
 
 /** `has` tells whether the stored row has a property. */
-export function doubtAboutDeleting(doubts: Doubt[] = [], has: (property: string) => boolean): Doubt | undefined {
-  return doubts.find(({ property, identifies }) => property === undefined || (identifies && has(property)));
+export function gapAgainstDeleting(gaps: InputGap[] = [], has: (property: string) => boolean): InputGap | undefined {
+  return gaps.find(({ property, identifies }) => property === undefined || (identifies && has(property)));
 }
 
 /** Without a `property`, the row that `subject` names would be deleted. */
-export function describeDoubt({ cause, advice }: Doubt, subject: string, property?: string): string {
+export function describeGap({ cause, advice }: InputGap, subject: string, property?: string): string {
   const what = property === LABELS.name ? "a label" : quoted(`${property}`);
   return `${cause}, and --sync would ${property === undefined ? "delete" : `erase ${what} from`} ${subject}. ${advice}`;
 }
