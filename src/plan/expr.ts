@@ -72,6 +72,8 @@ export type Test =
   | { op: "kept" }
   /** The record is a message that its topic got since the last load. */
   | { op: "sequel" }
+  /** The record is a message whose edges of this type an earlier load has written. */
+  | { op: "loaded"; type: string }
   | { op: "in"; value: Expr; texts: string[] }
   | { op: "compare"; value: Expr; operator: Operator; operand: string | number | boolean }
   | { op: "all" | "any"; tests: Test[] }

@@ -178,6 +178,8 @@ export interface ReadOptions extends Omit<TextFormat, "decimalSeparator"> {
   isByLine?: boolean;
   /** The file has only the messages that a topic got since the last load. */
   isSequel?: boolean;
+  /** The file has a topic's earlier messages, whose edges of these types were loaded under another mapping. */
+  loadedTypes?: string[];
   /** By position, what a database says that its columns hold. */
   types?: (SourceColumn | undefined)[];
 }
@@ -280,7 +282,7 @@ export function filesOf(plan: LoadPlan): InputFile[] {
 export const LABELS: Property & Column = { name: "\0labels", type: "STRING[]", role: "labels", union: true };
 /** The key of a vertex that has none. */
 export const ROW_NUMBER: Property = { name: "\0key", type: "INT", hidden: true, isRowNumber: true };
-/** True for a keyless edge that comes on top of equal stored ones. */
+/** True for a keyless edge that comes on top of equal stored ones, and false for an edge that must be stored already. */
 export const IS_NEW: Property = { name: "\0new", type: "BOOL", hidden: true };
 export const KEY_NAME: Property = { name: "\0keyName", type: "STRING", role: "keyName" };
 export const TYPE: Property & Column = { name: "\0type", type: "STRING", role: "type" };

@@ -4,15 +4,14 @@ import { splitLogin } from "../sources/databases/connect.js";
 import { shownUrl } from "../sources/found.js";
 import type { Message, Topic } from "../sources/kafka.js";
 import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../sources/kafkaposition.js";
-import type { Checkpoint, KeylessSteps, Position } from "../sources/offsets.js";
+import type { Checkpoint, Position } from "../sources/offsets.js";
 import { OriginLog } from "../sources/origins.js";
 import { type AddFile, inPieces, type Spool } from "../sources/spool.js";
 import type { Store } from "../sources/store.js";
 import { digest } from "../util/digest.js";
-import { refuse } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
-import type { InputFile, ReadOptions } from "./plan.js";
+import type { EdgeSet, InputFile, ReadOptions } from "./plan.js";
 import { linesOf, type MessageFormat, WITNESSES } from "./topiclines.js";
 
 export const isTopic = (location: string): boolean => /^kafka(\+ssl)?:\/\//i.test(location);
@@ -20,9 +19,12 @@ export const isTopic = (location: string): boolean => /^kafka(\+ssl)?:\/\//i.tes
 /** A resource that reads a topic. */
 export interface TopicReader {
   resource: string;
+  /** The names of all the manifest's resources. */
+  resources: string[];
   /** The parts of the manifest that turn its messages into rows. */
   mapping: unknown;
-  keylessEdges: KeylessSteps;
+  /** Of its steps. */
+  edgeSets: EdgeSet[];
 }
 
 export interface TopicFile extends InputFile {
@@ -125,22 +127,22 @@ async function reasonUnsettled(
 ): Promise<string | undefined> {
   const resource = quoted(reader.resource);
   // Release 0.1 stored no mapping, and no sign of a merge that was stopped.
-  if (!loaded.mapping && reader.keylessEdges.length > 0)
+  if (!loaded.mapping && reader.edgeSets.some(({ parallel }) => parallel))
     return `An earlier release loaded the keyless edges of ${resource}`;
   return (await offsets.isSettled(loaded)) ? undefined : `The last load of ${resource} did not finish`;
 }
 
-/** A keyless edge is known only by its ends and values, so an earlier message that now gives others would make a second edge. */
-function refuseChangedEdges({ keylessEdges: before = [] }: Checkpoint, { resource, keylessEdges }: TopicReader): void {
-  const lacking = (steps: KeylessSteps, others: KeylessSteps): KeylessSteps =>
-    steps.filter((step) => !others.some((other) => other.digest === step.digest));
-  const gone = lacking(before, keylessEdges);
-  const changed = lacking(keylessEdges, before).find(({ type }) => gone.some((step) => step.type === type));
-  if (changed)
-    refuse(
-      `The ends or properties of the keyless ${quoted(changed.type)} edges of ${quoted(resource)} have changed, so a merge would add ` +
-        "a second edge for each earlier message. Replace the edges with --sync, or undo the change and load it as another relation.",
-    );
+/** Where an edge is or was keyless, nothing but its ends and values tells which stored edge a message has made. */
+function keylessTypes({ edgeTypes = [] }: Checkpoint, { edgeSets }: TopicReader): string[] {
+  const isKeyless = (type: string): boolean => edgeSets.some((set) => set.parallel && set.type === type);
+  return edgeTypes.flatMap(([type, wasKeyless]) => (wasKeyless || isKeyless(type) ? type : []));
+}
+
+/** A type stays on record while its step is left out of the manifest, since its edges stay too. */
+function edgeTypesAfter(loaded: Checkpoint | undefined, { edgeSets }: TopicReader): Checkpoint["edgeTypes"] {
+  const types = new Map(loaded?.edgeTypes);
+  for (const { type, parallel } of edgeSets) types.set(type, Boolean(parallel || types.get(type)));
+  return [...types];
 }
 
 export async function spoolTopic(
@@ -149,14 +151,13 @@ export async function spoolTopic(
   options: ReadOptions,
   reader: TopicReader,
 ): Promise<TopicFile[]> {
-  const { resource, keylessEdges } = reader;
+  const { resource, resources } = reader;
   const [topic, mapping] = [shownUrl(location), digest(JSON.stringify(reader.mapping))];
-  const loaded = await store.offsets.loaded(topic, resource);
-  if (loaded && loaded.mapping !== mapping) refuseChangedEdges(loaded, reader);
+  const loaded = await store.offsets.loaded(topic, resource, resources);
+  const isRemapped = (loaded?.mapping ?? mapping) !== mapping;
   const unsettled = loaded && (await reasonUnsettled(store, loaded, reader));
-  const reason =
-    (loaded?.mapping ?? mapping) === mapping ? unsettled : `The mapping of ${quoted(resource)} has changed`;
-  if (reason) store.context.notice(`${reason}, so all of ${topic} is read again.`);
+  const reason = isRemapped ? `The mapping of ${quoted(resource)} has changed` : unsettled;
+  if (reason) store.context.notice(`${reason}, so all that ${topic} still has is read again.`);
   const rereads = reason !== undefined;
   const { format, columns, delimiter, quote, escape: escapeMark, encoding, nullValues } = options;
   const [spool, name] = await findOrCopy(store, location, {
@@ -168,17 +169,19 @@ export async function spoolTopic(
   });
   const { file, origins, earlier, continues, ...position } = spool.about;
   const isSequel = continues && !unsettled;
-  store.offsets.reached({ topic, resource, mapping, keylessEdges, position }, continues ? loaded : undefined, isSequel);
-  const fileOf = (lines: Lines, title: string, isSequel: boolean): TopicFile => ({
+  const edgeTypes = edgeTypesAfter(loaded, reader);
+  store.offsets.reached({ topic, resource, mapping, edgeTypes, position }, continues ? loaded : undefined, isSequel);
+  const fileOf = (lines: Lines, title: string, marks: Partial<ReadOptions>): TopicFile => ({
     ...store.spooled(spool, lines.file, title),
-    options: { ...options, format: "jsonl", encoding: "utf-8", isByLine: true, isSequel },
+    options: { ...options, format: "jsonl", encoding: "utf-8", isByLine: true, ...marks },
     origins: lines.origins === undefined ? undefined : { topic, path: join(spool.folder, lines.origins) },
   });
+  const loadedTypes = loaded && isRemapped ? keylessTypes(loaded, reader) : undefined;
   // Files are read in the order of their names.
   if (earlier)
     return [
-      { ...fileOf(earlier, name, false), mayBeEmpty: true },
-      fileOf({ file, origins }, `${name} since the last load`, isSequel),
+      { ...fileOf(earlier, name, { loadedTypes }), mayBeEmpty: true },
+      fileOf({ file, origins }, `${name} since the last load`, { isSequel }),
     ];
-  return [fileOf({ file, origins }, name, isSequel)];
+  return [fileOf({ file, origins }, name, { isSequel })];
 }

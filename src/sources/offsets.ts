@@ -25,9 +25,6 @@ export interface DatabaseState {
   types: string[];
 }
 
-/** For each step that makes keyless edges: their type, and a digest of what gives them their ends and values. */
-export type KeylessSteps = { type: string; digest: string }[];
-
 /** How far one resource has loaded one topic. */
 export interface Checkpoint {
   topic: string;
@@ -35,7 +32,8 @@ export interface Checkpoint {
   position: Position;
   /** A digest of the manifest's parts that turn the messages into rows. */
   mapping?: string;
-  keylessEdges?: KeylessSteps;
+  /** The types of edge that its messages have been loaded as, each with whether that was ever keyless. */
+  edgeTypes?: [type: string, wasKeyless: boolean][];
   database?: DatabaseState;
   /** A later load has begun to write. If that load went on from this position, this has the digest of its baseline. */
   unfinished?: { baseline?: string };
@@ -79,14 +77,18 @@ export class Offsets {
     return this.continued.length > 0;
   }
 
-  /** Nothing, unless this run goes on from an earlier one. */
-  async loaded(topic: string, resource: string): Promise<Checkpoint | undefined> {
+  /**
+   * Nothing, unless this run goes on from an earlier one. `resources` are all of the manifest's. A resource that was
+   * renamed finds the checkpoint that it had.
+   */
+  async loaded(topic: string, resource: string, resources: string[]): Promise<Checkpoint | undefined> {
     if (!this.settings?.continues) return undefined;
     const { checkpoints = [], topics = {} } =
       (await this.read(this.settings)) ??
       refuse(`${this.settings.path} is damaged. Read the topics again with --restart.`);
     const ends = topics[topic];
-    if (!ends) return checkpoints.find(isFor({ topic, resource }));
+    const wasRenamed = (other: Checkpoint): boolean => other.topic === topic && !resources.includes(other.resource);
+    if (!ends) return checkpoints.find(isFor({ topic, resource })) ?? checkpoints.find(wasRenamed);
     return { topic, resource, position: { ends, readAt: (await stat(this.settings.path)).mtimeMs } };
   }
 
@@ -141,7 +143,7 @@ export class Offsets {
     for (const checkpoint of reached) checkpoint.database = await this.describeDatabase?.(checkpoint.resource);
     const { checkpoints = [], topics = {} } = (await this.read(settings)) ?? {};
     for (const { topic } of reached) delete topics[topic];
-    const others = checkpoints.filter((checkpoint) => !reached.some(isFor(checkpoint)));
+    const others = checkpoints.filter((checkpoint) => ![...reached, ...this.continued].some(isFor(checkpoint)));
     const stored: Stored = { destination: settings.destination, checkpoints: [...others, ...reached], topics };
     await replaceFile(settings.path, JSON.stringify(stored));
     if (!others.some(({ unfinished }) => unfinished)) await rm(settings.baselinePath, { force: true });

@@ -26,8 +26,6 @@ export interface Capabilities {
   namesFromData: boolean;
   /** The items of a stored list may differ in type. */
   mixesLists: boolean;
-  /** `SET n += …` neither logs nor undoes a change to a value that compares equal, such as from 5 to 5.0. */
-  skipsEqualValues?: boolean;
   /** Set by `learnStorage`, for a server that gives some values back in another form. */
   simplifies?: Simplifications;
   /** Set by `learnStorage`: the properties that a constraint wants every node with a label to have. */

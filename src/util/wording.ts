@@ -14,15 +14,24 @@ export function counted(value: number, noun: string): string {
   return `${figure(value)} ${noun}${plurals.select(value) === "one" ? "" : "s"}`;
 }
 
+/** A cut may go through a character that takes two code units. */
+const cut = (text: string, start: number, end?: number): string =>
+  text.slice(start, end).replace(/\p{Surrogate}/gu, "");
+
 export function shortened(text: string, length = 80): string {
-  return text.length > length ? `${text.slice(0, length)}…` : text;
+  return text.length > length ? `${cut(text, 0, length)}…` : text;
 }
 
-/** Like `shortened`, but it leaves out a long start that the two texts share, so that their difference shows. */
-export function shortenedBeside(text: string, other: string): string {
+function sharedLength(text: string, other: string): number {
   let shared = 0;
   while (shared < text.length && text[shared] === other[shared]) shared++;
-  return shortened(shared > 60 ? `…${text.slice(shared - 20)}` : text);
+  return shared;
+}
+
+/** Like `shortened`, but it leaves out the middle of a long start that another text shares, so that their difference shows. */
+export function shortenedBeside(text: string, others: string[], length = 80): string {
+  const shared = Math.max(0, ...others.map((other) => sharedLength(text, other)));
+  return shortened(shared > length - 20 ? `${cut(text, 0, length / 4)}…${cut(text, shared - 20)}` : text, length);
 }
 
 /** Users' text in a message: short, and with control characters escaped. */

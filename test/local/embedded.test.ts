@@ -301,3 +301,16 @@ test("verify counts what the input does not have", async () => {
   await query("CREATE (:Mine {id: 1})", options);
   expect((await failureOf(verify(manifest, options))).message).toContain("all nodes: 13 stored, 12 expected");
 });
+
+test("verify and a dry run show a difference that comes late in a long value", async () => {
+  const rows = (end) => `id,text\n1,${"long ".repeat(200)}${end}\n`;
+  const { manifest, stagingDir, path, write } = project({ "rows.csv": rows("before") }, single(["id", "text"]));
+  const options = { to: path("graph.db"), stagingDir };
+  await load(manifest, options);
+  write("rows.csv", rows("after"));
+  const { message } = await failureOf(verify(manifest, options));
+  expect(message).toMatch(/"id":"1".*long after"} is missing/);
+  expect(message).toContain("long before");
+  const summary = await load(manifest, { ...options, sync: true, dryRun: true });
+  expect(JSON.stringify(summary)).toMatch(/long before.* where the input has .*long after/);
+});

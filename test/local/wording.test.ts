@@ -34,5 +34,9 @@ test("a template escapes text, in attributes and lists too, and keeps what is al
 
 test("two long texts are shown from where they differ", () => {
   const [a, b] = ["a", "b"].map((end) => `${"x".repeat(300)}${end}`);
-  expect([shortenedBeside(a, b), shortenedBeside("same", "some")]).toEqual([`…${"x".repeat(20)}a`, "same"]);
+  expect(shortenedBeside(a, [b, "x"])).toBe(`${"x".repeat(20)}…${"x".repeat(20)}a`);
+  expect(shortenedBeside("same", ["some"])).toBe("same");
+  expect(shortenedBeside(`${"😀".repeat(99)}a`, [`${"😀".repeat(99)}b`], 84)).toBe(
+    `${"😀".repeat(10)}…${"😀".repeat(10)}a`,
+  );
 });

@@ -65,3 +65,11 @@ test.each([
   expect((await failureOf(load(manifest, { to, stagingDir }))).message).toContain("more than once");
   expect(await cypher(to, "MATCH (p) RETURN count(p) AS n")).toEqual([{ n: 0n }]);
 });
+
+test.each([{ merge: true }, { sync: true }])("%j changes the sign of a stored zero", async (mode) => {
+  const { manifest, stagingDir, write } = project({ "rows.jsonl": '{"id":1,"x":0.0}' }, single(["id", "x:FLOAT"]));
+  await load(manifest, { to, stagingDir });
+  write("rows.jsonl", '{"id":1,"x":-0.0}');
+  await load(manifest, { to, stagingDir, ...mode });
+  expect(await cypher(to, "MATCH (n) RETURN n.x AS x")).toEqual([{ x: -0 }]);
+});

@@ -136,7 +136,7 @@ test("new events count after a change of the mapping, though retention has taken
   await topic.pay("1>2:5");
   expect(await topic.stop(1)).toBe(true);
   await topic.pay("1>2:5");
-  topic.write("manifest.yaml", readFileSync(topic.manifest, "utf8").replace("- name\n", "- nick\n"));
+  edited(topic, "- name\n", "- nick\n");
   expect((await topic.merge()).records.read).toBe(3);
   expect(await paid()).toHaveLength(5);
 });
@@ -154,12 +154,70 @@ test.each([
     edges: [{ source: "P", target: "P", relation: "PAID", keyless: true, properties }],
     resources: { rows: { ...topic.spec.resources.rows, pipeline } },
   });
-  expect((await failureOf(topic.merge())).message).toContain('keyless "PAID" edges of "rows" have changed');
+  expect((await failureOf(topic.merge())).message).toContain("would make a second edge of that message");
   expect(await paid()).toHaveLength(2);
   await topic.load({ sync: true, maxDeletes: 2 });
   await topic.pay("1>2:5");
   await topic.merge();
   expect(await paid()).toHaveLength(4);
+});
+
+const edited = (topic, from, to) =>
+  topic.write("manifest.yaml", readFileSync(topic.manifest, "utf8").replaceAll(from, to));
+const paidAs = (topic, edge, rows = {}, name = "rows") =>
+  topic.rewrite({
+    edges: [{ source: "P", target: "P", relation: "PAID", ...edge }],
+    resources: { [name]: { ...topic.spec.resources.rows, pipeline: PIPELINE, ...rows } },
+  });
+const [SUM, SUM_AND_TO] = [typed("sum:INT"), typed("sum:INT", "to:INT")].map((properties) => ({
+  keyless: true,
+  properties,
+}));
+
+test("whatever else changes with an edge's form, its earlier messages are not loaded twice", async () => {
+  const topic = await payments("reformed");
+  await topic.pay("1>2:5", "1>2:6");
+  await topic.merge();
+  const expectRefusal = async () => {
+    expect((await failureOf(topic.merge())).message).toContain("would make a second edge of that message");
+    expect(await paid()).toEqual(["1>2:5", "1>2:6"]);
+  };
+  paidAs(topic, { properties: SUM_AND_TO.properties, identities: [["to"]] });
+  await expectRefusal();
+  paidAs(topic, SUM_AND_TO, {}, "renamed");
+  await expectRefusal();
+  paidAs(topic, SUM, { pipeline: PIPELINE.slice(0, 2), infer_edges: false });
+  await topic.merge();
+  paidAs(topic, SUM_AND_TO);
+  await expectRefusal();
+});
+
+test("a renamed resource goes on from its offsets, though retention has taken the old messages", async () => {
+  const topic = await payments("renamed");
+  await topic.pay("1>2:5");
+  await topic.merge();
+  await kafka.admin.deleteRecords({ topics: [{ name: "renamed", partitions: [{ partition: 0, offset: 1n }] }] });
+  for (const [index, name] of ["renamed", "rows"].entries()) {
+    await topic.pay("1>2:5");
+    paidAs(topic, SUM, {}, name);
+    await topic.merge();
+    expect(await paid()).toHaveLength(2 + index);
+  }
+});
+
+test("a property that the input does not declare does not double an edge", async () => {
+  const topic = await payments("scored");
+  paidAs(topic, SUM_AND_TO);
+  await topic.pay("1>2:5", "1>2:5");
+  await topic.merge();
+  await cypher(to, "MATCH ()-[r]->() SET r.score = 1");
+  await topic.pay("1>2:5");
+  paidAs(topic, SUM);
+  await topic.merge();
+  await topic.merge({ restart: true, onDuplicate: "overwrite" });
+  expect(await cypher(to, "MATCH ()-[r]->() RETURN count(r) AS edges, count(r.score) AS scored")).toEqual([
+    { edges: 3n, scored: 2n },
+  ]);
 });
 
 test("a change that leaves the edges as they were is merged, and a trimmed topic is not called empty", async () => {
@@ -168,7 +226,7 @@ test("a change that leaves the edges as they were is merged, and a trimmed topic
   await topic.merge();
   await kafka.admin.deleteRecords({ topics: [{ name: "trimmed", partitions: [{ partition: 0, offset: 1n }] }] });
   await topic.pay("1>2:5");
-  topic.write("manifest.yaml", readFileSync(topic.manifest, "utf8").replace("- name\n", "- nick\n"));
+  edited(topic, "- name\n", "- nick\n");
   expect((await topic.merge()).notices.join()).not.toContain("is empty");
   expect(await paid()).toHaveLength(2);
 });

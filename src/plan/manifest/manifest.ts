@@ -3,6 +3,7 @@ import { publicLocation } from "../../sources/databases/connect.js";
 import type { Rows } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
 import { refuse } from "../../util/errors.js";
+import { at } from "../../util/lists.js";
 import { quoted, suggestion } from "../../util/wording.js";
 import { field } from "../expr.js";
 import { type DuplicatePolicy, type LoadPlan, type Source, saying } from "../plan.js";
@@ -10,9 +11,9 @@ import { type Snapshot, takeSnapshot } from "../relational/snapshot.js";
 import { isTopic } from "../topic.js";
 import { bindConnectors, filesFor } from "./connectors.js";
 import { applyProfile } from "./dbprofile.js";
+import { markEvents } from "./events.js";
 import { locationOf, snapshotsFor, spoolRows } from "./feeds.js";
 import { manifestSchema } from "./grammar/root.js";
-import { keylessSteps, markNewEvents } from "./newevents.js";
 import { chooseResources, withPath } from "./only.js";
 import { addPipeline } from "./pipeline.js";
 import { toSets } from "./sets.js";
@@ -82,7 +83,8 @@ export async function planFromManifest(
     const { name } = resource;
     const reader = {
       resource: name,
-      keylessEdges: keylessSteps(steps, sets),
+      resources: names,
+      edgeSets: steps.edges.map(({ set }) => at(sets.edgeSets, set)),
       mapping: [manifest.schema, transforms, resource, topics.map(({ path: _, ...rest }) => rest)],
     };
     const files = Object.hasOwn(rows, name)
@@ -92,11 +94,11 @@ export async function planFromManifest(
     else notices.push(`The resource ${quoted(name)} has no connector, so it loads nothing.`);
   }
   const { vertexSets, edgeSets } = sets;
-  const hasNewEvents = markNewEvents(sources, edgeSets);
-  if (hasNewEvents) await store.offsets.refuseStoppedMerge(names.filter((name) => !chosen.has(name)));
+  const hasEvents = markEvents(sources, edgeSets);
+  if (hasEvents) await store.offsets.refuseStoppedMerge(names.filter((name) => !chosen.has(name)));
   return {
     request: only ? [contents, only] : contents,
-    startOffsets: hasNewEvents ? store.offsets.continued.map(({ position }) => position.ends) : undefined,
+    startOffsets: hasEvents ? store.offsets.continued.map(({ position }) => position.ends) : undefined,
     leftOut: only && all.filter((draft) => !drafts.includes(draft)).map(({ steps }) => steps),
     onDuplicate,
     vertexSets,

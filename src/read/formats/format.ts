@@ -73,6 +73,7 @@ export interface Table {
   /** Which records are to be loaded. */
   where?: Test;
   isSequel?: boolean;
+  loadedTypes?: string[];
   /** The DuckDB type of each SQL expression over it. */
   resultTypes?: Map<Expr, string>;
 }

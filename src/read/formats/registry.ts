@@ -89,7 +89,7 @@ export async function openFile(
   asked: WantedFields,
   progress: Progress,
 ): Promise<Table | undefined> {
-  const [format, { where, isSequel }] = [formatOf(file), file.options];
+  const [format, { where, isSequel, loadedTypes }] = [formatOf(file), file.options];
   const all = where ? withFieldsOf([where], asked) : asked;
   // JSON has no header whose width could be checked.
   if (all.size > MOST_COLUMNS)
@@ -109,6 +109,7 @@ export async function openFile(
   return Object.assign(table, {
     where,
     isSequel,
+    loadedTypes,
     layoutKey: table.layoutKey && table.layoutKey + JSON.stringify(partitions),
   });
 }

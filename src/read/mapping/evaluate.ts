@@ -227,6 +227,8 @@ export class Evaluator {
         return this.table.where ? this.test(this.table.where) : "true";
       case "sequel":
         return `${this.table.isSequel === true}`;
+      case "loaded":
+        return `${this.table.loadedTypes?.includes(test.type) === true}`;
       case "present":
         return anyOf(
           this.cells(test.value).flatMap(({ sql, integer }) =>

@@ -19,7 +19,10 @@ const EDGE_OF_ROW = `MATCH (a), (b) WHERE id(a) = row.a AND id(b) = row.b WITH r
 
 const BARE: Omit<StoredNode, "id"> = { labels: [], properties: new Map() };
 
-/** A null for each property whose new value may compare equal to the stored one, so that the server sees a change. */
+/**
+ * A null for each property whose new value may compare equal to the stored one, so that the server sees a change. Neo4j
+ * would keep 0.0 for -0.0, and Memgraph would neither log nor undo a change from 5 to 5.0.
+ */
 function clearedFirst({ stored, changes }: Update<StoredNode | StoredEdge>): Record<string, null> {
   const mayBeEqual = (before: unknown, after: unknown): boolean =>
     typeof after === "object" ? typeof before === "object" && after !== null : Number(before) === Number(after);
@@ -256,7 +259,7 @@ class BoltTransaction implements GraphTransaction {
   ): Promise<number> {
     const changes = updates.map((update) => Object.fromEntries(update.changes));
     const { early, set } = takeEarly(this.capabilities.dropsEarlyTimes ? changes : []);
-    const cleared = this.capabilities.skipsEqualValues ? updates.map(clearedFirst) : [];
+    const cleared = updates.map(clearedFirst);
     const clears = cleared.some((each) => Object.keys(each).length > 0);
     const rows = updates.map(({ stored }, index) => ({
       id: BigInt(stored.id),

@@ -4,7 +4,7 @@ import { literal, numbered, parquet, withoutPatterns } from "../../duckdb/sql.js
 import { messageOf } from "../../util/errors.js";
 import { groupBy, sum } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
-import { quoted, shortened } from "../../util/wording.js";
+import { quoted, shortened, shortenedBeside } from "../../util/wording.js";
 import { mismatch, UNACCOUNTED } from "../counts.js";
 import type { CountQuery } from "../target.js";
 import { renaming } from "./catalog.js";
@@ -67,7 +67,7 @@ async function differencesIn(database: Ladybug, duck: Duck, { table, path, readB
     if (!isInvalidStatement(error)) throw error;
     return [`${table} is not stored as the input has it (${messageOf(error)})`];
   }
-  const row = `left(json_object(${names.map((each, index) => `${literal(each)}, c${index}`)})::VARCHAR, 400)`;
+  const row = `json_object(${names.map((each, index) => `${literal(each)}, c${index}`)})::VARCHAR`;
   const side = (file: string, excess: number): string =>
     `SELECT *, ${excess} AS excess FROM ${parquet(file)} AS side(${numbered("c", names.length)})`;
   const found = await duck.rows<{ row: string; excess: number }>(
@@ -75,7 +75,10 @@ async function differencesIn(database: Ladybug, duck: Duck, { table, path, readB
      GROUP BY ${numbered("c", names.length)} HAVING sum(excess) <> 0 ORDER BY ALL LIMIT ${DIFFERENCES_SHOWN}`,
   );
   await rm(stored);
-  return found.map(({ row, excess }) => `${shortened(table)} ${row} ${excess < 0 ? "is missing" : UNACCOUNTED}`);
+  return found.map(({ row, excess }) => {
+    const others = found.flatMap((other) => (other.excess * excess < 0 ? other.row : []));
+    return `${shortened(table)} ${shortenedBeside(row, others, 400)} ${excess < 0 ? "is missing" : UNACCOUNTED}`;
+  });
 }
 
 /** Reads every table back, and throws a mismatch that names the first differences. */

@@ -8,7 +8,7 @@ import type { Owned, Ownership } from "../../staging/owned.js";
 import { type RowCounts, zeroCounts } from "../../staging/rowcounts.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
-import { quoted } from "../../util/wording.js";
+import { quoted, shortened, shortenedBeside } from "../../util/wording.js";
 import { name } from "../bolt/cypher.js";
 import { EXAMPLES } from "../counts.js";
 import { formatName } from "../values.js";
@@ -45,6 +45,13 @@ interface Pairing {
   table: string;
   title: string;
   compared: Compared[];
+}
+
+/** `wanted` is the input's side of a row that changes. */
+function describeRow(row: string, values: string, wanted?: string): string {
+  if (wanted === undefined) return shortened(`${row} ${values}`, 300);
+  const [before, after] = [shortenedBeside(values, [wanted], 160), shortenedBeside(wanted, [values], 160)];
+  return `${shortened(row, 160)} has ${before} where the input has ${after}`;
 }
 
 export class Difference {
@@ -222,12 +229,7 @@ export class Difference {
     const side = (prefix: string, isShown = (_: number): string => "true"): string =>
       `'{' || concat_ws(', ', ${[...compared.map((column, index) => `CASE WHEN ${isShown(index)} THEN ${literal(`${formatName(column.name)}: `)} || to_json(${prefix}${index}) END`), "NULL"]}) || '}'`;
     const differs = (index: number): string => `w${index} IS DISTINCT FROM s${index}`;
-    const texts = {
-      created: side("w"),
-      changed: `${side("s", differs)} || ' where the input has ' || ${side("w", differs)}`,
-      deleted: side("s"),
-      matched: "",
-    };
+    const sides = { created: [side("w")], changed: [side("s", differs), side("w", differs)], deleted: [side("s")] };
     const { duck } = this.reader;
     const found = await duck.rows<{ outcome: Outcome; rows: number }>(
       `SELECT outcome, count(*) AS rows FROM ${table} WHERE outcome <> 'kept' GROUP BY ALL`,
@@ -237,11 +239,11 @@ export class Difference {
       if (group === undefined) counts.others[kind] += rows;
       else counts[kind][group] = at(counts[kind], group) + rows;
       if (outcome === "matched" || this.examples[outcome].length >= 2 * EXAMPLES) continue;
-      const text = `left(concat(${literal(title)}, ' ', ${subject}, ${outcome === "changed" ? "' has '" : "' '"}, ${texts[outcome]}), 300)`;
-      const examples = await duck.rows<{ text: string }>(
-        `SELECT ${text} AS text FROM ${table} WHERE outcome = '${outcome}' LIMIT ${EXAMPLES}`,
+      const examples = await duck.rows<{ row: string; sides: [string, string?] }>(
+        `SELECT concat(${literal(title)}, ' ', ${subject}) AS row, [${sides[outcome]}] AS sides
+         FROM ${table} WHERE outcome = '${outcome}' LIMIT ${EXAMPLES}`,
       );
-      this.examples[outcome].push(...examples.map((example) => example.text));
+      this.examples[outcome].push(...examples.map(({ row, sides }) => describeRow(row, ...sides)));
     }
     return new Set(found.map(({ outcome }) => outcome));
   }

@@ -64,7 +64,6 @@ export class MemgraphTarget extends BoltServer implements Target {
     copiesParameters: true,
     namesFromData: false,
     mixesLists: true,
-    skipsEqualValues: true,
   };
   protected override readonly blocksSchema = true;
   private peak = 0;

@@ -8,7 +8,7 @@ import { at, groupBy } from "../../util/lists.js";
 import { shortened } from "../../util/wording.js";
 import { IdSet } from "../ids.js";
 import { contentHash } from "../keyless.js";
-import { addCount, type Batch, LONGEST_EXAMPLE } from "../task.js";
+import { addCount, type Batch, LONGEST_EXAMPLE, type Policy } from "../task.js";
 import { baselineCount } from "./baseline.js";
 import { nameNode } from "./lookup.js";
 import { diffProperties, ownedBy, wantedOf } from "./properties.js";
@@ -71,12 +71,14 @@ function matchTorn(candidates: Candidate[], unmatched: Set<StoredEdge>): void {
   }
 }
 
+const isMerging = (policy: Policy): boolean => policy !== "repair" && policy !== "exact" && policy !== "sync";
+
 /** Matches the rows of one pair and type with what is stored there, as multisets. */
 function match({ task }: Batch, candidates: Candidate[], unmatched: Set<StoredEdge>): void {
   const keyed = candidates.filter(({ set }) => !set.parallel);
   const identity = ({ set }: Candidate): string[] => set.key.map(({ name }) => name);
   const { policy } = task;
-  if (policy !== "repair" && policy !== "exact" && policy !== "sync") matchOn(keyed, unmatched, identity, true);
+  if (isMerging(policy)) matchOn(keyed, unmatched, identity, true);
   matchOn(candidates, unmatched, () => undefined);
   if (policy === "repair") matchOn(candidates, unmatched, ({ wanted }) => [...wanted.keys()]);
   if (policy === "sync")
@@ -91,8 +93,25 @@ function match({ task }: Batch, candidates: Candidate[], unmatched: Set<StoredEd
   if (policy === "exact") matchOn(candidates, unmatched, () => []);
 }
 
-const isNew = ({ row, set }: Candidate): boolean =>
-  row.values[columnsOf(set).findIndex(({ name }) => name === IS_NEW.name)] === true;
+const markOf = ({ row, set }: Candidate): unknown =>
+  row.values[columnsOf(set).findIndex(({ name }) => name === IS_NEW.name)];
+const isNew = (candidate: Candidate): boolean => markOf(candidate) === true;
+const wasLoaded = (candidate: Candidate): boolean => markOf(candidate) === false;
+
+const REMAPPED =
+  "comes from a message that was loaded before, and no stored edge equals it. A merge would make a second edge of that message. " +
+  "Undo the change to the manifest, or give the new form another relation. --sync replaces the edges, and deletes those of messages " +
+  "that retention has removed. If the edge is meant to be added, as after a wider filter, add --restart.";
+
+/** To a merge, a property that the input does not declare, such as another client's score, does not tell keyless edges apart. */
+function withDeclaredOnly({ task }: Batch, candidates: Candidate[], stored: StoredEdge[]): StoredEdge[] {
+  if (stored.length === 0 || !isMerging(task.policy) || task.appends) return stored;
+  const sets = [...new Set(candidates.map(({ set }) => set))];
+  const columns = sets.flatMap((set) => columnsOf(set));
+  if (sets.some(({ parallel }) => !parallel) || columns.some(({ type }) => type === "MAP")) return stored;
+  const isDeclared = ([name]: [string, unknown]): boolean => columns.some((column) => column.name === name);
+  return stored.map((edge) => ({ ...edge, properties: new Map([...edge.properties].filter(isDeclared)) }));
+}
 
 /** How many of the `stored` edges, which equal these rows, must stand for none of them. */
 function countEarlier({ shape, task, result }: Batch, equal: Candidate[], stored: number): number {
@@ -155,17 +174,23 @@ export async function diffEdges(
       return { row, set, owned, wanted: wantedOf(batch, columnsOf(set), row.values, [typeOf(row)]), matches: [] };
     });
     const first = at(candidates, 0);
-    const stored = byPlace.get(`${endsOf(first.row)},${typeOf(first.row)}`) ?? [];
+    // Of equal rows, those that were loaded before get the stored edges.
+    candidates.sort((a, b) => Number(wasLoaded(b)) - Number(wasLoaded(a)));
+    const stored = withDeclaredOnly(batch, candidates, byPlace.get(`${endsOf(first.row)},${typeOf(first.row)}`) ?? []);
     const appends = task.appends ? first.set.parallel : candidates.some(isNew);
     match(batch, candidates, new Set(appends ? withoutEarlier(batch, candidates, stored, earlier) : stored));
     const subject = (): Promise<string> => nameEdge(batch, endsOf(first.row), typeOf(first.row));
-    for (const { row, set, wanted, owned, matches } of candidates) {
+    for (const candidate of candidates) {
+      const { row, set, wanted, owned, matches } = candidate;
       if (matches.length === 0) {
         missing.push(row);
         if (task.policy === "sync") result.differing.push(row.source);
         if (task.action !== "diff") continue;
         note("difference", async () => `${await subject()} is missing`);
-        note("created", async () => shortened(`${await subject()} ${formatProperties(wanted)}`, LONGEST_EXAMPLE));
+        const example = async (): Promise<string> =>
+          shortened(`${await subject()} ${formatProperties(wanted)}`, LONGEST_EXAMPLE);
+        note("created", example);
+        if (wasLoaded(candidate)) note("refusal", async () => `${await example()} ${REMAPPED}`);
         continue;
       }
       addCount(result.matched, row.group);

@@ -36,7 +36,7 @@ function describe({ stored, subject }: Pairing, changes: Properties): () => Prom
   const side = (properties: Properties, others: Properties): string => {
     const names = [...changes.keys()].filter((name) => (properties.get(name) ?? null) !== null).sort();
     const show = (name: string): string =>
-      shortenedBeside(formatValue(properties.get(name)), formatValue(others.get(name)));
+      shortenedBeside(formatValue(properties.get(name)), [formatValue(others.get(name))]);
     return `{${names.map((name) => `${formatName(name)}: ${show(name)}`).join(", ")}}`;
   };
   return async () => `${await subject()} has ${side(stored, changes)} where the input has ${side(changes, stored)}`;
