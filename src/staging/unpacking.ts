@@ -6,7 +6,8 @@ import { VectorBuilder } from "../duckdb/vectorbuilder.js";
 import { type Batch, bytesOfVector, integersOf, sliceOf } from "../duckdb/vectors.js";
 import type { Column } from "../plan/plan.js";
 import { ByteWriter } from "../util/bytewriter.js";
-import { at, range, sum } from "../util/lists.js";
+import { at, sum } from "../util/lists.js";
+import { mapAhead } from "../util/schedule.js";
 import { VectorSink } from "../values/decoding.js";
 import { NULL } from "../values/packstream.js";
 import { writeText } from "../values/sink.js";
@@ -127,51 +128,55 @@ export function mergePart(task: MergeTask): void {
   writeParquet(task.out, task.columns, merged(task));
 }
 
+/** The rows that one thread gets at a time. */
+interface Share {
+  batches: Batch[];
+  bytes: number;
+}
+
+/** There is always one. `heldTogether` tells how many of a batch's first rows may belong with the batch before it. */
+async function* sharesOf(all: AsyncIterable<Batch>, heldTogether: (batch: Batch) => number): AsyncGenerator<Share> {
+  let share: Share = { batches: [], bytes: 0 };
+  const add = (batch: Batch, first: number, end: number): void => {
+    if (first === end) return;
+    const vectors = batch.vectors.map((vector) => sliceOf(vector, first, end));
+    share.bytes += sum(vectors.map(bytesOfVector)) + packedBytes([{ slot: 0 }], vectors);
+    share.batches.push({ rows: end - first, vectors });
+  };
+  for await (const batch of all) {
+    const cut = share.bytes < PART_BYTES ? batch.rows : heldTogether(batch);
+    add(batch, 0, cut);
+    if (cut === batch.rows) continue;
+    yield share;
+    share = { batches: [], bytes: 0 };
+    add(batch, cut, batch.rows);
+  }
+  yield share;
+}
+
 /** Returns SQL for what `work` made of the query's rows, in their order. */
 async function inParts<Task extends Part & Packing>(
   duck: Duck,
   query: string,
   [name, work]: [string, (task: Task) => void],
   rest: Omit<Task, keyof Part>,
-  /** How many of a batch's first rows may belong with the batch before it. */
   heldTogether: (batch: Batch) => number = () => 0,
 ): Promise<string> {
   const ordered = `SELECT * EXCLUDE (${PACKED}), ${PACKED} FROM (${query})`;
   const described = await duck.rows<{ column_name: string; column_type: string }>(`DESCRIBE ${ordered}`);
   const columns = described.map(({ column_name, column_type }) => ({ name: column_name, type: column_type }));
-  const [prefix, running, batches] = [duck.scratchPath(name), [] as Promise<void>[], [] as Batch[]];
-  let [parts, bytes, total] = [0, 0, 0];
-  const start = async (): Promise<void> => {
-    const task = {
-      ...rest,
-      columns,
-      batches: batches.splice(0),
-      out: `${prefix}-${parts++}.parquet`,
-    } as unknown as Task;
-    [total, bytes] = [total + bytes, 0];
-    const done = duck.pool.run(name, work, task, { bytes: total * COST_BESIDE_READING });
-    done.catch(() => {});
-    if (running.push(done) > 2 * duck.pool.size) await running.shift();
+  const prefix = duck.scratchPath(name);
+  let [parts, total] = [0, 0];
+  const start = async ({ batches, bytes }: Share): Promise<string> => {
+    const task = { ...rest, columns, batches, out: `${prefix}-${parts++}.parquet` } as unknown as Task;
+    total += bytes;
+    await duck.pool.run(name, work, task, { bytes: total * COST_BESIDE_READING });
+    return task.out;
   };
-  const add = (batch: Batch, first: number, end: number): void => {
-    if (first === end) return;
-    const vectors = batch.vectors.map((vector) => sliceOf(vector, first, end));
-    bytes += sum(vectors.map(bytesOfVector)) + packedBytes([{ slot: 0 }], vectors);
-    batches.push({ rows: end - first, vectors });
-  };
-  try {
-    for await (const batch of duck.batches(ordered)) {
-      const cut = bytes < PART_BYTES ? batch.rows : heldTogether(batch);
-      add(batch, 0, cut);
-      if (cut < batch.rows) await start();
-      add(batch, cut, batch.rows);
-    }
-    if (batches.length > 0 || parts === 0) await start();
-    await Promise.all(running);
-  } finally {
-    await Promise.allSettled(running);
-  }
-  return parquet(...range(parts).map((part) => `${prefix}-${part}.parquet`));
+  const paths: string[] = [];
+  for await (const path of mapAhead(sharesOf(duck.batches(ordered), heldTogether), 2 * duck.pool.size + 1, start))
+    paths.push(path);
+  return parquet(...paths);
 }
 
 /** SQL for the rows of `from`, which now also have the wanted ones of its packed `columns`, as `p0`…. */

@@ -53,6 +53,35 @@ export async function mapAtOnce<Item, T>(items: Item[], most: number, work: (ite
   return results;
 }
 
+/**
+ * The same for items that come as they are taken. Each result is yielded before the item that takes its place starts.
+ * A failure to get an item comes after the results before it. No work is still running once this has ended.
+ */
+export async function* mapAhead<Item, T>(
+  items: AsyncIterable<Item>,
+  most: number,
+  work: (item: Item) => Promise<T>,
+): AsyncGenerator<T> {
+  const running: Promise<T>[] = [];
+  async function* tasks(): AsyncGenerator<() => Promise<T>> {
+    try {
+      for await (const item of items) yield () => work(item);
+    } catch (error) {
+      yield () => Promise.reject(error);
+    }
+  }
+  try {
+    for await (const start of tasks()) {
+      if (running.length >= most) yield running.shift() as Promise<T>;
+      running.push(start());
+      running.at(-1)?.catch(() => {});
+    }
+    while (running.length > 0) yield running.shift() as Promise<T>;
+  } finally {
+    await Promise.allSettled(running);
+  }
+}
+
 /** One more than the workers, so that the server has work while they read and send. A single worker means one. */
 export function chunksAtOnce(workers: number): number {
   return workers > 1 ? workers + 1 : 1;

@@ -7,6 +7,7 @@ import { compressionOf } from "../../sources/bytes.js";
 import type { ScannedBlock } from "../../staging/staged.js";
 import { at, sum } from "../../util/lists.js";
 import { Pool } from "../../util/pool.js";
+import { mapAhead } from "../../util/schedule.js";
 import { BLOCK_BYTES, type Block, blocksOf, takesThreadToDecode } from "./blocks.js";
 import { FileTotals } from "./filetotals.js";
 import type { OutputPlan, OutputSummary } from "./output.js";
@@ -42,9 +43,6 @@ interface FilePart {
   part: Part;
 }
 
-/** The parts of one task, or why there are no more. */
-type Work = { parts: FilePart[] } | { failure: unknown };
-
 class Scan {
   private readonly totalsByFile: FileTotals[];
   private readonly bytes: number;
@@ -66,16 +64,12 @@ class Scan {
   }
 
   async run(): Promise<Scanned> {
-    const checks: (() => Promise<void>)[] = [];
-    for await (const work of this.work()) {
-      if ("failure" in work) checks.push(() => Promise.reject(work.failure));
-      else {
-        const result = this.start(work.parts.map(({ part }) => part));
-        checks.push(async () => this.check(work.parts, await result));
-      }
-      if (checks.length > TASKS_PER_THREAD * this.duck.pool.size) await checks.shift()?.();
-    }
-    for (const check of checks) await check();
+    const scanParts = async (parts: FilePart[]): Promise<[FilePart[], ScanResult]> => [
+      parts,
+      await this.start(parts.map(({ part }) => part)),
+    ];
+    for await (const scanned of mapAhead(this.work(), TASKS_PER_THREAD * this.duck.pool.size + 1, scanParts))
+      await this.check(...scanned);
     return {
       counts: this.totalsByFile.map(({ records }) => records),
       blocks: this.totalsByFile.map(({ blocks }) => blocks),
@@ -101,14 +95,14 @@ class Scan {
   }
 
   /** Only whole files share a task, since the output of a wrong guess is dropped whole. */
-  private async *work(): AsyncGenerator<Work> {
+  private async *work(): AsyncGenerator<FilePart[]> {
     const { rules, skipped, blockBytes = BLOCK_BYTES } = this.job;
     const guess = { toSkip: 0, isInArray: "layout" in rules && rules.layout === "array" };
     const small: FilePart[] = [];
     let smallBytes = 0;
-    function* flush(): Generator<Work> {
+    function* flush(): Generator<FilePart[]> {
       smallBytes = 0;
-      if (small.length > 0) yield { parts: small.splice(0) };
+      if (small.length > 0) yield small.splice(0);
     }
     try {
       for (const totals of this.totalsByFile) {
@@ -119,14 +113,16 @@ class Scan {
             small.push({ totals, part });
             smallBytes += block.content.length;
             if (smallBytes >= blockBytes) yield* flush();
-          } else yield* [...flush(), { parts: [{ totals, part }] }];
+          } else yield* [...flush(), [{ totals, part }]];
           isFirst = false;
         }
       }
-      yield* flush();
     } catch (failure) {
-      yield* [...flush(), { failure }];
+      // The files before it may have an earlier one.
+      yield* flush();
+      throw failure;
     }
+    yield* flush();
   }
 
   private start(parts: Part[]): Promise<ScanResult> {

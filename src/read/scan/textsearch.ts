@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import type { Duck } from "../../duckdb/duck.js";
 import type { InputFile } from "../../plan/plan.js";
+import { mapAhead } from "../../util/schedule.js";
 import { type Block, blocksOf, textOf } from "./blocks.js";
 
 /** How far a match may reach across the end of a block. */
@@ -19,18 +20,13 @@ export function searchBlock({ block, pattern }: { block: Block; pattern: RegExp 
 }
 
 export async function hasMatch({ pool }: Duck, file: InputFile, pattern: RegExp): Promise<boolean> {
-  const [bytes, running] = [statSync(file.path).size, [] as Promise<Searched>[]];
+  const bytes = statSync(file.path).size;
+  const search = (block: Block): Promise<Searched> =>
+    pool.run("searchBlock", searchBlock, { block, pattern }, { bytes });
   let before = "";
-  for await (const block of blocksOf(file, undefined, true)) {
-    const result = pool.run("searchBlock", searchBlock, { block, pattern }, { bytes });
-    // Once there is a match, nothing waits for the later blocks.
-    result.catch(() => {});
-    running.push(result);
-    while (running.length > (block.endsFile ? 0 : pool.size)) {
-      const { isFound, head, tail } = await (running.shift() as Promise<Searched>);
-      if (isFound || pattern.test(before + head)) return true;
-      before = tail;
-    }
+  for await (const { isFound, head, tail } of mapAhead(blocksOf(file, undefined, true), pool.size + 1, search)) {
+    if (isFound || pattern.test(before + head)) return true;
+    before = tail;
   }
   return false;
 }
