@@ -1,4 +1,4 @@
-import { packEdges } from "../src/shard/packedges.js";
+import { packWindow } from "../src/shard/packwindow.js";
 import { serveTasks } from "../src/util/pool.js";
 
-export default serveTasks({ pack: packEdges });
+export default serveTasks({ pack: packWindow });

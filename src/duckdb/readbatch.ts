@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type * as Bindings from "@duckdb/node-bindings";
-import { type Batch, copyBytes, sliceOf, type Vector } from "./vectors.js";
+import { type Batch, copyBytes, gather, sliceOf, type Vector } from "./vectors.js";
 
 const native: typeof Bindings = createRequire(import.meta.url)("@duckdb/node-bindings");
 const { Type } = native;
@@ -61,19 +61,6 @@ function readTexts(entries: Uint8Array, valid: Uint8Array): Vector {
   return { valid, bytes, starts };
 }
 
-/** The items of some rows, which DuckDB may keep in any order, with gaps. */
-function gather({ bytes, starts, valid }: Vector, places: Int32Array): Vector {
-  const width = bytes.length / valid.length;
-  const startOf = (item: number): number => (starts ? (starts[item] as number) : item * width);
-  const ends = new Int32Array(places.length + 1);
-  for (const [index, item] of places.entries())
-    ends[index + 1] = (ends[index] as number) + startOf(item + 1) - startOf(item);
-  const gathered = Buffer.allocUnsafe(ends[places.length] as number);
-  for (const [index, item] of places.entries())
-    copyBytes(bytes, startOf(item), startOf(item + 1), gathered, ends[index] as number);
-  return { valid: Uint8Array.from(places, (item) => valid[item] as number), bytes: gathered, starts: starts && ends };
-}
-
 function readLists(vector: Bindings.Vector, entries: Uint8Array, valid: Uint8Array): Vector {
   const words = new Uint32Array(entries.buffer, entries.byteOffset, 4 * valid.length);
   const starts = startsOf(valid, words.subarray(2));
@@ -81,6 +68,7 @@ function readLists(vector: Bindings.Vector, entries: Uint8Array, valid: Uint8Arr
   const all = readVector(native.list_vector_get_child(vector), count && native.list_vector_get_size(vector));
   const isPacked = valid.every((isValid, row) => !isValid || words[4 * row] === starts[row]);
   if (isPacked) return { valid, bytes: new Uint8Array(), starts, items: sliceOf(all, 0, count) };
+  // DuckDB may keep the items in any order, with gaps.
   const places = new Int32Array(count);
   for (let row = 0, item = 0; row < valid.length; row++)
     for (let place = words[4 * row] as number; item < (starts[row + 1] as number); ) places[item++] = place++;

@@ -1,8 +1,13 @@
 import type { Adjacency } from "./adjacency.js";
-import type { EdgeWindow } from "./edgewindow.js";
+import { MOST_CHUNK_BYTES } from "./cut.js";
 import { NodeQueue } from "./nodequeue.js";
 import { RoundRobin } from "./roundrobin.js";
-import { MOST_CHUNK_BYTES } from "./spans.js";
+
+/** The size of each link. */
+export interface Links {
+  rows: Int32Array;
+  bytes: Float32Array;
+}
 
 export interface PackedChunk {
   rows: number;
@@ -70,7 +75,7 @@ export class Packer {
   /** `graph` has the links, and after them the `newestShared` of the window before. */
   constructor(
     private readonly graph: Adjacency,
-    private readonly links: Pick<EdgeWindow, "rows" | "starts">,
+    private readonly links: Links,
     { mostRows, concurrency, hasTypes }: PackLimits,
   ) {
     [this.mostRows, this.concurrency, this.hasTypes] = [mostRows, concurrency, hasTypes];
@@ -87,7 +92,7 @@ export class Packer {
     }
     for (let link = this.linksLeft; link < this.chunkOf.length; link++)
       this.close(link, graph.ends[2 * link] as number, graph.ends[2 * link + 1] as number);
-    this.quota = Math.max(LEAST_NODE_QUOTA, Math.floor(count / (4 * concurrency)));
+    this.quota = concurrency === 1 ? Infinity : Math.max(LEAST_NODE_QUOTA, Math.floor(count / (4 * concurrency)));
     const nodes = new Int32Array(count);
     let hubCount = 0;
     for (let node = 0; node < count; node++) nodes[this.isHub(node) ? hubCount++ : count - 1 - node + hubCount] = node;
@@ -262,6 +267,6 @@ export class Packer {
     this.linksLeft--;
     this.close(link, a, b);
     chunk.rows += links.rows[link] as number;
-    chunk.bytes += (links.starts[link + 1] as number) - (links.starts[link] as number);
+    chunk.bytes += links.bytes[link] as number;
   }
 }

@@ -6,7 +6,7 @@ import { PRIVATE_FOLDER } from "../staging/directory.js";
 import { findDamaged, readDescription, seal, writeDescription } from "../staging/files.js";
 import { type Packing, SHARD_PLAN, type Sharder, type Shards } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
-import { cutEdges, linkOverflow, type ShardContext, shardNodes, sortEdges } from "./shard.js";
+import { linkOverflow, type ShardContext, shardEdges, shardNodes } from "./shard.js";
 
 /** Makes a fold's shards in a folder of the staging directory. */
 export class FileSharder implements Sharder {
@@ -28,14 +28,10 @@ export class FileSharder implements Sharder {
   }
 
   async shardEdges(packing: Packing, shards: Shards, stored: number[], signal: AbortSignal): Promise<Shards> {
-    const { folded, folder, run } = this;
-    await this.withContext(packing, signal, async (context) => {
-      await listUnknownPhantoms(context.duck, folded, stored);
-      await sortEdges(context);
+    const edges = await this.withContext(packing, signal, async (context) => {
+      await listUnknownPhantoms(context.duck, this.folded, stored);
+      return shardEdges(context, shards.nodes.length + shards.phantoms.length);
     });
-    const writers = packing.conflicts ? run.settings.workers : undefined;
-    const cutting = { ...run.settings, signal, writers, byGroup: !packing.namesFromData };
-    const edges = await cutEdges(folder, folded, cutting, shards.nodes.length + shards.phantoms.length);
     return { ...shards, edges, lacksEdges: undefined };
   }
 
@@ -67,9 +63,8 @@ export class FileSharder implements Sharder {
   ): Promise<T> {
     const { run, folded, folder } = this;
     const [{ chunkSize }, byGroup] = [run.settings, !packing.namesFromData];
+    const writers = packing.conflicts ? run.settings.workers : undefined;
     const stoppable = { ...run, settings: { ...run.settings, signal } };
-    return withDuck(stoppable, (duck) =>
-      work({ duck, folded, files: run.files, folder, chunkSize, byGroup, byNearEnds: !packing.conflicts }),
-    );
+    return withDuck(stoppable, (duck) => work({ duck, folded, files: run.files, folder, chunkSize, byGroup, writers }));
   }
 }

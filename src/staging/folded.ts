@@ -1,5 +1,5 @@
 import { type Column, columnsOf, type DuplicatePolicy, type Layout, type Peculiarity } from "../plan/plan.js";
-import { at } from "../util/lists.js";
+import { at, groupBy } from "../util/lists.js";
 import type { Scalar } from "../values/types.js";
 import type { StagingDirectory } from "./directory.js";
 import type { Evidence } from "./evidence.js";
@@ -162,4 +162,20 @@ export function keyOf({ vertexSets, nodeGroups }: Shape, group: number): Column[
   const { set, keyName } = at(nodeGroups, group);
   if (at(vertexSets, set).isKeyless) return [];
   return at(vertexSets, set).key.map(({ name, type }) => ({ name: keyName ?? name, type }));
+}
+
+/**
+ * The edge sets that have rows, in families. Sets are of one family if they can have edges of the same type between
+ * the same two nodes, as files with relationship IDs and files without them can. Most are alone in theirs.
+ */
+export function familiesOf({ edgeSets, edgeGroups }: Shape): number[][] {
+  const filled = edgeGroups.filter(({ folded }) => folded > 0);
+  const placeOf = ({ set, type }: EdgeGroup): string =>
+    `${at(edgeSets, set).source} ${at(edgeSets, set).target} ${type}`;
+  const families = new Map(filled.map(({ set }) => [set, [set]]));
+  for (const alike of groupBy(filled, placeOf).values()) {
+    const family = [...new Set(alike.flatMap(({ set }) => families.get(set) ?? []))].sort((a, b) => a - b);
+    for (const set of family) families.set(set, family);
+  }
+  return [...new Set(families.values())];
 }

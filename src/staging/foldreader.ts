@@ -30,7 +30,7 @@ export interface FoldBatch extends Batch {
  * An order of edges: by blocks of 65,536 targets, and in each by source. Memgraph finds both ends in a skip list, and so
  * finds most of its way in the processor's cache.
  */
-export const BY_NEAR_ENDS = "(t >> 16 << 40) + s";
+export const BY_NEAR_ENDS = "(t::BIGINT >> 16 << 40) + s";
 
 /** Lends a reader, with a DuckDB that is started only for it. */
 export type WithReader = <T>(work: (reader: FoldReader) => Promise<T>) => Promise<T>;

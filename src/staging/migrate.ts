@@ -8,9 +8,10 @@ import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { serialize } from "node:v8";
 import { VectorBuilder } from "../duckdb/vectorbuilder.js";
+import type { Vector } from "../duckdb/vectors.js";
 import { columnsOf, type Layout } from "../plan/plan.js";
 import { tryParseJson } from "../util/json.js";
-import { at } from "../util/lists.js";
+import { at, groupBy, range } from "../util/lists.js";
 import { replaceFile } from "../util/replace.js";
 import { epochDayOf } from "../values/canonical.js";
 import type { Json } from "../values/encoding.js";
@@ -18,9 +19,9 @@ import { parseFloatJson } from "../values/sink.js";
 import { itemType, sqlType, type ValueType } from "../values/types.js";
 import type { StagingDirectory } from "./directory.js";
 import { findDamaged, flush, readDescription, readRange, seal, writeDescription } from "./files.js";
-import { FoldFiles, INDEX_ENTRY_BYTES, type LongValue } from "./folded.js";
+import { FoldFiles, familiesOf, INDEX_ENTRY_BYTES, type LongValue, type Shape } from "./folded.js";
 import { ledgerFile } from "./ledger.js";
-import { type Chunk, type NodeBlock, SHARD_PLAN, type Shards } from "./shards.js";
+import { type Chunk, type EdgeBlock, type NodeBlock, SHARD_PLAN, type Shards } from "./shards.js";
 import { readFold, type StoredFold } from "./storedfold.js";
 
 /** Format 2 measured only the longest key. */
@@ -30,6 +31,7 @@ type OldFold = StoredFold & { longestKey?: { set: number; bytes: number } };
 type OldShards = Shards & { hasKeys?: boolean };
 
 const NODE_LINES = /^(vertices|phantoms)-(\d+)\.jsonl$/;
+const EDGE_LINES = "edges.jsonl";
 const MIGRATED = "migrated";
 
 /** The directory must be locked. What is damaged is left for its reader to report. */
@@ -70,19 +72,23 @@ async function migrateFold(files: FoldFiles, old: OldFold): Promise<void> {
 }
 
 /** A chunk keeps its id and its rows, so the ledger still holds. All that change move to one new file. */
-async function migrateShards(folder: string, layout: Layout, signal: AbortSignal): Promise<void> {
+async function migrateShards(folder: string, shape: Shape, signal: AbortSignal): Promise<void> {
   const plan = join(folder, SHARD_PLAN);
-  const { hasKeys, ...shards } = (await readDescription<OldShards>(plan)) ?? ({} as OldShards);
-  const nodes = [shards.nodes ?? [], shards.phantoms ?? []].flat().filter(({ file }) => NODE_LINES.test(file));
-  const chunks = [...nodes, ...((hasKeys && shards.edges) || [])];
+  const { hasKeys: _, ...shards } = (await readDescription<OldShards>(plan)) ?? ({} as OldShards);
+  const chunks = [shards.nodes ?? [], shards.phantoms ?? [], shards.edges ?? []]
+    .flat()
+    .filter(({ file }) => NODE_LINES.test(file) || file === EDGE_LINES);
   if (chunks.length === 0 || (await findDamaged(folder, shards.checksums ?? {}, signal))) return;
   const oldFiles = new Set(chunks.map(({ file }) => file));
+  const families = new Map(familiesOf(shape).flatMap((family) => family.map((set) => [set, family] as const)));
   function* moved(): Generator<Buffer> {
     let offset = 0;
     for (const chunk of chunks) {
       signal.throwIfAborted();
       const lines = readLines(folder, chunk);
-      const bytes = NODE_LINES.test(chunk.file) ? asVectors(lines, typesIn(chunk.file, layout)) : withoutKeys(lines);
+      const bytes = serialize(
+        chunk.file === EDGE_LINES ? edgeBlocks(lines, shape, families) : [nodeBlock(lines, typesIn(chunk.file, shape))],
+      );
       Object.assign(chunk, { file: MIGRATED, offset, bytes: bytes.length });
       offset += bytes.length;
       yield bytes;
@@ -125,23 +131,43 @@ function jsonText(value: Json): string {
   return Object.is(value, -0) ? "-0.0" : JSON.stringify(value);
 }
 
-/** An edge's line has its ends, its group, the number of its values, and those. */
-function withoutKeys(lines: Json[][]): Buffer {
-  const kept = lines.map((cells) => (typeof cells[3] === "number" ? cells.slice(0, 4 + cells[3]) : cells));
-  return Buffer.from(kept.map((cells) => `${cells.map(jsonText)},\n`).join(""));
+/** The first `count` values of each line. */
+function numbersOf(lines: Json[][], count: number): Vector[] {
+  const valid = new Uint8Array(lines.length).fill(1);
+  return range(count).map((place) => ({
+    valid,
+    bytes: new Uint8Array(Int32Array.from(lines, (cells) => at(cells, place) as number).buffer),
+  }));
+}
+
+function vectorsOf(rows: Json[][], types: ValueType[]): Vector[] {
+  return types.map((type, index) => {
+    const builder = new VectorBuilder(sqlType(type));
+    for (const values of rows) append(builder, type, values[index] ?? null);
+    return builder.finish();
+  });
 }
 
 /** A node's line has its ordinal, its group, the number of its values, and those. */
-function asVectors(lines: Json[][], types: ValueType[]): Buffer {
-  const valid = new Uint8Array(lines.length).fill(1);
-  const integers = [0, 1].map((place) => Int32Array.from(lines, (cells) => at(cells, place) as number));
-  const columns = types.map((type, index) => {
-    const builder = new VectorBuilder(sqlType(type));
-    for (const cells of lines) append(builder, type, cells[3 + index] as Json);
-    return builder.finish();
+function nodeBlock(lines: Json[][], types: ValueType[]): NodeBlock {
+  const rows = lines.map((cells) => cells.slice(3));
+  return { types, vectors: [...numbersOf(lines, 2), ...vectorsOf(rows, types)] };
+}
+
+/** An edge's line has its ends, its group, the number of its values, and those. `families` are by set. */
+function edgeBlocks(all: Json[][], { edgeSets, edgeGroups }: Shape, families: Map<number, number[]>): EdgeBlock[] {
+  if (all.some((cells) => typeof cells[3] !== "number")) throw new Error("These are no lines of format 2 or 3.");
+  const setOf = (cells: Json[]): number => at(edgeGroups, cells[2] as number).set;
+  return [...groupBy(all, (cells) => families.get(setOf(cells)) as number[])].map(([family, lines]) => {
+    const sets = family.map((set) => ({ set, columns: columnsOf(at(edgeSets, set)).map(({ type }) => ({ type })) }));
+    const values = sets.flatMap(({ set, columns }) =>
+      vectorsOf(
+        lines.map((cells) => (setOf(cells) === set ? cells.slice(4) : [])),
+        columns.map(({ type }) => type),
+      ),
+    );
+    return { sets, vectors: [...numbersOf(lines, 3), ...values] };
   });
-  const vectors = [...integers.map(({ buffer }) => ({ valid, bytes: new Uint8Array(buffer) })), ...columns];
-  return serialize([{ types, vectors }] satisfies NodeBlock[]);
 }
 
 function append(builder: VectorBuilder, type: ValueType, value: Json): void {

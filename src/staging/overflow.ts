@@ -16,10 +16,6 @@ const TAGGED_TEXT = '["STRING",';
 
 export type Restore = (sql: string, type: "STRING" | "FLOAT[]") => string;
 
-export function mayOverflow(type: ValueType): boolean {
-  return type === "STRING" || type === "FLOAT[]" || type === "ANY";
-}
-
 /** SQL for a stored value as the fold holds it. It needs `Overflow.collect`. */
 export function withStandIn(sql: string, type: ValueType): string {
   if (type === "FLOAT[]")

@@ -15,7 +15,6 @@ import { NULL, TEXT } from "../values/packstream.js";
 import type { ValueSink } from "../values/sink.js";
 import { itemType, type Scalar, type ValueType } from "../values/types.js";
 import type { Cells } from "./cells.js";
-import { readRange } from "./files.js";
 import { appendRows, type RowsFile } from "./rowsfile.js";
 
 /** The name of that BLOB's column. */
@@ -82,7 +81,8 @@ export class PackedRows {
   constructor(
     private readonly vector: Vector,
     readonly slots: number,
-    private readonly path: string,
+    /** Of the rows file, which only values need. */
+    private readonly path = "",
   ) {
     this.blobs = Buffer.from(vector.bytes.buffer, vector.bytes.byteOffset, vector.bytes.length);
   }
@@ -173,20 +173,8 @@ export class PackedRows {
 export function packedBytes(columns: { slot?: number }[], vectors: Vector[]): number {
   const blobs = vectors.at(-1);
   if (!blobs || !columns.some(isPacked)) return 0;
-  const rows = new PackedRows(blobs, 0, "");
+  const rows = new PackedRows(blobs, 0);
   return blobs.valid.reduce((bytes, _, row) => bytes + rows.lengthOf(row), 0);
-}
-
-/** The lines of an edge shard, with each reference replaced by its row. No piece holds more than one such row. */
-export function* withoutReferences(lines: string, path: string): Generator<string> {
-  let done = 0;
-  for (const { 0: start, 1: hex = "", index } of lines.matchAll(/(?<![^\n])\d+,\d+,\d+,"(C4\w+)/g)) {
-    const reference = Buffer.from(hex, "hex");
-    yield lines.slice(done, index + start.length - hex.length);
-    yield readRange(path, reference.readUIntLE(1, 6), reference.readUInt32LE(7)).toString("hex");
-    done = index + start.length;
-  }
-  yield lines.slice(done);
 }
 
 const AS_JSON = new JsonSink();

@@ -2,7 +2,7 @@ import { closeSync, openSync, writeFileSync } from "node:fs";
 import { atPath } from "../util/errors.js";
 import { writeAt } from "./files.js";
 
-/** The file that holds packed rows and long values. Any thread may add to it, and nothing in it ever moves. */
+/** A file of rows, such as the fold's packed rows and long values, or a shard. Any thread may add to it, and nothing in it ever moves. */
 export interface RowsFile {
   path: string;
   /** Its size, in memory that all threads share. */

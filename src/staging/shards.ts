@@ -1,15 +1,13 @@
 import { join } from "node:path";
 import { deserialize } from "node:v8";
 import { integersOf, type Vector } from "../duckdb/vectors.js";
-import { type Column, columnsOf } from "../plan/plan.js";
 import { at } from "../util/lists.js";
 import type { Json } from "../values/encoding.js";
 import type { ValueType } from "../values/types.js";
-import { type Cells, cellsOf } from "./cells.js";
+import { type Cells, type CellsLayout, cellsOf, type Referents, vectorNames } from "./cells.js";
 import { type Checksums, readJson, readRange, writeJson } from "./files.js";
 import type { Shape } from "./folded.js";
 import { Overflow } from "./overflow.js";
-import { isPacked, PackedCells, PackedRows, slotsOf } from "./packedrows.js";
 
 export const OVERFLOW = "overflow";
 export const SHARD_PLAN = "shards.json";
@@ -23,9 +21,16 @@ export interface NodeBlock {
 }
 
 /**
- * A part of a shard file. For nodes, that is a list of `NodeBlock`s, as V8 serializes it. For edges it is whole lines of
- * JSON values, each followed by a comma: the two ordinals, the group, any packed row in hex, the number of other values, and
- * those.
+ * Some of a chunk's edges: their sources, their targets, their groups, and then the vectors of each of these sets in
+ * turn. A row is NULL in those of the sets that it is not of.
+ */
+export interface EdgeBlock {
+  sets: { set: number; columns: CellsLayout }[];
+  vectors: Vector[];
+}
+
+/**
+ * A part of a shard file: a list of `NodeBlock`s or `EdgeBlock`s, as V8 serializes it.
  * All edges of a type between two nodes, one way, are in the same chunk.
  */
 export interface Chunk {
@@ -39,7 +44,7 @@ export interface Chunk {
   beside?: number;
   /** The database held some of its rows before the load. */
   overlaps?: boolean;
-  /** Its nodes' long values are stand-ins with this marker. Like packed rows, they refer to the folder's `OVERFLOW` file. */
+  /** Its long values are stand-ins with this marker. Like packed rows, they refer to the folder's `OVERFLOW` file. */
   marker?: string;
 }
 
@@ -90,8 +95,8 @@ export interface Row {
   group: number;
   /** By the columns of the group's set. */
   readonly values: Json[];
-  /** Where a column has the row at this `place` of some cells, they give its value much faster. */
-  cells?: (Cells | undefined)[];
+  /** The same columns, in which the row is at this `place`. They give its values much faster. */
+  cells?: Cells[];
   place?: number;
 }
 
@@ -104,15 +109,21 @@ export interface EdgeRow extends Row {
   target: number;
 }
 
-class VectorRow implements NodeRow {
+/** A row's ordinal or ends are fields of the one class, so that the code which sends rows meets only one kind of object. */
+class BlockRow implements NodeRow, EdgeRow {
   private parsed?: Json[];
 
   constructor(
-    readonly ordinal: number,
+    readonly source: number,
+    readonly target: number,
     readonly group: number,
     readonly cells: Cells[],
     readonly place: number,
   ) {}
+
+  get ordinal(): number {
+    return this.source;
+  }
 
   get values(): Json[] {
     this.parsed ??= this.cells.map((column) => column.json(this.place));
@@ -120,64 +131,14 @@ class VectorRow implements NodeRow {
   }
 }
 
-class PackedEdge implements EdgeRow {
-  private parsed?: Json[];
-
-  constructor(
-    readonly source: number,
-    readonly target: number,
-    readonly group: number,
-    readonly cells: (Cells | undefined)[],
-    readonly place: number,
-    /** The values of the columns that have no cells. */
-    private readonly others: Json[],
-  ) {}
-
-  get values(): Json[] {
-    let next = 0;
-    this.parsed ??= this.cells.map((column) => (column ? column.json(this.place) : (this.others[next++] as Json)));
-    return this.parsed;
-  }
-}
-
-/** Gathers the packed rows of a chunk's edges of one set. Its `cells` are there once it is closed. */
-class PackedEdges {
-  readonly cells: (Cells | undefined)[] = [];
-  private readonly hex: string[] = [];
-
-  /** Returns the row's place. */
-  add(hex: string): number {
-    return this.hex.push(hex) - 1;
-  }
-
-  close(columns: Column[]): void {
-    const { hex } = this;
-    const [valid, starts] = [new Uint8Array(hex.length), new Int32Array(hex.length + 1)];
-    for (let row = 0; row < hex.length; row++) {
-      const { length } = hex[row] as string;
-      valid[row] = Number(length > 0);
-      starts[row + 1] = (starts[row] as number) + length / 2;
-    }
-    // The lines have no references, so there is no file to read.
-    const rows = new PackedRows({ valid, starts, bytes: Buffer.from(hex.join(""), "hex") }, slotsOf(columns), "");
-    for (const column of columns) this.cells.push(isPacked(column) ? new PackedCells(column, rows) : undefined);
-  }
-}
-
-function overflowOf(folder: string, { marker }: Chunk): Overflow | undefined {
-  return marker === undefined ? undefined : new Overflow(join(folder, OVERFLOW), marker);
-}
-
-/** One flat list parses several times faster than a list for each line. */
-function readCells(folder: string, chunk: Chunk): Json[] {
-  const text = readRange(join(folder, chunk.file), chunk.offset, chunk.bytes).toString("utf8", 0, chunk.bytes - 1);
-  return JSON.parse(`[${text.slice(0, -1)}]`);
+function readBlocks<Block>(folder: string, { file, offset, bytes, marker }: Chunk): [Block[], Referents] {
+  const path = join(folder, OVERFLOW);
+  const overflow = marker === undefined ? undefined : new Overflow(path, marker);
+  return [deserialize(readRange(join(folder, file), offset, bytes)), { path, overflow }];
 }
 
 export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
-  const blocks: NodeBlock[] = deserialize(readRange(join(folder, chunk.file), chunk.offset, chunk.bytes));
-  const referents = { path: join(folder, OVERFLOW), overflow: overflowOf(folder, chunk) };
-  const rows: NodeRow[] = [];
+  const [[blocks, referents], rows] = [readBlocks<NodeBlock>(folder, chunk), [] as NodeRow[]];
   for (const { types, slots, vectors } of blocks) {
     const [ordinals, groups] = [integersOf(at(vectors, 0)), integersOf(at(vectors, 1))];
     const cells = cellsOf(
@@ -186,26 +147,35 @@ export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
       referents,
     );
     for (let place = 0; place < ordinals.length; place++)
-      rows.push(new VectorRow(ordinals[place] as number, groups[place] as number, cells, place));
+      rows.push(new BlockRow(ordinals[place] as number, 0, groups[place] as number, cells, place));
   }
   return rows;
 }
 
-export function readEdges(folder: string, chunk: Chunk, shape: Shape): EdgeRow[] {
-  const [cells, rows, packed] = [readCells(folder, chunk), [] as EdgeRow[], new Map<number, PackedEdges>()];
-  for (let start = 0, end = 0; start < cells.length; start = end) {
-    const [source, target, group] = [cells[start] as number, cells[start + 1] as number, cells[start + 2] as number];
-    const hex = cells[start + 3];
-    const first = start + (typeof hex === "string" ? 5 : 4);
-    end = first + (cells[first - 1] as number);
-    const values = cells.slice(first, end);
-    if (typeof hex === "string") {
-      const { set } = at(shape.edgeGroups, group);
-      const own = packed.get(set) ?? (packed.set(set, new PackedEdges()).get(set) as PackedEdges);
-      rows.push(new PackedEdge(source, target, group, own.cells, own.add(hex), values));
-    } else rows.push({ source, target, group, values });
+export function vectorsBySet({ sets, vectors }: EdgeBlock): Vector[][] {
+  const rest = vectors.slice(3);
+  return sets.map(({ columns }) => rest.splice(0, vectorNames(columns).length));
+}
+
+export function readEdges(folder: string, chunk: Chunk, { edgeGroups }: Pick<Shape, "edgeGroups">): EdgeRow[] {
+  const [[blocks, referents], rows] = [readBlocks<EdgeBlock>(folder, chunk), [] as EdgeRow[]];
+  for (const block of blocks) {
+    const [sources, targets, groups] = block.vectors.slice(0, 3).map(integersOf) as [
+      Int32Array,
+      Int32Array,
+      Int32Array,
+    ];
+    const cells: Cells[][] = [];
+    for (const [index, vectors] of vectorsBySet(block).entries()) {
+      const { set, columns } = at(block.sets, index);
+      cells[set] = cellsOf(columns, vectors, referents);
+    }
+    for (let place = 0; place < groups.length; place++) {
+      const group = groups[place] as number;
+      const own = at(cells, at(edgeGroups, group).set);
+      rows.push(new BlockRow(sources[place] as number, targets[place] as number, group, own, place));
+    }
   }
-  for (const [set, own] of packed) own.close(columnsOf(at(shape.edgeSets, set)));
   return rows;
 }
 

@@ -36,13 +36,10 @@ export function equalInteger(text: string): string {
   return `CASE WHEN ${float} = trunc(${float}) THEN try_cast(${float} AS BIGINT) END`;
 }
 
-export function jsonValues(columns: { type: ValueType }[]): string[] {
-  return columns.map(({ type }, index) => `coalesce(${jsonOf(`p${index}`, type)}, 'null')`);
-}
-
 /** Arguments of `concat` that write the columns as a JSON array. */
 export function jsonArray(columns: { type: ValueType }[]): string {
-  return ["'['", jsonValues(columns).join(", ',', "), "']'"].filter(Boolean).join();
+  const values = columns.map(({ type }, index) => `coalesce(${jsonOf(`p${index}`, type)}, 'null')`);
+  return ["'['", values.join(", ',', "), "']'"].filter(Boolean).join();
 }
 
 /** Of a MAP. It is no JSON object, since V8 would make a class for each combination of names. */

@@ -1,5 +1,6 @@
 import type { EarlierEdges, EdgeRow, NodeRow, Row } from "../staging/shards.js";
 import { ServerError } from "../targets/errors.js";
+import { groupBy } from "../util/lists.js";
 import { figure } from "../util/wording.js";
 import { diffEdges } from "./diff/edges.js";
 import { contentOf } from "./diff/lookup.js";
@@ -21,7 +22,7 @@ const isSurvey = ({ task }: Batch): boolean => task.policy === "sync" && task.ac
 
 /** Counts the rows to create, and tells whether the task writes. */
 function admit({ task, result }: Batch, missing: Row[]): boolean {
-  for (const { group } of missing) addCount(result.created, group);
+  for (const [group, rows] of groupBy(missing, (row) => row.group)) addCount(result.created, group, rows.length);
   return task.action === "create" || task.action === "apply";
 }
 

@@ -168,9 +168,16 @@ const VALUES = {
     }),
 };
 
+const packValues = (stream, type, values) =>
+  stream.rowColumn(
+    type,
+    values.map((value) => ({ values: [value] })),
+    0,
+  );
+
 test.each(Object.keys(VALUES))("%s is packed as Bolt has it: alone, in a list, tagged and in a map", (type) => {
   const stream = new PackStream();
-  const packed = (as, values) => unpack(stream.column(as, values));
+  const packed = (as, values) => unpack(packValues(stream, as, values));
   fc.assert(
     fc.property(fc.array(VALUES[type], { maxLength: 20, size: "max" }), (pairs) => {
       const [given, wanted] = [0, 1].map((side) => pairs.map((pair) => pair[side]));
@@ -204,10 +211,10 @@ test.each([1, 7, 5000])("nodes are packed from vectors as from their values, in 
   const stream = new PackStream();
   for (const [index, type] of types.entries()) {
     const column = rows.map((row) => row[index]);
-    const wanted = stream.column(type, column).toString("base64");
+    const wanted = packValues(stream, type, column).toString("base64");
     const parsed = read.map(({ values }) => values[index + 1]);
     expect(stream.rowColumn(type, read, index + 1).toString("base64") === wanted, type).toBe(true);
-    expect(stream.column(type, parsed).toString("base64") === wanted, type).toBe(true);
+    expect(packValues(stream, type, parsed).toString("base64") === wanted, type).toBe(true);
   }
 });
 

@@ -22,16 +22,16 @@ function chunksOf(made, nodeRows, edgeRows) {
   return [...[...nodes, ...phantoms].map(withRows(nodeRows)), ...edges.map(withRows(edgeRows))];
 }
 
-function oldChunks(made) {
-  const lines = ({ file, offset, bytes }) =>
-    parseLines(`${readFileSync(made.path(".staging/shards", file)).subarray(offset, offset + bytes)}`);
-  return chunksOf(
+const linesOf = (made, { file, offset, bytes }) =>
+  parseLines(`${readFileSync(made.path(".staging/shards", file)).subarray(offset, offset + bytes)}`);
+const oldEdges = (made) => (chunk) =>
+  linesOf(made, chunk).map(([source, target, group, count, ...rest]) => [source, target, group, rest.slice(0, count)]);
+const oldChunks = (made) =>
+  chunksOf(
     made,
-    (chunk) => lines(chunk).map(([ordinal, group, _, ...values]) => [ordinal, group, values]),
-    (chunk) =>
-      lines(chunk).map(([source, target, group, count, ...rest]) => [source, target, group, rest.slice(0, count)]),
+    (chunk) => linesOf(made, chunk).map(([ordinal, group, _, ...values]) => [ordinal, group, values]),
+    oldEdges(made),
   );
-}
 
 function newChunks(made) {
   const [folder, shape] = [made.path(".staging/shards"), json(made, "fold/fold.json")];
@@ -61,11 +61,15 @@ test.each([
   expect(descriptions(made).join()).not.toMatch(/checksum|longestKey|hasKeys/);
 });
 
-test("format 3 changes only in its version", async () => {
+test("format 3 changes only in its version and in the form of its edges", async () => {
   const made = storedCase("edges", { format: 3 });
-  const [marker, ...rest] = descriptions(made);
+  const [[marker, ledger, fold], before] = [descriptions(made), json(made, "shards/shards.json")];
+  const edges = chunksOf(made, () => [], oldEdges(made)).slice(before.nodes.length);
   await open(made);
-  expect(descriptions(made)).toEqual([marker.replace('"formatVersion": 3', '"formatVersion": 4'), ...rest]);
+  const renewed = marker.replace('"formatVersion": 3', '"formatVersion": 4');
+  expect(descriptions(made).slice(0, 3)).toEqual([renewed, ledger, fold]);
+  expect(json(made, "shards/shards.json").nodes).toEqual(before.nodes);
+  expect([edges.length > 1, newChunks(made).slice(before.nodes.length)]).toEqual([true, edges]);
 });
 
 test("a key that is too long for an index stays on record", async () => {
@@ -109,15 +113,21 @@ test("values of every type come through", async () => {
   const edges = chunk(1, "edges.jsonl", (values, id) => [id, 0, 0, values.length, ...values, [[id], [0]]]);
   edit(made, "shards/shards.json", (shards) => ({ ...shards, nodes, phantoms: [], edges }));
   const properties = columns.map(([type]) => ({ name: type, type }));
-  edit(made, "fold/fold.json", (folded) => ({ ...folded, vertexSets: [{ ...folded.vertexSets[0], properties }] }));
+  edit(made, "fold/fold.json", (folded) => ({
+    ...folded,
+    vertexSets: [{ ...folded.vertexSets[0], properties }],
+    edgeSets: folded.edgeSets.with(0, { ...folded.edgeSets[0], key: [], properties }),
+  }));
   const chunks = oldChunks(made);
   await open(made);
   // A float that is not finite is a text in a line, and a number in a vector.
   const floats = { inf: Infinity, "-inf": -Infinity, nan: Number.NaN };
   const asNumber = (value) => (Array.isArray(value) ? value.map(asNumber) : (floats[value] ?? value));
-  for (const [, , values] of chunks[0].rows)
-    for (const [index, [type]] of columns.entries())
-      if (type.startsWith("FLOAT")) values[index + 1] = asNumber(values[index + 1]);
+  for (const values of chunks.flatMap((each) => each.rows.map((row) => row.at(-1))))
+    for (const [index, [type]] of columns.entries()) {
+      const place = index + values.length - columns.length;
+      if (type.startsWith("FLOAT")) values[place] = asNumber(values[place]);
+    }
   expect(newChunks(made)).toEqual(chunks);
 });
 
@@ -135,7 +145,7 @@ test.each([false, true])("lines that format 3 has sealed are sealed anew, unless
   await open(made);
   const after = (await readDescription(plan)).checksums;
   expect(await findDamaged(folder, after, signal)).toBe(isDamaged ? join(folder, "vertices-0.jsonl") : undefined);
-  if (!isDamaged) expect([Object.keys(after), newChunks(made)]).toEqual([["edges.jsonl", "migrated"], chunks]);
+  if (!isDamaged) expect([Object.keys(after), newChunks(made)]).toEqual([["migrated"], chunks]);
 });
 
 test.each([

@@ -1,11 +1,14 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { VectorBuilder } from "../../src/duckdb/vectorbuilder.js";
 import { generate } from "../../src/generate/generate.js";
 import { seededRandom } from "../../src/generate/random.js";
 import { fold } from "../../src/index.js";
+import { weigh } from "../../src/shard/cut.js";
 import { packEdges } from "../../src/shard/packedges.js";
-import { split } from "../../src/shard/spans.js";
+import { linkFinder } from "../../src/shard/sortededges.js";
+import { newRowsFile } from "../../src/staging/rowsfile.js";
 import { readEdges } from "../../src/staging/shards.js";
 import { groupBy, range, sum } from "../../src/util/lists.js";
 import { DisjointSchedule } from "../../src/write/disjoint.js";
@@ -34,20 +37,44 @@ const nodesOf = (rows) => new Set(rows.flatMap(({ source, target }) => [source, 
 const pairsAtOnce = (chunks) =>
   chunks.flatMap(({ beside }, later) => range(beside).map((back) => [later - back - 1, later]));
 
+const COLUMNS = [{ type: "STRING" }, { type: "INT" }];
+
+/** Rows of the form [source, target, group, text, number], as the sort gives them. */
+function blocksOf(rows) {
+  const beginsOf = linkFinder([0, 1, 2]);
+  return range(Math.ceil(rows.length / 700)).map((block) => {
+    const own = rows.slice(700 * block, 700 * (block + 1));
+    const [texts, numbers] = [new VectorBuilder("VARCHAR"), new VectorBuilder("BIGINT")];
+    for (const [, , , text, number] of own) {
+      texts.text(Buffer.from(text), 0, Buffer.byteLength(text));
+      numbers.integer(0, number);
+    }
+    const integers = range(3).map((place) => ({
+      valid: new Uint8Array(own.length).fill(1),
+      bytes: new Uint8Array(Int32Array.from(own, (row) => row[place]).buffer),
+    }));
+    const [vectors, weights] = [[...integers, texts.finish(), numbers.finish()], new Float64Array(own.length)];
+    weigh(COLUMNS, vectors.slice(3), {}, weights);
+    const begins = beginsOf({ rows: own.length, vectors });
+    return { block: { sets: [{ set: 0, columns: COLUMNS }], vectors }, weights, begins };
+  });
+}
+
 /** Packs edges of the form [group, source, target], each with its number as its value. */
 async function packed(edges, { parts = 1, ...how }) {
   const { path } = project();
-  const sorted = edges.toSorted((a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2]);
-  const lines = sorted.map(([group, source, target], index) => {
-    return `${source},${target},${group},2,"${"é".repeat(index % 40)}",${index},\n`;
-  });
-  writeFileSync(path("edges"), lines.join(""));
+  const rows = edges
+    .toSorted((a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2])
+    .map(([group, source, target], index) => [source, target, group, "é".repeat(index % 40), index]);
   const nodes = 1 + edges.reduce((most, edge) => Math.max(most, ...edge), 0);
-  const request = { path: path("edges"), nodes, edges: edges.length, byGroup: true, memoryBytes: 1e9, ...how };
-  const pieces = await split(path("edges"), parts, 3);
-  const spans = (await Promise.all(pieces.map((part) => packEdges({ ...request, part })))).flat();
-  expect(readFileSync(path("edges"), "utf8").split(/^/m).sort()).toEqual(lines.sort());
-  const chunks = spans.map((span) => ({ ...span, edges: readEdges(path(), { ...span, file: "edges" }) }));
+  const request = { nodes, edges: edges.length, threads: parts, byGroup: true, memoryBytes: 1e9, ...how };
+  const spans = await packEdges(blocksOf(rows), { ...request, file: newRowsFile(path("edges")) });
+  const shape = { edgeGroups: range(3).map(() => ({ set: 0 })) };
+  const chunks = spans.map((span) => ({ ...span, edges: readEdges(path(), { ...span, file: "edges" }, shape) }));
+  const found = chunks.flatMap(({ edges }) =>
+    edges.map((edge) => [edge.source, edge.target, edge.group, ...edge.values]),
+  );
+  expect(found.sort((a, b) => a[4] - b[4]).join("\n")).toBe(rows.join("\n"));
   expect(chunks.map(({ rows }) => rows)).toEqual(chunks.map(({ edges }) => edges.length));
   expect(sum(chunks.map(({ rows }) => rows))).toBe(edges.length);
   return chunks;
@@ -168,3 +195,32 @@ test("chunks are bounded in bytes as well as rows", async () => {
   await fold(manifest, { stagingDir });
   expect((await shardsOf(stagingDir)).nodes.map(({ rows }) => rows)).toEqual([5, 5, 2]);
 });
+
+test.each([{ writers: 3 }, { writers: 3, byGroup: true }, { writers: null, byGroup: true }])(
+  "edges of one type between two nodes share a chunk, though they are of two sets: %j",
+  async (how) => {
+    const pairs = range(400).map((pair) => `${pair % 40},${Math.floor(pair / 40)}`);
+    const { path, stagingDir } = project({
+      "nodes.csv": `id:ID,:LABEL\n${range(40)
+        .map((id) => `${id},P\n`)
+        .join("")}`,
+      "plain.csv": `:START_ID,:END_ID,:TYPE,w\n${pairs.map((pair) => `${pair},KNOWS,x\n`).join("")}`,
+      "numbered.csv": `:ID,:START_ID,:END_ID,:TYPE,n:int\n${pairs.map((pair, n) => `${n},${pair},${n % 2 ? "LIKES" : "KNOWS"},${n}\n`).join("")}`,
+    });
+    await fold(
+      { nodes: [path("nodes.csv")], relationships: [path("plain.csv"), path("numbered.csv")] },
+      { stagingDir },
+    );
+    const { edges, folder, folded } = await shardsOf(stagingDir, { chunkSize: 7, ...how });
+    const rows = edges.flatMap((chunk) =>
+      readEdges(folder, chunk, folded).map(({ source, target, group, values }) => {
+        const { set, type } = folded.edgeGroups[group];
+        return { chunk: chunk.id, place: `${source} ${target} ${type}`, set, values };
+      }),
+    );
+    const shared = [...groupBy(rows, ({ place }) => place).values()].filter(({ length }) => length > 1);
+    expect([rows.length, shared.length]).toEqual([800, 200]);
+    expect(shared.filter(([a, b]) => a.chunk !== b.chunk || a.set === b.set)).toEqual([]);
+    expect(new Set(rows.map(({ values }) => `${values}`)).size).toBe(401);
+  },
+);

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
@@ -122,7 +122,7 @@ test("a kill while nodes are written and edges are half cut", async () => {
   const input = social();
   await killAt(input, commits(NODE_WRITE), 2);
   input.write(".staging/shards/shards.json", JSON.stringify({ ...unsealedPlan(input), edges: [], lacksEdges: true }));
-  input.write(".staging/shards/edges.jsonl", "0,1,0,2,");
+  input.write(".staging/shards/edges.vectors", Buffer.from([0xff, 0x0f, 0x41, 0x01]));
   expect((await expectResumes(input)).resumed).toBe(true);
 });
 
@@ -176,13 +176,14 @@ test("input that changed under an unfinished load is refused until --restart", a
 });
 
 const respell = (name, from, to) => (input) => {
-  expect(input.staged(name)).toMatch(from);
-  input.write(`.staging/${name}`, input.staged(name).replace(from, to));
+  const bytes = readFileSync(join(input.stagingDir, name), "latin1");
+  expect(bytes).toMatch(from);
+  input.write(`.staging/${name}`, Buffer.from(bytes.replace(from, to), "latin1"));
 };
 
 test.each([
   ["lost", (input) => rmSync(join(input.stagingDir, "shards"), { recursive: true })],
-  ["changed in a value", respell("shards/edges.jsonl", /C14000/g, "C14008")],
+  ["changed in a value", respell("shards/edges.vectors", /\xc1@\0/g, "\xc1@\x08")],
   ["changed in their plan", respell("shards/shards.json", /"rows": \d/g, '"rows": 1')],
 ])("shards that are %s are made again, in other chunks", async (_, damage) => {
   const input = await halfLoaded();

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Duck } from "../../src/duckdb/duck.js";
 import { fold } from "../../src/index.js";
 import { columnsOf } from "../../src/plan/plan.js";
-import { cutEdges, linkOverflow, shardNodes, sortEdges } from "../../src/shard/shard.js";
+import { linkOverflow, shardEdges, shardNodes } from "../../src/shard/shard.js";
 import { listUnknownPhantoms } from "../../src/staging/accepted.js";
 import { FoldFiles } from "../../src/staging/folded.js";
 import { FoldReader } from "../../src/staging/foldreader.js";
@@ -24,18 +24,19 @@ export function withReader(stagingDir, work) {
 }
 
 /** Shards a staging directory's fold, as a load would. */
-export function shardsOf(stagingDir, { chunkSize = 5000, writers = 1 } = {}) {
+export function shardsOf(stagingDir, { chunkSize = 5000, writers = 1, byGroup } = {}) {
   return withReader(stagingDir, async (_, parts) => {
-    const [context, { duck, folded, files, folder }] = [{ ...parts, chunkSize }, parts];
+    const [context, { duck, folded, files, folder }] = [
+      { ...parts, chunkSize, byGroup, writers: writers ?? undefined },
+      parts,
+    ];
     await listUnknownPhantoms(duck, folded, []);
-    await sortEdges(context);
     await linkOverflow(folded, files, folder);
-    const cutting = { chunkSize, writers, byGroup: false, memoryLimit: 1e9, signal: duck.settings.signal };
     return {
       folded,
       folder,
       nodes: await shardNodes(context, "vertices"),
-      edges: await cutEdges(folder, folded, cutting),
+      edges: await shardEdges(context),
     };
   });
 }

@@ -1,6 +1,5 @@
 import type { Column } from "../../plan/plan.js";
 import type { Row } from "../../staging/shards.js";
-import type { Json } from "../../values/encoding.js";
 import type { Capabilities } from "../target.js";
 import { toBolt } from "../values.js";
 import type { Statement } from "./connection.js";
@@ -44,9 +43,8 @@ export class Columnar<R> {
     private readonly server: Pick<Capabilities, "dropsEarlyTimes" | "copiesParameters"> = ANY_SERVER,
   ) {}
 
-  integers(read: (row: R) => Json | undefined): string {
-    const values = this.rows.map((row) => read(row) ?? null);
-    return this.add(new Prepacked(STREAM.column("INT", values)));
+  integers(read: (row: R) => number | undefined): string {
+    return this.add(new Prepacked(STREAM.integers(this.rows, read)));
   }
 
   /** For a value that many rows share. Each key's value is sent once. */

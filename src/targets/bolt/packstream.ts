@@ -1,7 +1,7 @@
 import type { Row } from "../../staging/shards.js";
 import { forEachEntry, type Json } from "../../values/encoding.js";
 import { PackWriter } from "../../values/packstream.js";
-import { writeText, writeValue } from "../../values/sink.js";
+import { writeInteger, writeText, writeValue } from "../../values/sink.js";
 import type { ValueType } from "../../values/types.js";
 
 /** A statement's columns. The driver would make a closure for each value, and objects for each integer or date. */
@@ -10,10 +10,14 @@ export class PackStream extends PackWriter {
   hasEarlyTime = false;
   private readonly runEnds = new WeakMap<Row[], Int32Array>();
 
-  /** The values as a list. The next call overwrites these bytes. */
-  column(type: ValueType, values: Json[]): Buffer {
-    this.list("INT", values.length);
-    for (const value of values) this.value(type, value);
+  /** A list of an integer for each row, or a null. The next call overwrites these bytes. */
+  integers<R>(rows: R[], read: (row: R) => number | undefined): Buffer {
+    this.list("INT", rows.length);
+    for (let index = 0; index < rows.length; index++) {
+      const value = read(rows[index] as R);
+      if (value === undefined) this.missing();
+      else writeInteger(value, this);
+    }
     return this.drain();
   }
 
@@ -48,7 +52,8 @@ export class PackStream extends PackWriter {
     if (known) return known;
     const ends = new Int32Array(rows.length);
     for (let index = rows.length - 1; index >= 0; index--) {
-      const [row, next] = [rows[index] as Row, rows[index + 1]];
+      const row = rows[index] as Row;
+      const next = index + 1 < rows.length && rows[index + 1];
       const isFollowed = next && next.cells === row.cells && next.place === (row.place as number) + 1;
       ends[index] = isFollowed ? (ends[index + 1] as number) : index + 1;
     }
