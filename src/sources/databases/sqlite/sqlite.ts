@@ -1,20 +1,27 @@
-import { setImmediate as tick } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import Sqlite from "libsql";
 import { messageOf, refuse } from "../../../util/errors.js";
 import { at, groupBy } from "../../../util/lists.js";
-import { type Database, type Login, doubleQuoted as quote } from "../database.js";
+import { doubleQuoted as quote, type SourceColumn, type TableInfo } from "../database.js";
 import { SqliteCatalog } from "./catalog.js";
 import { cellOf, columnOf, kindOf } from "./values.js";
 
-const ROWS_AT_ONCE = 1000;
+const PIECE_BYTES = 1 << 20;
 const BUSY_TIMEOUT_MS = 10_000;
 /** SQLite's limit on a function's arguments and on an expression's depth is far below its limit on columns. */
 const COLUMNS_AT_ONCE = 100;
 /** What SQLite says where the file uses something that only its application defines. */
 const UNDEFINED = /no such collation|no query solution|(unknown|no such) function/;
 
-export async function openSqlite({ url, signal }: Login): Promise<Database> {
+/** The calls of a `Database` that read the file. Each blocks. */
+export interface SqliteFile {
+  rows(query: string): unknown[][];
+  tables(): TableInfo[];
+  read(query: string): { columns: SourceColumn[]; csv: Iterator<Buffer, undefined> };
+  close(): void;
+}
+
+export function openSqlite(url: URL): SqliteFile {
   const attempt = <T>(work: () => T): T => {
     try {
       return work();
@@ -46,13 +53,9 @@ export async function openSqlite({ url, signal }: Login): Promise<Database> {
     return keys.length === 0 || keys.flat().includes(`${column}`);
   };
   return {
-    quote,
-    exactText: (value) => `hex(${value})`,
-    rows: async (query) => all(query),
-    tables: async () => catalog.tables(),
-    // The transaction that is already open sees no change of any kind.
-    inSnapshot: (_, work) => work(),
-    async read(query) {
+    rows: all,
+    tables: () => catalog.tables(),
+    read(query) {
       const from = `(${query}\n)`;
       const aggregates = (list: string[]): string[] => at(all(`SELECT ${list} FROM ${from}`), 0);
       const declared = attempt(() => database.prepare(`SELECT * FROM ${from}`).columns());
@@ -70,20 +73,24 @@ export async function openSqlite({ url, signal }: Login): Promise<Database> {
       // As bytes, so that text which is not UTF-8 is found by the reader.
       const isUtf8 = all("PRAGMA encoding").flat().includes("UTF-8");
       const line = `CAST('r' || ${parts.join(" || ")} || char(10) AS ${isUtf8 ? "BLOB" : "TEXT"})`;
-      async function* csv(): AsyncGenerator<Buffer> {
+      function* csv(): Generator<Buffer, undefined> {
         const lines: Buffer[] = [];
+        let bytes = 0;
         for (const [each] of attempt(() =>
           database.prepare(`SELECT ${line} FROM ${from}`).raw(true).iterate(),
         ) as Iterable<[string]>) {
-          if (lines.push(Buffer.from(each)) < ROWS_AT_ONCE) continue;
+          const own = Buffer.from(each);
+          lines.push(own);
+          bytes += own.length;
+          if (bytes < PIECE_BYTES) continue;
           yield Buffer.concat(lines.splice(0));
-          await tick(undefined, { signal });
+          bytes = 0;
         }
         yield Buffer.concat(lines);
       }
       return { columns, csv: csv() };
     },
-    async close() {
+    close() {
       if (database.inTransaction) database.exec("ROLLBACK");
       database.close();
     },
