@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { tableFromArrays, tableToIPC } from "@uwdata/flechette";
+import Sqlite from "libsql";
 import { Duck } from "../src/duckdb/duck.js";
 import { literal } from "../src/duckdb/sql.js";
 import { median } from "../src/util/lists.js";
@@ -30,8 +31,10 @@ const tableOf = (rows: number): string => `SELECT range AS id, 'Zoë ' || md5(ra
 interface Variant {
   file: string;
   connector?: object;
+  /** In place of the command line. */
+  program?: string;
   /** `clean` is the table as CSV. */
-  write(path: string, clean: string, query: string): Promise<unknown>;
+  write(path: string, clean: string, query: string, rows: number): Promise<unknown>;
 }
 
 const copied =
@@ -54,6 +57,20 @@ async function writeArrow(path: string, _: string, query: string): Promise<void>
   );
 }
 
+async function writeSqlite(path: string, _: string, query: string): Promise<void> {
+  const database = new Sqlite(path);
+  database.exec(
+    "CREATE TABLE t (id INTEGER, name TEXT, note TEXT, score REAL, visits INTEGER, seen DATETIME, active BOOLEAN)",
+  );
+  const insert = database.prepare("INSERT INTO t VALUES (?, ?, ?, ?, ?, ?, ?)");
+  const plain = `SELECT * REPLACE (seen::VARCHAR AS seen, active::INTEGER AS active) FROM (${query})`;
+  const rows = await Duck.briefly((duck) => duck.rows<object>(plain));
+  database.transaction(() => {
+    for (const row of rows) insert.run(Object.values(row));
+  })();
+  database.close();
+}
+
 const VARIANTS: Record<string, Variant> = {
   CSV: { file: "clean.csv", write: copied("FORMAT csv") },
   "CSV with a surplus field": { file: "surplus.csv", write: withLine("-1,a,b,1,1,2020-01-01,true,more\n") },
@@ -71,6 +88,12 @@ const VARIANTS: Record<string, Variant> = {
   "JSON lines": { file: "rows.jsonl", write: copied("FORMAT json") },
   Parquet: { file: "rows.parquet", write: copied("FORMAT parquet") },
   Arrow: { file: "rows.arrow", write: writeArrow },
+  SQLite: { file: "rows.sqlite", connector: { table: "t" }, write: writeSqlite },
+  "the library's rows": {
+    file: "count.txt",
+    program: join(import.meta.dirname, "foldrows.js"),
+    write: (path, _, __, rows) => writeFile(path, `${rows}`),
+  },
 };
 
 function manifestFor({ file, connector }: Variant): object {
@@ -87,13 +110,13 @@ export function formatsSuite(flags: Flags): Promise<Result> {
     const [rows, staging] = [ROWS * flags.scale, join(folder, "staging")];
     const chosen = Object.entries(VARIANTS).filter(([name]) => name === "CSV" || isChosen(flags, name));
     for (const [, variant] of chosen) {
-      await variant.write(join(folder, variant.file), join(folder, "clean.csv"), tableOf(rows));
+      await variant.write(join(folder, variant.file), join(folder, "clean.csv"), tableOf(rows), rows);
       await writeFile(join(folder, `${variant.file}.yaml`), JSON.stringify(manifestFor(variant)));
     }
     const usage = new Map<string, { cpuSeconds: number; mainSeconds: number }[]>();
     const builds = [["", EXECUTABLE], ...(flags.beside ? [[", the other build", flags.beside]] : [])];
-    const contenders = chosen.flatMap(([title, { file }]) =>
-      builds.map(([suffix, executable]) => ({
+    const contenders = chosen.flatMap(([title, { file, program }]) =>
+      (program ? [["", program]] : builds).map(([suffix, executable]) => ({
         name: title + suffix,
         async run(): Promise<void> {
           const args = ["fold", join(folder, `${file}.yaml`), "--staging-dir", staging, "--max-rejects", "1"];

@@ -35,7 +35,7 @@ const unstorable = (what: string): string => `[${JSON.stringify(what)},null]`;
 
 function typedText(value: unknown): [Scalar, string] | undefined {
   if (typeof value !== "object" || value === null) return undefined;
-  if (value instanceof Date) return ["DATETIME", value.toJSON() ?? "Invalid Date"];
+  if (value instanceof Date) return ["DATETIME", Number.isNaN(value.getTime()) ? "Invalid Date" : value.toISOString()];
   if ("__isPoint__" in value) {
     const { srid, x, y, z } = value as Record<string, number | undefined>;
     return ["POINT", pointText({ srid: Number(`${srid}`), coordinates: [x, y, z].flatMap((each) => each ?? []) })];
@@ -60,11 +60,14 @@ function binaryJson(value: ArrayBufferView | ArrayBuffer): string {
 class RowWriter {
   /** The objects that are being written, outermost first. */
   private readonly parents: object[] = [];
+  /** Rows mostly have the same keys, so each is escaped once. */
+  private readonly keys = new Map<string, string>();
 
   constructor(private readonly types: RowTypes) {}
 
   /** `path` is absent where no field can name the value, as in a list of objects. */
   json(value: unknown, path?: string, isItem = false): string {
+    if (typeof value === "string") return JSON.stringify(value);
     if (typeof value === "number") return numberJson(value);
     if (typeof value === "bigint") return `${value}`;
     if (typeof value === "function" || typeof value === "symbol") return unstorable(`a ${typeof value}`);
@@ -92,15 +95,27 @@ class RowWriter {
     if (Symbol.iterator in value && !(value instanceof Map))
       return `[${Array.from(value as Iterable<unknown>, (item) => this.json(item, outer, true))}]`;
     const entries = value instanceof Map ? [...value] : Object.entries(value);
-    const kind = Object.prototype.toString.call(value).slice(8, -1);
-    // Such an object keeps its state where nothing can read it.
-    const isPlain = value instanceof Map || (kind === "Object" && (value.constructor?.name ?? "Object") === "Object");
-    if (entries.length === 0 && !isPlain) return unstorable(`a ${kind === "Object" ? value.constructor.name : kind}`);
-    // As in JSON, `undefined` is no key at all. A null would tell a sync to clear the stored value.
-    const given = entries.filter(([, item]) => item !== undefined);
-    const inner = (key: string): string | undefined =>
-      outer === undefined ? undefined : outer ? `${outer}.${key}` : key;
-    return `{${given.map(([key, item]) => `${JSON.stringify(`${key}`)}:${this.json(item, inner(`${key}`))}`)}}`;
+    if (entries.length === 0 && !(value instanceof Map)) {
+      const kind = Object.prototype.toString.call(value).slice(8, -1);
+      const name = kind === "Object" ? (value.constructor?.name ?? kind) : kind;
+      // Such an object keeps its state where nothing can read it.
+      if (name !== "Object") return unstorable(`a ${name}`);
+    }
+    let json = "";
+    for (const [key, item] of entries) {
+      // As in JSON, `undefined` is no key at all. A null would tell a sync to clear the stored value.
+      if (item === undefined) continue;
+      const name = `${key}`;
+      const inner = outer === undefined ? undefined : outer ? `${outer}.${name}` : name;
+      json += `${json && ","}${this.keyJson(name)}:${this.json(item, inner)}`;
+    }
+    return `{${json}}`;
+  }
+
+  private keyJson(key: string): string {
+    const json = this.keys.get(key) ?? JSON.stringify(key);
+    if (this.keys.size < MOST_PATHS && !this.keys.has(key)) this.keys.set(key, json);
+    return json;
   }
 
   private note(path: string, type: FixedType): void {

@@ -35,8 +35,9 @@ export interface Point {
 
 export const NANOSECONDS = 1_000_000_000n;
 
-const decimals = (nanosecond: number): string => `.${`${nanosecond}`.padStart(9, "0")}`.replace(/\.?0*$/, "");
-const twoDigits = (number: number): string => `${Math.floor(number)}`.padStart(2, "0");
+const decimals = (nanosecond: number): string =>
+  nanosecond === 0 ? "" : `.${`${nanosecond}`.padStart(9, "0")}`.replace(/0*$/, "");
+const twoDigits = (number: number): string => `${number < 10 ? "0" : ""}${Math.floor(number)}`;
 const clock = (second: number): string =>
   `${twoDigits(second / 3600)}:${twoDigits((second / 60) % 60)}:${twoDigits(second % 60)}`;
 export const nanosecondsOf = (fraction = ""): number => Number(fraction.padEnd(9, "0"));
@@ -47,7 +48,11 @@ export function secondsOf(nanoseconds: bigint): Time {
 }
 
 export function dateText(epochDay: number): string {
-  return new Date(86_400_000 * epochDay).toISOString().slice(0, -14);
+  const date = new Date(86_400_000 * epochDay);
+  const year = date.getUTCFullYear();
+  // `toISOString` takes five times as long, and is needed only to pad a year.
+  if (!(year >= 1000 && year <= 9999)) return date.toISOString().slice(0, -14);
+  return `${year}-${twoDigits(date.getUTCMonth() + 1)}-${twoDigits(date.getUTCDate())}`;
 }
 
 export function epochDayOf(text: string): number {
@@ -68,9 +73,9 @@ export function timeOf(text: string): Time {
   };
 }
 
-export function dateTimeText({ zone, ...time }: DateTime): string {
-  const day = Math.floor(time.second / 86_400);
-  return `${dateText(day)}T${timeText({ ...time, second: time.second - 86_400 * day })}${zone ? `[${zone}]` : ""}`;
+export function dateTimeText({ second, nanosecond, offset, zone }: DateTime): string {
+  const day = Math.floor(second / 86_400);
+  return `${dateText(day)}T${timeText({ second: second - 86_400 * day, nanosecond, offset })}${zone ? `[${zone}]` : ""}`;
 }
 
 export function dateTimeOf(text: string): DateTime {

@@ -46,7 +46,8 @@ function sharesOf(file: InputFile): Promise<Share[]> {
     for await (const message of messagesOf(file.path)) {
       if (message.rows === undefined) earlier = [...earlier, message];
       else {
-        if (shares.at(-1)?.earlier !== earlier || bytes >= BLOCK_BYTES) {
+        // Each share decodes the dictionaries anew, so it must be large enough to pay for that.
+        if (shares.at(-1)?.earlier !== earlier || bytes >= Math.max(BLOCK_BYTES, bytesIn(earlier) / 4)) {
           shares.push({ earlier, batches: [], firstRow });
           bytes = 0;
         }
@@ -61,8 +62,8 @@ function sharesOf(file: InputFile): Promise<Share[]> {
 
 /** An index that only the metadata has is the last column. */
 async function columnsOf(file: InputFile): Promise<Columns> {
-  const schema = await reading(file, async ({ messagesOf, readBatch }) => {
-    for await (const message of messagesOf(file.path)) return readBatch(file.path, [message]);
+  const schema = await reading(file, async ({ messagesOf, readPart }) => {
+    for await (const message of messagesOf(file.path)) return readPart(file.path, [message]);
     return undefined;
   });
   if (!schema) return { columns: [] };
@@ -141,10 +142,11 @@ class ArrowTable implements Table {
     const { file } = this;
     let first = 1;
     for (const { earlier, batches } of await sharesOf(file)) {
-      for (const message of batches) {
-        const { rows, textsAt } = await reading(file, ({ readBatch }) => readBatch(file.path, [...earlier, message]));
+      const part = await reading(file, ({ readPart }) => readPart(file.path, [...earlier, ...batches]));
+      for (const { rows, readers } of part.batches) {
         const line = first;
-        yield { length: rows, at: (row) => ({ line: line + row, text: textsAt(row).join() }) };
+        const textAt = (row: number): string => readers.map((read) => Buffer.from(read(row) ?? "")).join();
+        yield { length: rows, at: (row) => ({ line: line + row, text: textAt(row) }) };
         first += rows;
       }
     }

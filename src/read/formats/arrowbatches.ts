@@ -1,8 +1,9 @@
+import { isUtf8 } from "node:buffer";
 import { type FileHandle, open } from "node:fs/promises";
-import { CompressionType, setCompressionCodec, tableFromIPC } from "@uwdata/flechette";
+import { type Batch, CompressionType, setCompressionCodec, Type, tableFromIPC } from "@uwdata/flechette";
 import lz4 from "lz4js";
 import { ZSTDDecoder } from "zstddec";
-import { range } from "../../util/lists.js";
+import { at, range } from "../../util/lists.js";
 import { type ArrowColumn, arrowColumn, WKB_COLUMN } from "./arrowvalues.js";
 import { type GeoColumn, geoColumnOf, type Metadata } from "./framemetadata.js";
 
@@ -42,10 +43,15 @@ export interface NamedColumn extends ArrowColumn {
 }
 
 export interface ArrowBatch {
+  rows: number;
+  /** By column. A text that the file holds as UTF-8 comes as those bytes. */
+  readers: ((row: number) => string | Uint8Array | undefined)[];
+}
+
+export interface ArrowPart {
   columns: NamedColumn[];
   metadata: Metadata;
-  rows: number;
-  textsAt(row: number): (string | undefined)[];
+  batches: ArrowBatch[];
 }
 
 type Read = (position: number, length: number) => Promise<Buffer>;
@@ -122,8 +128,28 @@ export async function* messagesOf(path: string): AsyncGenerator<Message> {
   }
 }
 
-/** The library reads only from memory, so it is handed at most one batch, after the schema and the dictionaries. */
-export async function readBatch(path: string, messages: Message[]): Promise<ArrowBatch> {
+/** Whether each of its values is whole UTF-8, which can be copied as it is. */
+function isPlainText({ type, values, offsets }: Batch<unknown>): boolean {
+  if (![Type.Utf8, Type.LargeUtf8].includes(type.typeId as never) || !values || !isUtf8(values)) return false;
+  const startsCharacter = (offset: number | bigint): boolean => (Number(values[Number(offset)]) & 0xc0) !== 0x80;
+  return (offsets as Int32Array).every(startsCharacter);
+}
+
+function textReader({ sqlType, textOf }: ArrowColumn, batch: Batch<unknown>): ArrowBatch["readers"][0] {
+  const { values, offsets, nullCount } = batch;
+  if (sqlType === "VARCHAR" && isPlainText(batch))
+    return (row) =>
+      nullCount > 0 && !batch.isValid(row)
+        ? undefined
+        : (values as Uint8Array).subarray(Number(offsets[row]), Number(offsets[row + 1]));
+  return (row) => {
+    const value = batch.at(row);
+    return value === null ? undefined : textOf(value);
+  };
+}
+
+/** The library reads only from memory, so it is handed a few batches at a time, after the schema and the dictionaries. */
+export async function readPart(path: string, messages: Message[]): Promise<ArrowPart> {
   const [file, parts] = [await open(path), [] as Buffer[]];
   try {
     const read = readerOf(file, (await file.stat()).size);
@@ -140,10 +166,9 @@ export async function readBatch(path: string, messages: Message[]): Promise<Arro
     const geo = geoColumnOf(metadata, field.name);
     return { name: field.name, geo, ...(geo?.encoding === "WKB" ? WKB_COLUMN : arrowColumn(field)) };
   });
-  const textsAt: ArrowBatch["textsAt"] = (row) =>
-    columns.map(({ textOf }, index) => {
-      const value = table.getChildAt(index).at(row);
-      return value === null ? undefined : textOf(value);
-    });
-  return { columns, metadata, rows: table.numRows, textsAt };
+  const batches = (table.children[0]?.data ?? []).map(({ length: rows }, number) => ({
+    rows,
+    readers: columns.map((column, index) => textReader(column, at(table.getChildAt(index).data, number))),
+  }));
+  return { columns, metadata, batches };
 }

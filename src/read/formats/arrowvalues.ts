@@ -1,4 +1,5 @@
 import { type DataType, type Field, IntervalUnit, Precision, Type } from "@uwdata/flechette";
+import { at } from "../../util/lists.js";
 import { dateText, dateTimeText, durationText, secondsOf, shortFloat, timeText } from "../../values/canonical.js";
 import { readFrameValue } from "../../values/frames.js";
 import { scalarFor } from "../../values/types.js";
@@ -13,14 +14,16 @@ export interface ArrowColumn {
 
 const column = <T>(sqlType: string, textOf: (value: T) => string = String): ArrowColumn =>
   ({ sqlType, textOf }) as ArrowColumn;
-const inNanoseconds = (value: bigint | number, unit: number): bigint => BigInt(value) * 1000n ** BigInt(3 - unit);
+/** By Arrow's unit of time. */
+const NANOSECONDS_IN = [1_000_000_000n, 1_000_000n, 1000n, 1n];
+const inNanoseconds = (value: bigint | number, unit: number): bigint => BigInt(value) * at(NANOSECONDS_IN, unit);
+const [LARGEST_32, LARGEST_64] = [2n ** 31n - 1n, 2n ** 63n - 1n];
 
 /** JavaScript's dates end this many days from 1970. */
 const LAST_DAY = 100_000_000;
 
 /** DuckDB and PostgreSQL's drivers write an infinite time as the largest or smallest integer of its width. */
-function unlessInfinite(count: bigint, bits: 32n | 64n, days: number, textOf: () => string): string {
-  const largest = 2n ** (bits - 1n) - 1n;
+function unlessInfinite(count: bigint, largest: bigint, days: number, textOf: () => string): string {
   if (count >= largest || count <= -largest) return count > 0 ? "infinity" : "-infinity";
   return Math.abs(days) < LAST_DAY ? textOf() : `${Math.floor(days)} days from 1970`;
 }
@@ -95,7 +98,7 @@ function storedColumn(type: DataType): ArrowColumn {
     case Type.Date:
       return column<number>("DATE", (milliseconds) => {
         const days = milliseconds / 86_400_000;
-        return unlessInfinite(BigInt(Math.round(days)), 32n, days, () => dateText(days));
+        return unlessInfinite(BigInt(Math.round(days)), LARGEST_32, days, () => dateText(days));
       });
     case Type.Time:
       return column<bigint>("TIME", (value) => {
@@ -105,8 +108,9 @@ function storedColumn(type: DataType): ArrowColumn {
       });
     case Type.Timestamp:
       return column<bigint>("TIMESTAMP", (value) => {
-        const time = { ...secondsOf(inNanoseconds(value, type.unit)), offset: type.timezone ? 0 : undefined };
-        return unlessInfinite(value, 64n, time.second / 86_400, () => dateTimeText(time));
+        const { second, nanosecond } = secondsOf(inNanoseconds(value, type.unit));
+        const time = { second, nanosecond, offset: type.timezone ? 0 : undefined };
+        return unlessInfinite(value, LARGEST_64, second / 86_400, () => dateTimeText(time));
       });
     case Type.Interval:
       if (type.unit === IntervalUnit.YEAR_MONTH)

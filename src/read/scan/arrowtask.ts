@@ -36,17 +36,17 @@ export async function scanArrow({
   output: plan,
   stem,
 }: ArrowTask): Promise<OutputSummary[]> {
-  const { readBatch } = await import("../formats/arrowbatches.js");
+  const { readPart } = await import("../formats/arrowbatches.js");
   const outputs: OutputSummary[] = [];
   let [output, length, number] = [new ColumnOutput(plan, `${stem}-0`), 0, firstRow];
-  for (const message of batches) {
-    const batch = await readBatch(file.path, [...earlier, message]).catch((error) => refuseArrow(file, error));
-    const width = batch.columns.length + (index ? 1 : 0);
+  const part = await readPart(file.path, [...earlier, ...batches]).catch((error) => refuseArrow(file, error));
+  for (const batch of part.batches) {
+    const width = part.columns.length + (index ? 1 : 0);
     const fields: Fields = { bytes: Buffer.alloc(0), starts: new Int32Array(width), ends: new Int32Array(width) };
     for (let row = 0; row < batch.rows; row++, number++) {
-      let texts: (string | undefined)[];
+      let texts: (string | Uint8Array | undefined)[];
       try {
-        texts = batch.textsAt(row);
+        texts = batch.readers.map((read) => read(row));
       } catch (error) {
         refuseArrow(file, error);
       }

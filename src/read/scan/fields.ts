@@ -14,14 +14,22 @@ export interface RecordSink {
 }
 
 /** Sets the bounds of `fields` to these texts. Returns the memory that they are in, which is `spare` if they fit. */
-export function writeTexts(texts: (string | undefined)[], { starts, ends }: Fields, spare: Buffer): Buffer {
+export function writeTexts(
+  texts: (string | Uint8Array | undefined)[],
+  { starts, ends }: Fields,
+  spare: Buffer,
+): Buffer {
   const most = texts.reduce((all, text = "") => all + 3 * text.length, 0);
   const bytes = spare.length < most ? Buffer.allocUnsafe(most + (most >> 2)) : spare;
   let length = 0;
   for (let place = 0; place < starts.length; place++) {
     const text = texts[place];
     starts[place] = text === undefined ? -1 : length;
-    if (text) length += writeUtf8(text, bytes, length);
+    if (typeof text === "string") length += writeUtf8(text, bytes, length);
+    else if (text) {
+      bytes.set(text, length);
+      length += text.length;
+    }
     ends[place] = length;
   }
   return bytes;
