@@ -23,11 +23,21 @@ export interface RunContext extends CommandContext {
 }
 
 /** What DuckDB needs for each thread before it can spill. */
-const BYTES_PER_THREAD = 250e6;
+const DUCK_BYTES_PER_THREAD = 250e6;
+/** With less than this, DuckDB fails on ten million edges. So the process may go over a small limit. */
+export const LEAST_DUCK_BYTES = 500e6;
+/** The memory that DuckDB takes for each byte that it counts. */
+const DUCK_OVERHEAD = 1.25;
+/** What Node and the libraries take, and each thread that reads the input. */
+const [NODE_BYTES, READER_BYTES] = [150e6, 100e6];
 
-export function duckSettings({ memoryLimit: memoryBytes, signal }: Settings, spillDirectory: string): DuckSettings {
-  const threads = Math.max(1, Math.min(availableParallelism(), Math.floor(memoryBytes / BYTES_PER_THREAD)));
-  return { spillDirectory, memoryBytes, threads, signal };
+/** DuckDB gets what the rest of the process leaves of the limit. */
+export function duckSettings({ memoryLimit, signal }: Settings, spillDirectory: string): DuckSettings {
+  const free = memoryLimit - NODE_BYTES;
+  const affordable = Math.floor(free / (READER_BYTES + DUCK_OVERHEAD * DUCK_BYTES_PER_THREAD));
+  const threads = Math.max(1, Math.min(availableParallelism(), affordable));
+  const left = Math.floor((free - threads * READER_BYTES) / DUCK_OVERHEAD);
+  return { spillDirectory, memoryBytes: Math.max(left, Math.min(memoryLimit, LEAST_DUCK_BYTES)), threads, signal };
 }
 
 export function withDuck<T>({ settings, staging }: RunContext, work: (duck: Duck) => Promise<T>): Promise<T> {

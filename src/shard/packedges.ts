@@ -38,7 +38,7 @@ export async function packEdges(
   const concurrency = writers > 1 && edges > FEW_CHUNKS * chunkSize ? 2 * writers : 1;
   const share = memoryBytes / threads;
   const windows = cut(sorted, {
-    mostRows: Math.ceil(Math.min(edges / threads, Math.min(share / 2, 2 ** 32) / BYTES_PER_EDGE)),
+    mostRows: Math.ceil(Math.min(edges / threads, Math.min(share / 3, 2 ** 32) / BYTES_PER_EDGE)),
     mostBytes: Math.min(share / 16, MOST_WINDOW_BYTES),
     enoughRows: byGroup ? 4 * concurrency * chunkSize : undefined,
   });

@@ -23,6 +23,7 @@ export interface ShardContext {
   byGroup?: boolean;
   /** Where chunks that run at once must share no node, how many do. */
   writers?: number;
+  packerBytes: number;
 }
 
 const EDGES = "edges.vectors";
@@ -88,7 +89,7 @@ export async function shardEdges(context: ShardContext, firstId = 0): Promise<Ch
     threads: packingThreads(writers, edges),
     byGroup,
     hasTypes: new Set(folded.edgeGroups.flatMap((group) => (group.folded > 0 ? group.type : []))).size > 1,
-    memoryBytes: duck.settings.memoryBytes,
+    memoryBytes: context.packerBytes,
     signal: duck.settings.signal,
   });
   return toChunks(context, spans, EDGES, firstId);

@@ -1,6 +1,6 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type RunContext, withDuck } from "../run/context.js";
+import { LEAST_DUCK_BYTES, type RunContext, withDuck } from "../run/context.js";
 import { listUnknownPhantoms } from "../staging/accepted.js";
 import { PRIVATE_FOLDER } from "../staging/directory.js";
 import { findDamaged, readDescription, seal, writeDescription } from "../staging/files.js";
@@ -64,7 +64,11 @@ export class FileSharder implements Sharder {
     const { run, folded, folder } = this;
     const [{ chunkSize }, byGroup] = [run.settings, !packing.namesFromData];
     const writers = packing.conflicts ? run.settings.workers : undefined;
-    const stoppable = { ...run, settings: { ...run.settings, signal } };
-    return withDuck(stoppable, (duck) => work({ duck, folded, files: run.files, folder, chunkSize, byGroup, writers }));
+    // The sort shares the memory with the packers and the writers, but needs as much as the fold did at the least.
+    const { memoryLimit: packerBytes } = run.settings;
+    const memoryLimit = Math.max(packerBytes / 2, Math.min(packerBytes, LEAST_DUCK_BYTES));
+    return withDuck({ ...run, settings: { ...run.settings, signal, memoryLimit } }, (duck) =>
+      work({ duck, folded, files: run.files, folder, chunkSize, byGroup, writers, packerBytes }),
+    );
   }
 }

@@ -27,7 +27,7 @@ export function withReader(stagingDir, work) {
 export function shardsOf(stagingDir, { chunkSize = 5000, writers = 1, byGroup } = {}) {
   return withReader(stagingDir, async (_, parts) => {
     const [context, { duck, folded, files, folder }] = [
-      { ...parts, chunkSize, byGroup, writers: writers ?? undefined },
+      { ...parts, chunkSize, byGroup, packerBytes: 1e9, writers: writers ?? undefined },
       parts,
     ];
     await listUnknownPhantoms(duck, folded, []);
