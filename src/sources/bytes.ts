@@ -1,7 +1,8 @@
-import { createReadStream, type ReadStream } from "node:fs";
+import { createReadStream, type ReadStream, readFileSync, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { pipeline } from "node:stream";
 import { ReadableStream } from "node:stream/web";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { createBrotliDecompress, createGunzip, createInflate } from "node:zlib";
 import { GraphfoldError, messageOf } from "../util/errors.js";
 import { type FoundFile, fileNameOf } from "./found.js";
@@ -65,6 +66,11 @@ export async function* readBytes(
   pieceBytes = 1 << 16,
   compression = compressionOf(file),
 ): AsyncGenerator<Buffer> {
+  // Setting up a stream takes many times as long as reading a small file.
+  if (compression === "none" && statSync(file.path).size <= pieceBytes) {
+    await nextTurn();
+    return yield* [readFileSync(file.path)].filter(({ length }) => length > 0);
+  }
   const stored = createReadStream(file.path, { highWaterMark: pieceBytes });
   if (compression === "none") return yield* stored;
   try {

@@ -187,7 +187,7 @@ export class Store {
 
   private async localFile(path: string, base: string): Promise<FoundFile> {
     const name = isDescriptor(path) ? path : withSlashes(relative(base, path));
-    const stamp = await stampOf(path);
+    const stamp = stampOf(path);
     if (!isDescriptor(path) && (stamp || !(await isFifo(path)))) return { path, name, stamp };
     const file = { path: join(this.context.folder, digest(path)), name, remote: { url: pathToFileURL(path).href } };
     remember(this.copies, file.path, () => ({

@@ -76,15 +76,24 @@ export async function findDamaged(
   return undefined;
 }
 
-/** It blocks, which spares a writer thread three trips to the thread pool. */
-export function readRange(path: string, offset: number, bytes: number): Buffer {
-  const [file, buffer] = [openSync(path, "r"), Buffer.allocUnsafe(bytes)];
+/** Fills `bytes` from this offset on, as far as the file goes. It blocks, which spares three trips to the thread pool. */
+export function readInto(path: string, offset: number, bytes: Buffer): Buffer {
+  const file = openSync(path, "r");
   try {
-    if (readSync(file, buffer, 0, bytes, offset) < bytes) throw new Error(`${path} was cut short. Add --restart`);
-    return buffer;
+    let filled = 0;
+    for (let read = -1; read !== 0 && filled < bytes.length; filled += read)
+      read = readSync(file, bytes, filled, bytes.length - filled, offset + filled);
+    return bytes.subarray(0, filled);
   } finally {
     closeSync(file);
   }
+}
+
+/** For a staged file, which must have all of these bytes. */
+export function readRange(path: string, offset: number, length: number): Buffer {
+  const bytes = readInto(path, offset, Buffer.allocUnsafe(length));
+  if (bytes.length < length) throw new Error(`${path} was cut short. Add --restart`);
+  return bytes;
 }
 
 export function writeAt(file: number, bytes: Uint8Array, offset: number): void {

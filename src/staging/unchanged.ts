@@ -13,7 +13,7 @@ export async function checkUnchanged(plan: LoadPlan, signal: AbortSignal, finger
     const { path, stamp } = file;
     if (!stamp) continue;
     const isSame =
-      (await stampOf(path))?.state === stamp.state &&
+      stampOf(path)?.state === stamp.state &&
       (!fingerprint || !stamp.isRecent || (await digestFile(path, signal)) === fingerprint[partFor(file)]);
     if (!isSame) throw new GraphfoldError("stopped", `${file.name} changed while it was read. Let its writer finish.`);
   }

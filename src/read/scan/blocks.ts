@@ -1,8 +1,9 @@
 /** Cuts a file into blocks, which any thread can turn into UTF-8 text. */
 import { isUtf8 } from "node:buffer";
-import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { InputFile } from "../../plan/plan.js";
 import { compressionOf, readBytes } from "../../sources/bytes.js";
+import { readInto } from "../../staging/files.js";
 import { COMMA, CR, LF } from "../../values/parse/reader.js";
 import { LARGEST_RECORD_BYTES, readText } from "../decode.js";
 
@@ -29,18 +30,6 @@ export interface BlockText {
   isBroken: boolean;
 }
 
-function readRange(path: string, start: number, length: number): Buffer {
-  const [file, bytes] = [openSync(path, "r"), Buffer.allocUnsafe(length)];
-  try {
-    let filled = 0;
-    for (let read = -1; read !== 0 && filled < length; filled += read)
-      read = readSync(file, bytes, filled, length - filled, start + filled);
-    return bytes.subarray(0, filled);
-  } finally {
-    closeSync(file);
-  }
-}
-
 /** The position after the first line end from `start` on, or -1. A CR that is the last byte may be half of one. */
 function nextLine(bytes: Buffer, start: number): number {
   const lf = bytes.indexOf(LF, start);
@@ -62,7 +51,7 @@ function* cutFile(
   const cutAfter = (position: number): number => {
     const limit = Math.min(size, position + LONGEST_LINE);
     for (let start = position; start < limit; start += SEARCH_BYTES) {
-      const found = nextCut(readRange(path, start, SEARCH_BYTES + 1), 0);
+      const found = nextCut(readInto(path, start, Buffer.allocUnsafe(SEARCH_BYTES + 1)), 0);
       if (found >= 0) return Math.min(size, start + found);
     }
     return limit;
@@ -154,10 +143,11 @@ function transcode(bytes: Buffer, encoding: string): BlockText {
   }
 }
 
-export function textOf({ content, encoding, startsFile }: Block): BlockText {
+/** `allocate` gives the memory that a plain file is read into. */
+export function textOf({ content, encoding, startsFile }: Block, allocate = Buffer.allocUnsafe): BlockText {
   const bytes =
     "path" in content
-      ? readRange(content.path, content.start, content.length)
+      ? readInto(content.path, content.start, allocate(content.length))
       : Buffer.from(content.buffer, content.byteOffset, content.length);
   if (encoding !== "utf-8") return transcode(bytes, encoding);
   return checkUtf8(startsFile && bytes.toString("utf8", 0, 3) === "\uFEFF" ? bytes.subarray(3) : bytes);

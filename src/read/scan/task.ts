@@ -1,4 +1,5 @@
 /** The part of a scan that runs on a thread. */
+import { ByteWriter } from "../../util/bytewriter.js";
 import { countLineEnds, notTextOf } from "../decode.js";
 import type { CsvRules } from "../formats/csvrules.js";
 import type { JsonRules } from "../formats/jsonrecords.js";
@@ -48,8 +49,16 @@ function scanText(text: Buffer, rules: ScanRules, around: Surroundings, sink: Re
   return { ...cut({ ...around, text }, new JsonFields(text, rules.keys, sink).add), toSkip: 0, hasContent: true };
 }
 
+const SPARE = new ByteWriter();
+
+/** Each block is read into the memory of the last. Fresh memory costs the kernel about as much as the read does. */
+function spareMemory(bytes: number): Buffer<ArrayBuffer> {
+  SPARE.take(bytes);
+  return SPARE.drain() as Buffer<ArrayBuffer>;
+}
+
 function scanPart({ block, before, ...known }: Part, rules: ScanRules, sink: RecordSink): PartResult {
-  const { text: own, isBroken } = textOf(block);
+  const { text: own, isBroken } = textOf(block, spareMemory);
   const around = { ...known, endsFile: block.endsFile && !isBroken };
   const start = before ? 0 : guessStart(own, rules, around);
   const text = before?.length ? Buffer.concat([before, own]) : own.subarray(start);
