@@ -1,13 +1,15 @@
 import { createWriteStream, existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { pipeline } from "node:stream/promises";
-import { stringify } from "csv-stringify";
+import { stringify } from "csv-stringify/sync";
 import type { Duck } from "../duckdb/duck.js";
 import { parquet, unionAll } from "../duckdb/sql.js";
 import { type Accepted, HAS_UNKNOWN_END } from "../staging/accepted.js";
+import { VectorCells } from "../staging/cells.js";
 import { PRIVATE_FILE } from "../staging/directory.js";
 import type { Folded, FoldFiles } from "../staging/folded.js";
 import { type Locator, REASONS } from "../staging/staged.js";
+import { at } from "../util/lists.js";
 import { describeKey } from "./describe.js";
 
 export interface Reject {
@@ -40,6 +42,7 @@ export interface Acceptance {
 type Dropped = { grp: number; staged: number; folded: number };
 
 const REJECTS_SHOWN = 3;
+const MOST_CHARACTERS_AT_ONCE = 1 << 20;
 
 function problemsQuery({ folded, files }: AcceptContext): string {
   const unreadable = `SELECT record, problem FROM ${parquet(files.problems())}`;
@@ -59,13 +62,16 @@ function problemsQuery({ folded, files }: AcceptContext): string {
     JOIN unknown USING (ordinal) JOIN (${unionAll(names)}) USING (ordinal) GROUP BY record`;
 }
 
-function writeRejects(rejects: AsyncIterable<Reject> | Reject[], path = devNull): Promise<void> {
-  const columns = ["file", "line", "reason", "detail", "record"];
-  return pipeline(
-    rejects,
-    stringify({ header: true, columns, escape_formulas: true }),
-    createWriteStream(path, { mode: PRIVATE_FILE }),
-  );
+/** The rejects come many at a time, since a stream costs more for each piece than a line takes to write. */
+function writeRejects(batches: AsyncIterable<Reject[]> | Reject[][], path = devNull): Promise<void> {
+  async function* lines(): AsyncGenerator<string> {
+    yield stringify([["file", "line", "reason", "detail", "record"]]);
+    for await (const rejects of batches) {
+      const rows = rejects.map(({ file, line, reason, detail, record }) => [file, line, reason, detail, record]);
+      yield stringify(rows, { escape_formulas: true });
+    }
+  }
+  return pipeline(lines, createWriteStream(path, { mode: PRIVATE_FILE }));
 }
 
 /** For a fold with no rejects and no phantoms. */
@@ -83,17 +89,27 @@ export async function acceptAll(
 async function listRejects(context: AcceptContext): Promise<Omit<Acceptance, "accepted"> & { rejected: number }> {
   const { duck, locator, rejectsPath, isCharged } = context;
   const counts = { rejected: 0, charged: 0, firstCharged: [] as Reject[] };
-  async function* rejects(): AsyncGenerator<Reject> {
-    const query = `${problemsQuery(context)} ORDER BY record`;
-    for await (const { record, problem } of duck.stream<{ record: number; problem: string }>(query)) {
-      const [reason = ""] = problem.split(": ", 1);
-      if (reason !== REASONS.duplicate) counts.rejected++;
-      const isShown = reason !== REASONS.duplicate && isCharged(reason) && counts.charged++ < REJECTS_SHOWN;
-      if (!isShown && !rejectsPath) continue;
-      const { file, line, text } = await locator.find(record);
-      const reject = { file, line, reason, detail: problem.slice(reason.length + 2), record: text };
-      if (isShown) counts.firstCharged.push(reject);
-      yield reject;
+  async function* rejects(): AsyncGenerator<Reject[]> {
+    const query = `SELECT record::BIGINT, problem FROM (${problemsQuery(context)}) ORDER BY record`;
+    for await (const { rows, vectors } of duck.batches(query)) {
+      const [records, problems] = [new VectorCells("INT", at(vectors, 0)), new VectorCells("STRING", at(vectors, 1))];
+      const found: Reject[] = [];
+      for (let row = 0, characters = 0; row < rows; row++) {
+        const problem = problems.json(row) as string;
+        const [reason = ""] = problem.split(": ", 1);
+        if (reason !== REASONS.duplicate) counts.rejected++;
+        const isShown = reason !== REASONS.duplicate && isCharged(reason) && counts.charged++ < REJECTS_SHOWN;
+        if (!isShown && !rejectsPath) continue;
+        const { file, line, text } = await locator.find(records.json(row) as number);
+        const reject = { file, line, reason, detail: problem.slice(reason.length + 2), record: text };
+        if (isShown) counts.firstCharged.push(reject);
+        found.push(reject);
+        characters += text.length;
+        if (characters < MOST_CHARACTERS_AT_ONCE) continue;
+        yield found.splice(0);
+        characters = 0;
+      }
+      yield found;
     }
   }
   await writeRejects(rejects(), rejectsPath);
