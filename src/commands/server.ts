@@ -20,7 +20,7 @@ import type { ServerState } from "./firstload.js";
 import { findOwnership } from "./owning.js";
 
 /** Of input. To write a row is mostly to copy it, and to compare it takes objects. */
-const BYTES_WORTH_A_THREAD = { writing: 100e6, comparing: 500_000 };
+const BYTES_WORTH_A_THREAD = { writing: 400e6, comparing: 500_000 };
 const START_POLL_MS = 250;
 
 export async function withTarget<T>(

@@ -116,7 +116,7 @@ const schema = z.strictObject({
   reportFile: text,
   allowEmpty: flag,
   workers: wholeNumber(1, 256).default(() => Math.max(2, Math.min(availableParallelism(), 32))),
-  chunkSize: wholeNumber(1, 1_000_000).default(5000),
+  chunkSize: wholeNumber(1, 1_000_000).optional(),
   to: text,
   user: text,
   password: text,
@@ -153,7 +153,11 @@ const schema = z.strictObject({
 });
 
 /** Options that are checked, with their defaults. */
-export type Settings = z.infer<typeof schema>;
+export type Settings = z.infer<typeof schema> & {
+  chunkSize: number;
+  /** The same where writers never conflict. Commits cost little there, so it is the number of chunks that counts. */
+  largeChunkSize: number;
+};
 
 export async function parseOptions(options: LoadOptions): Promise<Settings> {
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
@@ -180,5 +184,5 @@ export async function parseOptions(options: LoadOptions): Promise<Settings> {
       "--offline does not run on Windows. Use WSL, or graphfold export --format neo4j-admin and the command that it prints.",
     );
   if (settings.importer !== "auto" && !settings.offline) refuse("--importer is for --offline.");
-  return settings;
+  return { ...settings, chunkSize: settings.chunkSize ?? 5000, largeChunkSize: settings.chunkSize ?? 25_000 };
 }

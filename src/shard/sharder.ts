@@ -4,7 +4,7 @@ import { LEAST_DUCK_BYTES, type RunContext, withDuck } from "../run/context.js";
 import { listUnknownPhantoms } from "../staging/accepted.js";
 import { PRIVATE_FOLDER } from "../staging/directory.js";
 import { findDamaged, readDescription, seal, writeDescription } from "../staging/files.js";
-import { type Packing, SHARD_PLAN, type Sharder, type Shards } from "../staging/shards.js";
+import { chunkSizeFor, type Packing, SHARD_PLAN, type Sharder, type Shards } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
 import { linkOverflow, type ShardContext, shardEdges, shardNodes } from "./shard.js";
 
@@ -62,7 +62,7 @@ export class FileSharder implements Sharder {
     work: (context: ShardContext) => Promise<T>,
   ): Promise<T> {
     const { run, folded, folder } = this;
-    const [{ chunkSize }, byGroup] = [run.settings, !packing.namesFromData];
+    const [chunkSize, byGroup] = [chunkSizeFor(packing, run.settings), !packing.namesFromData];
     const writers = packing.conflicts ? run.settings.workers : undefined;
     // The sort shares the memory with the packers and the writers, but needs as much as the fold did at the least.
     const { memoryLimit: packerBytes } = run.settings;

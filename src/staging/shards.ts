@@ -66,6 +66,15 @@ export interface Packing {
   namesFromData: boolean;
 }
 
+export interface ChunkSizes {
+  chunkSize: number;
+  largeChunkSize: number;
+}
+
+export function chunkSizeFor({ conflicts }: Pick<Packing, "conflicts">, sizes: ChunkSizes): number {
+  return conflicts ? sizes.chunkSize : sizes.largeChunkSize;
+}
+
 /** Makes and keeps the shards of one fold. */
 export interface Sharder {
   readonly folder: string;

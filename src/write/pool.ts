@@ -47,8 +47,11 @@ export class WriterPool {
     ({ target: this.target, progress: this.progress } = session.context);
     this.capabilities = this.target.capabilities;
     this.ids = NodeIds.forOrdinals(vertexCount + phantomCount);
-    const [shape, { chunkSize, maxWait }] = [{ vertexSets, edgeSets, nodeGroups, edgeGroups }, settings];
-    this.executor = start({ shape, vertexCount, ids: this.ids.cells, chunkSize, maxWait });
+    const [shape, { chunkSize, largeChunkSize, maxWait }] = [
+      { vertexSets, edgeSets, nodeGroups, edgeGroups },
+      settings,
+    ];
+    this.executor = start({ shape, vertexCount, ids: this.ids.cells, chunkSize, largeChunkSize, maxWait });
   }
 
   /** As `Session.retry`. `attempt` gets the lease, and must find ids again if it learnt them under another. */

@@ -1,7 +1,7 @@
 import type { DuplicatePolicy } from "../plan/plan.js";
 import type { GroupCounts, Mark, Shape } from "../staging/folded.js";
 import type { Ownership } from "../staging/owned.js";
-import type { Chunk } from "../staging/shards.js";
+import type { Chunk, ChunkSizes } from "../staging/shards.js";
 import { DIFFERENCES_SHOWN } from "../targets/counts.js";
 import type { EdgePlace, GraphTransaction, TransactionOptions } from "../targets/store.js";
 import type { Baseline } from "./diff/baseline.js";
@@ -25,11 +25,10 @@ export type NoteKind = "difference" | "match" | "refusal" | "addition" | "create
 export const LONGEST_EXAMPLE = 300;
 
 /** What every writer knows for the whole load. */
-export interface WriterConfig {
+export interface WriterConfig extends ChunkSizes {
   shape: Shape;
   vertexCount: number;
   ids: NodeIds["cells"];
-  chunkSize: number;
   maxWait: number;
 }
 

@@ -1,5 +1,5 @@
 import { performance } from "node:perf_hooks";
-import type { EdgeRow, ShardFiles } from "../staging/shards.js";
+import { chunkSizeFor, type EdgeRow, type ShardFiles } from "../staging/shards.js";
 import { DIFFERENCES_SHOWN } from "../targets/counts.js";
 import { isServerError, ServerError } from "../targets/errors.js";
 import { retryConflicts } from "../targets/retry.js";
@@ -85,7 +85,7 @@ export class Writer {
     const total = emptyResult();
     this.mostRows *= REGROWTH;
     for (let start = 0; start < rows.length; ) {
-      const size = Math.floor(Math.min(this.mostRows, this.shared.chunkSize, mostRows));
+      const size = Math.floor(Math.min(this.mostRows, chunkSizeFor(task.capabilities, this.shared), mostRows));
       let end = Math.min(start + size, rows.length);
       while (unit && end < rows.length && unit(at(rows, end)) === unit(at(rows, end - 1))) end++;
       const send = (): Promise<ChunkResult> =>
