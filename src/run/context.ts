@@ -24,7 +24,7 @@ export interface RunContext extends CommandContext {
 
 /** What DuckDB needs for each thread before it can spill. */
 const DUCK_BYTES_PER_THREAD = 250e6;
-/** With less than this, DuckDB fails on ten million edges. So the process may go over a small limit. */
+/** DuckDB folds ten million edges in this much, and fails in 200 MB. It gets this even if the process then passes the limit. */
 export const LEAST_DUCK_BYTES = 500e6;
 /** The memory that DuckDB takes for each byte that it counts. */
 const DUCK_OVERHEAD = 1.25;

@@ -9,7 +9,7 @@ import { appendRows, type RowsFile } from "./rowsfile.js";
 
 export const LONGEST_INLINE_BYTES = 2048;
 const MOST_INLINE_FLOATS = 32;
-/** Values are mostly asked for in the order that they were put aside. */
+/** Nodes' values are mostly asked for in the order that they were put aside. Those of edges are not. */
 const READ_AHEAD_BYTES = 1 << 18;
 const MOST_WAITING_BYTES = 1 << 23;
 const TAGGED_TEXT = '["STRING",';
@@ -183,7 +183,11 @@ export class Overflow {
   private read(offset: number, bytes: number): Buffer {
     if (offset < this.window.offset || offset + bytes > this.window.offset + this.window.bytes.length) {
       const start = offset - (offset % 8);
-      const end = Math.max(offset + bytes, Math.min(start + READ_AHEAD_BYTES, statSync(this.path).size));
+      const isInOrder = offset > this.window.offset && start <= this.window.offset + this.window.bytes.length + 8;
+      const end = Math.max(
+        offset + bytes,
+        isInOrder ? Math.min(start + READ_AHEAD_BYTES, statSync(this.path).size) : 0,
+      );
       this.window = { offset: start, bytes: readRange(this.path, start, end - start) };
     }
     return this.window.bytes.subarray(offset - this.window.offset, offset - this.window.offset + bytes);

@@ -1,7 +1,7 @@
 import * as arrow from "@uwdata/flechette";
 import { expect, test } from "vitest";
 import { range } from "../../src/util/lists.js";
-import { folding, single } from "../support/folded.js";
+import { folding, refusal, single } from "../support/folded.js";
 
 test.each([
   ["file", 3000],
@@ -22,4 +22,12 @@ test.each([
   const wanted = last.map((row) => `P{id:${row % 20_000}n,n:${row % 7}n,t:"${textOf(row)}"}`);
   expect(nodes.join() === wanted.sort().join()).toBe(true);
   expect(rejects).toMatchObject([{ line: "17001", detail: expect.stringContaining('"n" is "many"') }]);
+});
+
+test("a text that is not UTF-8 is refused, and does not become another text", async () => {
+  const table = arrow.tableFromArrays({ id: [1, 2], t: ["plain", "Zoë"] }, { types: { t: arrow.utf8() } });
+  const bytes = Buffer.from(arrow.tableToIPC(table, { format: "file" }));
+  bytes[bytes.indexOf("ë")] = 0xeb;
+  const { message } = await refusal({ "rows.arrow": bytes }, single(["id:INT", "t"]));
+  expect(message).toMatch(/rows\.arrow cannot be read as Arrow.*a text in "t" is not UTF-8/);
 });

@@ -4,6 +4,7 @@ import { type Batch, CompressionType, setCompressionCodec, Type, tableFromIPC } 
 import lz4 from "lz4js";
 import { ZSTDDecoder } from "zstddec";
 import { at, range } from "../../util/lists.js";
+import { quoted } from "../../util/wording.js";
 import { type ArrowColumn, arrowColumn, WKB_COLUMN } from "./arrowvalues.js";
 import { type GeoColumn, geoColumnOf, type Metadata } from "./framemetadata.js";
 
@@ -128,20 +129,15 @@ export async function* messagesOf(path: string): AsyncGenerator<Message> {
   }
 }
 
-/** Whether each of its values is whole UTF-8, which can be copied as it is. */
-function isPlainText({ type, values, offsets }: Batch<unknown>): boolean {
-  if (![Type.Utf8, Type.LargeUtf8].includes(type.typeId as never) || !values || !isUtf8(values)) return false;
-  const startsCharacter = (offset: number | bigint): boolean => (Number(values[Number(offset)]) & 0xc0) !== 0x80;
-  return (offsets as Int32Array).every(startsCharacter);
-}
-
-function textReader({ sqlType, textOf }: ArrowColumn, batch: Batch<unknown>): ArrowBatch["readers"][0] {
-  const { values, offsets, nullCount } = batch;
-  if (sqlType === "VARCHAR" && isPlainText(batch))
-    return (row) =>
-      nullCount > 0 && !batch.isValid(row)
-        ? undefined
-        : (values as Uint8Array).subarray(Number(offsets[row]), Number(offsets[row + 1]));
+function textReader({ name, sqlType, textOf }: NamedColumn, batch: Batch<unknown>): ArrowBatch["readers"][0] {
+  const { type, values, offsets, nullCount } = batch;
+  if (sqlType === "VARCHAR" && (type.typeId === Type.Utf8 || type.typeId === Type.LargeUtf8))
+    return (row) => {
+      if (nullCount > 0 && !batch.isValid(row)) return undefined;
+      const bytes = (values as Uint8Array).subarray(Number(offsets[row]), Number(offsets[row + 1]));
+      if (!isUtf8(bytes)) throw new Error(`a text in ${quoted(name)} is not UTF-8`);
+      return bytes;
+    };
   return (row) => {
     const value = batch.at(row);
     return value === null ? undefined : textOf(value);
