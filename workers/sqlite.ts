@@ -1,11 +1,11 @@
 import { openSqlite, type SqliteFile } from "../src/sources/databases/sqlite/sqlite.js";
-import { serveTasks } from "../src/util/pool.js";
+import { serveParent } from "../src/util/child.js";
 
 let file: SqliteFile;
 /** What is left of the query that is being read. */
 let csv: Iterator<Buffer, undefined>;
 
-export default serveTasks({
+serveParent({
   open(url: string): void {
     file = openSqlite(new URL(url));
   },
@@ -17,5 +17,4 @@ export default serveTasks({
     return result.columns;
   },
   next: () => csv.next().value,
-  close: () => file.close(),
 });

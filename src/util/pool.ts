@@ -15,6 +15,12 @@ export interface Request {
 /** An error loses its class and its fields between threads, so it crosses as plain data. */
 export type Reply = { result: unknown } | { message: string; status?: FailureStatus; fields: object };
 
+export function resultOf<Result>(reply: Reply): Result {
+  if ("result" in reply) return reply.result as Result;
+  const { message, status, fields } = reply;
+  throw status ? new GraphfoldError(status, message) : Object.assign(new Error(message), fields);
+}
+
 /** A task got no answer, since its thread died or was ended. It may have been done in part. */
 export class ThreadLost extends Error {}
 
@@ -60,9 +66,7 @@ export class Pool {
     const reply = await running
       .catch((cause: unknown) => Promise.reject(new ThreadLost(messageOf(cause), { cause })))
       .finally(() => this.signal?.throwIfAborted());
-    if ("result" in reply) return reply.result as Result;
-    const { message, status, fields } = reply;
-    throw status ? new GraphfoldError(status, message) : Object.assign(new Error(message), fields);
+    return resultOf(reply);
   }
 
   /** The same, but `work` is called on this thread if the whole job, of so many `bytes`, is too small for another. */

@@ -2,9 +2,9 @@
 import Sqlite from "libsql";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { init, load, query } from "../../src/index.js";
+import { fold, init, load, query } from "../../src/index.js";
 import { folding, refusal, single } from "../support/folded.js";
-import { manifestOf, project, start } from "../support/project.js";
+import { failureOf, manifestOf, project, start } from "../support/project.js";
 import { SHOP, SHOP_GRAPH } from "../support/shop.js";
 
 const sqlite =
@@ -42,6 +42,14 @@ test("a foreign key matches as the database has it, and one that matches nothing
   expect((await folding({}, sqlite(`${tables}; INSERT INTO b VALUES (1, 'y')`))).rejects).toMatchObject([
     { reason: "unknown_endpoint", line: "1" },
   ]);
+});
+
+test("a signal ends a SQLite query that would never end", async () => {
+  const endless = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c) SELECT max(x) AS id FROM c";
+  const made = project({}, single(["id"], { sub_path: "shop.db", regex: undefined, query: endless }));
+  sqlite("CREATE TABLE t (id)")(made);
+  const options = { stagingDir: made.stagingDir, signal: AbortSignal.timeout(2000) };
+  expect((await failureOf(fold(made.manifest, options))).status).toBe("interrupted");
 });
 
 test.each([

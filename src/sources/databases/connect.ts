@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { refuse } from "../../util/errors.js";
 import { isUrl, shownUrl } from "../found.js";
 import type { Database, Login } from "./database.js";
-import { openThreadedSqlite } from "./sqlite/threaded.js";
+import { connectSqlite } from "./sqlite/client.js";
 
 const SERVER = /^(postgres(ql)?|mysql|mariadb):\/\//i;
 const SQLITE_MAGIC = "SQLite format 3\0";
@@ -65,7 +65,7 @@ export async function openDatabase(
   signal: AbortSignal,
   password?: string,
 ): Promise<Database> {
-  if (!isUrl(location)) return openThreadedSqlite({ url: pathToFileURL(resolve(base, location)), signal });
+  if (!isUrl(location)) return connectSqlite({ url: pathToFileURL(resolve(base, location)), signal });
   const login = { ...loginOf(location, password), signal };
   if (login.url.protocol.startsWith("postgres")) return (await import("./postgres/postgres.js")).openPostgres(login);
   if (login.url.pathname.length < 2) refuse(`${shownUrl(location)} names no database. Put its name after a slash.`);

@@ -1,6 +1,5 @@
 import { createRequire } from "node:module";
 import type * as Binding from "@ladybugdb/core";
-import { messageOf } from "../../util/errors.js";
 
 /** Each platform's package is whole. The one that wraps them would add a second copy and a compiler's tools. */
 function loadBinding(): typeof Binding {
@@ -40,16 +39,4 @@ export class Engine {
     await this.connection.close();
     await this.database.close();
   }
-}
-
-/** Answers the parent process's calls, and dies with it. `process.exit` would wait for a running statement. */
-export function serveLadybug(): void {
-  const engine = new Engine();
-  process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
-  process.on("message", ([method, ...args]: [keyof Engine, ...unknown[]]) =>
-    Reflect.apply(engine[method], engine, args).then(
-      (result: unknown) => process.send?.({ result }),
-      (error: unknown) => process.send?.({ failure: messageOf(error).trim() }),
-    ),
-  );
 }

@@ -1,9 +1,7 @@
-import { type ChildProcess, fork } from "node:child_process";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { open } from "node:fs/promises";
+import { Child } from "../../util/child.js";
 import { GraphfoldError, messageOf, refuse } from "../../util/errors.js";
-import { workerPath } from "../../util/threads.js";
 import type { Engine } from "./engine.js";
 
 export interface LadybugSettings {
@@ -40,16 +38,7 @@ async function explainUnreadable(path: string, error: unknown): Promise<never> {
 
 /** An open LadybugDB file. It runs one statement at a time. */
 export class Ladybug {
-  private readonly exit: Promise<{ failure: string }[]>;
-
-  private constructor(
-    private readonly child: ChildProcess,
-    private readonly signal: AbortSignal,
-  ) {
-    this.exit = new Promise((resolve) =>
-      child.on("exit", (code, cause) => resolve([{ failure: `The embedded database crashed with ${cause ?? code}` }])),
-    );
-  }
+  private constructor(private readonly child: Child) {}
 
   static async use<T>(
     path: string,
@@ -57,8 +46,8 @@ export class Ladybug {
     work: (database: Ladybug) => Promise<T>,
   ): Promise<T> {
     const isNew = !existsSync(path);
-    const child = fork(workerPath("ladybug"), { serialization: "advanced", stdio: "ignore", execArgv: [] });
-    const database = new Ladybug(child, signal);
+    const child = new Child("ladybug", "The embedded database", signal);
+    const database = new Ladybug(child);
     try {
       await database.call("load", path, memoryLimit).catch((error: unknown) => {
         const [cause] = messageOf(error).split("\n");
@@ -70,7 +59,7 @@ export class Ladybug {
       return result;
     } finally {
       // What it has committed is in its log.
-      if (child.kill("SIGKILL")) await database.exit;
+      await child.kill();
     }
   }
 
@@ -102,16 +91,10 @@ export class Ladybug {
     return rows.map(({ name }) => name);
   }
 
-  private async call<Method extends keyof Engine, Result>(
+  private call<Method extends keyof Engine, Result>(
     method: Method,
     ...args: Parameters<Engine[Method]>
   ): Promise<Result> {
-    const { child, signal } = this;
-    signal.throwIfAborted();
-    // It can be sent to only while it lives, and `exit` says why it does not.
-    child.send([method, ...args], () => {});
-    const [{ result, failure }] = await Promise.race([once(child, "message", { signal }), this.exit as Promise<never>]);
-    if (failure !== undefined) throw new Error(failure);
-    return result;
+    return this.child.call("run", [method, ...args]);
   }
 }

@@ -18,7 +18,6 @@ export interface SqliteFile {
   rows(query: string): unknown[][];
   tables(): TableInfo[];
   read(query: string): { columns: SourceColumn[]; csv: Iterator<Buffer, undefined> };
-  close(): void;
 }
 
 export function openSqlite(url: URL): SqliteFile {
@@ -89,10 +88,6 @@ export function openSqlite(url: URL): SqliteFile {
         yield Buffer.concat(lines);
       }
       return { columns, csv: csv() };
-    },
-    close() {
-      if (database.inTransaction) database.exec("ROLLBACK");
-      database.close();
     },
   };
 }
