@@ -31,3 +31,19 @@ test("a text that is not UTF-8 is refused, and does not become another text", as
   const { message } = await refusal({ "rows.arrow": bytes }, single(["id:INT", "t"]));
   expect(message).toMatch(/rows\.arrow cannot be read as Arrow.*a text in "t" is not UTF-8/);
 });
+
+test("the first and the last time in nanoseconds are times, and in microseconds infinities", async () => {
+  const fileOf = (unit) => {
+    const table = arrow.tableFromArrays({ id: [1, 2], t: [111n, 222n] }, { types: { t: arrow.int64() } });
+    const typed = { ...table.schema, fields: [table.schema.fields[0], arrow.field("t", arrow.timestamp(unit))] };
+    table.getChild("t").data[0].values.set([2n ** 63n - 1n, 1n - 2n ** 63n]);
+    return arrow.tableToIPC(new arrow.Table(typed, table.children), { format: "file" });
+  };
+  const read = (unit) => folding({ "rows.arrow": fileOf(unit) }, single(["id:INT", "t"]));
+  expect((await read(arrow.TimeUnit.NANOSECOND)).nodes.join()).toMatch(
+    /2262-04-11T23:47:16\.854775807.*1677-09-21T00:12:43\.145224193/,
+  );
+  expect((await read(arrow.TimeUnit.MICROSECOND)).rejects.map(({ detail }) => detail).join()).toMatch(
+    /"infinity".*"-infinity"/,
+  );
+});

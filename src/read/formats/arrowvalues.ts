@@ -1,4 +1,4 @@
-import { type DataType, type Field, IntervalUnit, Precision, Type } from "@uwdata/flechette";
+import { type DataType, type Field, IntervalUnit, Precision, TimeUnit, Type } from "@uwdata/flechette";
 import { at } from "../../util/lists.js";
 import { dateText, dateTimeText, durationText, secondsOf, shortFloat, timeText } from "../../values/canonical.js";
 import { readFrameValue } from "../../values/frames.js";
@@ -110,6 +110,8 @@ function storedColumn(type: DataType): ArrowColumn {
       return column<bigint>("TIMESTAMP", (value) => {
         const { second, nanosecond } = secondsOf(inNanoseconds(value, type.unit));
         const time = { second, nanosecond, offset: type.timezone ? 0 : undefined };
+        // Any count of nanoseconds is a time, and pandas uses the largest as its last.
+        if (type.unit === TimeUnit.NANOSECOND) return dateTimeText(time);
         return unlessInfinite(value, LARGEST_64, second / 86_400, () => dateTimeText(time));
       });
     case Type.Interval:
