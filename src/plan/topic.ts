@@ -4,7 +4,7 @@ import { splitLogin } from "../sources/databases/connect.js";
 import { shownUrl } from "../sources/found.js";
 import type { Message, Topic } from "../sources/kafka.js";
 import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../sources/kafkaposition.js";
-import type { Checkpoint, Position } from "../sources/offsets.js";
+import type { Checkpoint, Position, Reader } from "../sources/offsets.js";
 import { OriginLog } from "../sources/origins.js";
 import { type AddFile, inPieces, type Spool } from "../sources/spool.js";
 import type { Store } from "../sources/store.js";
@@ -17,10 +17,7 @@ import { linesOf, type MessageFormat, WITNESSES } from "./topiclines.js";
 export const isTopic = (location: string): boolean => /^kafka(\+ssl)?:\/\//i.test(location);
 
 /** A resource that reads a topic. */
-export interface TopicReader {
-  resource: string;
-  /** The names of all the manifest's resources. */
-  resources: string[];
+export interface TopicReader extends Reader {
   /** The parts of the manifest that turn its messages into rows. */
   mapping: unknown;
   /** Of its steps. */
@@ -140,8 +137,10 @@ function keylessTypes({ edgeTypes = [] }: Checkpoint, { edgeSets }: TopicReader)
 
 /** A type stays on record while its step is left out of the manifest, since its edges stay too. */
 function edgeTypesAfter(loaded: Checkpoint | undefined, { edgeSets }: TopicReader): Checkpoint["edgeTypes"] {
-  const types = new Map(loaded?.edgeTypes);
-  for (const { type, parallel } of edgeSets) types.set(type, Boolean(parallel || types.get(type)));
+  const types = new Map<string, boolean>();
+  const now = edgeSets.map(({ type, parallel = false }) => [type, parallel] as const);
+  for (const [type, isKeyless] of [...(loaded?.edgeTypes ?? []), ...now])
+    types.set(type, isKeyless || !!types.get(type));
   return [...types];
 }
 
@@ -151,9 +150,9 @@ export async function spoolTopic(
   options: ReadOptions,
   reader: TopicReader,
 ): Promise<TopicFile[]> {
-  const { resource, resources } = reader;
+  const { resource } = reader;
   const [topic, mapping] = [shownUrl(location), digest(JSON.stringify(reader.mapping))];
-  const loaded = await store.offsets.loaded(topic, resource, resources);
+  const loaded = await store.offsets.loaded(topic, reader);
   const isRemapped = (loaded?.mapping ?? mapping) !== mapping;
   const unsettled = loaded && (await reasonUnsettled(store, loaded, reader));
   const reason = isRemapped ? `The mapping of ${quoted(resource)} has changed` : unsettled;

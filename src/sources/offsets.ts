@@ -60,6 +60,33 @@ const isFor =
   (other: Checkpoint): boolean =>
     other.topic === topic && other.resource === resource;
 
+/** A resource, with the names of all the manifest's resources and the URLs of all its topics. */
+export interface Reader {
+  resource: string;
+  resources: string[];
+  topics: string[];
+}
+
+const nameIn = (url: string): string => url.slice(url.lastIndexOf("/"));
+
+/**
+ * No edit of the manifest may make loaded messages look new, or new ones look loaded. So a resource that was renamed, or
+ * whose broker has another address, keeps its checkpoint. One that is added starts from the topic's latest.
+ */
+function checkpointFor(
+  topic: string,
+  { resource, resources, topics }: Reader,
+  all: Checkpoint[],
+): Checkpoint | undefined {
+  const ofTopic = all
+    .filter((each) => each.topic === topic || (!topics.includes(each.topic) && nameIn(each.topic) === nameIn(topic)))
+    .sort((a, b) => (b.position.readAt ?? 0) - (a.position.readAt ?? 0));
+  const own =
+    ofTopic.find((each) => each.resource === resource) ?? ofTopic.find((each) => !resources.includes(each.resource));
+  if (own || !ofTopic[0]) return own;
+  return { ...ofTopic[0], topic, resource, edgeTypes: ofTopic.flatMap(({ edgeTypes = [] }) => edgeTypes) };
+}
+
 /** How far each topic has been loaded. */
 export class Offsets {
   /** The stored checkpoints that this run goes on from. */
@@ -77,19 +104,15 @@ export class Offsets {
     return this.continued.length > 0;
   }
 
-  /**
-   * Nothing, unless this run goes on from an earlier one. `resources` are all of the manifest's. A resource that was
-   * renamed finds the checkpoint that it had.
-   */
-  async loaded(topic: string, resource: string, resources: string[]): Promise<Checkpoint | undefined> {
+  /** Nothing, unless this run goes on from an earlier one. */
+  async loaded(topic: string, reader: Reader): Promise<Checkpoint | undefined> {
     if (!this.settings?.continues) return undefined;
     const { checkpoints = [], topics = {} } =
       (await this.read(this.settings)) ??
       refuse(`${this.settings.path} is damaged. Read the topics again with --restart.`);
     const ends = topics[topic];
-    const wasRenamed = (other: Checkpoint): boolean => other.topic === topic && !resources.includes(other.resource);
-    if (!ends) return checkpoints.find(isFor({ topic, resource })) ?? checkpoints.find(wasRenamed);
-    return { topic, resource, position: { ends, readAt: (await stat(this.settings.path)).mtimeMs } };
+    if (!ends) return checkpointFor(topic, reader, checkpoints);
+    return { topic, resource: reader.resource, position: { ends, readAt: (await stat(this.settings.path)).mtimeMs } };
   }
 
   /** Whether the database has nothing from past the checkpoint, or else a baseline tells what it had before. */
@@ -153,6 +176,8 @@ export class Offsets {
     const { settings } = this;
     const stored = settings && begun.length > 0 ? await this.read(settings) : undefined;
     if (!settings || !stored?.checkpoints) return;
+    // A resource that was added has only borrowed its checkpoint so far.
+    stored.checkpoints.push(...this.sequels.filter((each) => !stored.checkpoints?.some(isFor(each))));
     // This run may compare again after a fault, and then reads its own baseline.
     for (const checkpoint of [...stored.checkpoints, ...this.sequels])
       if (begun.some(isFor(checkpoint))) checkpoint.unfinished = { baseline };

@@ -205,6 +205,54 @@ test("a renamed resource goes on from its offsets, though retention has taken th
   }
 });
 
+/** Gives the payments of over 5 to a second resource. */
+function split(topic, pipeline = PIPELINE) {
+  const { connector } = topic.spec.resources.rows;
+  topic.rewrite({
+    edges: [{ source: "P", target: "P", relation: "PAID", ...SUM }],
+    resources: {
+      rows: { pipeline: PIPELINE, connector: { ...connector, where: "sum::INT <= 5" } },
+      large: { pipeline, connector: { ...connector, where: "sum::INT > 5" } },
+    },
+  });
+}
+
+test("a resource that is added does not load the earlier messages in another form", async () => {
+  const topic = await payments("moved");
+  await topic.pay("1>2:5", "2>3:7");
+  await topic.merge();
+  split(topic, [...PIPELINE.slice(0, 2), { edge: { source_role: "b", target_role: "a" } }]);
+  expect((await failureOf(topic.merge())).message).toContain("would make a second edge of that message");
+  expect(await paid()).toEqual(["1>2:5", "2>3:7"]);
+});
+
+test.each([{}, { only: ["large"] }])("a resource that is added loads each new message once: %j", async (options) => {
+  const name = `split-${Object.keys(options).length}`;
+  const topic = await payments(name);
+  await topic.pay("1>2:5", "2>3:7");
+  await topic.merge();
+  await kafka.admin.deleteRecords({ topics: [{ name, partitions: [{ partition: 0, offset: 2n }] }] });
+  await topic.pay("2>3:7");
+  split(topic);
+  expect(await topic.stop(1, { merge: true, ...options })).toBe(true);
+  await topic.pay("2>3:7");
+  await topic.merge(options);
+  await topic.merge();
+  expect(await paid()).toEqual(["1>2:5", "2>3:7", "2>3:7", "2>3:7"]);
+});
+
+test("a topic keeps its offsets under another address of its broker", async () => {
+  const topic = await payments("readdressed");
+  await topic.pay("1>2:5");
+  await topic.merge();
+  await kafka.admin.deleteRecords({ topics: [{ name: "readdressed", partitions: [{ partition: 0, offset: 1n }] }] });
+  await topic.pay("1>2:5");
+  edited(topic, "127.0.0.1", "localhost");
+  await topic.merge();
+  await topic.merge();
+  expect(await paid()).toHaveLength(2);
+});
+
 test("a property that the input does not declare does not double an edge", async () => {
   const topic = await payments("scored");
   paidAs(topic, SUM_AND_TO);

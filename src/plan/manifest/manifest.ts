@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { publicLocation } from "../../sources/databases/connect.js";
+import { shownUrl } from "../../sources/found.js";
 import type { Rows } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
 import { refuse } from "../../util/errors.js";
@@ -84,6 +85,7 @@ export async function planFromManifest(
     const reader = {
       resource: name,
       resources: names,
+      topics: all.flatMap((draft) => draft.topics.map((connector) => shownUrl(locationOf(connector)))),
       edgeSets: steps.edges.map(({ set }) => at(sets.edgeSets, set)),
       mapping: [manifest.schema, transforms, resource, topics.map(({ path: _, ...rest }) => rest)],
     };

@@ -99,9 +99,10 @@ const isNew = (candidate: Candidate): boolean => markOf(candidate) === true;
 const wasLoaded = (candidate: Candidate): boolean => markOf(candidate) === false;
 
 const REMAPPED =
-  "comes from a message that was loaded before, and no stored edge equals it. A merge would make a second edge of that message. " +
-  "Undo the change to the manifest, or give the new form another relation. --sync replaces the edges, and deletes those of messages " +
-  "that retention has removed. If the edge is meant to be added, as after a wider filter, add --restart.";
+  "comes from a message that was read before, and no stored edge equals it. If it has an edge in another form, a merge would make " +
+  "a second edge of that message. Undo the change to the manifest, or give the new form another relation. --sync replaces the edges, " +
+  "within --max-deletes, and deletes those of messages that retention has removed. If the edge is meant to be added, as after a " +
+  "wider filter, first merge the new messages with the manifest as it was, and then add --restart.";
 
 /** To a merge, a property that the input does not declare, such as another client's score, does not tell keyless edges apart. */
 function withDeclaredOnly({ task }: Batch, candidates: Candidate[], stored: StoredEdge[]): StoredEdge[] {
