@@ -24,8 +24,14 @@ test.each([
   expect(rejects).toMatchObject([{ line: "17001", detail: expect.stringContaining('"n" is "many"') }]);
 });
 
-test("a text that is not UTF-8 is refused, and does not become another text", async () => {
-  const table = arrow.tableFromArrays({ id: [1, 2], t: ["plain", "Zoë"] }, { types: { t: arrow.utf8() } });
+test.each([
+  ["a column", arrow.utf8(), ["plain", "Zoë"]],
+  ["a large column", arrow.largeUtf8(), ["plain", "Zoë"]],
+  ["a dictionary", arrow.dictionary(arrow.utf8()), ["plain", "Zoë"]],
+  ["a list", arrow.list(arrow.utf8()), [["plain"], ["Zoë"]]],
+  ["a struct", arrow.struct({ name: arrow.utf8() }), [{ name: "plain" }, { name: "Zoë" }]],
+])("a text in %s that is not UTF-8 is refused, and does not become another text", async (_, type, t) => {
+  const table = arrow.tableFromArrays({ id: [1, 2], t }, { types: { t: type } });
   const bytes = Buffer.from(arrow.tableToIPC(table, { format: "file" }));
   bytes[bytes.indexOf("ë")] = 0xeb;
   const { message } = await refusal({ "rows.arrow": bytes }, single(["id:INT", "t"]));

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { type FileHandle, open } from "node:fs/promises";
-import { type Batch, CompressionType, setCompressionCodec, Type, tableFromIPC } from "@uwdata/flechette";
+import { type Batch, type Column, CompressionType, setCompressionCodec, Type, tableFromIPC } from "@uwdata/flechette";
 import lz4 from "lz4js";
 import { ZSTDDecoder } from "zstddec";
 import { at, range } from "../../util/lists.js";
@@ -11,6 +11,7 @@ import { type GeoColumn, geoColumnOf, type Metadata } from "./framemetadata.js";
 const MAGIC = "ARROW1";
 const CONTINUES = -1;
 const RECORD_BATCH = 3;
+const NO_BYTES = new Uint8Array();
 const EXACTLY = { useBigInt: true, useBigIntTimestamp: true, useDecimalInt: true };
 
 const zstd = new ZSTDDecoder();
@@ -129,15 +130,32 @@ export async function* messagesOf(path: string): AsyncGenerator<Message> {
   }
 }
 
-function textReader({ name, sqlType, textOf }: NamedColumn, batch: Batch<unknown>): ArrowBatch["readers"][0] {
+/** For a batch of texts, the bytes of each. */
+function bytesReader(batch: Batch<unknown>): ((row: number) => Uint8Array | undefined) | undefined {
   const { type, values, offsets, nullCount } = batch;
-  if (sqlType === "VARCHAR" && (type.typeId === Type.Utf8 || type.typeId === Type.LargeUtf8))
-    return (row) => {
-      if (nullCount > 0 && !batch.isValid(row)) return undefined;
-      const bytes = (values as Uint8Array).subarray(Number(offsets[row]), Number(offsets[row + 1]));
-      if (!isUtf8(bytes)) throw new Error(`a text in ${quoted(name)} is not UTF-8`);
-      return bytes;
-    };
+  if (![Type.Utf8, Type.LargeUtf8, Type.Utf8View].some((id) => id === type.typeId)) return undefined;
+  return (row) => {
+    if (nullCount > 0 && !batch.isValid(row)) return undefined;
+    if ("view" in batch) return (batch.view as (row: number) => Uint8Array)(row);
+    return (values as Uint8Array).subarray(Number(offsets[row]), Number(offsets[row + 1]));
+  };
+}
+
+/** The library would put U+FFFD in place of bytes that are not UTF-8. Batches share their dictionaries. */
+function hasOnlyUtf8(batches: readonly Batch<unknown>[], checked = new Set<Batch<unknown>>()): boolean {
+  return batches.every((batch) => {
+    if (checked.has(batch)) return true;
+    checked.add(batch);
+    const bytesAt = bytesReader(batch);
+    for (let row = 0; bytesAt && row < batch.length; row++) if (!isUtf8(bytesAt(row) ?? NO_BYTES)) return false;
+    const { children = [], dictionary } = batch as Batch<unknown> & { dictionary?: Column<unknown> };
+    return hasOnlyUtf8([...children, ...(dictionary?.data ?? [])], checked);
+  });
+}
+
+function textReader({ sqlType, textOf }: ArrowColumn, batch: Batch<unknown>): ArrowBatch["readers"][0] {
+  const bytesAt = bytesReader(batch);
+  if (sqlType === "VARCHAR" && bytesAt) return bytesAt;
   return (row) => {
     const value = batch.at(row);
     return value === null ? undefined : textOf(value);
@@ -162,6 +180,8 @@ export async function readPart(path: string, messages: Message[]): Promise<Arrow
     const geo = geoColumnOf(metadata, field.name);
     return { name: field.name, geo, ...(geo?.encoding === "WKB" ? WKB_COLUMN : arrowColumn(field)) };
   });
+  const damaged = fields.find((_, index) => !hasOnlyUtf8(table.getChildAt(index).data));
+  if (damaged) throw new Error(`a text in ${quoted(damaged.name)} is not UTF-8`);
   const batches = (table.children[0]?.data ?? []).map(({ length: rows }, number) => ({
     rows,
     readers: columns.map((column, index) => textReader(column, at(table.getChildAt(index).data, number))),
