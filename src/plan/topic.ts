@@ -4,7 +4,7 @@ import { splitLogin } from "../sources/databases/connect.js";
 import { shownUrl } from "../sources/found.js";
 import type { Message, Topic } from "../sources/kafka.js";
 import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../sources/kafkaposition.js";
-import type { Checkpoint, Position, Reader } from "../sources/offsets.js";
+import type { Checkpoint, Position } from "../sources/offsets.js";
 import { OriginLog } from "../sources/origins.js";
 import { type AddFile, inPieces, type Spool } from "../sources/spool.js";
 import type { Store } from "../sources/store.js";
@@ -17,7 +17,10 @@ import { linesOf, type MessageFormat, WITNESSES } from "./topiclines.js";
 export const isTopic = (location: string): boolean => /^kafka(\+ssl)?:\/\//i.test(location);
 
 /** A resource that reads a topic. */
-export interface TopicReader extends Reader {
+export interface TopicReader {
+  resource: string;
+  /** The names of all the manifest's resources. */
+  resources: string[];
   /** The parts of the manifest that turn its messages into rows. */
   mapping: unknown;
   /** Of its steps. */
@@ -150,9 +153,9 @@ export async function spoolTopic(
   options: ReadOptions,
   reader: TopicReader,
 ): Promise<TopicFile[]> {
-  const { resource } = reader;
+  const { resource, resources } = reader;
   const [topic, mapping] = [shownUrl(location), digest(JSON.stringify(reader.mapping))];
-  const loaded = await store.offsets.loaded(topic, reader);
+  const loaded = await store.offsets.loaded({ topic, resource }, resources);
   const isRemapped = (loaded?.mapping ?? mapping) !== mapping;
   const unsettled = loaded && (await reasonUnsettled(store, loaded, reader));
   const reason = isRemapped ? `The mapping of ${quoted(resource)} has changed` : unsettled;

@@ -25,10 +25,13 @@ export interface DatabaseState {
   types: string[];
 }
 
-/** How far one resource has loaded one topic. */
-export interface Checkpoint {
+interface Reading {
   topic: string;
   resource: string;
+}
+
+/** How far one resource has loaded one topic. */
+export interface Checkpoint extends Reading {
   position: Position;
   /** A digest of the manifest's parts that turn the messages into rows. */
   mapping?: string;
@@ -42,6 +45,8 @@ export interface Checkpoint {
 interface Stored {
   destination: string;
   checkpoints?: Checkpoint[];
+  /** `--only` has left these out ever since the topic was first loaded. */
+  unread?: Reading[];
   /** As release 0.1 stored them: by topic, for every resource. */
   topics?: Record<string, Position["ends"]>;
 }
@@ -56,35 +61,33 @@ export interface OffsetSettings {
 }
 
 const isFor =
-  ({ topic, resource }: Pick<Checkpoint, "topic" | "resource">) =>
-  (other: Checkpoint): boolean =>
+  ({ topic, resource }: Reading) =>
+  (other: Reading): boolean =>
     other.topic === topic && other.resource === resource;
-
-/** A resource, with the names of all the manifest's resources and the URLs of all its topics. */
-export interface Reader {
-  resource: string;
-  resources: string[];
-  topics: string[];
-}
 
 const nameIn = (url: string): string => url.slice(url.lastIndexOf("/"));
 
 /**
  * No edit of the manifest may make loaded messages look new, or new ones look loaded. So a resource that was renamed, or
- * whose broker has another address, keeps its checkpoint. One that is added starts from the topic's latest.
+ * whose broker has another address, keeps its checkpoint. One that is added starts from the topic's latest. `resources`
+ * are all of the manifest's. A topic that only has the same name is refused later, by its id.
  */
 function checkpointFor(
-  topic: string,
-  { resource, resources, topics }: Reader,
-  all: Checkpoint[],
+  reading: Reading,
+  resources: string[],
+  { checkpoints = [], unread = [] }: Stored,
 ): Checkpoint | undefined {
-  const ofTopic = all
-    .filter((each) => each.topic === topic || (!topics.includes(each.topic) && nameIn(each.topic) === nameIn(topic)))
+  if (unread.some(isFor(reading))) return undefined;
+  const exact = checkpoints.find(isFor(reading));
+  const ofTopic = checkpoints
+    .filter(({ topic }) => nameIn(topic) === nameIn(reading.topic))
+    .filter(({ position }) => !exact || position.topicId === exact.position.topicId)
     .sort((a, b) => (b.position.readAt ?? 0) - (a.position.readAt ?? 0));
   const own =
-    ofTopic.find((each) => each.resource === resource) ?? ofTopic.find((each) => !resources.includes(each.resource));
+    ofTopic.find(({ resource }) => resource === reading.resource) ??
+    ofTopic.find(({ resource }) => !resources.includes(resource));
   if (own || !ofTopic[0]) return own;
-  return { ...ofTopic[0], topic, resource, edgeTypes: ofTopic.flatMap(({ edgeTypes = [] }) => edgeTypes) };
+  return { ...ofTopic[0], ...reading, edgeTypes: ofTopic.flatMap(({ edgeTypes = [] }) => edgeTypes) };
 }
 
 /** How far each topic has been loaded. */
@@ -97,6 +100,8 @@ export class Offsets {
   /** Those of `continued` past which the database has nothing, or only what a baseline accounts for. */
   private readonly sequels: Checkpoint[] = [];
 
+  private readonly leftOut = { checkpoints: [] as Checkpoint[], unread: [] as Reading[] };
+
   constructor(private readonly settings?: OffsetSettings) {}
 
   /** This run has only what came after an earlier one. */
@@ -105,14 +110,23 @@ export class Offsets {
   }
 
   /** Nothing, unless this run goes on from an earlier one. */
-  async loaded(topic: string, reader: Reader): Promise<Checkpoint | undefined> {
+  async loaded(reading: Reading, resources: string[]): Promise<Checkpoint | undefined> {
     if (!this.settings?.continues) return undefined;
-    const { checkpoints = [], topics = {} } =
+    const stored =
       (await this.read(this.settings)) ??
       refuse(`${this.settings.path} is damaged. Read the topics again with --restart.`);
-    const ends = topics[topic];
-    if (!ends) return checkpointFor(topic, reader, checkpoints);
-    return { topic, resource: reader.resource, position: { ends, readAt: (await stat(this.settings.path)).mtimeMs } };
+    const ends = stored.topics?.[reading.topic];
+    if (!ends) return checkpointFor(reading, resources, stored);
+    return { ...reading, position: { ends, readAt: (await stat(this.settings.path)).mtimeMs } };
+  }
+
+  /** For what `--only` leaves out. It must later start from where the topic stands now, and not from where this run ends. */
+  async leaveOut(reading: Reading, resources: string[]): Promise<void> {
+    const stored = this.settings && (await this.read(this.settings));
+    if (!stored || stored.checkpoints?.some(isFor(reading))) return;
+    const checkpoint = checkpointFor(reading, resources, stored);
+    if (checkpoint) this.leftOut.checkpoints.push({ ...checkpoint, ...reading });
+    else this.leftOut.unread.push(reading);
   }
 
   /** Whether the database has nothing from past the checkpoint, or else a baseline tells what it had before. */
@@ -167,7 +181,12 @@ export class Offsets {
     const { checkpoints = [], topics = {} } = (await this.read(settings)) ?? {};
     for (const { topic } of reached) delete topics[topic];
     const others = checkpoints.filter((checkpoint) => ![...reached, ...this.continued].some(isFor(checkpoint)));
-    const stored: Stored = { destination: settings.destination, checkpoints: [...others, ...reached], topics };
+    const stored: Stored = {
+      destination: settings.destination,
+      checkpoints: [...others, ...this.leftOut.checkpoints, ...reached],
+      unread: this.leftOut.unread,
+      topics,
+    };
     await replaceFile(settings.path, JSON.stringify(stored));
     if (!others.some(({ unfinished }) => unfinished)) await rm(settings.baselinePath, { force: true });
   }

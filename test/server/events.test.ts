@@ -206,25 +206,31 @@ test("a renamed resource goes on from its offsets, though retention has taken th
 });
 
 /** Gives the payments of over 5 to a second resource. */
-function split(topic, pipeline = PIPELINE) {
+function split(topic, pipeline = PIPELINE, host = "127.0.0.1") {
   const { connector } = topic.spec.resources.rows;
   topic.rewrite({
     edges: [{ source: "P", target: "P", relation: "PAID", ...SUM }],
     resources: {
       rows: { pipeline: PIPELINE, connector: { ...connector, where: "sum::INT <= 5" } },
-      large: { pipeline, connector: { ...connector, where: "sum::INT > 5" } },
+      large: {
+        pipeline,
+        connector: { sub_path: connector.sub_path.replace("127.0.0.1", host), where: "sum::INT > 5" },
+      },
     },
   });
 }
 
-test("a resource that is added does not load the earlier messages in another form", async () => {
-  const topic = await payments("moved");
-  await topic.pay("1>2:5", "2>3:7");
-  await topic.merge();
-  split(topic, [...PIPELINE.slice(0, 2), { edge: { source_role: "b", target_role: "a" } }]);
-  expect((await failureOf(topic.merge())).message).toContain("would make a second edge of that message");
-  expect(await paid()).toEqual(["1>2:5", "2>3:7"]);
-});
+test.each(["127.0.0.1", "localhost"])(
+  "a resource that is added at %s does not load the earlier messages in another form",
+  async (host) => {
+    const topic = await payments(`moved-${host}`);
+    await topic.pay("1>2:5", "2>3:7");
+    await topic.merge();
+    split(topic, [...PIPELINE.slice(0, 2), { edge: { source_role: "b", target_role: "a" } }], host);
+    expect((await failureOf(topic.merge())).message).toContain("would make a second edge of that message");
+    expect(await paid()).toEqual(["1>2:5", "2>3:7"]);
+  },
+);
 
 test.each([{}, { only: ["large"] }])("a resource that is added loads each new message once: %j", async (options) => {
   const name = `split-${Object.keys(options).length}`;
@@ -237,6 +243,32 @@ test.each([{}, { only: ["large"] }])("a resource that is added loads each new me
   expect(await topic.stop(1, { merge: true, ...options })).toBe(true);
   await topic.pay("2>3:7");
   await topic.merge(options);
+  await topic.merge();
+  expect(await paid()).toEqual(["1>2:5", "2>3:7", "2>3:7", "2>3:7"]);
+});
+
+test("an added resource that --only leaves out at first misses no message", async () => {
+  const topic = await payments("late");
+  await topic.pay("1>2:5", "2>3:7");
+  await topic.merge();
+  await kafka.admin.deleteRecords({ topics: [{ name: "late", partitions: [{ partition: 0, offset: 2n }] }] });
+  split(topic);
+  for (const _ of range(2)) {
+    await topic.pay("2>3:7");
+    await topic.merge({ only: ["rows"] });
+  }
+  await topic.merge();
+  expect(await paid()).toEqual(["1>2:5", "2>3:7", "2>3:7", "2>3:7"]);
+});
+
+test("resources of one topic may have their first loads in turn", async () => {
+  const topic = await payments("in-turn");
+  split(topic);
+  await topic.pay("1>2:5");
+  for (const only of ["rows", "rows", "large"]) {
+    await topic.pay("2>3:7");
+    await topic.merge({ only: [only] });
+  }
   await topic.merge();
   expect(await paid()).toEqual(["1>2:5", "2>3:7", "2>3:7", "2>3:7"]);
 });

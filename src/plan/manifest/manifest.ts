@@ -85,7 +85,6 @@ export async function planFromManifest(
     const reader = {
       resource: name,
       resources: names,
-      topics: all.flatMap((draft) => draft.topics.map((connector) => shownUrl(locationOf(connector)))),
       edgeSets: steps.edges.map(({ set }) => at(sets.edgeSets, set)),
       mapping: [manifest.schema, transforms, resource, topics.map(({ path: _, ...rest }) => rest)],
     };
@@ -95,6 +94,9 @@ export async function planFromManifest(
     if (files.length > 0) sources.push({ name, files, ...steps, mayBeEmpty: taken && true });
     else notices.push(`The resource ${quoted(name)} has no connector, so it loads nothing.`);
   }
+  for (const { resource, topics } of all.filter((draft) => !drafts.includes(draft)))
+    for (const connector of topics)
+      await store.offsets.leaveOut({ topic: shownUrl(locationOf(connector)), resource: resource.name }, names);
   const { vertexSets, edgeSets } = sets;
   const hasEvents = markEvents(sources, edgeSets);
   if (hasEvents) await store.offsets.refuseStoppedMerge(names.filter((name) => !chosen.has(name)));
