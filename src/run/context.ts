@@ -25,7 +25,7 @@ export interface RunContext extends CommandContext {
 /** What DuckDB needs for each thread before it can spill. */
 const DUCK_BYTES_PER_THREAD = 250e6;
 /** DuckDB folds ten million edges in this much, and fails in 200 MB. It gets this even if the process then passes the limit. */
-export const LEAST_DUCK_BYTES = 500e6;
+const LEAST_DUCK_BYTES = 500e6;
 /** The memory that DuckDB takes for each byte that it counts. */
 const DUCK_OVERHEAD = 1.25;
 /** What Node and the libraries take, and each thread that reads the input. */
@@ -40,8 +40,19 @@ export function duckSettings({ memoryLimit, signal }: Settings, spillDirectory: 
   return { spillDirectory, memoryBytes: Math.max(left, Math.min(memoryLimit, LEAST_DUCK_BYTES)), threads, signal };
 }
 
-export function withDuck<T>({ settings, staging }: RunContext, work: (duck: Duck) => Promise<T>): Promise<T> {
-  return Duck.use(duckSettings(settings, staging.path("scratch", "spill")), work);
+/** `share` is for work that leaves the rest of DuckDB's memory to other threads. */
+export function withDuck<T>(
+  { settings, staging }: RunContext,
+  work: (duck: Duck) => Promise<T>,
+  share = 1,
+): Promise<T> {
+  const whole = duckSettings(settings, staging.path("scratch", "spill"));
+  const memoryBytes = Math.max(
+    Math.min(whole.memoryBytes, DUCK_BYTES_PER_THREAD),
+    Math.floor(share * whole.memoryBytes),
+  );
+  const threads = Math.max(1, Math.min(whole.threads, Math.floor(memoryBytes / DUCK_BYTES_PER_THREAD)));
+  return Duck.use({ ...whole, memoryBytes, threads }, work);
 }
 
 export function readerOf(run: RunContext, folded: Folded): WithReader {

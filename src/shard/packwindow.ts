@@ -1,7 +1,7 @@
 /** The part of packing that runs on a thread. A link is all edges from one node to another: they share a chunk. */
-import { concat, gather, integersOf } from "../duckdb/vectors.js";
+import { concat, gather } from "../duckdb/vectors.js";
 import type { RowsFile } from "../staging/rowsfile.js";
-import type { EdgeBlock } from "../staging/shards.js";
+import { type EdgeBlock, endsAndGroups } from "../staging/shards.js";
 import { at, groupBy, sum } from "../util/lists.js";
 import { Adjacency } from "./adjacency.js";
 import { appendChunk, type ChunkSpan, SAME_LINK, type Weighed } from "./cut.js";
@@ -29,7 +29,7 @@ function linksOf(window: Weighed<EdgeBlock>[]): Links & { ends: Int32Array } {
   const [ends, rows, bytes] = [new Int32Array(2 * most), new Int32Array(most), new Float32Array(most)];
   let count = 0;
   for (const { block, weights, begins } of window) {
-    const [sources, targets] = [integersOf(at(block.vectors, 0)), integersOf(at(block.vectors, 1))];
+    const [sources, targets] = endsAndGroups(block.vectors);
     for (let row = 0; row < weights.length; row++) {
       if (begins?.[row] !== SAME_LINK) {
         ends[2 * count] = sources[row] as number;

@@ -1,12 +1,16 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { LEAST_DUCK_BYTES, type RunContext, withDuck } from "../run/context.js";
+import type { Duck } from "../duckdb/duck.js";
+import { type RunContext, withDuck } from "../run/context.js";
 import { listUnknownPhantoms } from "../staging/accepted.js";
 import { PRIVATE_FOLDER } from "../staging/directory.js";
 import { findDamaged, readDescription, seal, writeDescription } from "../staging/files.js";
-import { chunkSizeFor, type Packing, SHARD_PLAN, type Sharder, type Shards } from "../staging/shards.js";
+import { type Chunk, chunkSizeFor, type Packing, SHARD_PLAN, type Sharder, type Shards } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
 import { linkOverflow, type ShardContext, shardEdges, shardNodes } from "./shard.js";
+
+/** Of DuckDB's memory, for the sort that feeds the packers while they and the writers are at work. */
+const SORT_SHARE = 0.4;
 
 /** Makes a fold's shards in a folder of the staging directory. */
 export class FileSharder implements Sharder {
@@ -20,7 +24,8 @@ export class FileSharder implements Sharder {
     await this.remove();
     await mkdir(this.folder, { mode: PRIVATE_FOLDER });
     const checksums = await linkOverflow(this.folded, this.run.files, this.folder);
-    return this.withContext(packing, this.run.settings.signal, async (context) => {
+    return withDuck(this.run, async (duck) => {
+      const context = this.contextFor(duck, packing);
       const nodes = await shardNodes(context, "vertices");
       const phantoms = withPhantoms ? await shardNodes(context, "phantoms", nodes.length) : [];
       return { nodes, phantoms, edges: [], lacksEdges: true, checksums };
@@ -28,10 +33,12 @@ export class FileSharder implements Sharder {
   }
 
   async shardEdges(packing: Packing, shards: Shards, stored: number[], signal: AbortSignal): Promise<Shards> {
-    const edges = await this.withContext(packing, signal, async (context) => {
-      await listUnknownPhantoms(context.duck, this.folded, stored);
-      return shardEdges(context, shards.nodes.length + shards.phantoms.length);
-    });
+    const shard = async (duck: Duck): Promise<Chunk[]> => {
+      await listUnknownPhantoms(duck, this.folded, stored);
+      return shardEdges(this.contextFor(duck, packing), shards.nodes.length + shards.phantoms.length);
+    };
+    const stoppable = { ...this.run, settings: { ...this.run.settings, signal } };
+    const edges = await withDuck(stoppable, shard, packing.conflicts ? SORT_SHARE : 1);
     return { ...shards, edges, lacksEdges: undefined };
   }
 
@@ -56,19 +63,17 @@ export class FileSharder implements Sharder {
     return rm(this.folder, { recursive: true, force: true });
   }
 
-  private withContext<T>(
-    packing: Packing,
-    signal: AbortSignal,
-    work: (context: ShardContext) => Promise<T>,
-  ): Promise<T> {
+  private contextFor(duck: Duck, packing: Packing): ShardContext {
     const { run, folded, folder } = this;
-    const [chunkSize, byGroup] = [chunkSizeFor(packing, run.settings), !packing.namesFromData];
-    const writers = packing.conflicts ? run.settings.workers : undefined;
-    // The sort shares the memory with the packers and the writers, but needs as much as the fold did at the least.
-    const { memoryLimit: packerBytes } = run.settings;
-    const memoryLimit = Math.max(packerBytes / 2, Math.min(packerBytes, LEAST_DUCK_BYTES));
-    return withDuck({ ...run, settings: { ...run.settings, signal, memoryLimit } }, (duck) =>
-      work({ duck, folded, files: run.files, folder, chunkSize, byGroup, writers, packerBytes }),
-    );
+    return {
+      duck,
+      folded,
+      files: run.files,
+      folder,
+      chunkSize: chunkSizeFor(packing, run.settings),
+      byGroup: !packing.namesFromData,
+      writers: packing.conflicts ? run.settings.workers : undefined,
+      packerBytes: run.settings.memoryLimit,
+    };
   }
 }

@@ -1,9 +1,9 @@
 /** The fold's edges, in an order in which those that must share a chunk are neighbours. */
-import { type Batch, integersOf } from "../duckdb/vectors.js";
+import type { Batch } from "../duckdb/vectors.js";
 import { vectorNames } from "../staging/cells.js";
 import { familiesOf, type Shape } from "../staging/folded.js";
 import { BY_NEAR_ENDS, type FoldReader } from "../staging/foldreader.js";
-import { type EdgeBlock, vectorsBySet } from "../staging/shards.js";
+import { type EdgeBlock, endsAndGroups, vectorsBySet } from "../staging/shards.js";
 import { at } from "../util/lists.js";
 import { NEW_LINK, NEW_SECTION, SAME_LINK, type Weighed, weigh } from "./cut.js";
 
@@ -24,7 +24,7 @@ function sectionsOf({ edgeGroups }: Shape): number[] {
 export function linkFinder(sections?: number[]): (batch: Batch) => Uint8Array {
   const last = { source: -1, target: -1, section: -1 };
   return ({ rows, vectors }) => {
-    const [sources, targets, groups] = vectors.slice(0, 3).map(integersOf) as [Int32Array, Int32Array, Int32Array];
+    const [sources, targets, groups] = endsAndGroups(vectors);
     const begins = new Uint8Array(rows);
     for (let row = 0; row < rows; row++) {
       const section = sections ? (sections[groups[row] as number] as number) : 0;

@@ -161,6 +161,10 @@ export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
   return rows;
 }
 
+export function endsAndGroups(vectors: Vector[]): [sources: Int32Array, targets: Int32Array, groups: Int32Array] {
+  return [integersOf(at(vectors, 0)), integersOf(at(vectors, 1)), integersOf(at(vectors, 2))];
+}
+
 export function vectorsBySet({ sets, vectors }: EdgeBlock): Vector[][] {
   const rest = vectors.slice(3);
   return sets.map(({ columns }) => rest.splice(0, vectorNames(columns).length));
@@ -169,11 +173,7 @@ export function vectorsBySet({ sets, vectors }: EdgeBlock): Vector[][] {
 export function readEdges(folder: string, chunk: Chunk, { edgeGroups }: Pick<Shape, "edgeGroups">): EdgeRow[] {
   const [[blocks, referents], rows] = [readBlocks<EdgeBlock>(folder, chunk), [] as EdgeRow[]];
   for (const block of blocks) {
-    const [sources, targets, groups] = block.vectors.slice(0, 3).map(integersOf) as [
-      Int32Array,
-      Int32Array,
-      Int32Array,
-    ];
+    const [sources, targets, groups] = endsAndGroups(block.vectors);
     const cells: Cells[][] = [];
     for (const [index, vectors] of vectorsBySet(block).entries()) {
       const { set, columns } = at(block.sets, index);
