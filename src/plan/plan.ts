@@ -26,7 +26,8 @@ interface ColumnTraits {
 }
 
 /** What some check looks for among the values. */
-export type Peculiarity = "named zone" | "local time" | "nanoseconds" | "year before 0" | "wide integer";
+export type Peculiarity =
+  "named zone" | "local time" | "nanoseconds" | "year before 0" | "wide integer" | "another type";
 
 /** What packing saw of a column, so that most checks need not read it. It may count records that were left out later. */
 export interface Holdings {

@@ -19,9 +19,9 @@ import { gatherEvidence, type ReadSource } from "./mapping/evidence.js";
 import { inferTypes, observeTypes } from "./mapping/infer.js";
 import { askForIntegers } from "./mapping/integers.js";
 import { withListEnds } from "./mapping/listends.js";
-import { askForRows, observeRows } from "./mapping/packedsteps.js";
+import { askForRows, dropWrongGuesses, observeRows } from "./mapping/packedsteps.js";
 import { RecordMapping } from "./mapping/recordmapping.js";
-import { type OpenedSource, withSlots } from "./mapping/slots.js";
+import { type OpenedSource, undeclaredFields, withSlots } from "./mapping/slots.js";
 import { spreadObjects } from "./mapping/spread.js";
 import { addRows } from "./mapping/stagedrows.js";
 import { StagedTable } from "./mapping/stagedtable.js";
@@ -88,13 +88,12 @@ function runsOfLayouts(inputs: Input[]): Input[][] {
   return runs;
 }
 
-/** Reads and converts the whole input into DuckDB. A record's row id is its number, so order costs no column. */
-export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, progress: Progress): Promise<Staged> {
-  const texts = filesOf(asked).filter((file) => formatOf(file) !== PARQUET);
-  duck.pool.expect(sum(texts.map(({ path }) => statSync(path).size)));
-  // Every header is checked before any file is read through.
-  const opened: (OpenedSource & { inputs: Input[]; runs: Input[][] })[] = [];
-  for (const source of asked.sources) {
+type Opened = OpenedSource & { inputs: Input[]; runs: Input[][] };
+
+/** Every header is checked before any file is read through. */
+async function openSources(duck: Duck, plan: LoadPlan, progress: Progress): Promise<Opened[]> {
+  const opened: Opened[] = [];
+  for (const source of plan.sources) {
     const [inputs, wanted, types] = [[] as Input[], wantedFields(source), new Map<string, string>()];
     const hasSql = nodesOf(source)
       .flatMap(partsOf)
@@ -109,8 +108,20 @@ export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, pro
     }
     const runs = runsOfLayouts(inputs);
     const tables = runs.flatMap((run) => at(run, 0).table ?? []);
+    for (const table of tables) await table.guessTypes?.(undeclaredFields(plan, source));
     opened.push({ source: await withListEnds(duck, source, inputs), tables, inputs, runs });
   }
+  return opened;
+}
+
+/** Fills a table for each source. Returns the plan with its slots, and the records of each source's files. */
+async function readSources(
+  duck: Duck,
+  asked: LoadPlan,
+  opened: Opened[],
+  rowsFile: RowsFile,
+  progress: Progress,
+): Promise<{ plan: LoadPlan; sources: ReadSource[]; recordCounts: number[][] }> {
   const plan = withSlots(asked, opened);
   const sources = opened.map(({ source, tables, inputs, runs }, index): ReadSource & { runs: Input[][] } => {
     const mapping = new RecordMapping(plan, source, new StagedTable(`source${index}`, source.levels, tables));
@@ -123,9 +134,8 @@ export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, pro
       firstRecord: 0,
     };
   });
-  await defineReaders(duck);
   const recordCounts = await duck.each(sources, async (own, { runs, mapping }) => {
-    await own.run(`CREATE TABLE ${mapping.table.name} (${mapping.table.definition()})`);
+    await own.run(`CREATE OR REPLACE TABLE ${mapping.table.name} (${mapping.table.definition()})`);
     const counts: number[] = [];
     for (const run of runs) counts.push(...(await insertFiles(own, mapping, run, progress)));
     await checkNamedFields(own, mapping, runs.flat(), progress);
@@ -133,6 +143,20 @@ export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, pro
     observeRows(mapping.table);
     return counts;
   });
+  if (sources.filter(({ mapping }) => dropWrongGuesses(mapping.table)).length === 0)
+    return { plan, sources, recordCounts };
+  // Every value has now been seen, so the guesses that are left will hold.
+  progress.advance(-sum(recordCounts.flat()));
+  return readSources(duck, asked, opened, rowsFile, progress);
+}
+
+/** Reads and converts the whole input into DuckDB. A record's row id is its number, so order costs no column. */
+export async function stage(duck: Duck, asked: LoadPlan, rowsFile: RowsFile, progress: Progress): Promise<Staged> {
+  const texts = filesOf(asked).filter((file) => formatOf(file) !== PARQUET);
+  duck.pool.expect(sum(texts.map(({ path }) => statSync(path).size)));
+  const opened = await openSources(duck, asked, progress);
+  await defineReaders(duck);
+  const { plan, sources, recordCounts } = await readSources(duck, asked, opened, rowsFile, progress);
   const spans: FileSpan[] = [];
   let firstRecord = 0;
   for (const [source, counts] of recordCounts.entries()) {

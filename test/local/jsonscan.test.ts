@@ -4,14 +4,17 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { Duck } from "../../src/duckdb/duck.js";
 import { literal } from "../../src/duckdb/sql.js";
+import { fold } from "../../src/index.js";
 import { PLAIN_TEXT } from "../../src/plan/plan.js";
 import { countLineEnds } from "../../src/read/decode.js";
 import { jsonLinesOf } from "../../src/read/formats/jsonrecords.js";
 import { JsonFields, POSITIONS } from "../../src/read/scan/jsonfields.js";
 import { withScanned } from "../../src/read/scan/scanfiles.js";
-import { range } from "../../src/util/lists.js";
+import { isPacked } from "../../src/staging/packedrows.js";
+import { groupBy, range } from "../../src/util/lists.js";
 import { normalJson, valueEnd } from "../../src/values/parse/jsonsyntax.js";
-import { folding, single } from "../support/folded.js";
+import { jsonTypeOf } from "../../src/values/parse/jsontypes.js";
+import { foldedGraph, folding, single, withReader } from "../support/folded.js";
 import { oddJson } from "../support/oddjson.js";
 import { project, vertex } from "../support/project.js";
 
@@ -89,6 +92,67 @@ test.each([
   const held = await read(wrapped, [{ key: "row", pipeline: [{ vertex: "P" }] }]);
   expect(await read(records, [{ vertex: "P" }])).toEqual(held);
   expect(Math.min(held.nodes.length, held.rejects.length)).toBeGreaterThan(800);
+});
+
+/** Folds the records as they are, and again from below the top level, where SQL alone reads them. */
+async function bothWays(records, names) {
+  const read = async (lines, pipeline) => {
+    const made = project(
+      { "rows.jsonl": lines.join("\n") },
+      { vertices: [vertex("P", "id", "id:INT", ...names)], resources: { rows: { pipeline } } },
+    );
+    await fold(made.manifest, { stagingDir: made.stagingDir, maxRejects: "unlimited" });
+    const { properties } = await withReader(made.stagingDir, (reader) => reader.folded.vertexSets[0]);
+    const rejects = made.rejects().map(({ line, reason, detail }) => `${line} ${reason} ${detail}`);
+    const types = properties.map(({ name, type }) => `${name} ${type}`);
+    const packed = properties.filter(isPacked).map(({ name }) => name);
+    return [{ ...(await foldedGraph(made.stagingDir)), rejects, types }, packed];
+  };
+  const wrapped = records.map((record) => `{"row":${record}}`);
+  const [held] = await read(wrapped, [{ key: "row", pipeline: [{ vertex: "P" }] }]);
+  const [found, packed] = await read(records, [{ vertex: "P" }]);
+  expect(found).toEqual(held);
+  return packed;
+}
+
+test("a value with no declared type is packed as the value and the type that SQL makes of it", async () => {
+  const { value, object } = oddJson(5);
+  const byType = groupBy(
+    range(4000).map(() => value()),
+    (text) => jsonTypeOf(Buffer.from(text), 0, Buffer.byteLength(text)) ?? "other",
+  );
+  const names = [...byType.keys()].filter((type) => type !== "other" && type !== "[]");
+  // These have the look of their type, and are rejects.
+  const isHeld = (text) => !/e999|922337203685477580[89]|18446744073709551616/.test(text);
+  const records = names.flatMap((name) =>
+    [...byType.get(name).filter(isHeld), ...(name.endsWith("[]") ? byType.get("[]") : []), "null"].map((text) => [
+      name.replace("[]", "s"),
+      text,
+    ]),
+  );
+  const columns = names.map((name) => name.replace("[]", "s"));
+  const lines = records.map((entry, id) => object([["id", id], entry]));
+  expect(columns).toHaveLength(8);
+  expect(await bothWays(lines, columns)).toEqual(columns);
+});
+
+test("a value of another type after the sample costs only its own property the packing", async () => {
+  const late = {
+    count: ["1", "1.5"],
+    score: ["1.5", "2"],
+    name: ['"a"', '{"first":"b"}'],
+    vector: ["[0.5,1]", "[1,2]"],
+    wide: ["1", "9223372036854775808"],
+    huge: ["1.5", "1e999"],
+    inexact: ["[0.5]", "[0.5,9007199254740993]"],
+    tags: ['["a"]', '["a",null]'],
+    flag: ["true", "false"],
+    none: ["[1]", "[]"],
+  };
+  const names = Object.keys(late);
+  const record = (id, odd) => `{"id":${id},${names.map((name) => `"${name}":${late[name][+(name === odd)]}`)}}`;
+  const lines = [...range(3000).map((id) => record(id)), ...names.map((name, index) => record(3000 + index, name))];
+  expect(await bothWays(lines, names)).toEqual(["flag", "none"]);
 });
 
 function cutNaively(text, layout) {

@@ -34,6 +34,8 @@ export interface Cell {
   caveat?: string;
   /** The type of JSON that stands for times or points, where none is declared. */
   standsFor?: FixedType;
+  /** The one type that a sample of its JSON values has. It is dropped if a later value has another. */
+  guess?: FixedType;
   /** Why a property must have a declared type to take it, and the one type that will do, if there is only one. */
   needsType?: { reason: string; only?: Scalar };
 }
@@ -64,6 +66,8 @@ export interface Table {
   records(blocks?: ScannedBlock[]): AsyncIterable<SourceLines>;
   /** From now on the query has these rows' `rowColumns`, of the cells only those of these fields, and `whole` only if asked. */
   pack?(rows: RowPlan[], fields: string[], readsWhole: boolean): void;
+  /** Gives the cells of these fields a `guess`, where the start of the file allows one. */
+  guessTypes?(fields: string[]): Promise<void>;
   /** Reads the file as if `pack` had not been called. */
   unpacked?(): Pick<Table, "insert">;
   /** From now on these fields, which are only ever converted to an INT, have an `integer`. */

@@ -12,6 +12,7 @@ import type { ScanJob } from "../scan/scanfiles.js";
 import { ScannedTable } from "../scan/scannedtable.js";
 import { type Cell, type Format, loosely, MOST_COLUMNS, type Table, textFormatOf } from "./format.js";
 import { type JsonRules, jsonLinesOf } from "./jsonrecords.js";
+import { sampleTypes } from "./jsonsample.js";
 
 /** The keys that a field can be under, each with the path from there: its whole name, or a dot path's first part. */
 function keysFor(field: string): [key: string, path: string][] {
@@ -71,6 +72,16 @@ class JsonTable extends ScannedTable implements Table {
       this.cells.set(field, { ...cell, integer: `i${cell.position}` });
       return { position: cell.position, format: cell.format, isJson: true };
     });
+  }
+
+  async guessTypes(fields: string[]): Promise<void> {
+    const cells = fields
+      .flatMap((field) => this.cells.get(field) ?? [])
+      .filter(({ position }) => position !== undefined);
+    if (cells.length === 0) return;
+    const positions = cells.map(({ position }) => position as number);
+    const types = await sampleTypes(this.file, this.rules, positions);
+    for (const [index, cell] of cells.entries()) cell.guess = types[index];
   }
 
   pack(rows: RowPlan[], fields: string[], readsWhole: boolean): void {

@@ -39,9 +39,20 @@ export function askForRows(source: Source, { inputs, packedSteps }: StagedTable,
 /** For when the files have been read. */
 export function observeRows({ inputs, packedSteps }: StagedTable): void {
   for (const [row, { values }] of packedSteps.entries()) {
-    for (const { property, column } of values) {
+    for (const { expr, property, column } of values) {
       column.holds = joinHoldings(inputs.flatMap(({ holdings }) => holdings?.[row]?.[property.slot as number] ?? []));
-      column.observed = column.holds.longest > 0 ? [column.type] : [];
+      const types = inputs.flatMap((input) => packedValue(expr, property, input)?.target.type ?? []);
+      column.observed = column.holds.longest > 0 ? types.slice(0, 1) : [];
     }
   }
+}
+
+/** Takes back each guess that a value did not fit. Returns whether there was one, so that the rows lack a value. */
+export function dropWrongGuesses({ inputs, packedSteps }: StagedTable): boolean {
+  const wrong = packedSteps
+    .flatMap(({ values }) => values)
+    .filter(({ column }) => column.holds?.peculiarities.includes("another type"));
+  for (const { name } of fieldsIn(wrong.map(({ expr }) => expr)))
+    for (const { cells } of inputs) delete cells.get(name)?.guess;
+  return wrong.length > 0;
 }

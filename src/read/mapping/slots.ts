@@ -2,7 +2,7 @@
 import { type Expr, fieldsIn, type Target } from "../../plan/expr.js";
 import type { LoadPlan, Property, RowSet, Source, Step } from "../../plan/plan.js";
 import { REASONS } from "../../staging/staged.js";
-import { groupBy } from "../../util/lists.js";
+import { at, groupBy } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { parserFor } from "../../values/parse/parser.js";
 import type { FixedType } from "../../values/types.js";
@@ -26,7 +26,8 @@ export function packedValue(expr: Expr, property: Property, table: Table): Omit<
   const [field = "", declared] = plainOf(expr, property) ?? [];
   const cell = table.cells.get(field);
   if (!declared || cell?.position === undefined) return undefined;
-  const { type = ownType(cell), only, dimensions } = declared;
+  const isGuessed = !declared.type && ownType(cell) === "ANY";
+  const { type = (isGuessed && cell.guess) || ownType(cell), only, dimensions } = declared;
   if (type === "ANY" || type === "MAP") return undefined;
   const [target, format] = [
     { type, only, dimensions },
@@ -35,7 +36,7 @@ export function packedValue(expr: Expr, property: Property, table: Table): Omit<
   if (!parserFor(target, format)) return undefined;
   const { expected } = convertTo(cell, { ...declared, type });
   const subject = `${REASONS.badValue}: ${quoted(field)} is `;
-  return { position: cell.position, isJson: cell.form === "json", target, format, subject, expected };
+  return { position: cell.position, isJson: cell.form === "json", isGuessed, target, format, subject, expected };
 }
 
 /** The fold compares these, or learns their type from all their values. */
@@ -74,6 +75,19 @@ function joinsFewColumns({ properties }: RowSet, readings: Reading[]): boolean {
   return (
     new Set(readings.flatMap(({ step, tables }) => tables.flatMap((table) => filledBy(step, table) || []))).size > 1
   );
+}
+
+/** The fields that are stored as they are, with no declared type. */
+export function undeclaredFields(plan: LoadPlan, source: Source): string[] {
+  const fieldsOf = (sets: RowSet[], steps: Step[]): string[] =>
+    steps.flatMap(({ set, values }) =>
+      at(sets, set).properties.flatMap((property) => {
+        const expr = values.get(property.name);
+        const [field, target] = (expr && plainOf(expr, property)) ?? [];
+        return field === undefined || target?.type ? [] : field;
+      }),
+    );
+  return [...new Set([...fieldsOf(plan.vertexSets, source.vertices), ...fieldsOf(plan.edgeSets, source.edges)])];
 }
 
 /** The plan, with a slot for each such property. */

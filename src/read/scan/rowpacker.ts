@@ -8,6 +8,7 @@ import type { RowsFile } from "../../staging/rowsfile.js";
 import { PackWriter } from "../../values/packstream.js";
 import { jsonAdviceFor, jsonParserFor } from "../../values/parse/json.js";
 import { normalJson } from "../../values/parse/jsonsyntax.js";
+import { ownTypeParser } from "../../values/parse/jsontypes.js";
 import { adviceFor, BAD, type Parser, parserFor, VALUE } from "../../values/parse/parser.js";
 import type { TextFormat } from "../../values/text.js";
 import type { Fields } from "./fields.js";
@@ -16,6 +17,8 @@ export interface PackedValue {
   slot: number;
   position: number;
   isJson?: boolean;
+  /** The type is a sample's. A value of another is no reject, but is left out and noted. */
+  isGuessed?: boolean;
   target: Parameters<typeof parserFor>[0];
   format: TextFormat;
   /** A reject's message is this, the text, and what was expected. */
@@ -44,8 +47,15 @@ export function rowColumns(row: number): [packed: ParquetColumn, filled: Parquet
   ];
 }
 
-const PECULIARITIES: Peculiarity[] = ["named zone", "local time", "nanoseconds", "year before 0", "wide integer"];
-const [NAMED_ZONE, LOCAL_TIME, NANOSECONDS, BEFORE_YEAR_0, WIDE_INTEGER] = [1, 2, 4, 8, 16];
+const PECULIARITIES: Peculiarity[] = [
+  "named zone",
+  "local time",
+  "nanoseconds",
+  "year before 0",
+  "wide integer",
+  "another type",
+];
+const [NAMED_ZONE, LOCAL_TIME, NANOSECONDS, BEFORE_YEAR_0, WIDE_INTEGER, ANOTHER_TYPE] = [1, 2, 4, 8, 16, 32];
 const DAY_0 = -719_528;
 const SHOWN_CHARACTERS = 80;
 
@@ -87,6 +97,7 @@ export class RowPacker {
   /** These are by slot. The position is -1 for a slot that stays empty. */
   private readonly positions: Int32Array;
   private readonly parsers: Parser[] = [];
+  private readonly isGuessed: boolean[] = [];
   private readonly longest: Int32Array;
   private readonly seen: Uint8Array;
   /** Each row as a list of its bytes, which are in `out`. */
@@ -97,9 +108,11 @@ export class RowPacker {
   constructor(private readonly plan: RowPlan) {
     this.positions = new Int32Array(plan.slots).fill(-1);
     [this.longest, this.seen] = [new Int32Array(plan.slots), new Uint8Array(plan.slots)];
-    for (const { slot, position, isJson, target, format } of plan.values) {
+    for (const { slot, position, isJson, isGuessed = false, target, format } of plan.values) {
       this.positions[slot] = position;
-      this.parsers[slot] = isJson ? jsonParserFor(target, format) : (parserFor(target, format) as Parser);
+      this.isGuessed[slot] = isGuessed;
+      if (isGuessed) this.parsers[slot] = ownTypeParser(target.type);
+      else this.parsers[slot] = isJson ? jsonParserFor(target, format) : (parserFor(target, format) as Parser);
     }
   }
 
@@ -137,7 +150,11 @@ export class RowPacker {
         high = Math.imul(high ^ (high >>> 13) ^ (slot + 1), 0xc2b2ae35);
         count++;
       } else if (outcome !== BAD) out.missing();
-      else {
+      else if (this.isGuessed[slot]) {
+        out.length = before;
+        out.missing();
+        (seen[slot] as number) |= ANOTHER_TYPE;
+      } else {
         out.length = rowStart;
         this.reject(slot, bytes.toString("utf8", start, ends[position]));
         return;

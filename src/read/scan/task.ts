@@ -57,7 +57,7 @@ function spareMemory(bytes: number): Buffer<ArrayBuffer> {
   return SPARE.drain() as Buffer<ArrayBuffer>;
 }
 
-function scanPart({ block, before, ...known }: Part, rules: ScanRules, sink: RecordSink): PartResult {
+export function scanPart({ block, before, ...known }: Part, rules: ScanRules, sink: RecordSink): PartResult {
   const { text: own, isBroken } = textOf(block, spareMemory);
   const around = { ...known, endsFile: block.endsFile && !isBroken };
   const start = before ? 0 : guessStart(own, rules, around);

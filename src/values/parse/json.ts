@@ -15,7 +15,7 @@ import {
   skipSpace,
   valueEnd,
 } from "./jsonsyntax.js";
-import { itemReader } from "./lists.js";
+import { bracketedFloats, itemReader } from "./lists.js";
 import { adviceFor, BAD, MISSING, type Parser, parserFor, readerFor, VALUE } from "./parser.js";
 import { MINUS, type Reader, UNREADABLE, ZERO } from "./reader.js";
 
@@ -82,12 +82,25 @@ function scalarParser(target: Target, format: TextFormat): Parser {
   };
 }
 
+/** Its spelling decides its value: `-0` is an integer, which has no sign. */
+function hasMinusZero(floats: Float64Array): boolean {
+  for (let index = 0; index < floats.length; index++) if (Object.is(floats[index], -0)) return true;
+  return false;
+}
+
 function listParser(target: Target, item: Scalar, format: TextFormat): Parser {
   const readItem = fromJson(itemReader(readerFor(target, format), format), item, format, UNREADABLE);
   const parseText = fromJson(parserFor(target, format) as Parser, "STRING", format, BAD) as Parser;
+  const takesPlainFloats = item === "FLOAT" && !target.only && format.decimalSeparator === ".";
   const bounds: number[] = [];
   return (bytes, start, end, sink) => {
     if (bytes[start] !== OPEN_LIST) return bytes[start] === OPEN_OBJECT ? BAD : parseText(bytes, start, end, sink);
+    const floats = takesPlainFloats && bracketedFloats(bytes, start, end);
+    if (floats && !hasMinusZero(floats)) {
+      if (target.dimensions && floats.length !== target.dimensions) return BAD;
+      sink.floats(floats);
+      return VALUE;
+    }
     let count = 0;
     for (let at = skipSpace(bytes, start + 1, end); at < end - 1; count++) {
       if (isNull(bytes, at, end) || (item === "STRING" && bytes[at] === OPEN_LIST)) return BAD;

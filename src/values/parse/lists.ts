@@ -40,6 +40,12 @@ function firstFloats(count: number): Float64Array {
   return views[count];
 }
 
+/** The items of a list in brackets, if all are finite decimal numbers. The next list overwrites them. */
+export function bracketedFloats(bytes: Buffer, start: number, end: number): Float64Array | undefined {
+  const count = scanFloats(bytes, start + 1, end - 1, COMMA);
+  return count > 0 ? firstFloats(count) : undefined;
+}
+
 /** The delimiter's byte, or -1 if it has more than one or none. */
 function delimiterByte(format: TextFormat): number {
   const bytes = Buffer.from(listDelimiterOf(format));
