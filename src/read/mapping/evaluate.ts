@@ -93,7 +93,7 @@ export class Evaluator {
         if (expr.level === 0) return [this.table.cells.get(expr.name) ?? []].flat();
         return this.cells({ op: "element", level: expr.level }).map(({ sql, ...element }) => {
           const self = expr.orSelf ? `, CASE WHEN json_kind(${sql}) <> 'OBJECT' THEN ${sql} END` : "";
-          return { ...element, sql: `coalesce(${fieldOf(sql, expr.name)}${self})` };
+          return { ...element, sql: `coalesce(${this.nestedField(sql, expr)}${self})` };
         });
       case "text":
         return [typedCell(literal(expr.text))];
@@ -272,6 +272,11 @@ export class Evaluator {
       return [...unreadable, { when: `try({v: ${this.sqlOf(part)}}) IS NULL`, problem }];
     });
     return [...new Map(all.map((error) => [error.when, error])).values()];
+  }
+
+  /** SQL for a field of a level's element, whose JSON is `json`. */
+  protected nestedField(json: string, { name }: Field): string {
+    return fieldOf(json, name);
   }
 
   private sqlOf({ sql, values }: Extract<Expr, { op: "sql" }>): string {

@@ -9,7 +9,8 @@ import { figure, quoted } from "../../util/wording.js";
 import { itemType } from "../../values/types.js";
 import type { Table } from "../formats/format.js";
 import { type NamedField, watchNamedFields } from "./absent.js";
-import { Evaluator, nameIn } from "./evaluate.js";
+import { ElementEvaluator } from "./elementfields.js";
+import { nameIn } from "./evaluate.js";
 import type { StagedColumn, StagedTable } from "./stagedtable.js";
 
 /** Where a step finds its row in the staged table. */
@@ -138,7 +139,7 @@ export class RecordMapping {
   /** Inserts `records`, a query over one input file. A record with any problem will yield nothing. */
   insertFrom(input: Table, records: string): string {
     const { table } = this;
-    const { values, error } = table.fill(new Evaluator(input));
+    const { values, error } = table.fill(new ElementEvaluator(input));
     const nested = this.source.levels.map((_, index) => table.firstOf([index + 1], `r${index + 1}.error`));
     const problems = ["problem", error, ...nested, ...this.tooManyRows(), this.yieldsNothing()];
     const uncompared = table.columnsAt(0).filter(({ isCompared }) => !isCompared);

@@ -10,6 +10,7 @@ import { itemType, sqlType, type ValueType } from "../../values/types.js";
 import type { Cell, Table } from "../formats/format.js";
 import { rowColumns } from "../scan/rowpacker.js";
 import { ownType } from "./convert.js";
+import type { ElementEvaluator } from "./elementfields.js";
 import { type Computed, Evaluator, elementOf, nameIn, type RowError } from "./evaluate.js";
 import { Nesting } from "./nesting.js";
 import type { PackedStep } from "./packedsteps.js";
@@ -165,13 +166,12 @@ export class StagedTable extends Nesting {
   }
 
   /** SQL for each value and nested list of `definition` over one file's records, and for the first error. */
-  fill(evaluator: Evaluator, level = 0): { values: [name: string, sql: string][]; error: string } {
+  fill(evaluator: ElementEvaluator, level = 0): { values: [name: string, sql: string][]; error: string } {
     const cases: string[] = [];
     const values = this.columnsAt(level).map(({ name, compute, uses }): [string, string] => {
       const { value, errors } = compute(evaluator);
       const isUsed = anyOf([...new Set(uses.map((use) => evaluator.test(use)))]);
-      // Inside a lambda, a column has no name yet.
-      for (const { when, problem } of errors?.(level === 0 ? name : value) ?? [])
+      for (const { when, problem } of errors?.(level === 0 ? name : `${elementOf(level)}.${name}`) ?? [])
         cases.push(rejectWhere(`${when} AND ${isUsed}`, problem));
       return [name, value];
     });
@@ -179,9 +179,14 @@ export class StagedTable extends Nesting {
       const [inner, { value, isSplit, where }] = [this.fill(evaluator, child), at(this.levels, child - 1)];
       for (const { when, problem } of isSplit ? evaluator.errorsIn(value) : [])
         cases.push(rejectWhere(`${when} AND ${evaluator.test(all([where]))}`, problem));
-      const fields = [["error", inner.error], ...inner.values].map(([name, sql]) => `${name}: ${sql}`);
-      const elements = elementsOf(at(this.levels, child - 1), evaluator);
-      values.push([`l${child}`, `list_transform(${elements}, lambda ${elementOf(child)}: {${fields}})`]);
+      const element = elementOf(child);
+      const elements = evaluator.withFields(elementsOf(at(this.levels, child - 1), evaluator), child);
+      // DuckDB shares no work inside a lambda, so the values are named in one step and checked in the next.
+      const named = [element, ...inner.values.map(([name, sql]) => `${name} := ${sql}`)];
+      const computed =
+        named.length > 1 ? `list_transform(${elements}, lambda ${element}: struct_insert(${named}))` : elements;
+      const fields = [`error: ${inner.error}`, ...inner.values.map(([name]) => `${name}: ${element}.${name}`)];
+      values.push([`l${child}`, `list_transform(${computed}, lambda ${element}: {${fields}})`]);
     }
     return { values, error: cases.length > 0 ? `CASE ${cases.join(" ")} END` : "NULL::VARCHAR" };
   }
