@@ -31,6 +31,13 @@ export function compressionOf(file: FoundFile): Compression {
   return (!file.isUnpacked && ENDINGS[endingsOf(file).compression]) || "none";
 }
 
+const USUAL_COMPRESSION = 4;
+
+/** About how many bytes `readBytes` will give. */
+export function likelyBytesOf(file: FoundFile): number {
+  return statSync(file.path).size * (compressionOf(file) === "none" ? 1 : USUAL_COMPRESSION);
+}
+
 /** Such as "csv" for `People.CSV.gz`. */
 export function extensionOf(file: Named): string {
   return endingsOf(file).format;

@@ -5,7 +5,7 @@ import { type FailureStatus, GraphfoldError, messageOf } from "./errors.js";
 import { workerPath } from "./threads.js";
 
 /** A thread takes about as long to start, and to compile its code, as this much input takes to read. */
-const BYTES_WORTH_A_THREAD = 6e6;
+export const BYTES_WORTH_A_THREAD = 6e6;
 
 export interface Request {
   name: string;
@@ -80,6 +80,16 @@ export class Pool {
     return bytes < BYTES_WORTH_A_THREAD && !this.threads ? work(task) : this.call(name, task);
   }
 
+  /** The items of the generator that the worker serves by `iterating`. The pool must have one thread, which keeps its state. */
+  async *iterate<Item>(parameters: unknown[]): AsyncGenerator<Item> {
+    await this.call("open", parameters);
+    for (;;) {
+      const { done, value } = await this.call<IteratorResult<Item>>("next", undefined);
+      if (done) return;
+      yield value;
+    }
+  }
+
   /** Every call waits until the threads have ended. */
   readonly close = (): Promise<void> => {
     this.signal?.removeEventListener("abort", this.close);
@@ -130,5 +140,18 @@ export function serveTasks(tasks: Record<string, (task: never) => unknown>): (re
       const status = error instanceof GraphfoldError ? error.status : undefined;
       return { message: messageOf(error), status, fields: { stack, code, syscall, path, kind } };
     }
+  };
+}
+
+/** The tasks behind `Pool.iterate`. */
+export function iterating<Given extends unknown[]>(
+  generate: (...given: Given) => AsyncGenerator<unknown>,
+): Record<string, (task: never) => unknown> {
+  let items: AsyncGenerator<unknown> | undefined;
+  return {
+    open(given: Given): void {
+      items = generate(...given);
+    },
+    next: () => items?.next(),
   };
 }

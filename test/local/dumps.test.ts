@@ -306,7 +306,7 @@ test("Ctrl-C is heard inside one statement that makes millions of nodes", async 
   });
   const { child, done } = start(["fold", "g.cypher", "--staging-dir", "staging"], { cwd: folder });
   onTestFinished(() => child.kill("SIGKILL"));
-  while (!statSync(path("staging/scratch/nodes.tsv"), { throwIfNoEntry: false })?.size) await sleep(20);
+  while (!statSync(path("staging/scratch/batch-0.nodes"), { throwIfNoEntry: false })?.size) await sleep(20);
   child.kill("SIGINT");
   expect((await done).code).toBe(130);
 }, 60_000);

@@ -1,7 +1,6 @@
 /** APOC's JSON exports, and the records that graphfold writes as it reads a server. */
 import type { Index, InputFile } from "../../plan/plan.js";
-import { countLineEnds, readText, splitLines, stopAt } from "../decode.js";
-import { splitValues } from "../formats/jsonrecords.js";
+import { type SourceLine, stopAt } from "../decode.js";
 import type { GraphSink, Value } from "./graph.js";
 import { constructed, type Literal, valuesOf } from "./literals.js";
 import { Tokens, Unexpected } from "./tokens.js";
@@ -59,19 +58,12 @@ function entriesIn(record: Literal | undefined): (Literal | undefined)[] {
   return [record.get("nodes"), record.get("rels")].flatMap((part) => (part instanceof Map ? [...part.values()] : part));
 }
 
-/** Each of these returns the number of lines. */
-export async function readApocJson(file: InputFile, sink: GraphSink): Promise<number> {
-  sink.notice(NOT_KEPT);
-  let last = 0;
-  for await (const records of splitValues(file)) {
-    for (const { line, text } of records) {
-      for (const entry of entriesIn(parseJson(text)))
-        if (!readEntry(entry, line, sink)) stopAt(file, line, "this is no node or relationship of APOC's JSON.");
-      last = line + countLineEnds(text);
-    }
-    await sink.checkInterrupt();
-  }
-  return last;
+/** `batch` is the number of these records' batch in their file. */
+export function readApocJson(file: InputFile, records: SourceLine[], batch: number, sink: GraphSink): void {
+  if (batch === 0) sink.event({ kind: "notice", message: NOT_KEPT });
+  for (const { line, text } of records)
+    for (const entry of entriesIn(parseJson(text)))
+      if (!readEntry(entry, line, sink)) stopAt(file, line, "this is no node or relationship of APOC's JSON.");
 }
 
 /** One line of a server's spool. */
@@ -80,17 +72,11 @@ export type GraphRecord =
   | { type: string; from: string; to: string; values: [string, Value][] }
   | { index: Index };
 
-export async function readGraphRecords(file: InputFile, sink: GraphSink): Promise<number> {
-  let last = 0;
-  for await (const lines of splitLines(file, readText(file))) {
-    for (const { line, text } of lines) {
-      const record: GraphRecord = JSON.parse(text);
-      if ("index" in record) sink.index(record.index);
-      else if ("node" in record) sink.node(line, record.node, record.labels, new Map(record.values));
-      else sink.edge(line, record.type, record.from, record.to, new Map(record.values));
-      last = line;
-    }
-    await sink.checkInterrupt();
+export function readGraphRecords(records: SourceLine[], sink: GraphSink): void {
+  for (const { line, text } of records) {
+    const record: GraphRecord = JSON.parse(text);
+    if ("index" in record) sink.event({ kind: "index", index: record.index });
+    else if ("node" in record) sink.node(line, record.node, record.labels, new Map(record.values));
+    else sink.edge(line, record.type, record.from, record.to, new Map(record.values));
   }
-  return last;
 }

@@ -63,7 +63,6 @@ function tableOf({ fields, text }: CsvRecord): Table {
 async function visitRows(
   file: InputFile,
   dialect: Dialect,
-  sink: GraphSink,
   visit: (row: Row, table: Table) => boolean,
 ): Promise<number> {
   let [table, last]: [Table | undefined, number] = [undefined, 0];
@@ -85,18 +84,14 @@ async function visitRows(
       const places = Array.from({ length: to - from }, (_, place) => from + place);
       if (visit({ line, fields, isQuoted: written.map(({ isQuoted }) => isQuoted), places }, table)) return last;
     }
-    await sink.checkInterrupt();
   }
   return last;
 }
 
 /** APOC ends every line, so a last line with no end may lack part of its last value. */
-async function dialectOfWhole(file: InputFile, sink: GraphSink): Promise<Dialect> {
+async function dialectOfWhole(file: InputFile): Promise<Dialect> {
   let [start, end] = ["", ""];
-  for await (const text of readText(file)) {
-    [start, end] = [start || text, text || end];
-    await sink.checkInterrupt();
-  }
+  for await (const text of readText(file)) [start, end] = [start || text, text || end];
   if (!/[\r\n]/.test(end.slice(-1)))
     refuse(`${file.name} ends inside its last line. The file looks cut short: export or fetch it again.`);
   return dialectOf(file.options, /^"?_id(?::id)?"?(.)/.exec(start)?.[1] ?? ",");
@@ -104,16 +99,16 @@ async function dialectOfWhole(file: InputFile, sink: GraphSink): Promise<Dialect
 
 /** Returns the number of lines. */
 export async function readApocCsv(file: InputFile, sink: GraphSink): Promise<number> {
-  const dialect = await dialectOfWhole(file, sink);
+  const dialect = await dialectOfWhole(file);
   let differentiatesNulls = false;
   // That option shows in an empty cell that is quoted where the other cells are not, or the other way round.
-  await visitRows(file, dialect, sink, ({ fields, isQuoted, places }, { quotesAll }) => {
+  await visitRows(file, dialect, ({ fields, isQuoted, places }, { quotesAll }) => {
     differentiatesNulls = places.some((place) => fields[place] === "" && isQuoted[place] !== quotesAll);
     return differentiatesNulls;
   });
-  sink.notice([NOT_KEPT, ...(differentiatesNulls ? [] : [EMPTY_TEXT]), BETTER].join(" "));
+  sink.event({ kind: "notice", message: [NOT_KEPT, ...(differentiatesNulls ? [] : [EMPTY_TEXT]), BETTER].join(" ") });
   let unfilled: Set<Column> | undefined;
-  const last = await visitRows(file, dialect, sink, ({ line, fields, isQuoted, places }, table) => {
+  const last = await visitRows(file, dialect, ({ line, fields, isQuoted, places }, table) => {
     const { columns, edgeStart, quotesAll } = table;
     unfilled ??= new Set(columns.filter(({ type }) => type && type !== "id" && type !== "label"));
     const values: Values = new Map();

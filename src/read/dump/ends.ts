@@ -6,7 +6,8 @@ import { REASONS } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
 import { shortened } from "../../util/wording.js";
 import { ONLY_CREATES } from "./cypher.js";
-import { among, BY_ID, type DumpTables, POSITION, pointer } from "./tables.js";
+import { BY_ID } from "./rows.js";
+import { among, type DumpTables, POSITION, pointer } from "./tables.js";
 
 /** The file and the line of a record. */
 type PlaceOf = (record: number) => string;
@@ -74,7 +75,7 @@ export async function joinEnds(
      CREATE TABLE joined AS SELECT record, ${POSITION} AS pos, kind, own, merged, s.node AS s_node, s.rule AS s_set, t.node AS t_node, t.rule AS t_set,
        CASE WHEN s.node IS NULL THEN s_key WHEN t.node IS NULL THEN t_key END AS lacking FROM edges ${join("s")} ${join("t")}
        WHERE NOT is_loop OR s.node IS NOT DISTINCT FROM t.node;
-     INSERT INTO problems SELECT record, any_value(kind), NULL, to_json('${REASONS.noEndpoint}: there is no node for ' || left(min(lacking), 200))
+     INSERT INTO problems SELECT record, NULL, to_json('${REASONS.noEndpoint}: there is no node for ' || left(min(lacking), 200))
        FROM joined WHERE lacking IS NOT NULL GROUP BY record, pos`,
   );
   if (tables.hasMerges) await refuseMergesThatFind(duck, placeOf);

@@ -23,16 +23,27 @@ export const HELPERS = {
   properties: [MEMGRAPH_HELPER.id, APOC_HELPER.id, APOC_HELPER.edgeId],
 };
 
+/** What a statement of Cypher means for the script around it. */
+export type ScriptEvent =
+  | { kind: "transaction"; verb: string; line: number }
+  /** Nodes have been made with this helper label. */
+  | { kind: "helper"; label: string }
+  | { kind: "data" | "clean-up" | "APOC's constraint" }
+  /** A statement that makes data has no semicolon. */
+  | { kind: "unclosed"; line: number };
+
+/** What a dump says beside its rows. */
+export type DumpEvent =
+  | ScriptEvent
+  | { kind: "index"; index: Index }
+  /** The dump takes an index of its own away again, by its definition or its title. */
+  | { kind: "drop"; which: Index | string }
+  | { kind: "notice"; message: string };
+
 export interface GraphSink {
   /** No two nodes of a load may have one id. `merged` is the pattern of a MERGE, which must find no earlier node. */
   node(line: number, id: string, labels: string[], values: Values, merged?: NodePattern): void;
   /** `merged` is set for a MERGE: to the id in its pattern, or to "". Ends that are one object are one node. */
   edge(line: number, type: string, source: NodeReference, target: NodeReference, values: Values, merged?: string): void;
-  index(index: Index): void;
-  /** The dump takes an index of its own away again, by its definition or its title. */
-  dropIndex(which: Index | string): void;
-  helper(kind: "labels" | "properties", name: string): void;
-  notice(message: string): void;
-  /** Lets a signal through, and throws if the run was interrupted. */
-  checkInterrupt(): Promise<void>;
+  event(event: DumpEvent): void;
 }

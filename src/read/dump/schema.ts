@@ -126,7 +126,8 @@ function readIndex(
 /** Returns false, and takes no token, if the statement is of another kind. `opening` is its text, for a notice. */
 export function readSchemaStatement(tokens: Tokens, sink: GraphSink, opening: string): boolean {
   const start = tokens.offset;
-  const notice = (message: string): void => sink.notice(printable(`${message}: ${shortened(opening, 300)}`));
+  const notice = (message: string): void =>
+    sink.event({ kind: "notice", message: printable(`${message}: ${shortened(opening, 300)}`) });
   const leaveOut = (): void => notice("This is not made, so run it yourself");
   const isTrigger = tokens.takesWords("CREATE", "TRIGGER");
   if (isTrigger || MEMGRAPH_STATEMENTS.some((words) => tokens.takesWords(...words))) {
@@ -146,9 +147,9 @@ export function readSchemaStatement(tokens: Tokens, sink: GraphSink, opening: st
   const title = tokens.maybeName();
   tokens.offset = afterWords;
   const { index, lacks } = readIndex(tokens, kind, isOfEdges, what === "CONSTRAINT") ?? {};
-  if (verb === "DROP") sink.dropIndex(index ?? title ?? "");
+  if (verb === "DROP") sink.event({ kind: "drop", which: index ?? title ?? "" });
   else if (index) {
-    sink.index(index);
+    sink.event({ kind: "index", index });
     if (lacks) notice(`This is made without ${lacks}`);
   }
   // Every Neo4j database starts with its lookup indexes.

@@ -1,7 +1,6 @@
 /** A dump as staged rows. A node's key is that of its first uniqueness constraint, and without one it has none. */
 import type { Duck } from "../../duckdb/duck.js";
 import { allOf, literal } from "../../duckdb/sql.js";
-import type { DumpFormat } from "../../plan/dump.js";
 import {
   type Column,
   DEFAULT_RELATION,
@@ -20,20 +19,13 @@ import { quoted } from "../../util/wording.js";
 import { untagged } from "../../values/encoding.js";
 import type { FixedType } from "../../values/types.js";
 import { MOST_COLUMNS } from "../formats/format.js";
-import { readApocJson, readGraphRecords } from "./apoc.js";
-import { readApocCsv } from "./apoccsv.js";
-import { readCypher } from "./cypher.js";
 import { joinEnds, refuseRepeatedIds } from "./ends.js";
-import type { GraphSink } from "./graph.js";
-import { among, DumpTables, type Kind, POSITION, pointer } from "./tables.js";
+import { HELPERS } from "./graph.js";
+import { DumpReading } from "./reading.js";
+import type { Kind } from "./rows.js";
+import { among, DumpTables, POSITION, pointer } from "./tables.js";
 import { settleVectors } from "./vectors.js";
 
-const READERS: Record<DumpFormat, (file: InputFile, sink: GraphSink) => Promise<number>> = {
-  cypher: readCypher,
-  json: readApocJson,
-  csv: readApocCsv,
-  records: readGraphRecords,
-};
 const HIDDEN_KEY: Column = { name: "\0key", type: "INT", hidden: true };
 
 function columnsIn(kinds: Kind[], { helpers }: DumpTables): Column[] {
@@ -152,24 +144,19 @@ async function stageEdges(
 }
 
 export async function stageDump(duck: Duck, files: InputFile[], folder: string, progress: Progress): Promise<Staged> {
-  const tables = new DumpTables(folder, progress, duck.settings.signal);
-  const spans: FileSpan[] = [];
-  // The schema and clean-up files of an export have no rows, and must not count as empty input.
-  const given = (): number => tables.rows + tables.indexChanges;
-  for (const [index, file] of files.entries()) {
-    const [{ firstRecord }, before] = [tables, given()];
-    const records = await READERS[file.options.format as DumpFormat](file, tables);
-    spans.push({ source: 0, file: index, firstRecord, records, triples: given() - before });
-    tables.firstRecord += records;
-  }
-  await tables.load(duck);
+  const hasHelpers = files.some(({ options }) => options.format === "cypher");
+  const [labels, properties] = [
+    new Set(hasHelpers ? HELPERS.labels : []),
+    new Set(hasHelpers ? HELPERS.properties : []),
+  ];
+  const tables = await DumpTables.create(duck, progress, { labels, properties });
+  const spans = await new DumpReading(duck, files, tables, folder).run();
   const placeOf = (record: number): string => {
     const { file, firstRecord } = spans.findLast((span) => span.firstRecord <= record) as FileSpan;
     return `${at(files, file).name}:${record - firstRecord + 1}`;
   };
   await refuseRepeatedIds(duck, placeOf);
   await settleVectors(duck, tables);
-  const { labels, properties } = tables.helpers;
   const indexes = tables.indexes.filter(
     (index) => !labels.has(index.name) && !index.properties.some((name) => properties.has(name)),
   );

@@ -23,7 +23,7 @@ export async function settleVectors(duck: Duck, tables: DumpTables): Promise<voi
       if (types?.delete("INT[]")) types.add("FLOAT[]");
   }
   await duck.run(
-    `INSERT INTO problems SELECT record, kind, id, min(problem) FROM vectors GROUP BY record, place, kind, id;
+    `INSERT INTO problems SELECT record, id, min(problem) FROM vectors GROUP BY record, place, kind, id;
      DELETE FROM nodes WHERE ${POSITION} IN (SELECT ${POSITION} FROM vectors);
      DELETE FROM edges WHERE ${POSITION} IN (SELECT ${POSITION} FROM vectors)`,
   );

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { at } from "../../util/lists.js";
-import { Appender, type Block } from "./appender.js";
+import { Appender, type Block } from "../tabfiles.js";
 import { combine } from "./literals.js";
 
 export interface GatherTask {

@@ -1,5 +1,5 @@
 import type { RdfMapping } from "../../plan/plan.js";
-import { Appender, type Block, PartitionedAppender } from "./appender.js";
+import { Appender, type Block, PartitionedAppender } from "../tabfiles.js";
 import { formatLiteral, READERS } from "./literals.js";
 import type { Term, Triple } from "./termfactory.js";
 

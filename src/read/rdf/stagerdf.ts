@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import type { Duck } from "../../duckdb/duck.js";
-import { exactPath } from "../../duckdb/sql.js";
 import type { Layout, LoadPlan } from "../../plan/plan.js";
 import { writeJson } from "../../staging/files.js";
 import { type FileSpan, REASONS, type Staged } from "../../staging/staged.js";
 import { groupBy, range, sum } from "../../util/lists.js";
 import { counted, listed } from "../../util/wording.js";
+import { readTabs } from "../tabfiles.js";
 import { type Naming, nameIris } from "./naming.js";
 import { type RunTask, withThreads } from "./rdfthreads.js";
 import { parseFiles, type ReadingContext, type ReadPart } from "./reading.js";
@@ -16,14 +16,7 @@ export interface RdfContext extends ReadingContext {
   prefixesPath: string;
 }
 
-const LEAST_LINE_LIMIT = 1 << 20;
-
-function readTabs(stems: string[], ending: string, columns: string, longest = 0): string {
-  const paths = stems.map((stem) => exactPath(`${stem}.${ending}`));
-  const limit = Math.max(LEAST_LINE_LIMIT, longest + 1);
-  return `read_csv([${paths}], columns = {${columns}}, delim = '\t', quote = '', escape = '', header = false, new_line = '\\n',
-    auto_detect = false, hive_partitioning = false, max_line_size = ${limit}, buffer_size = ${4 * limit})`;
-}
+const filesOf = (stems: string[], ending: string): string[] => stems.map((stem) => `${stem}.${ending}`);
 
 /** Returns the bytes of the longest line. */
 async function gatherSubjects(run: RunTask, stems: string[], parts: ReadPart[], naming: Naming): Promise<number> {
@@ -101,14 +94,19 @@ export function stageRdf(context: RdfContext): Promise<Staged> {
     const longest = await gatherSubjects(run, partitions, parts, naming);
     await listTypes(duck, parts, naming);
     const stems = parts.map(({ stem }) => stem);
-    const links = readTabs(stems, "edges", "s0: 'VARCHAR', t0: 'VARCHAR', task: 'INTEGER', number: 'INTEGER'");
+    const links = readTabs(filesOf(stems, "edges"), {
+      s0: "VARCHAR",
+      t0: "VARCHAR",
+      task: "INTEGER",
+      number: "INTEGER",
+    });
     const subjects = `SELECT 0::BIGINT AS pos, uri AS p0, json_extract_string(labels, '$[*]') AS p1, literals AS p2
-      FROM ${readTabs(partitions, "subjects", "uri: 'VARCHAR', labels: 'VARCHAR', literals: 'VARCHAR'", longest)}`;
+      FROM ${readTabs(filesOf(partitions, "subjects"), { uri: "VARCHAR", labels: "VARCHAR", literals: "VARCHAR" }, longest)}`;
     const objectsOnly = `SELECT 0, t0, NULL, NULL
-      FROM (SELECT DISTINCT t0 FROM ${links} AS link ANTI JOIN ${readTabs(partitions, "uris", "uri: 'VARCHAR'")} AS subject ON t0 = uri)`;
+      FROM (SELECT DISTINCT t0 FROM ${links} AS link ANTI JOIN ${readTabs(filesOf(partitions, "uris"), { uri: "VARCHAR" })} AS subject ON t0 = uri)`;
     const edges = `SELECT 0::BIGINT AS pos, s0, t0, name AS p0 FROM ${links} JOIN types USING (task, number)`;
     const problems = `SELECT first + line AS record, '${REASONS.badRecord}: ' || detail AS problem
-      FROM ${readTabs(stems, "problems", "task: 'INTEGER', line: 'BIGINT', detail: 'VARCHAR'")} JOIN parts USING (task)`;
+      FROM ${readTabs(filesOf(stems, "problems"), { task: "INTEGER", line: "BIGINT", detail: "VARCHAR" })} JOIN parts USING (task)`;
     const rejected = sum(parts.map((part) => part.rejected));
     return {
       // The plan declares every type.

@@ -1,9 +1,8 @@
 /** The part of a scan that runs on the main thread: it hands out blocks, and checks their results in order. */
-import { statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import type { Duck } from "../../duckdb/duck.js";
 import type { InputFile } from "../../plan/plan.js";
-import { compressionOf } from "../../sources/bytes.js";
+import { likelyBytesOf } from "../../sources/bytes.js";
 import type { ScannedBlock } from "../../staging/staged.js";
 import { at, sum } from "../../util/lists.js";
 import { Pool } from "../../util/pool.js";
@@ -15,7 +14,6 @@ import { type Part, type ScanResult, type ScanRules, scan } from "./task.js";
 
 /** So that a thread has its next block while the main thread checks the last. */
 const TASKS_PER_THREAD = 2;
-const USUAL_COMPRESSION = 4;
 /** Of a whole job. A smaller one is decoded in less time than a thread takes to start. */
 const BYTES_WORTH_A_DECODER = 8e6;
 const NOTHING = new Uint8Array();
@@ -57,9 +55,7 @@ class Scan {
   ) {
     const { files, skipped, rules, notice } = job;
     this.totalsByFile = files.map((file) => new FileTotals(file, skipped, rules, notice));
-    this.bytes = sum(
-      files.map((file) => statSync(file.path).size * (compressionOf(file) === "none" ? 1 : USUAL_COMPRESSION)),
-    );
+    this.bytes = sum(files.map(likelyBytesOf));
     this.decoder = new Pool("decode", 1, duck.settings.signal);
   }
 
@@ -86,12 +82,8 @@ class Scan {
   private async *blocksOf(file: InputFile, blockBytes: number): AsyncGenerator<Block> {
     const { rules } = this.job;
     const given: Parameters<typeof blocksOf> = [file, blockBytes, "layout" in rules && rules.layout !== "lines"];
-    if (this.bytes < BYTES_WORTH_A_DECODER || !takesThreadToDecode(file)) return yield* blocksOf(...given);
-    await this.decoder.call("open", given);
-    for (let block: Block | undefined; !block?.endsFile; ) {
-      block = await this.decoder.call<Block>("next", undefined);
-      yield block;
-    }
+    const isOwnWork = this.bytes < BYTES_WORTH_A_DECODER || !takesThreadToDecode(file);
+    yield* isOwnWork ? blocksOf(...given) : this.decoder.iterate<Block>(given);
   }
 
   /** Only whole files share a task, since the output of a wrong guess is dropped whole. */

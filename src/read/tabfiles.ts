@@ -1,13 +1,24 @@
+/** Rows as tab-separated text with no quotes, which threads write and DuckDB reads. */
 import { appendFileSync, writeFileSync } from "node:fs";
+import { exactPath } from "../duckdb/sql.js";
 
 const BUFFER_BYTES = 2 << 20;
+const LEAST_LINE_LIMIT = 1 << 20;
+
+/** SQL for the rows of these files. `columns` has each one's type, and `longest` the bytes of the longest line. */
+export function readTabs(paths: string[], columns: Record<string, string>, longest = 0): string {
+  const limit = Math.max(LEAST_LINE_LIMIT, longest + 1);
+  const types = Object.entries(columns).map(([name, type]) => `${name}: '${type}'`);
+  return `read_csv([${paths.map(exactPath)}], columns = {${types}}, delim = '\t', quote = '', escape = '', header = false, new_line = '\\n',
+    auto_detect = false, hive_partitioning = false, max_line_size = ${limit}, buffer_size = ${4 * limit})`;
+}
 
 /** Text becomes bytes at once, since strings that wait to be written keep the garbage collector busy. */
 export class Appender {
   protected bytes = Buffer.allocUnsafe(BUFFER_BYTES);
   protected length = 0;
 
-  constructor(private readonly path: string) {
+  constructor(readonly path: string) {
     writeFileSync(path, "");
   }
 
