@@ -1,19 +1,20 @@
 import { existsSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { type Acceptance, accept, acceptAll } from "../fold/accept.js";
+import type { InputFile } from "../plan/plan.js";
 import { tellsOfSwallowedRows } from "../read/formats/csvsigns.js";
+import { locatedInput } from "../read/locator.js";
 import { formatBudget, isWithin } from "../run/budget.js";
 import { type RunContext, withDuck } from "../run/context.js";
 import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
 import { writeJson } from "../staging/files.js";
 import type { Folded } from "../staging/folded.js";
-import { type Locator, REASONS } from "../staging/staged.js";
+import { REASONS } from "../staging/staged.js";
 import { checkUnchanged } from "../staging/unchanged.js";
 import { atPath, GraphfoldError, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { counted } from "../util/wording.js";
 import { findEmptiedParts } from "./emptied.js";
-import { withLocator } from "./foldinput.js";
 import { runsOf } from "./summary.js";
 
 const EMPTY_PARTS_SHOWN = 10;
@@ -31,13 +32,14 @@ export async function countFold(run: RunContext, folded: Folded, found: number[]
   return withDuck(run, async (duck) => {
     await listUnknownPhantoms(duck, folded, found);
     let hasReadInput = false;
-    return withLocator(run, duck, folded.spans, (own) => {
-      const find: Locator["find"] = (record) => {
-        hasReadInput = true;
-        return own.find(record);
-      };
-      return accept({ duck, folded, files, locator: { find, close: () => own.close() }, rejectsPath, isCharged });
-    }).finally(() => hasReadInput && checkUnchanged(run.plan, run.settings.signal, folded.fingerprint));
+    const beforeReading = (inputs: InputFile[]): Promise<unknown> => {
+      hasReadInput = true;
+      return run.store.fetch(inputs);
+    };
+    const input = locatedInput(run.plan, folded.spans);
+    return accept({ duck, folded, files, input, rejectsPath, isCharged, beforeReading }).finally(
+      () => hasReadInput && checkUnchanged(run.plan, run.settings.signal, folded.fingerprint),
+    );
   });
 }
 

@@ -4,7 +4,7 @@ import { findEmptyParts } from "../fold/empty.js";
 import { foldStaged } from "../fold/fold.js";
 import { findLongValues } from "../fold/longvalues.js";
 import { filesOf } from "../plan/plan.js";
-import { InputLocator } from "../read/locator.js";
+import { locatedInput, withLocator } from "../read/locator.js";
 import { stage } from "../read/stage.js";
 import { type RunContext, withDuck } from "../run/context.js";
 import type { Evidence } from "../staging/evidence.js";
@@ -12,24 +12,12 @@ import { type Fingerprint, partFor } from "../staging/fingerprint.js";
 import { FOLD_REVISION, type Folded, tablesOf } from "../staging/folded.js";
 import { LONGEST_INLINE_BYTES, Overflow } from "../staging/overflow.js";
 import { newRowsFile, type RowsFile } from "../staging/rowsfile.js";
-import type { FileSpan, Locator, Staged } from "../staging/staged.js";
+import type { Locator, Staged } from "../staging/staged.js";
 import { numberingOf } from "../staging/storedfold.js";
 import { checkUnchanged } from "../staging/unchanged.js";
 import { sum } from "../util/lists.js";
 
 type Taking = Fingerprint | Promise<Fingerprint>;
-
-export function withLocator<T>(
-  run: RunContext,
-  duck: Duck,
-  spans: FileSpan[],
-  work: (locator: Locator) => Promise<T>,
-): Promise<T> {
-  return duck.withConnection((own) => {
-    const locator = new InputLocator(run.plan, spans, own, run.store);
-    return work(locator).finally(() => locator.close());
-  });
-}
 
 async function stagePlan(
   { plan, staging, progress }: RunContext,
@@ -69,7 +57,7 @@ async function stageAndFold(run: RunContext, duck: Duck, fingerprint: Taking): P
   // A repeated triple is the same triple, so RDF meets the policy only in a database that holds data.
   const policy = plan.rdf ? "merge" : plan.onDuplicate;
   const logsDuplicates = plan.leniency?.logsLines === true && policy === "ignore" && plan.edgeSets.length === 0;
-  return withLocator(run, duck, staged.spans, async (locator) => {
+  return withLocator(duck, locatedInput(run.plan, staged.spans), async (locator) => {
     const context = {
       duck,
       staged,

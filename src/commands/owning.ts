@@ -40,7 +40,7 @@ async function namesOf(run: RunContext, folded: Folded, earlier?: NamesInUse): P
 
 /** Before a sync discards the last load's fold, this keeps the names that it used. `home` is that load's directory. */
 export async function rememberNames(run: RunContext, home: StagingDirectory): Promise<void> {
-  const files = new FoldFiles(home);
+  const files = new FoldFiles(home.path("fold"));
   const [stored, earlier] = [await readFold(files), await readJson<NamesInUse>(home.path("owned"))];
   const isWhole = stored && !(await findDamaged(files.path(), stored.checksums ?? {}, run.settings.signal));
   await writeJson(

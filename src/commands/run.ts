@@ -88,7 +88,7 @@ async function runIn<T>(
       refuse("--only names the resources of a manifest, or the tables of a database.");
     const staging = await claim();
     for (const notice of plan.notices) run.progress.notice(notice);
-    const context = { ...run, plan, store, staging, files: new FoldFiles(staging) };
+    const context = { ...run, plan, store, staging, files: new FoldFiles(staging.path("fold")) };
     if (plan.syncs) await rememberNames(context, await open(home));
     const result = await work(context);
     await store.dropSpools();

@@ -22,6 +22,8 @@ export interface DuckSettings {
   signal: AbortSignal;
 }
 
+type Pools = [pool: Pool, duckPool: Pool];
+
 /** A statement takes one of the four threads that Node also needs for files. */
 const MOST_AT_ONCE = 3;
 
@@ -45,6 +47,8 @@ export class Duck {
     readonly settings: DuckSettings,
     /** Threads for the work that feeds it and reads from it. */
     readonly pool: Pool,
+    /** Threads for `onDuckThreads`, which the signal does not end. */
+    readonly duckPool: Pool,
   ) {}
 
   static async use<T>(settings: DuckSettings, work: (duck: Duck) => Promise<T>): Promise<T> {
@@ -54,10 +58,10 @@ export class Duck {
       memory_limit: `${settings.memoryBytes}B`,
       threads: `${settings.threads}`,
     });
-    const pool = new Pool("compute", settings.threads, settings.signal);
-    return Duck.connected(instance, settings, pool, work).finally(() => {
+    const pools: Pools = [new Pool("compute", settings.threads, settings.signal), new Pool("duck", settings.threads)];
+    return Duck.connected(instance, settings, pools, work).finally(() => {
       instance.closeSync();
-      return pool.close();
+      return Promise.all(pools.map((pool) => pool.close()));
     });
   }
 
@@ -69,14 +73,14 @@ export class Duck {
   private static async connected<T>(
     instance: DuckDBInstance,
     settings: DuckSettings,
-    pool: Pool,
+    pools: Pools,
     work: (duck: Duck) => Promise<T>,
   ): Promise<T> {
     const connection = await instance.connect();
     const interrupt = (): void => connection.interrupt();
     settings.signal.addEventListener("abort", interrupt);
     try {
-      return await work(new Duck(instance, connection, settings, pool));
+      return await work(new Duck(instance, connection, settings, ...pools));
     } finally {
       settings.signal.removeEventListener("abort", interrupt);
       connection.closeSync();
@@ -137,7 +141,7 @@ export class Duck {
 
   /** A second connection, since one cannot run a statement while it streams another's rows. */
   withConnection<T>(work: (duck: Duck) => Promise<T>): Promise<T> {
-    return Duck.connected(this.instance, this.settings, this.pool, work);
+    return Duck.connected(this.instance, this.settings, [this.pool, this.duckPool], work);
   }
 
   /** A small statement is mostly planning, on one core, so several run side by side. Each has its own TEMP tables. */

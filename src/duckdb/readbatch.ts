@@ -9,6 +9,7 @@ const WIDTHS = new Map([
   [Type.BOOLEAN, 1],
   [Type.INTEGER, 4],
   [Type.DATE, 4],
+  [Type.FLOAT, 4],
   [Type.BIGINT, 8],
   [Type.DOUBLE, 8],
 ]);

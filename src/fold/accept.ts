@@ -1,48 +1,22 @@
-import { createWriteStream, existsSync } from "node:fs";
-import { devNull } from "node:os";
-import { pipeline } from "node:stream/promises";
-import { stringify } from "csv-stringify/sync";
-import type { Duck } from "../duckdb/duck.js";
+import { existsSync } from "node:fs";
 import { parquet, unionAll } from "../duckdb/sql.js";
 import { type Accepted, HAS_UNKNOWN_END } from "../staging/accepted.js";
-import { VectorCells } from "../staging/cells.js";
-import { PRIVATE_FILE } from "../staging/directory.js";
 import type { Folded, FoldFiles } from "../staging/folded.js";
-import { type Locator, REASONS } from "../staging/staged.js";
-import { at } from "../util/lists.js";
+import { REASONS } from "../staging/staged.js";
 import { describeKey } from "./describe.js";
+import { beginRejects, listRejects, type Rejects, type RejectsContext } from "./rejects.js";
 
-export interface Reject {
-  file: string;
-  line: number;
-  reason: string;
-  detail: string;
-  record: string;
-}
-
-export interface AcceptContext {
-  /** Holds the table of unknown phantoms. */
-  duck: Duck;
+/** Its DuckDB holds the table of unknown phantoms. */
+export interface AcceptContext extends RejectsContext {
   folded: Folded;
   files: FoldFiles;
-  locator: Locator;
-  /** Without it, rejects are only counted. */
-  rejectsPath?: string;
-  /** Whether a reason counts against the budget. */
-  isCharged(reason: string): boolean;
 }
 
-export interface Acceptance {
+export interface Acceptance extends Omit<Rejects, "rejected"> {
   accepted: Accepted;
-  /** The rejects that count against the budget, and the first few of them. */
-  charged: number;
-  firstCharged: Reject[];
 }
 
 type Dropped = { grp: number; staged: number; folded: number };
-
-const REJECTS_SHOWN = 3;
-const MOST_CHARACTERS_AT_ONCE = 1 << 20;
 
 function problemsQuery({ folded, files }: AcceptContext): string {
   const unreadable = `SELECT record, problem FROM ${parquet(files.problems())}`;
@@ -62,58 +36,15 @@ function problemsQuery({ folded, files }: AcceptContext): string {
     JOIN unknown USING (ordinal) JOIN (${unionAll(names)}) USING (ordinal) GROUP BY record`;
 }
 
-/** The rejects come many at a time, since a stream costs more for each piece than a line takes to write. */
-function writeRejects(batches: AsyncIterable<Reject[]> | Reject[][], path = devNull): Promise<void> {
-  async function* lines(): AsyncGenerator<string> {
-    yield stringify([["file", "line", "reason", "detail", "record"]]);
-    for await (const rejects of batches) {
-      const rows = rejects.map(({ file, line, reason, detail, record }) => [file, line, reason, detail, record]);
-      yield stringify(rows, { escape_formulas: true });
-    }
-  }
-  return pipeline(lines, createWriteStream(path, { mode: PRIVATE_FILE }));
-}
-
 /** For a fold with no rejects and no phantoms. */
 export async function acceptAll(
   { edgeGroups }: Folded,
   alreadyStored: number,
   rejectsPath?: string,
 ): Promise<Acceptance> {
-  await writeRejects([], rejectsPath);
+  await beginRejects(rejectsPath);
   const accepted = { edgeGroups, dangling: edgeGroups.map(() => 0), rejected: 0, alreadyStored };
   return { accepted, charged: 0, firstCharged: [] };
-}
-
-/** Goes through the rejects in order. Finding a line means reading its file, so only those that are shown are found. */
-async function listRejects(context: AcceptContext): Promise<Omit<Acceptance, "accepted"> & { rejected: number }> {
-  const { duck, locator, rejectsPath, isCharged } = context;
-  const counts = { rejected: 0, charged: 0, firstCharged: [] as Reject[] };
-  async function* rejects(): AsyncGenerator<Reject[]> {
-    const query = `SELECT record::BIGINT, problem FROM (${problemsQuery(context)}) ORDER BY record`;
-    for await (const { rows, vectors } of duck.batches(query)) {
-      const [records, problems] = [new VectorCells("INT", at(vectors, 0)), new VectorCells("STRING", at(vectors, 1))];
-      const found: Reject[] = [];
-      for (let row = 0, characters = 0; row < rows; row++) {
-        const problem = problems.json(row) as string;
-        const [reason = ""] = problem.split(": ", 1);
-        if (reason !== REASONS.duplicate) counts.rejected++;
-        const isShown = reason !== REASONS.duplicate && isCharged(reason) && counts.charged++ < REJECTS_SHOWN;
-        if (!isShown && !rejectsPath) continue;
-        const { file, line, text } = await locator.find(records.json(row) as number);
-        const reject = { file, line, reason, detail: problem.slice(reason.length + 2), record: text };
-        if (isShown) counts.firstCharged.push(reject);
-        found.push(reject);
-        characters += text.length;
-        if (characters < MOST_CHARACTERS_AT_ONCE) continue;
-        yield found.splice(0);
-        characters = 0;
-      }
-      yield found;
-    }
-  }
-  await writeRejects(rejects(), rejectsPath);
-  return counts;
 }
 
 /** The edges with an unknown end, by their group. */
@@ -128,7 +59,7 @@ async function countDangling({ duck, folded, files }: AcceptContext): Promise<Ma
 
 /** Decides which edges are rejects, and writes rejects.csv. */
 export async function accept(context: AcceptContext): Promise<Acceptance> {
-  const { rejected, ...charges } = await listRejects(context);
+  const { rejected, ...charges } = await listRejects(context, problemsQuery(context));
   const { duck, folded } = context;
   const alreadyStored = await duck.number(`SELECT count(*) FROM found WHERE ordinal < ${folded.vertexCount}`);
   const lost = await countDangling(context);

@@ -7,8 +7,6 @@ export interface Builtin {
   /** The type to parse `given` as, for SQL that uses `parsed`. */
   takes?: Scalar;
   gives: Scalar | "json";
-  /** For one that can rename keys: the names that it could have turned into this one. */
-  earlierNames?(name: string): string[];
 }
 
 /** What a value is converted to. Messages use the name. */

@@ -1,8 +1,10 @@
 import type { InputFile } from "../plan/plan.js";
 import { readBytes } from "../sources/bytes.js";
+import { REASONS } from "../staging/staged.js";
 import { GraphfoldError } from "../util/errors.js";
 
 export const LARGEST_RECORD_BYTES = 16 * 1024 * 1024;
+export const RECORD_TOO_LARGE: string = `${REASONS.badRecord}: this record is over 16 MB, the limit`;
 export const LINE_TOO_LARGE = "this line is over 16 MB, the limit.";
 
 /** A record as an editor shows it. */

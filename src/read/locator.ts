@@ -3,7 +3,6 @@ import { graphFilesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
 import type { TopicFile } from "../plan/topic.js";
 import { readBytes } from "../sources/bytes.js";
 import { withOrigins } from "../sources/origins.js";
-import type { Store } from "../sources/store.js";
 import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
 import { GraphfoldError } from "../util/errors.js";
 import { at } from "../util/lists.js";
@@ -22,21 +21,38 @@ function stopAsChanged(file: InputFile): never {
   throw new GraphfoldError("stopped", `${file.name} changed while it was read. Run again.`);
 }
 
+/** What it takes to find the records of a fold again. It is plain data, so that it can go to a thread. */
+export interface LocatedInput extends Pick<LoadPlan, "sources"> {
+  graphFiles?: InputFile[];
+  spans: FileSpan[];
+}
+
+export function locatedInput(plan: LoadPlan, spans: FileSpan[]): LocatedInput {
+  return { sources: plan.sources, graphFiles: graphFilesOf(plan), spans };
+}
+
+export function fileOf({ sources, graphFiles }: LocatedInput, { source, file }: FileSpan): InputFile {
+  return at(graphFiles ?? at(sources, source).files, file);
+}
+
 /** Reads a file again only when a record of it is asked for, so clean input never pays for line numbers. */
-export class InputLocator implements Locator {
+class InputLocator implements Locator {
   private open?: { span: FileSpan; batches: AsyncGenerator<SourceLines>; batch: SourceLines; firstRecord: number };
 
+  /** The record that was last asked for. */
+  private wanted = 0;
+
   constructor(
-    private readonly plan: LoadPlan,
-    private readonly spans: FileSpan[],
     private readonly duck: Duck,
-    private readonly store: Store,
+    private readonly input: LocatedInput,
   ) {}
 
   async find(record: number): Promise<RecordPlace> {
     const holds = ({ firstRecord, records }: FileSpan): boolean => record < firstRecord + records;
-    const span = this.open && holds(this.open.span) ? this.open.span : at(this.spans, this.spans.findIndex(holds));
-    const file = at(graphFilesOf(this.plan) ?? at(this.plan.sources, span.source).files, span.file);
+    const { spans } = this.input;
+    const span = this.open && holds(this.open.span) ? this.open.span : at(spans, spans.findIndex(holds));
+    const file = fileOf(this.input, span);
+    this.wanted = record;
     if (this.open?.span !== span || record < this.open.firstRecord) {
       await this.close();
       this.open = { span, batches: this.read(file, span), batch: [], firstRecord: span.firstRecord };
@@ -56,11 +72,18 @@ export class InputLocator implements Locator {
     await this.open?.batches.return(undefined);
   }
 
-  private async *read(file: TopicFile, { source, blocks }: FileSpan): AsyncGenerator<SourceLines> {
-    await this.store.fetch([file]);
-    if (graphFilesOf(this.plan)) return yield* splitLines(file, readLeniently(file));
-    const records =
-      (await openTable(this.duck, file, at(this.plan.sources, source), new Progress()))?.records(blocks) ?? [];
+  private async *read(file: TopicFile, { source, blocks, firstRecord }: FileSpan): AsyncGenerator<SourceLines> {
+    if (this.input.graphFiles) return yield* splitLines(file, readLeniently(file));
+    const table = await openTable(this.duck, file, at(this.input.sources, source), new Progress());
+    const records = table?.records(blocks, () => this.wanted - firstRecord) ?? [];
     yield* file.origins ? withOrigins(records, file.origins.topic, file.origins.path) : records;
   }
+}
+
+/** The files must have been fetched. */
+export function withLocator<T>(duck: Duck, input: LocatedInput, work: (locator: Locator) => Promise<T>): Promise<T> {
+  return duck.withConnection((own) => {
+    const locator = new InputLocator(own, input);
+    return work(locator).finally(() => locator.close());
+  });
 }

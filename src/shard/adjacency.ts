@@ -9,24 +9,25 @@ export class Adjacency {
   /** A node's list runs from its entry here to the next node's. */
   readonly first: Int32Array;
 
-  /** `scratch` has a zero for each ordinal, and is left so. */
-  constructor(parts: Int32Array[], scratch: Int32Array) {
+  /** The ordinals in `parts` are below `nodes`. */
+  constructor(parts: Int32Array[], nodes: number) {
+    // By ordinal, one more than its node's number.
+    const numbers = new Int32Array(nodes);
     const size = parts.reduce((total, part) => total + part.length, 0);
     const ends = new Int32Array(size);
-    const ordinals = new Int32Array(Math.min(size, scratch.length));
+    const ordinals = new Int32Array(Math.min(size, nodes));
     let count = 0;
     let next = 0;
     for (const part of parts) {
       for (let index = 0; index < part.length; index++) {
         const ordinal = part[index] as number;
-        if (scratch[ordinal] === 0) {
+        if (numbers[ordinal] === 0) {
           ordinals[count] = ordinal;
-          scratch[ordinal] = ++count;
+          numbers[ordinal] = ++count;
         }
-        ends[next++] = (scratch[ordinal] as number) - 1;
+        ends[next++] = (numbers[ordinal] as number) - 1;
       }
     }
-    for (let node = 0; node < count; node++) scratch[ordinals[node] as number] = 0;
     this.ends = ends;
     this.ordinals = ordinals.subarray(0, count);
     this.first = new Int32Array(count + 1);

@@ -1,4 +1,4 @@
-/** The part of packing that runs on the main thread: it hands the sorted edges to threads, a window at a time. */
+/** Hands the sorted edges to the threads that pack them, a window at a time. */
 import type { RowsFile } from "../staging/rowsfile.js";
 import type { EdgeBlock } from "../staging/shards.js";
 import { sum } from "../util/lists.js";

@@ -77,7 +77,7 @@ function gatherer(window: Weighed<EdgeBlock>[]): (numbers: Int32Array) => EdgeBl
 
 export function packWindow({ window, earlier, nodes, isLast, file, ...limits }: WindowTask): PackedWindow {
   const links = linksOf(window);
-  const packer = new Packer(new Adjacency([links.ends, earlier], new Int32Array(nodes)), links, limits);
+  const packer = new Packer(new Adjacency([links.ends, earlier], nodes), links, limits);
   const chunks: PackedChunk[] = [];
   for (let chunk = packer.next(); chunk; chunk = packer.next()) chunks.push(chunk);
   const [order, blocksOf] = [inChunkOrder(links, packer.chunkOf, chunks), gatherer(window)];

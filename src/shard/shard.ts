@@ -1,14 +1,16 @@
 import { copyFile, link } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Duck } from "../duckdb/duck.js";
+import { onDuckThreads } from "../duckdb/duckthreads.js";
+import { listUnknownPhantoms } from "../staging/accepted.js";
 import type { Checksums } from "../staging/files.js";
-import { type Folded, type FoldFiles, tablesOf } from "../staging/folded.js";
+import { type Folded, FoldFiles, tablesOf } from "../staging/folded.js";
 import { FoldReader, type FoldTable } from "../staging/foldreader.js";
 import { isPacked } from "../staging/packedrows.js";
-import { newRowsFile } from "../staging/rowsfile.js";
+import { newRowsFile, type RowsFile } from "../staging/rowsfile.js";
 import { type Chunk, type NodeBlock, OVERFLOW } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
-import { sum } from "../util/lists.js";
+import { range, sum } from "../util/lists.js";
 import { type ChunkSpan, cutChunks, type Weighed, weigh } from "./cut.js";
 import { packEdges } from "./packedges.js";
 import { sortedEdges } from "./sortededges.js";
@@ -30,7 +32,29 @@ const EDGES = "edges.vectors";
 const WRITERS_PER_PACKER = 4;
 const LEAST_EDGES_PER_PACKER = 1_000_000;
 
-const readerOf = ({ duck, folded, files }: ShardContext): FoldReader => new FoldReader(duck, folded, files, true);
+const ROWS_WORTH_A_THREAD = 2_000_000;
+const NODES_PER_TASK = 500_000;
+
+/** What a thread needs of the context, as plain data. */
+interface CutTask extends Omit<ShardContext, "duck" | "files"> {
+  foldFolder: string;
+  file: RowsFile;
+}
+
+interface NodesTask extends CutTask {
+  kind: "vertices" | "phantoms";
+  set: number;
+  /** SQL for which of the set's rows are its own, if not all. */
+  share?: string;
+}
+
+function taskFor({ duck: _, files, ...context }: ShardContext, name: string): CutTask {
+  return { ...context, foldFolder: files.folder, file: newRowsFile(join(context.folder, name)) };
+}
+
+const readerOf = (duck: Duck, { folded, foldFolder }: CutTask): FoldReader =>
+  new FoldReader(duck, folded, new FoldFiles(foldFolder), true);
+const countEdges = ({ edgeGroups }: Folded): number => sum(edgeGroups.map((group) => group.folded));
 
 function toChunks({ folded }: ShardContext, spans: ChunkSpan[], file: string, firstId: number): Chunk[] {
   return spans.map((span, index) => ({ id: firstId + index, file, ...span, marker: folded.longTextMarker }));
@@ -56,31 +80,46 @@ async function* nodeBlocks(reader: FoldReader, table: FoldTable, order?: string)
   }
 }
 
-/** Each chunk holds rows of one set. */
-export async function shardNodes(context: ShardContext, kind: "vertices" | "phantoms", firstId = 0): Promise<Chunk[]> {
-  const { folded, folder, chunkSize, byGroup } = context;
-  const reader = readerOf(context);
+export function cutNodes(duck: Duck, task: NodesTask): Promise<ChunkSpan[]> {
+  const { folded, kind, set, share, file, chunkSize, byGroup } = task;
+  const reader = readerOf(duck, task);
+  const { from, columns } = reader[kind](set);
   const order = byGroup && folded.nodeGroups.length > folded.vertexSets.length ? "grp, ordinal" : undefined;
+  const table = { from: share ? `(FROM ${from} WHERE ${share})` : from, columns };
+  return cutChunks(nodeBlocks(reader, table, order), file, chunkSize);
+}
+
+/** Each chunk holds rows of one set. A large set is shared among threads, in the same way for any number of them. */
+export async function shardNodes(context: ShardContext, kind: NodesTask["kind"], firstId = 0): Promise<Chunk[]> {
+  const { duck, folded, chunkSize } = context;
   const name = `${kind}.vectors`;
-  const [file, spans] = [newRowsFile(join(folder, name)), [] as ChunkSpan[][]];
-  for (const set of folded.vertexSets.keys())
-    spans.push(await cutChunks(nodeBlocks(reader, reader[kind](set), order), file, chunkSize));
+  const isLarge = (kind === "vertices" ? folded.vertexCount : folded.phantomCount) >= ROWS_WORTH_A_THREAD;
+  const [common, size] = [{ ...taskFor(context, name), kind }, chunkSize * Math.ceil(NODES_PER_TASK / chunkSize)];
+  const tasks = folded.vertexSets.flatMap((_, set): NodesTask[] => {
+    const rows = sum(folded.nodeGroups.map((group) => (group.set === set ? group.folded : 0)));
+    if (!isLarge || kind === "phantoms") return [{ ...common, set }];
+    return range(Math.ceil(rows / size)).map((part) => ({
+      ...common,
+      set,
+      share: `file_row_number >= ${part * size} AND file_row_number < ${(part + 1) * size}`,
+    }));
+  });
+  const spans = await onDuckThreads(duck, "cutNodes", cutNodes, tasks, { isLarge });
   return toChunks(context, spans.flat(), name, firstId);
 }
 
-/** A part is packed less tightly than the whole, so there are only as many as it takes to keep the writers busy. */
+/** Each thread packs a window of its own, less tightly than the whole, so there are only as many as it takes to keep the writers busy. */
 function packingThreads(writers: number, edges: number): number {
   return Math.max(1, Math.floor(Math.min(writers / WRITERS_PER_PACKER, edges / LEAST_EDGES_PER_PACKER)));
 }
 
-/** Needs the table of unknown phantoms. */
-export async function shardEdges(context: ShardContext, firstId = 0): Promise<Chunk[]> {
-  const { duck, folded, folder, chunkSize, writers, byGroup = false } = context;
-  const edges = sum(folded.edgeGroups.map((group) => group.folded));
-  const sorted = sortedEdges(readerOf(context), { byGroup, byNearEnds: writers === undefined });
-  const file = newRowsFile(join(folder, EDGES));
-  if (writers === undefined) return toChunks(context, await cutChunks(sorted, file, chunkSize), EDGES, firstId);
-  const spans = await packEdges(sorted, {
+export async function cutEdges(duck: Duck, task: CutTask & { stored: number[] }): Promise<ChunkSpan[]> {
+  const { folded, stored, file, chunkSize, writers, byGroup = false } = task;
+  await listUnknownPhantoms(duck, folded, stored);
+  const edges = countEdges(folded);
+  const sorted = sortedEdges(readerOf(duck, task), { byGroup, byNearEnds: writers === undefined });
+  if (writers === undefined) return cutChunks(sorted, file, chunkSize);
+  return packEdges(sorted, {
     file,
     nodes: folded.vertexCount + folded.phantomCount,
     edges,
@@ -89,8 +128,14 @@ export async function shardEdges(context: ShardContext, firstId = 0): Promise<Ch
     threads: packingThreads(writers, edges),
     byGroup,
     hasTypes: new Set(folded.edgeGroups.flatMap((group) => (group.folded > 0 ? group.type : []))).size > 1,
-    memoryBytes: context.packerBytes,
+    memoryBytes: task.packerBytes,
     signal: duck.settings.signal,
   });
-  return toChunks(context, spans, EDGES, firstId);
+}
+
+/** `stored` are the ordinals that the database has. Many edges get a thread, since this one is handing out the nodes. */
+export async function shardEdges(context: ShardContext, stored: number[], firstId = 0): Promise<Chunk[]> {
+  const [task, isLarge] = [{ ...taskFor(context, EDGES), stored }, countEdges(context.folded) >= ROWS_WORTH_A_THREAD];
+  const spans = await onDuckThreads(context.duck, "cutEdges", cutEdges, [task], { isLarge });
+  return toChunks(context, spans.flat(), EDGES, firstId);
 }

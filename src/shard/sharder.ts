@@ -2,7 +2,6 @@ import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Duck } from "../duckdb/duck.js";
 import { type RunContext, withDuck } from "../run/context.js";
-import { listUnknownPhantoms } from "../staging/accepted.js";
 import { PRIVATE_FOLDER } from "../staging/directory.js";
 import { findDamaged, readDescription, seal, writeDescription } from "../staging/files.js";
 import { type Chunk, chunkSizeFor, type Packing, SHARD_PLAN, type Sharder, type Shards } from "../staging/shards.js";
@@ -33,10 +32,8 @@ export class FileSharder implements Sharder {
   }
 
   async shardEdges(packing: Packing, shards: Shards, stored: number[], signal: AbortSignal): Promise<Shards> {
-    const shard = async (duck: Duck): Promise<Chunk[]> => {
-      await listUnknownPhantoms(duck, this.folded, stored);
-      return shardEdges(this.contextFor(duck, packing), shards.nodes.length + shards.phantoms.length);
-    };
+    const shard = (duck: Duck): Promise<Chunk[]> =>
+      shardEdges(this.contextFor(duck, packing), stored, shards.nodes.length + shards.phantoms.length);
     const stoppable = { ...this.run, settings: { ...this.run.settings, signal } };
     const edges = await withDuck(stoppable, shard, packing.conflicts ? SORT_SHARE : 1);
     return { ...shards, edges, lacksEdges: undefined };

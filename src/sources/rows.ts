@@ -1,7 +1,8 @@
 import { isBoxedPrimitive } from "node:util/types";
 import { refuse } from "../util/errors.js";
 import { quoted } from "../util/wording.js";
-import { pointText, shortFloat } from "../values/canonical.js";
+import { pointText } from "../values/canonical.js";
+import { shortFloat } from "../values/float32.js";
 import type { FixedType, Scalar } from "../values/types.js";
 
 export type Rows = Iterable<object> | AsyncIterable<object>;
@@ -46,8 +47,7 @@ function typedText(value: unknown): [Scalar, string] | undefined {
 
 /** Bytes as a database's are stored, and other typed arrays as lists of their kind of number. */
 function binaryJson(value: ArrayBufferView | ArrayBuffer): string {
-  if (value instanceof Float32Array)
-    return `[${Array.from(value, (item) => numberJson(item ? Number(shortFloat(item)) : item, true))}]`;
+  if (value instanceof Float32Array) return `[${Array.from(value, (item) => numberJson(shortFloat(item), true))}]`;
   if (value instanceof Float64Array) return `[${Array.from(value, (item) => numberJson(item, true))}]`;
   if (Symbol.iterator in value && !(value instanceof Uint8Array)) return `[${value}]`;
   const bytes = ArrayBuffer.isView(value)

@@ -10,7 +10,7 @@ export interface Stamp {
   isRecent: boolean;
 }
 
-/** Returns undefined for what is not a regular file. It blocks, which costs a tenth of a trip to the thread pool. */
+/** Returns undefined for what is not a regular file. It blocks, which costs less than a trip to the thread pool. */
 export function stampOf(path: string): Stamp | undefined {
   let stats: BigIntStats;
   try {

@@ -1,7 +1,7 @@
+import { join } from "node:path";
 import { type Column, columnsOf, type DuplicatePolicy, type Layout, type Peculiarity } from "../plan/plan.js";
 import { at, groupBy } from "../util/lists.js";
 import type { Scalar } from "../values/types.js";
-import type { StagingDirectory } from "./directory.js";
 import type { Evidence } from "./evidence.js";
 import type { Fingerprint } from "./fingerprint.js";
 import { Overflow } from "./overflow.js";
@@ -102,9 +102,9 @@ export interface Folded extends Layout {
 
 /** The fold's files. `grp` indexes the groups, `staged` counts the rows folded into one, and `p0`… are the columns, but for those in `packed`. */
 export class FoldFiles {
-  constructor(private readonly staging: StagingDirectory) {}
+  constructor(readonly folder: string) {}
 
-  readonly path = (name = ""): string => this.staging.path("fold", name);
+  readonly path = (name = ""): string => join(this.folder, name);
   readonly description = (): string => this.path("fold.json");
   /** ordinal, grp, p0…. */
   readonly vertices = (set: number): string => this.path(`vertices-${set}.parquet`);

@@ -37,7 +37,7 @@ const MIGRATED = "migrated";
 /** The directory must be locked. What is damaged is left for its reader to report. */
 export async function migrate(staging: StagingDirectory, signal: AbortSignal): Promise<void> {
   await migrateLedger(staging.path("ledger"));
-  const files = new FoldFiles(staging);
+  const files = new FoldFiles(staging.path("fold"));
   const folded = await readFold(files);
   // Shards are never used without their fold.
   if (!folded) return;

@@ -93,7 +93,6 @@ export interface RecordPlace {
 /** Finds records in the input again. Numbers must not decrease from one call to the next. */
 export interface Locator {
   find(record: number): Promise<RecordPlace>;
-  close(): Promise<void>;
 }
 
 /** The `reason` column of rejects.csv. */

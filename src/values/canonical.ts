@@ -50,7 +50,7 @@ export function secondsOf(nanoseconds: bigint): Time {
 export function dateText(epochDay: number): string {
   const date = new Date(86_400_000 * epochDay);
   const year = date.getUTCFullYear();
-  // `toISOString` takes five times as long, and is needed only to pad a year.
+  // `toISOString` is slow, and is needed only to pad a year.
   if (!(year >= 1000 && year <= 9999)) return date.toISOString().slice(0, -14);
   return `${year}-${twoDigits(date.getUTCMonth() + 1)}-${twoDigits(date.getUTCDate())}`;
 }
@@ -103,11 +103,4 @@ export function pointText({ srid, coordinates }: Point): string {
 export function pointOf(text: string): Point {
   const [, srid, coordinates = ""] = /^SRID=(\d+);POINT\((.*)\)$/.exec(text) ?? [];
   return { srid: Number(srid), coordinates: coordinates.split(" ").map(Number) };
-}
-
-/** The fewest digits that give the same 32 bits, so that 0.1 stays 0.1. */
-export function shortFloat(value: number): string {
-  for (let digits = 6; digits < 10; digits++)
-    if (Math.fround(Number(value.toPrecision(digits))) === value) return `${Number(value.toPrecision(digits))}`;
-  return `${value}`;
 }

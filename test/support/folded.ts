@@ -4,7 +4,6 @@ import { Duck } from "../../src/duckdb/duck.js";
 import { fold } from "../../src/index.js";
 import { columnsOf } from "../../src/plan/plan.js";
 import { linkOverflow, shardEdges, shardNodes } from "../../src/shard/shard.js";
-import { listUnknownPhantoms } from "../../src/staging/accepted.js";
 import { FoldFiles } from "../../src/staging/folded.js";
 import { FoldReader } from "../../src/staging/foldreader.js";
 import { readEdges, readNodes } from "../../src/staging/shards.js";
@@ -15,7 +14,7 @@ import { failureOf, project, vertex } from "./project.js";
 export function withReader(stagingDir, work) {
   const folder = join(stagingDir, "scratch");
   mkdirSync(folder, { recursive: true });
-  const files = new FoldFiles({ path: (...names) => join(stagingDir, ...names) });
+  const files = new FoldFiles(join(stagingDir, "fold"));
   const folded = JSON.parse(readFileSync(files.description(), "utf8"));
   return Duck.use(
     { spillDirectory: join(folder, "spill"), memoryBytes: 1e9, threads: 2, signal: new AbortController().signal },
@@ -26,17 +25,16 @@ export function withReader(stagingDir, work) {
 /** Shards a staging directory's fold, as a load would. */
 export function shardsOf(stagingDir, { chunkSize = 5000, writers = 1, byGroup } = {}) {
   return withReader(stagingDir, async (_, parts) => {
-    const [context, { duck, folded, files, folder }] = [
+    const [context, { folded, files, folder }] = [
       { ...parts, chunkSize, byGroup, packerBytes: 1e9, writers: writers ?? undefined },
       parts,
     ];
-    await listUnknownPhantoms(duck, folded, []);
     await linkOverflow(folded, files, folder);
     return {
       folded,
       folder,
       nodes: await shardNodes(context, "vertices"),
-      edges: await shardEdges(context),
+      edges: await shardEdges(context, []),
     };
   });
 }

@@ -5,17 +5,23 @@ import type { Builtin } from "../expr.js";
 import type { Call } from "./grammar/ingestion.js";
 import type { YamlPath } from "./yaml.js";
 
+/** Only its `Builtin` goes into the plan, which must be plain data to go to a thread. */
+export interface BuiltinFunction extends Builtin {
+  /** For one that can rename keys: the names that it could have turned into this one. */
+  earlierNames?(name: string): string[];
+}
+
 const GRAFLO = "graflo.util.transform";
 
 /** From a function's parameters to one builtin for each of its results. */
 function define<Shape extends z.ZodRawShape>(
   parameters: Shape,
-  make: (given: z.output<z.ZodObject<Shape>>) => Builtin | Builtin[],
-): z.ZodType<Builtin[]> {
+  make: (given: z.output<z.ZodObject<Shape>>) => BuiltinFunction | BuiltinFunction[],
+): z.ZodType<BuiltinFunction[]> {
   return z.strictObject(parameters).transform((given) => [make(given as never)].flat());
 }
 
-const onText = (sql: string, earlierNames?: Builtin["earlierNames"]): Builtin => ({
+const onText = (sql: string, earlierNames?: BuiltinFunction["earlierNames"]): BuiltinFunction => ({
   sql,
   gives: "STRING",
   earlierNames,
@@ -31,7 +37,7 @@ function rounded(digits: number | undefined): string {
   return `try_cast(printf('%.0f', parsed / 1e${-digits}) AS DOUBLE) * 1e${-digits}`;
 }
 
-const FUNCTIONS: Record<string, z.ZodType<Builtin[]>> = {
+const FUNCTIONS: Record<string, z.ZodType<BuiltinFunction[]>> = {
   "builtins.int": define({}, () => ({ sql: "parsed", takes: "INT", gives: "INT" })),
   "builtins.float": define({}, () => ({ sql: "parsed", takes: "FLOAT", gives: "FLOAT" })),
   "builtins.str": define({}, () => onText("given")),
@@ -77,7 +83,7 @@ const FUNCTIONS: Record<string, z.ZodType<Builtin[]>> = {
 };
 
 /** Nothing, for a call that names no function and so only moves its input. */
-export function builtinsOf({ module, foo, params = {} }: Call, path: YamlPath): Builtin[] | undefined {
+export function builtinsOf({ module, foo, params = {} }: Call, path: YamlPath): BuiltinFunction[] | undefined {
   if (module === undefined && foo === undefined) return undefined;
   const name = module === GRAFLO ? `${foo}` : `${module}.${foo}`;
   const known = `It has these of ${GRAFLO} and builtins: ${listed(Object.keys(FUNCTIONS))}.`;

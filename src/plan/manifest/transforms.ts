@@ -1,8 +1,8 @@
 import { at } from "../../util/lists.js";
 import { counted, quoted } from "../../util/wording.js";
 import { typesByName } from "../../values/types.js";
-import { all, type Builtin, type Expr, first, NOTHING, not, partsOf, present, text, when } from "../expr.js";
-import { builtinsOf } from "./builtins.js";
+import { all, type Expr, first, NOTHING, not, partsOf, present, text, when } from "../expr.js";
+import { type BuiltinFunction, builtinsOf } from "./builtins.js";
 import type { Call, Transform } from "./grammar/ingestion.js";
 import type { Scope, SourceDraft } from "./resource.js";
 import type { YamlPath } from "./yaml.js";
@@ -33,7 +33,7 @@ function rename(scope: Scope, names: Record<string, string>): void {
   });
 }
 
-function renameKeys(scope: Scope, { keys }: Call, earlierNames: Builtin["earlierNames"], path: YamlPath): void {
+function renameKeys(scope: Scope, { keys }: Call, earlierNames: BuiltinFunction["earlierNames"], path: YamlPath): void {
   if (!earlierNames) path.fail("target: keys needs camel_to_snake, snake_to_camel, remove_prefix or remove_suffix.");
   const isChosen = (name: string): boolean =>
     !keys || keys.mode === "all" || keys.names.includes(name) === (keys.mode === "include");
@@ -58,11 +58,12 @@ function groupsOf(call: Call, results: number, path: YamlPath): [input: string, 
 }
 
 function applyCall({ resource, checks }: SourceDraft, scope: Scope, path: YamlPath, call: Call): void {
-  const builtins = builtinsOf(call, path);
+  const transforms = builtinsOf(call, path);
   if (call.target === "keys") {
-    renameKeys(scope, call, builtins?.[0]?.earlierNames, path);
+    renameKeys(scope, call, transforms?.[0]?.earlierNames, path);
     return;
   }
+  const builtins = transforms?.map(({ earlierNames: _, ...builtin }) => builtin);
   const [before, dress] = [scope.read, call.dress];
   const results = new Map<string, (required?: boolean) => Expr>();
   for (const [input, outputs] of groupsOf(call, builtins?.length ?? 1, path)) {

@@ -1,5 +1,3 @@
-import { mkdir, rm } from "node:fs/promises";
-import { join } from "node:path";
 import type { Duck } from "../../duckdb/duck.js";
 import { literal } from "../../duckdb/sql.js";
 import type { Holdings, InputFile } from "../../plan/plan.js";
@@ -13,7 +11,7 @@ import { type ArrowTask, refuseArrow, scanArrow } from "../scan/arrowtask.js";
 import { BLOCK_BYTES } from "../scan/blocks.js";
 import type { OutputPlan, OutputSummary } from "../scan/output.js";
 import type { RowPlan } from "../scan/rowpacker.js";
-import { holdingsOf, recordsIn } from "../scan/scannedtable.js";
+import { insertOutputs } from "../scan/scannedtable.js";
 import type { Message, NamedColumn } from "./arrowbatches.js";
 import { cellOf, fromFrame, matchCells, spooledCell } from "./columns.js";
 import { type Cell, type Format, type Table, textFormatOf, type WantedFields } from "./format.js";
@@ -77,7 +75,7 @@ async function columnsOf(file: InputFile): Promise<Columns> {
 }
 
 /** The values arrive as text, so none can be taken as it is. */
-function cellFor({ sqlType, geo }: Omit<NamedColumn, "textOf">, position: number, format: TextFormat): Cell {
+function cellFor({ sqlType, geo, widen }: Omit<NamedColumn, "textOf">, position: number, format: TextFormat): Cell {
   const sql = `c${position}`;
   const text = geo?.encoding === "WKB" ? `coalesce(try(st_astext(st_geomfromwkb(from_hex(${sql})))), ${sql})` : sql;
   const point = pointIn(geo, text);
@@ -88,7 +86,7 @@ function cellFor({ sqlType, geo }: Omit<NamedColumn, "textOf">, position: number
     { type: form === "json" ? "JSON" : form === "list" ? `${type}[]` : type, caveat },
     format,
   );
-  return cell.sql === sql ? { ...cell, position } : cell;
+  return cell.sql === sql || widen ? { ...cell, position } : cell;
 }
 
 /** Threads turn each batch's values into text, and pack those that are only stored. */
@@ -125,16 +123,9 @@ class ArrowTable implements Table {
   }
 
   async insert(duck: Duck, statement: (records: string) => string): Promise<number> {
-    const folder = duck.scratchPath("arrow");
-    await mkdir(folder);
-    try {
-      const outputs = await this.scan(duck, folder);
-      await duck.run(statement(recordsIn(outputs, this.output)));
-      this.holdings = holdingsOf(outputs, this.output);
-      return sum(outputs.map(({ rows }) => rows));
-    } finally {
-      await rm(folder, { recursive: true, force: true });
-    }
+    const { records, holdings } = await insertOutputs(duck, this.output, (stem) => this.scan(duck, stem), statement);
+    this.holdings = holdings;
+    return records;
   }
 
   /** A record becomes text only if it is asked for. */
@@ -152,7 +143,7 @@ class ArrowTable implements Table {
     }
   }
 
-  private async scan(duck: Duck, folder: string): Promise<OutputSummary[]> {
+  private async scan(duck: Duck, stem: string): Promise<OutputSummary[]> {
     const {
       file: { name, path },
       layout: { index },
@@ -163,7 +154,7 @@ class ArrowTable implements Table {
     // All must have ended before their folder is removed, and the first failure in the file is the one to report.
     const results = await Promise.allSettled(
       shares.map((share, number) => {
-        const task: ArrowTask = { ...share, file: { name, path }, index, output, stem: join(folder, `${number}`) };
+        const task: ArrowTask = { ...share, file: { name, path }, index, output, stem: `${stem}${number}` };
         return duck.pool.run("scanArrow", scanArrow, task, { bytes });
       }),
     );

@@ -48,6 +48,8 @@ export interface ArrowBatch {
   rows: number;
   /** By column. A text that the file holds as UTF-8 comes as those bytes. */
   readers: ((row: number) => string | Uint8Array | undefined)[];
+  /** By column, the library's own values. */
+  values: Pick<Batch<unknown>, "at">[];
 }
 
 export interface ArrowPart {
@@ -182,9 +184,9 @@ export async function readPart(path: string, messages: Message[]): Promise<Arrow
   });
   const damaged = fields.find((_, index) => !hasOnlyUtf8(table.getChildAt(index).data));
   if (damaged) throw new Error(`a text in ${quoted(damaged.name)} is not UTF-8`);
-  const batches = (table.children[0]?.data ?? []).map(({ length: rows }, number) => ({
-    rows,
-    readers: columns.map((column, index) => textReader(column, at(table.getChildAt(index).data, number))),
-  }));
+  const batches = (table.children[0]?.data ?? []).map(({ length: rows }, number) => {
+    const values = columns.map((_, index) => at(table.getChildAt(index).data, number));
+    return { rows, values, readers: columns.map((column, index) => textReader(column, at(values, index))) };
+  });
   return { columns, metadata, batches };
 }

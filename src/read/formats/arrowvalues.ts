@@ -1,8 +1,10 @@
 import { type DataType, type Field, IntervalUnit, Precision, TimeUnit, Type } from "@uwdata/flechette";
 import { at } from "../../util/lists.js";
-import { dateText, dateTimeText, durationText, secondsOf, shortFloat, timeText } from "../../values/canonical.js";
+import { dateText, dateTimeText, durationText, secondsOf, timeText } from "../../values/canonical.js";
+import { shortFloat } from "../../values/float32.js";
 import { readFrameValue } from "../../values/frames.js";
 import { scalarFor } from "../../values/types.js";
+import { plainDouble } from "../scan/typedrecords.js";
 import { extensionOf, frameTypeOf } from "./frametypes.js";
 
 /** How the values of an Arrow type become text, and the DuckDB type that they then stand for. */
@@ -10,6 +12,8 @@ export interface ArrowColumn {
   sqlType: string;
   /** For a list, a JSON array of its items' texts. For what is nested, JSON. */
   textOf(value: unknown): string;
+  /** For floats and for lists of them: the double that one stands for. */
+  widen?(value: number): number;
 }
 
 const column = <T>(sqlType: string, textOf: (value: T) => string = String): ArrowColumn =>
@@ -58,9 +62,9 @@ function listOf(item: ArrowColumn): ArrowColumn {
   type Items = Iterable<unknown>;
   if (item.sqlType === "JSON" || item.sqlType.endsWith("[]"))
     return column<Items>("JSON", (items) => `[${Array.from(items, jsonOf(item))}]`);
-  return column<Items>(`${item.sqlType}[]`, (items) =>
-    JSON.stringify(Array.from(items, (each) => (each === null ? null : item.textOf(each)))),
-  );
+  const textOf = (items: Items): string =>
+    JSON.stringify(Array.from(items, (each) => (each === null ? null : item.textOf(each))));
+  return { ...column(`${item.sqlType}[]`, textOf), widen: item.widen };
 }
 
 const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString("hex");
@@ -87,10 +91,10 @@ function storedColumn(type: DataType): ArrowColumn {
     case Type.Int:
     case Type.Duration:
       return column("BIGINT");
-    case Type.Float:
-      return column("DOUBLE", (value: number) =>
-        Object.is(value, -0) ? "-0" : type.precision === Precision.DOUBLE ? `${value}` : shortFloat(value),
-      );
+    case Type.Float: {
+      const widen = type.precision === Precision.DOUBLE ? plainDouble : shortFloat;
+      return { ...column("DOUBLE", (value: number) => (Object.is(value, -0) ? "-0" : `${widen(value)}`)), widen };
+    }
     case Type.Decimal:
       return column<bigint>(`DECIMAL(${type.precision},${Math.max(0, type.scale)})`, (value) =>
         decimalText(value, type.scale),

@@ -24,7 +24,7 @@ export interface Cell {
   /** A list as JSON, with its nulls and any inner lists. */
   json?: string;
   format: TextFormat;
-  /** Where the scanner has the text or the JSON among a record's fields. */
+  /** Where the scanner has it among a record's fields. Of lists, only those of floats have one. */
   position?: number;
   /** The cell as an INT, where the scanner could read it as one. `sql` then has only the other texts. */
   integer?: string;
@@ -63,7 +63,8 @@ export interface Table {
   insertAll?(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[] | undefined>;
   /** What its inserts found in each file of several blocks, which makes `records` quicker. */
   blocks?: Map<InputFile, ScannedBlock[]>;
-  records(blocks?: ScannedBlock[]): AsyncIterable<SourceLines>;
+  /** A table that can seek may ask which record is `wanted` next, and give the records before that one no text. */
+  records(blocks?: ScannedBlock[], wanted?: () => number): AsyncIterable<SourceLines>;
   /** From now on the query has these rows' `rowColumns`, of the cells only those of these fields, and `whole` only if asked. */
   pack?(rows: RowPlan[], fields: string[], readsWhole: boolean): void;
   /** Gives the cells of these fields a `guess`, where the start of the file allows one. */

@@ -14,6 +14,8 @@ const ARROW_SCHEMA = "ARROW:schema";
 export interface ParquetSchema {
   columns: {
     name: string;
+    /** The number of its first column in the file, where each field of a struct is one. */
+    leaf: number;
     /** The type of a decimal in the column that cannot be read exactly. */
     rounded?: string;
     /** A field of a struct in the column that differs from another only in case, which DuckDB would rename. */
@@ -48,9 +50,11 @@ export async function readSchema(duck: Duck, file: InputFile): Promise<ParquetSc
   const columns: ParquetSchema["columns"] = [];
   /** The groups that the walk is inside, each with how many of its fields are to come. */
   const groups: { left: number; names: Set<string> }[] = [];
+  let leaf = 0;
   for (const { name, children, rounded, isBare } of tree) {
     const group = groups.at(-1);
-    if (!group) columns.push({ name });
+    if (!group) columns.push({ name, leaf });
+    if (children === 0) leaf++;
     const column = at(columns, columns.length - 1);
     if (rounded) column.rounded = rounded;
     if (isBare) column.mayBeInt128 = true;

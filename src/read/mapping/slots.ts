@@ -29,6 +29,8 @@ export function packedValue(expr: Expr, property: Property, table: Table): Omit<
   const isGuessed = !declared.type && ownType(cell) === "ANY";
   const { type = (isGuessed && cell.guess) || ownType(cell), only, dimensions } = declared;
   if (type === "ANY" || type === "MAP") return undefined;
+  const isFloats = cell.form === "list";
+  if (isFloats && (type !== "FLOAT[]" || only)) return undefined;
   const [target, format] = [
     { type, only, dimensions },
     { ...cell.format, ...declared.format },
@@ -36,7 +38,16 @@ export function packedValue(expr: Expr, property: Property, table: Table): Omit<
   if (!parserFor(target, format)) return undefined;
   const { expected } = convertTo(cell, { ...declared, type });
   const subject = `${REASONS.badValue}: ${quoted(field)} is `;
-  return { position: cell.position, isJson: cell.form === "json", isGuessed, target, format, subject, expected };
+  return {
+    position: cell.position,
+    isJson: cell.form === "json" || undefined,
+    isFloats,
+    isGuessed,
+    target,
+    format,
+    subject,
+    expected,
+  };
 }
 
 /** The fold compares these, or learns their type from all their values. */

@@ -1,13 +1,9 @@
 /** The part of reading Arrow that runs on a thread. */
-import { REASONS } from "../../staging/staged.js";
-import { LARGEST_RECORD_BYTES } from "../decode.js";
+import { LARGEST_RECORD_BYTES, RECORD_TOO_LARGE } from "../decode.js";
 import type { Message } from "../formats/arrowbatches.js";
 import { type RangeIndex, unreadableArrow } from "../formats/framemetadata.js";
-import { BLOCK_BYTES } from "./blocks.js";
-import { type Fields, writeTexts } from "./fields.js";
-import { ColumnOutput, type OutputPlan, type OutputSummary } from "./output.js";
-
-const TOO_LARGE = `${REASONS.badRecord}: this record is over 16 MB, the limit`;
+import type { OutputPlan, OutputSummary } from "./output.js";
+import { floatsCopier, TypedRecords } from "./typedrecords.js";
 
 export interface ArrowTask {
   file: { name: string; path: string };
@@ -26,40 +22,42 @@ export function refuseArrow({ name }: ArrowTask["file"], error: unknown): never 
   throw unreadableArrow(`${name} cannot be read as Arrow`, error);
 }
 
-/** A batch may be of any size, so an output ends once it has a block's worth of text. */
 export async function scanArrow({
   file,
   earlier,
   batches,
   firstRow,
   index,
-  output: plan,
+  output,
   stem,
 }: ArrowTask): Promise<OutputSummary[]> {
   const { readPart } = await import("../formats/arrowbatches.js");
-  const outputs: OutputSummary[] = [];
-  let [output, length, number] = [new ColumnOutput(plan, `${stem}-0`), 0, firstRow];
   const part = await readPart(file.path, [...earlier, ...batches]).catch((error) => refuseArrow(file, error));
-  for (const batch of part.batches) {
-    const width = part.columns.length + (index ? 1 : 0);
-    const fields: Fields = { bytes: Buffer.alloc(0), starts: new Int32Array(width), ends: new Int32Array(width) };
-    for (let row = 0; row < batch.rows; row++, number++) {
-      let texts: (string | Uint8Array | undefined)[];
+  const { length: width } = part.columns;
+  const records = new TypedRecords(output, stem, width + (index ? 1 : 0));
+  const { texts, floats } = records;
+  const copiers = part.columns.map(({ sqlType, widen }) => sqlType.endsWith("[]") && widen && floatsCopier(widen));
+  // Turning floats into text takes many times as long as packing them.
+  const needsText = copiers.map((copy, position) => !copy || output.positions.includes(position));
+  let number = firstRow;
+  for (const { rows, readers, values } of part.batches) {
+    for (let row = 0; row < rows; row++, number++) {
       try {
-        texts = batch.readers.map((read) => read(row));
+        for (let position = 0; position < width; position++) {
+          if (needsText[position]) texts[position] = readers[position]?.(row);
+          const copy = copiers[position];
+          if (!copy) continue;
+          const items = values[position]?.at(row) as ArrayLike<number | null> | null;
+          floats[position] = items ? copy(items) : undefined;
+        }
       } catch (error) {
         refuseArrow(file, error);
       }
-      const own = texts.reduce((all, text = "") => all + text.length, texts.length - 1);
-      if (own > LARGEST_RECORD_BYTES) texts.fill(undefined);
-      if (index) texts.push(`${index.start + number * index.step}`);
-      fields.bytes = writeTexts(texts, fields, fields.bytes);
-      output.add(fields, false, own > LARGEST_RECORD_BYTES ? TOO_LARGE : undefined);
-      length += own + 1;
-      if (length < BLOCK_BYTES) continue;
-      outputs.push(output.finish());
-      [output, length] = [new ColumnOutput(plan, `${stem}-${outputs.length}`), 0];
+      const isTooLarge = records.size() > LARGEST_RECORD_BYTES;
+      if (isTooLarge) texts.fill(undefined);
+      if (index) texts[width] = `${index.start + number * index.step}`;
+      records.add(isTooLarge ? RECORD_TOO_LARGE : undefined);
     }
   }
-  return [...outputs, output.finish()].filter(({ rows }) => rows > 0);
+  return records.finish();
 }

@@ -1,3 +1,6 @@
+/** A list of floats that was never text. It is an array only if it has a null. */
+export type Floats = Float64Array | (number | null)[];
+
 /** One record's values, by column position. The scanner fills the same object again for each record. */
 export interface Fields {
   /** UTF-8, with quotes and escapes already removed. */
@@ -5,6 +8,7 @@ export interface Fields {
   /** -1 for a missing value. */
   starts: Int32Array;
   ends: Int32Array;
+  floats?: (Floats | undefined)[];
 }
 
 /** Takes each record of a scan, in order. It must copy what it keeps of `fields`. */

@@ -9,14 +9,16 @@ import { PackWriter } from "../../values/packstream.js";
 import { jsonAdviceFor, jsonParserFor } from "../../values/parse/json.js";
 import { normalJson } from "../../values/parse/jsonsyntax.js";
 import { ownTypeParser } from "../../values/parse/jsontypes.js";
-import { adviceFor, BAD, type Parser, parserFor, VALUE } from "../../values/parse/parser.js";
+import { adviceFor, BAD, MISSING, type Outcome, type Parser, parserFor, VALUE } from "../../values/parse/parser.js";
 import type { TextFormat } from "../../values/text.js";
-import type { Fields } from "./fields.js";
+import type { Fields, Floats } from "./fields.js";
 
 export interface PackedValue {
   slot: number;
   position: number;
   isJson?: boolean;
+  /** It is among the record's `floats`. */
+  isFloats?: boolean;
   /** The type is a sample's. A value of another is no reject, but is left out and noted. */
   isGuessed?: boolean;
   target: Parameters<typeof parserFor>[0];
@@ -82,7 +84,17 @@ class WatchingWriter extends PackWriter {
   }
 }
 
-function problemOf({ subject, expected, target, isJson }: PackedValue, written: string): string {
+function writeFloats(floats: Floats | undefined, dimensions: number | undefined, out: PackWriter): Outcome {
+  if (!floats) return MISSING;
+  if (Array.isArray(floats) || (dimensions && floats.length !== dimensions)) return BAD;
+  out.floats(floats);
+  return VALUE;
+}
+
+const floatsJson = (floats: Floats): string =>
+  `[${Array.from(floats.slice(0, SHOWN_CHARACTERS), (item) => `${item}`.replace(/^-?\d+$/, "$&.0"))}]`;
+
+function problemOf({ subject, expected, target, isFloats, isJson = isFloats }: PackedValue, written: string): string {
   const text = isJson ? normalJson(written) : written;
   const start = [...text.slice(0, 2 * SHOWN_CHARACTERS)].slice(0, SHOWN_CHARACTERS).join("");
   const advice = isJson ? jsonAdviceFor(target, text) : adviceFor(target.type, text);
@@ -98,6 +110,8 @@ export class RowPacker {
   private readonly positions: Int32Array;
   private readonly parsers: Parser[] = [];
   private readonly isGuessed: boolean[] = [];
+  /** By slot, for a list that is among the record's `floats`. */
+  private readonly floatTargets: (PackedValue["target"] | undefined)[] = [];
   private readonly longest: Int32Array;
   private readonly seen: Uint8Array;
   /** Each row as a list of its bytes, which are in `out`. */
@@ -108,9 +122,10 @@ export class RowPacker {
   constructor(private readonly plan: RowPlan) {
     this.positions = new Int32Array(plan.slots).fill(-1);
     [this.longest, this.seen] = [new Int32Array(plan.slots), new Uint8Array(plan.slots)];
-    for (const { slot, position, isJson, isGuessed = false, target, format } of plan.values) {
+    for (const { slot, position, isJson, isFloats, isGuessed = false, target, format } of plan.values) {
       this.positions[slot] = position;
       this.isGuessed[slot] = isGuessed;
+      this.floatTargets[slot] = isFloats ? target : undefined;
       if (isGuessed) this.parsers[slot] = ownTypeParser(target.type);
       else this.parsers[slot] = isJson ? jsonParserFor(target, format) : (parserFor(target, format) as Parser);
     }
@@ -130,7 +145,7 @@ export class RowPacker {
     this.problems.text(problem, 0, problem.length);
   }
 
-  add({ bytes, starts, ends }: Fields): void {
+  add({ bytes, starts, ends, floats }: Fields): void {
     const { out, positions, parsers, longest, seen } = this;
     const rowStart = out.length;
     // Two hashes of the slots that are filled. Up to 32 slots, the first is simply a bit for each.
@@ -142,7 +157,10 @@ export class RowPacker {
       const start = position < 0 ? -1 : (starts[position] as number);
       const before = out.length;
       out.seen = 0;
-      const outcome = start < 0 ? undefined : (parsers[slot] as Parser)(bytes, start, ends[position] as number, out);
+      const list = floats && this.floatTargets[slot];
+      let outcome: Outcome = MISSING;
+      if (list) outcome = writeFloats(floats[position], list.dimensions, out);
+      else if (start >= 0) outcome = (parsers[slot] as Parser)(bytes, start, ends[position] as number, out);
       if (outcome === VALUE) {
         if (out.length - before > (longest[slot] as number)) longest[slot] = out.length - before;
         (seen[slot] as number) |= out.seen;
@@ -156,7 +174,7 @@ export class RowPacker {
         (seen[slot] as number) |= ANOTHER_TYPE;
       } else {
         out.length = rowStart;
-        this.reject(slot, bytes.toString("utf8", start, ends[position]));
+        this.reject(slot, list ? floatsJson(floats[position] ?? []) : bytes.toString("utf8", start, ends[position]));
         return;
       }
     }

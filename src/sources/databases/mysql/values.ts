@@ -1,6 +1,6 @@
 import mysql from "mysql2";
 import { range } from "../../../util/lists.js";
-import { shortFloat } from "../../../values/canonical.js";
+import { shortFloat } from "../../../values/float32.js";
 import { exactNumber, GRAPH_SRIDS, geometryType, type SourceColumn, widthOf } from "../database.js";
 
 export interface Reading extends Omit<SourceColumn, "name"> {
@@ -60,7 +60,7 @@ export async function readingOf(field: mysql.FieldPacket, sql: string, measure: 
       return field.columnLength === 1 ? { sql: `${sql} + 0`, type: "BOOL" } : measured(`(${sql} + 0)`);
     case Types.FLOAT:
       // It comes widened to a double, since the server's own text for it has six digits.
-      return { sql: `${sql} + 0e0`, type: "FLOAT", field: (bytes) => shortFloat(Number(`${bytes}`)) };
+      return { sql: `${sql} + 0e0`, type: "FLOAT", field: (bytes) => `${shortFloat(Number(`${bytes}`))}` };
     case Types.DOUBLE:
       return { sql, type: "FLOAT" };
     case Types.VECTOR:
