@@ -1,4 +1,4 @@
-import { digestFile } from "../src/util/digest.js";
+import { digestOnThisThread } from "../src/util/digest.js";
 import { serveTasks } from "../src/util/pool.js";
 
-export default serveTasks({ digest: (path: string) => digestFile(path, undefined, Infinity) });
+export default serveTasks({ digest: digestOnThisThread });

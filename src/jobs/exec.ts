@@ -86,7 +86,7 @@ class Executor {
     // What the manifest would refuse is refused now, not in the background.
     if (manifest) planFromImport(what, [], await readSchema(manifest));
     const { place, keys } = splitStorage(settings.storage, storage);
-    const { workers, chunkSize, memoryLimit, maxWait, storageMode } = settings;
+    const { workers, memoryLimit, maxWait, storageMode } = settings;
     const record: JobRecord = {
       formatVersion: RECORD_VERSION,
       id: "",
@@ -96,7 +96,7 @@ class Executor {
       place,
       hadKeys: keys.accessKeyId !== undefined,
       server: { to, user, database },
-      tuning: { workers, chunkSize, memoryLimit, maxWait, storageMode },
+      tuning: { workers, chunkSize: this.options.chunkSize, memoryLimit, maxWait, storageMode },
       pid: 0,
       state: { kind: "Pending" },
     };

@@ -40,7 +40,8 @@ export interface JobRecord {
   place: Pick<StorageOptions, "region" | "endpoint">;
   hadKeys: boolean;
   server: { to: string; user?: string; database?: string };
-  tuning: { workers: number; chunkSize: number; memoryLimit: number; maxWait: number; storageMode: "auto" | "keep" };
+  /** Without a `chunkSize`, each server gets its own default. */
+  tuning: { workers: number; chunkSize?: number; memoryLimit: number; maxWait: number; storageMode: "auto" | "keep" };
   pid: number;
   startedAt?: number;
   state: JobState;

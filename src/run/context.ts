@@ -31,28 +31,24 @@ const DUCK_OVERHEAD = 1.25;
 /** What Node and the libraries take, and each thread that reads the input. */
 const [NODE_BYTES, READER_BYTES] = [150e6, 100e6];
 
-/** DuckDB gets what the rest of the process leaves of the limit. */
-export function duckSettings({ memoryLimit, signal }: Settings, spillDirectory: string): DuckSettings {
+/** DuckDB gets what the rest of the process leaves of the limit. `share` is for work that leaves part of that to other threads. */
+export function duckSettings({ memoryLimit, signal }: Settings, spillDirectory: string, share = 1): DuckSettings {
   const free = memoryLimit - NODE_BYTES;
   const affordable = Math.floor(free / (READER_BYTES + DUCK_OVERHEAD * DUCK_BYTES_PER_THREAD));
-  const threads = Math.max(1, Math.min(availableParallelism(), affordable));
-  const left = Math.floor((free - threads * READER_BYTES) / DUCK_OVERHEAD);
-  return { spillDirectory, memoryBytes: Math.max(left, Math.min(memoryLimit, LEAST_DUCK_BYTES)), threads, signal };
+  const readers = Math.max(1, Math.min(availableParallelism(), affordable));
+  const left = Math.floor((free - readers * READER_BYTES) / DUCK_OVERHEAD);
+  const whole = Math.max(left, Math.min(memoryLimit, LEAST_DUCK_BYTES));
+  const memoryBytes = Math.max(Math.min(whole, DUCK_BYTES_PER_THREAD), Math.floor(share * whole));
+  const threads = Math.max(1, Math.min(readers, Math.floor(memoryBytes / DUCK_BYTES_PER_THREAD)));
+  return { spillDirectory, memoryBytes, threads, signal };
 }
 
-/** `share` is for work that leaves the rest of DuckDB's memory to other threads. */
 export function withDuck<T>(
   { settings, staging }: RunContext,
   work: (duck: Duck) => Promise<T>,
   share = 1,
 ): Promise<T> {
-  const whole = duckSettings(settings, staging.path("scratch", "spill"));
-  const memoryBytes = Math.max(
-    Math.min(whole.memoryBytes, DUCK_BYTES_PER_THREAD),
-    Math.floor(share * whole.memoryBytes),
-  );
-  const threads = Math.max(1, Math.min(whole.threads, Math.floor(memoryBytes / DUCK_BYTES_PER_THREAD)));
-  return Duck.use({ ...whole, memoryBytes, threads }, work);
+  return Duck.use(duckSettings(settings, staging.path("scratch", "spill"), share), work);
 }
 
 export function readerOf(run: RunContext, folded: Folded): WithReader {

@@ -1,10 +1,10 @@
-import { createReadStream, type ReadStream, readFileSync, statSync } from "node:fs";
+import { createReadStream, type ReadStream, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { pipeline } from "node:stream";
 import { ReadableStream } from "node:stream/web";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { createBrotliDecompress, createGunzip, createInflate } from "node:zlib";
 import { GraphfoldError, messageOf } from "../util/errors.js";
+import { readSmall } from "../util/smallfile.js";
 import { type FoundFile, fileNameOf } from "./found.js";
 import { readZipped } from "./zip.js";
 
@@ -73,11 +73,8 @@ export async function* readBytes(
   pieceBytes = 1 << 16,
   compression = compressionOf(file),
 ): AsyncGenerator<Buffer> {
-  // Setting up a stream takes many times as long as reading a small file.
-  if (compression === "none" && statSync(file.path).size <= pieceBytes) {
-    await nextTurn();
-    return yield* [readFileSync(file.path)].filter(({ length }) => length > 0);
-  }
+  const small = compression === "none" && (await readSmall(file.path, pieceBytes));
+  if (small) return yield* [small].filter(({ length }) => length > 0);
   const stored = createReadStream(file.path, { highWaterMark: pieceBytes });
   if (compression === "none") return yield* stored;
   try {

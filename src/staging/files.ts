@@ -1,8 +1,9 @@
 import { closeSync, existsSync, openSync, readSync, statSync, writeSync } from "node:fs";
 import { open, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { digest, digestFile } from "../util/digest.js";
+import { digest, digestFiles } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
+import { at } from "../util/lists.js";
 import { replaceFile } from "../util/replace.js";
 import { FILES_AT_ONCE, mapAtOnce } from "../util/schedule.js";
 
@@ -56,11 +57,9 @@ export async function readDescription<T extends { checksums?: Checksums }>(path:
 
 /** Puts the files on the disk, and returns their checksums. */
 export async function seal(folder: string, names: string[], signal: AbortSignal): Promise<Checksums> {
-  const sealed = await mapAtOnce(names, FILES_AT_ONCE, async (name) => {
-    const [checksum] = await Promise.all([digestFile(join(folder, name), signal), flush(join(folder, name))]);
-    return [name, checksum];
-  });
-  return Object.fromEntries(sealed);
+  const paths = names.map((name) => join(folder, name));
+  const [checksums] = await Promise.all([digestFiles(paths, signal), mapAtOnce(paths, FILES_AT_ONCE, flush)]);
+  return Object.fromEntries(names.map((name, index) => [name, at(checksums, index)]));
 }
 
 /** The first file that is gone, or is not as it was sealed. */
@@ -69,11 +68,11 @@ export async function findDamaged(
   checksums: Checksums,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  for (const [name, checksum] of Object.entries(checksums)) {
-    const path = join(folder, name);
-    if (!existsSync(path) || (await digestFile(path, signal)) !== checksum) return path;
-  }
-  return undefined;
+  const [paths, sealed] = [Object.keys(checksums).map((name) => join(folder, name)), Object.values(checksums)];
+  const gone = paths.find((path) => !existsSync(path));
+  if (gone) return gone;
+  const found = await digestFiles(paths, signal);
+  return paths.find((_, index) => found[index] !== sealed[index]);
 }
 
 /** Fills `bytes` from this offset on, as far as the file goes. It blocks, which spares three trips to the thread pool. */

@@ -1,9 +1,8 @@
 import { filesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
 import type { Store } from "../sources/store.js";
-import { digest, digestFile } from "../util/digest.js";
+import { digest, digestFiles } from "../util/digest.js";
 import { messageOf, refuse } from "../util/errors.js";
 import { at } from "../util/lists.js";
-import { FILES_AT_ONCE, mapAtOnce } from "../util/schedule.js";
 
 /** Digests by what they cover, so that a difference can be named. */
 export type Fingerprint = Record<string, string>;
@@ -40,20 +39,17 @@ export async function fingerprintOf(
   }
   const others = filesOf(plan).filter((file) => !fingerprint[partFor(file)]);
   const receipts = await store.fetch(others);
-  const digests = await mapAtOnce(
-    others,
-    FILES_AT_ONCE,
-    async (file) =>
-      receipts.get(file.path)?.checksum ??
-      digestFile(file.path, signal).catch((error: unknown) => {
-        signal.throwIfAborted();
-        return refuse(`Cannot read ${file.name}: ${messageOf(error)}.`);
-      }),
+  const local = others.filter(({ path }) => !receipts.has(path));
+  const digests = await digestFiles(
+    local.map(({ path }) => path),
+    signal,
+    (error, index) => refuse(`Cannot read ${at(local, index).name}: ${messageOf(error)}.`),
   );
-  for (const [index, file] of others.entries()) {
-    const version = receipts.get(file.path)?.version;
+  const byPath = new Map(local.map(({ path }, index) => [path, at(digests, index)]));
+  for (const file of others) {
+    const { version, checksum = byPath.get(file.path) } = receipts.get(file.path) ?? {};
     if (version) fingerprint[VERSION + file.name] = version;
-    fingerprint[partFor(file)] ??= at(digests, index);
+    fingerprint[partFor(file)] ??= checksum as string;
   }
   return fingerprint;
 }

@@ -45,6 +45,8 @@ function floatJson(value: number): string {
 export class Overflow {
   hasCollected = false;
   private window: { offset: number; bytes: Buffer } = { offset: 0, bytes: Buffer.alloc(0) };
+  /** Kept from call to call, since new memory costs more than the copy into it. */
+  private waiting?: ByteWriter;
   private readonly numbers: [number, number];
   private readonly standIns: RegExp;
 
@@ -102,23 +104,17 @@ export class Overflow {
     return isRaw ? stored : Buffer.from(JSON.parse(stored.toString()));
   }
 
-  /** JSON text with its stand-ins replaced, in pieces that are no larger than it or than one long value. */
-  *restored(json: string): Generator<string> {
-    let done = 0;
-    for (const { 0: standIn, 1: text, 2: textBytes, 3: isRaw, 4: list, 5: listBytes, index } of json.matchAll(
-      this.standIns,
-    )) {
-      yield json.slice(done, index);
-      const stored = text && this.read(Number(text), Number(textBytes)).toString();
-      if (stored !== undefined) yield isRaw ? JSON.stringify(stored) : stored;
-      else yield `[${Array.from(this.floats(Number(list), Number(listBytes)), floatJson)}]`;
-      done = index + standIn.length;
-    }
-    yield json.slice(done);
+  /** JSON text with its stand-ins replaced. */
+  restored(json: string): string {
+    return json.replace(this.standIns, (_, text, textBytes, isRaw, list, listBytes) => {
+      if (!text) return `[${Array.from(this.floats(Number(list), Number(listBytes)), floatJson)}]`;
+      const stored = this.read(Number(text), Number(textBytes)).toString();
+      return isRaw ? JSON.stringify(stored) : stored;
+    });
   }
 
   parse<T>(json: string): T {
-    return JSON.parse([...this.restored(json)].join(""));
+    return JSON.parse(this.restored(json));
   }
 
   /** The value that a parsed one stands for. A list of floats is never turned into text. */
@@ -133,7 +129,7 @@ export class Overflow {
 
   /** Returns the SQL for a JSON text without its stand-ins. */
   restoreJsonIn(duck: Duck): (json: string) => string {
-    duck.defineTextFunction("take_back", (standIns) => standIns.map((json) => [...this.restored(json)].join("")));
+    duck.defineTextFunction("take_back", (standIns) => standIns.map((json) => this.restored(json)));
     return (json) => `take_back(${json})`;
   }
 
@@ -152,7 +148,8 @@ export class Overflow {
     values: Iterable<Uint8Array>,
     standIn: (offset: number, bytes: number) => string,
   ): string[] {
-    const [waiting, lengths, standIns] = [new ByteWriter(), [] as number[], [] as string[]];
+    this.waiting ??= new ByteWriter();
+    const [waiting, lengths, standIns] = [this.waiting, [] as number[], [] as string[]];
     const write = (): void => {
       let offset = appendRows(file, waiting.drain());
       for (const length of lengths.splice(0)) {

@@ -1,8 +1,11 @@
 import { createHash } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { availableParallelism } from "node:os";
+import { at, sum } from "./lists.js";
 import { Pool } from "./pool.js";
+import { mapAtOnce } from "./schedule.js";
+import { readSmall } from "./smallfile.js";
 
 const PIECE_BYTES = 1 << 20;
 /** Digesting this much takes about as long as starting a thread. */
@@ -12,20 +15,10 @@ export function digest(contents: string | Buffer): string {
   return createHash("sha256").update(contents).digest("hex");
 }
 
-/** A file of over `mostBytes` gets a thread of its own. */
-export async function digestFile(
-  path: string,
-  signal?: AbortSignal,
-  mostBytes = BYTES_WORTH_A_THREAD,
-): Promise<string> {
-  const { size } = statSync(path);
-  if (size > mostBytes) return Pool.once("digest", path, signal);
-  // One turn of the event loop lets a signal in, and costs far less than the four that opening and reading take.
-  if (size < PIECE_BYTES) {
-    await nextTurn();
-    signal?.throwIfAborted();
-    return digest(readFileSync(path));
-  }
+export async function digestOnThisThread(path: string, signal?: AbortSignal): Promise<string> {
+  const small = await readSmall(path, PIECE_BYTES);
+  signal?.throwIfAborted();
+  if (small) return digest(small);
   const file = await open(path);
   try {
     // One buffer for all pieces, since each new one brings the next full garbage collection nearer.
@@ -38,4 +31,25 @@ export async function digestFile(
   } finally {
     await file.close();
   }
+}
+
+/** On as many threads as all the files together are worth. `explain` may throw a better error for the file at an index. */
+export function digestFiles(
+  paths: string[],
+  signal?: AbortSignal,
+  explain?: (error: unknown, index: number) => never,
+): Promise<string[]> {
+  const bytes = sum(paths.map((path) => (existsSync(path) ? statSync(path).size : 0)));
+  const threads = Math.min(availableParallelism(), Math.floor(bytes / BYTES_WORTH_A_THREAD));
+  const pool = new Pool("digest", threads, signal);
+  return mapAtOnce([...paths.entries()], Math.max(1, threads), ([index, path]) =>
+    (threads > 0 ? pool.call<string>("digest", path) : digestOnThisThread(path, signal)).catch((error: unknown) => {
+      signal?.throwIfAborted();
+      return explain ? explain(error, index) : Promise.reject(error);
+    }),
+  ).finally(pool.close);
+}
+
+export async function digestFile(path: string, signal?: AbortSignal): Promise<string> {
+  return at(await digestFiles([path], signal), 0);
 }

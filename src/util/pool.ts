@@ -45,12 +45,6 @@ export class Pool {
     if (options.minThreads) this.start();
   }
 
-  /** Runs the task that a worker serves under its own name. The thread has ended, and freed its memory, on return. */
-  static once<Result>(worker: string, task: unknown, signal?: AbortSignal): Promise<Result> {
-    const pool = new Pool(worker, 1, signal);
-    return pool.call<Result>(worker, task).finally(pool.close);
-  }
-
   /** Starts as many threads as jobs of so many bytes in all are worth, so that they are ready for the first. */
   expect(bytes: number): void {
     if (bytes >= BYTES_WORTH_A_THREAD) this.start(Math.min(this.size, Math.ceil(bytes / BYTES_WORTH_A_THREAD)));

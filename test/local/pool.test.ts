@@ -14,18 +14,23 @@ function watchThreads() {
 
 const ENDED = -1;
 
-test("a thread for one task has ended on return, after a result, a failure or an interrupt", async () => {
+function digestOnce(path, signal) {
+  const pool = new Pool("digest", 1, signal);
+  return pool.call("digest", path).finally(pool.close);
+}
+
+test("a pool's thread has ended once it is closed, after a result, a failure or an interrupt", async () => {
   const [{ path }, threads] = [project({ file: "text" }), watchThreads()];
   const ids = () => threads.splice(0).map(({ threadId }) => threadId);
-  expect([await Pool.once("digest", path("file")), ids()]).toEqual([digest("text"), [ENDED]]);
-  const failure = await Pool.once("digest", path("absent")).catch((error) => error);
+  expect([await digestOnce(path("file")), ids()]).toEqual([digest("text"), [ENDED]]);
+  const failure = await digestOnce(path("absent")).catch((error) => error);
   expect([failure.code, failure instanceof ThreadLost, ids()]).toEqual(["ENOENT", false, [ENDED]]);
   const stop = new AbortController();
   process.once("worker", () => stop.abort("stop"));
-  expect([await Pool.once("digest", path("file"), stop.signal).catch(String), ids()]).toEqual(["stop", [ENDED]]);
+  expect([await digestOnce(path("file"), stop.signal).catch(String), ids()]).toEqual(["stop", [ENDED]]);
 });
 
 test("a task whose thread dies is told apart from one that fails", async () => {
   process.once("worker", (thread) => thread.terminate());
-  await expect(Pool.once("digest", project({ file: "text" }).path("file"))).rejects.toBeInstanceOf(ThreadLost);
+  await expect(digestOnce(project({ file: "text" }).path("file"))).rejects.toBeInstanceOf(ThreadLost);
 });
