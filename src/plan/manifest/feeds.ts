@@ -2,7 +2,6 @@
 import { isDatabase } from "../../sources/databases/connect.js";
 import { isUrl } from "../../sources/found.js";
 import { linesOf, type Rows, type RowTypes } from "../../sources/rows.js";
-import { inPieces } from "../../sources/spool.js";
 import type { Store } from "../../sources/store.js";
 import { groupBy } from "../../util/lists.js";
 import { type InputFile, PLAIN_TEXT } from "../plan.js";
@@ -49,7 +48,7 @@ export async function snapshotsFor(connectors: Placed[], base: string, store: St
 export async function spoolRows(store: Store, resource: string, rows: Rows): Promise<InputFile> {
   const name = `the rows of ${resource}`;
   const found: RowTypes = new Map();
-  const spool = await store.spool(name, name, (add) => add(inPieces(linesOf(resource, rows, found))), {
+  const spool = await store.spool(name, name, (add) => add(linesOf(resource, rows, found)), {
     canRepeat: false,
   });
   const types = [...found].flatMap(([path, own]) => [...own].map((type) => ({ name: path, type })));
