@@ -10,6 +10,8 @@ import { readSmall } from "./smallfile.js";
 const PIECE_BYTES = 1 << 20;
 /** Digesting this much takes about as long as starting a thread. */
 const BYTES_WORTH_A_THREAD = 64e6;
+/** One thread digests as fast as so many read their input. */
+const CORES_PER_THREAD = 4;
 
 export function digest(contents: string | Buffer): string {
   return createHash("sha256").update(contents).digest("hex");
@@ -40,7 +42,10 @@ export function digestFiles(
   explain?: (error: unknown, index: number) => never,
 ): Promise<string[]> {
   const bytes = sum(paths.map((path) => (existsSync(path) ? statSync(path).size : 0)));
-  const threads = Math.min(availableParallelism(), Math.floor(bytes / BYTES_WORTH_A_THREAD));
+  const threads = Math.min(
+    Math.ceil(availableParallelism() / CORES_PER_THREAD),
+    Math.floor(bytes / BYTES_WORTH_A_THREAD),
+  );
   const pool = new Pool("digest", threads, signal);
   return mapAtOnce([...paths.entries()], Math.max(1, threads), ([index, path]) =>
     (threads > 0 ? pool.call<string>("digest", path) : digestOnThisThread(path, signal)).catch((error: unknown) => {
