@@ -43,6 +43,14 @@ export function duckSettings({ memoryLimit, signal }: Settings, spillDirectory: 
   return { spillDirectory, memoryBytes, threads, signal };
 }
 
+/** What the coordinator, a writer, and the threads that sort and pack take before they hold any rows. */
+const WRITING_BYTES = 550e6;
+
+/** What is left of the limit for packing edges, beside their sort and the writers. */
+export function packerBytesOf({ memoryLimit }: Settings, { memoryBytes }: DuckSettings): number {
+  return Math.max(memoryLimit / 8, memoryLimit - WRITING_BYTES - DUCK_OVERHEAD * memoryBytes);
+}
+
 export function withDuck<T>(
   { settings, staging }: RunContext,
   work: (duck: Duck) => Promise<T>,

@@ -22,8 +22,8 @@ export interface PackRequest {
   signal?: AbortSignal;
 }
 
-/** At worst, where no two edges have a node in common. */
-const BYTES_PER_EDGE = 130;
+/** The packer takes 130 at worst, where no two edges have a node in common. The rest is for the window's copies. */
+const BYTES_PER_EDGE = 240;
 /** A window's vectors may have four times the bytes that it weighs, and their offsets have 31 bits. */
 const MOST_WINDOW_BYTES = 2 ** 28;
 const EDGES_WORTH_A_THREAD = 20_000;
@@ -38,7 +38,7 @@ export async function packEdges(
   const concurrency = writers > 1 && edges > FEW_CHUNKS * chunkSize ? 2 * writers : 1;
   const share = memoryBytes / threads;
   const windows = cut(sorted, {
-    mostRows: Math.ceil(Math.min(edges / threads, Math.min(share / 3, 2 ** 32) / BYTES_PER_EDGE)),
+    mostRows: Math.ceil(Math.min(edges / threads, Math.min(share, 2 ** 33) / BYTES_PER_EDGE)),
     mostBytes: Math.min(share / 16, MOST_WINDOW_BYTES),
     enoughRows: byGroup ? 4 * concurrency * chunkSize : undefined,
   });

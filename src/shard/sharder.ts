@@ -1,7 +1,7 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Duck } from "../duckdb/duck.js";
-import { type RunContext, withDuck } from "../run/context.js";
+import { packerBytesOf, type RunContext, withDuck } from "../run/context.js";
 import { PRIVATE_FOLDER } from "../staging/directory.js";
 import { findDamaged, readDescription, seal, writeDescription } from "../staging/files.js";
 import { type Chunk, chunkSizeFor, type Packing, SHARD_PLAN, type Sharder, type Shards } from "../staging/shards.js";
@@ -70,7 +70,7 @@ export class FileSharder implements Sharder {
       chunkSize: chunkSizeFor(packing, run.settings),
       byGroup: !packing.namesFromData,
       writers: packing.conflicts ? run.settings.workers : undefined,
-      packerBytes: run.settings.memoryLimit,
+      packerBytes: packerBytesOf(run.settings, duck.settings),
     };
   }
 }
