@@ -61,21 +61,13 @@ async function insertFiles(duck: Duck, mapping: RecordMapping, inputs: Input[], 
   const { table } = at(inputs, 0);
   if (!table) return inputs.map(() => 0);
   const statement = (query: string): string => mapping.insertFrom(table, query);
+  const files = inputs.map(({ file }) => file);
   const counts =
-    inputs.length === 1
-      ? [await table.insert(duck, statement)]
-      : await table.insertAll?.(
-          duck,
-          inputs.map(({ file }) => file),
-          statement,
-        );
-  if (counts) {
-    progress.advance(sum(counts));
-    return counts;
-  }
-  const single: number[] = [];
-  for (const input of inputs) single.push(...(await insertFiles(duck, mapping, [input], progress)));
-  return single;
+    table.insertAll && files.length > 1
+      ? await table.insertAll(duck, files, statement)
+      : [await table.insert(duck, statement)];
+  progress.advance(sum(counts));
+  return counts;
 }
 
 function runsOfLayouts(inputs: Input[]): Input[][] {

@@ -4,7 +4,7 @@ import * as arrow from "@uwdata/flechette";
 import { expect, test } from "vitest";
 import { range } from "../../src/util/lists.js";
 import { fileOf } from "../support/duckdb.js";
-import { folding, single } from "../support/folded.js";
+import { folding, refusal, single } from "../support/folded.js";
 import { nodeText } from "../support/graph.js";
 
 const md5 = (number) => createHash("md5").update(`${number}`).digest("hex");
@@ -72,11 +72,40 @@ test.each([
 
 test("a long text of Parquet is parsed as its declared type, and a record over the limit is a reject", async () => {
   const texts = ["'[' || repeat('0.5,', 99) || '1]'", "'[0.5,x]'", "repeat('1;', 9000000)", "'2'"];
-  const files = { "rows.parquet": await fileOf(`FROM (VALUES ${texts.map((t, id) => `(${id}, ${t})`)}) AS t(id, e)`) };
+  const query = `FROM (VALUES ${texts.map((t, id) => `(${id}, ${t})`)}) AS t(id, e) UNION ALL SELECT 3, NULL FROM range(2000)`;
+  const files = { "rows.parquet": await fileOf(query) };
   const { nodes, rejects } = await folding(files, single(["id:INT", "e:FLOAT[]"]));
   expect(nodes).toEqual([`P{e:[${"0.5,".repeat(99)}1],id:0n}`, "P{e:[2],id:3n}"]);
   expect(rejects.map(({ line, detail }) => `${line} ${detail.slice(0, 25)}`)).toEqual([
     '2 "e" is "[0.5,x]", not a l',
     "3 this record is over 16 MB",
   ]);
+});
+
+test.each([
+  ["short texts", 1],
+  ["long texts", 20],
+])("the parts of a Parquet table with %s are read together, in order, each by its own types", async (_, repeats) => {
+  const partOf = (part, n = "range::VARCHAR") =>
+    fileOf(`SELECT range % 1500 AS id, repeat(md5((range + ${part})::VARCHAR), ${repeats}) AS t, ${n} AS n
+      FROM range(${500 * part}, ${500 * part + (part === 2 ? 0 : 700)})`);
+  const columns = { 1: "if(range = 1100, 'x', range::VARCHAR)", 5: "range", 6: "range + 0.5" };
+  const files = {};
+  for (const part of range(7)) files[`rows${part}.parquet`] = await partOf(part, columns[part]);
+  const { nodes, rejects } = await folding(files, single(["id:INT", "t", "n:INT"]));
+  const last = new Map();
+  for (const part of [0, 1, 3, 4, 5]) {
+    for (const row of range(700).map((each) => 500 * part + each)) {
+      const properties = { id: BigInt(row % 1500), t: md5(row + part).repeat(repeats), n: BigInt(row) };
+      if (part !== 1 || row !== 1100) last.set(row % 1500, nodeText("P", properties));
+    }
+  }
+  expect(isSame(nodes, [...last.values()])).toBe(true);
+  expect(rejects.map(({ file, line }) => `${file}:${line}`)).toEqual([
+    "rows1.parquet:601",
+    ...range(700).map((row) => `rows6.parquet:${row + 1}`),
+  ]);
+
+  files["rows3.parquet"].fill(0xff, 4, 200);
+  expect((await refusal(files, single(["id:INT", "t", "n:INT"]))).message).toMatch(/^rows3.parquet cannot be read/);
 });

@@ -59,8 +59,8 @@ export interface Table {
   insert(duck: Duck, statement: (records: string) => string): Promise<number>;
   /** Files that have the same can be read as one. */
   layoutKey?: string;
-  /** Inserts files with this one's `layoutKey` in one statement, and counts each. Gives nothing if it inserted none. */
-  insertAll?(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[] | undefined>;
+  /** Inserts files with this one's `layoutKey` in one statement, and counts each. */
+  insertAll?(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[]>;
   /** What its inserts found in each file of several blocks, which makes `records` quicker. */
   blocks?: Map<InputFile, ScannedBlock[]>;
   /** A table that can seek may ask which record is `wanted` next, and give the records before that one no text. */

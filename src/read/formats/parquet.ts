@@ -1,18 +1,19 @@
 import type { Field } from "@uwdata/flechette";
 import type { Duck } from "../../duckdb/duck.js";
 import { literal, numbered, parquet } from "../../duckdb/sql.js";
-import type { InputFile } from "../../plan/plan.js";
+import type { Holdings, InputFile } from "../../plan/plan.js";
 import { VectorCells } from "../../staging/cells.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
+import { mapAtOnce } from "../../util/schedule.js";
 import { quoted } from "../../util/wording.js";
 import { LARGEST_RECORD_BYTES, RECORD_TOO_LARGE, type SourceLines } from "../decode.js";
 import type { RowPlan } from "../scan/rowpacker.js";
 import { cellOf, exactInJson, fromFrame, matchCells } from "./columns.js";
 import { type Cell, checkWidth, type Format, type Table, textFormatOf } from "./format.js";
 import { geoColumnOf, pointIn } from "./framemetadata.js";
-import { findBulky, insertPacked } from "./parquetbulk.js";
-import { arrowFieldsOf, type ParquetSchema, readSchema, unreadable } from "./parquetschema.js";
+import { findBulky, insertParquet, type ParquetLayout } from "./parquetbulk.js";
+import { arrowFieldsOf, isUnreadable, type ParquetSchema, readSchema, unreadable } from "./parquetschema.js";
 
 interface Column {
   sql: string;
@@ -65,6 +66,45 @@ async function* recordsOf(
   }
 }
 
+/** The ways to insert a file's records. Files of one layout share a statement, in which DuckDB reads them side by side. */
+class ParquetTable {
+  holdings: Holdings[][] = [];
+  private rows: RowPlan[] = [];
+
+  constructor(
+    private readonly file: InputFile,
+    private readonly layout: ParquetLayout,
+  ) {}
+
+  pack(rows: RowPlan[]): void {
+    this.rows = rows;
+  }
+
+  unpacked(): Pick<Table, "insert"> {
+    return new ParquetTable(this.file, this.layout);
+  }
+
+  insert(duck: Duck, statement: (records: string) => string): Promise<number> {
+    return this.read(duck, [this.file], statement).catch(unreadable(this.file));
+  }
+
+  async insertAll(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[]> {
+    await this.read(duck, files, statement).catch(async (error: unknown) => {
+      // DuckDB's message need not say which file is damaged.
+      if (isUnreadable(error))
+        for (const file of files) await this.read(duck, [file], statement).catch(unreadable(file));
+      throw error;
+    });
+    return mapAtOnce(files, 1, ({ path }) => duck.number(`SELECT count(*) FROM ${parquet(path)}`));
+  }
+
+  private async read(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number> {
+    const { records, holdings } = await insertParquet(duck, this.layout, files, this.rows, statement);
+    this.holdings = holdings;
+    return records;
+  }
+}
+
 /** Its values keep their types, and a record's line is its row number. */
 export const PARQUET: Format = {
   describe: async (duck, file) => ({ columns: namesOf(await readSchema(duck, file)) }),
@@ -73,23 +113,25 @@ export const PARQUET: Format = {
     const { columns, index } = schema;
     checkWidth(file, columns.length);
     const names = namesOf(schema).map((name, place) => file.options.columns?.[place] ?? name);
-    const inFile = `${parquet(file.path)} AS file(${numbered("c", columns.length)})`;
+    const stored = (files: InputFile[]): string =>
+      `${parquet(...files.map(({ path }) => path))} AS file(${numbered("c", columns.length)})`;
     const indexed = index ? `, (${index.start} + file_row_number * ${index.step})::BIGINT AS c${columns.length}` : "";
-    const from = `(SELECT *${indexed} FROM ${inFile})`;
-    const types = await duck.rows<{ column_type: string }>(`DESCRIBE FROM ${from}`).catch(unreadable(file));
+    const from = (files: InputFile[], first = 0): string =>
+      `(SELECT *${indexed} FROM ${stored(files)}${first > 0 ? ` WHERE file_row_number >= ${first}` : ""})`;
+    const types = await duck.rows<{ column_type: string }>(`DESCRIBE FROM ${from([file])}`).catch(unreadable(file));
     const [format, fields] = [textFormatOf(file.options), await arrowFieldsOf(file, schema)];
     const [all, entries, computed] = [[] as Cell[], [] as string[], new Map<number, string>()];
     for (const [place, { column_type }] of types.entries()) {
-      const [{ name = "", rounded } = {}, stored] = [columns[place], { sql: `c${place}`, sqlType: column_type }];
-      const typed = await typedColumn(stored, name, schema, fields.get(name));
+      const [{ name = "", rounded } = {}, own] = [columns[place], { sql: `c${place}`, sqlType: column_type }];
+      const typed = await typedColumn(own, name, schema, fields.get(name));
       // A conversion names its input many times, so a value that takes work is computed once, as a column.
-      if (typed !== stored) computed.set(place, `${typed.sql} AS t${place}`);
-      const [sql, { sqlType }] = [typed === stored ? stored.sql : `t${place}`, typed];
+      if (typed !== own) computed.set(place, `${typed.sql} AS t${place}`);
+      const [sql, { sqlType }] = [typed === own ? own.sql : `t${place}`, typed];
       const reason = `is ${rounded}, which can only be read rounded. Declare it a FLOAT, or write it as text`;
       all.push({
         ...fromFrame(cellOf(sql, sqlType, format)),
-        native: { sql: stored.sql, type: column_type },
-        ...(sql !== stored.sql && { exact: undefined, items: undefined }),
+        native: { sql: own.sql, type: column_type },
+        ...(sql !== own.sql && { exact: undefined, items: undefined }),
         ...(rounded && { needsType: { reason, only: "FLOAT" } }),
       });
       entries.push(`${literal(at(names, place))}, ${exactInJson(sql, sqlType)}`);
@@ -111,35 +153,20 @@ export const PARQUET: Format = {
       .map((place) => at(all, place))
       .filter(({ form, type }) => form === "text" && type === "STRING");
     const size = `list_sum([${[0, ...texts.map(({ sql }) => `strlen(${sql})`)]}])`;
-    const rows = {
-      stored: inFile,
-      typed: computed.size > 0 ? `(SELECT *, ${[...computed.values()]} FROM ${from})` : from,
+    const layout: ParquetLayout = {
+      stored,
+      typed: (files) => `(SELECT ${["*", ...computed.values()]} FROM ${from(files)})`,
       problem: `CASE WHEN ${size} > ${LARGEST_RECORD_BYTES} THEN '${RECORD_TOO_LARGE}' END`,
+      bulky,
     };
     const asStored = `json_object(${names.map((name, place) => `${literal(name)}, c${place}`)})::VARCHAR`;
-    let plans: RowPlan[] = [];
-    const table: Table = {
+    return Object.assign(new ParquetTable(file, layout), {
       cells,
-      whole: { form: "json", sql: `json_object(${entries})`, type: "STRING", format },
+      whole: { form: "json", sql: `json_object(${entries})`, type: "STRING", format } satisfies Cell,
       faultOfWhole: columns.map((column) => faultOf(file, column)).find(Boolean),
-      pack(given) {
-        plans = given;
-      },
-      async insert(own, statement) {
-        const { records, holdings } = await insertPacked(own, rows, bulky, plans, statement).catch(unreadable(file));
-        table.holdings = holdings;
-        return records;
-      },
-      unpacked: () => ({
-        insert: async (own, statement) => (await insertPacked(own, rows, bulky, [], statement)).records,
-      }),
-      records: (_, next = () => 0) =>
-        recordsOf(
-          duck,
-          (first) => `SELECT ${asStored} FROM (SELECT *${indexed} FROM ${inFile} WHERE file_row_number >= ${first})`,
-          next,
-        ),
-    };
-    return table;
+      layoutKey: JSON.stringify([columns, names, types, layout.typed([]), all, file.options]),
+      records: (_?: unknown, next = (): number => 0) =>
+        recordsOf(duck, (first) => `SELECT ${asStored} FROM ${from([file], first)}`, next),
+    });
   },
 };

@@ -7,25 +7,37 @@ import { onDuckThreads } from "../../duckdb/duckthreads.js";
 import { exactPath } from "../../duckdb/sql.js";
 import type { Holdings, InputFile } from "../../plan/plan.js";
 import { at, groupBy, sum } from "../../util/lists.js";
-import { type OutputPlan, outputColumns } from "../scan/output.js";
+import type { OutputPlan, OutputSummary } from "../scan/output.js";
 import { type ParquetTask, scanParquet } from "../scan/parquettask.js";
-import type { RowPlan } from "../scan/rowpacker.js";
+import { type RowPlan, rowColumns } from "../scan/rowpacker.js";
 import { insertOutputs } from "../scan/scannedtable.js";
 import type { ParquetSchema } from "./parquetschema.js";
 
 /** For a row, on average and before compression. */
 const LEAST_BULKY_BYTES = 128;
+/** A thread gets copies of 2,048 rows at a time, so longer texts take less time and memory if DuckDB puts them aside. */
+const MOST_TEXT_BYTES = 16_384;
 const TASK_BYTES = 32e6;
 /** A thread takes long to load DuckDB. */
 const BYTES_WORTH_A_THREAD = 24e6;
 
 export interface BulkyColumn {
-  /** Among the file's columns. */
+  /** Among the file's columns, and among its leaves. */
   place: number;
-  isFloats: boolean;
+  leaf: number;
   /** A text, or a list that `readBatch` takes. */
   sql: string;
-  groups: { rows: number; bytes: number }[];
+}
+
+type Group = { rows: number; bytes: number };
+
+/** By leaf, its size in each of the file's row groups. */
+async function groupsOf(duck: Duck, file: InputFile, columns: BulkyColumn[]): Promise<Map<number, Group[]>> {
+  const chunks = await duck.rows<Group & { leaf: number }>(
+    `SELECT column_id AS leaf, row_group_num_rows AS rows, total_uncompressed_size AS bytes
+     FROM parquet_metadata(${exactPath(file.path)}) WHERE column_id IN (${columns.map(({ leaf }) => leaf)}) ORDER BY row_group_id`,
+  );
+  return groupBy(chunks, ({ leaf }) => leaf);
 }
 
 /** `types` has DuckDB's type for each column that is read as it is stored. */
@@ -37,71 +49,80 @@ export async function findBulky(
 ): Promise<BulkyColumn[]> {
   const candidates = [...types].flatMap(([place, type]) => {
     const [found, item] = /^VARCHAR$|^(FLOAT|DOUBLE)\[\d*\]$/.exec(type) ?? [];
-    return found ? { place, isFloats: item !== undefined, sql: `c${place}${item ? `::${item}[]` : ""}` } : [];
+    return found ? { place, leaf: at(columns, place).leaf, sql: `c${place}${item ? `::${item}[]` : ""}` } : [];
   });
   if (candidates.length === 0) return [];
-  const chunks = await duck.rows<{ leaf: number; rows: number; bytes: number }>(
-    `SELECT column_id AS leaf, row_group_num_rows AS rows, total_uncompressed_size AS bytes
-     FROM parquet_metadata(${exactPath(file.path)}) WHERE column_id IN (${candidates.map(({ place }) => at(columns, place).leaf)})
-     QUALIFY sum(bytes) OVER (PARTITION BY leaf) >= ${LEAST_BULKY_BYTES} * sum(rows) OVER (PARTITION BY leaf) ORDER BY row_group_id`,
-  );
-  const byLeaf = groupBy(chunks, ({ leaf }) => leaf);
-  return candidates.flatMap((column) => {
-    const groups = byLeaf.get(at(columns, column.place).leaf);
-    return groups ? { ...column, groups } : [];
+  const byLeaf = await groupsOf(duck, file, candidates);
+  return candidates.filter(({ place, leaf }) => {
+    const groups = byLeaf.get(leaf) ?? [];
+    if (types.get(place) === "VARCHAR" && groups.some(({ rows, bytes }) => bytes > MOST_TEXT_BYTES * rows))
+      return false;
+    return sum(groups.map(({ rows, bytes }) => bytes - LEAST_BULKY_BYTES * rows)) > 0;
   });
 }
 
-/** Runs of whole row groups, since DuckDB decodes a group from its start. */
-function sharesOf(columns: BulkyColumn[]): { start: number; end: number; bytes: number }[] {
-  const shares = [{ start: 0, end: 0, bytes: 0 }];
-  for (const [group, { rows }] of at(columns, 0).groups.entries()) {
-    const { end, bytes } = at(shares, shares.length - 1);
-    if (bytes >= TASK_BYTES) shares.push({ start: end, end, bytes: 0 });
-    const share = at(shares, shares.length - 1);
-    share.end += rows;
-    share.bytes += sum(columns.map(({ groups }) => at(groups, group).bytes));
+/** What one task reads. Each range is of whole row groups, since DuckDB decodes a group from its start. */
+interface Share {
+  ranges: { file: InputFile; start: number; end: number }[];
+  bytes: number;
+}
+
+async function sharesOf(duck: Duck, files: InputFile[], columns: BulkyColumn[]): Promise<Share[]> {
+  const shares: Share[] = [{ ranges: [], bytes: 0 }];
+  for (const file of files) {
+    const leaves = [...(await groupsOf(duck, file, columns)).values()];
+    let start = 0;
+    for (const [group, { rows }] of (leaves[0] ?? []).entries()) {
+      if (at(shares, shares.length - 1).bytes >= TASK_BYTES) shares.push({ ranges: [], bytes: 0 });
+      const share = at(shares, shares.length - 1);
+      const last = group > 0 ? share.ranges.at(-1) : undefined;
+      if (last) last.end += rows;
+      else share.ranges.push({ file, start, end: start + rows });
+      share.bytes += sum(leaves.map((groups) => at(groups, group).bytes));
+      start += rows;
+    }
   }
   return shares;
 }
 
-/** SQL for a file's rows. */
-export interface ParquetRows {
+/** SQL for the rows of files that have one layout. */
+export interface ParquetLayout {
   /** With `file_row_number`. */
-  stored: string;
+  stored(files: InputFile[]): string;
   /** With the columns that are computed from those. */
-  typed: string;
+  typed(files: InputFile[]): string;
   /** Over either, why a record cannot be read. */
   problem: string;
+  /** A cell's position is its column's among these. */
+  bulky: BulkyColumn[];
 }
 
-/** A cell's position is its column's among `bulky`. */
-export async function insertPacked(
+export async function insertParquet(
   duck: Duck,
-  { stored, typed, problem }: ParquetRows,
-  bulky: BulkyColumn[],
+  { stored, typed, problem, bulky }: ParquetLayout,
+  files: InputFile[],
   rows: RowPlan[],
   statement: (records: string) => string,
 ): Promise<{ records: number; holdings: Holdings[][] }> {
   const output: OutputPlan = { positions: [], rows };
   const positions = [...new Set(rows.flatMap(({ values }) => values.map(({ position }) => position)))];
   if (positions.length === 0) {
-    const empty = outputColumns(output).flatMap(({ name, type }) =>
-      /\d$/.test(name) ? `NULL::${type} AS ${name}` : [],
-    );
-    const records = `SELECT ${["*", ...empty]}, false AS blank, ${problem} AS problem FROM ${typed}`;
+    const empty = rows.flatMap((_, row) => rowColumns(row).map(({ name, type }) => `NULL::${type} AS ${name}`));
+    const records = `SELECT ${["*", ...empty]}, false AS blank, ${problem} AS problem FROM ${typed(files)}`;
     return { records: await duck.run(statement(records)), holdings: [] };
   }
   const columns = positions.map((position) => at(bulky, position));
-  const shares = sharesOf(columns);
-  const select = `SELECT ${columns.map(({ sql }) => sql)}, (${problem})::VARCHAR FROM ${stored}`;
-  const scan = async (stem: string): Promise<Awaited<ReturnType<typeof scanParquet>>> => {
-    const tasks = shares.map(({ start, end }, number): ParquetTask => {
-      const query = `${select} WHERE file_row_number >= ${start} AND file_row_number < ${end}`;
-      return { query, positions, output, stem: `${stem}${number}` };
-    });
+  const shares = await sharesOf(duck, files, columns);
+  const queryOf = ({ file, start, end }: Share["ranges"][0]): string =>
+    `SELECT ${columns.map(({ sql }) => sql)}, (${problem})::VARCHAR FROM ${stored([file])}
+     WHERE file_row_number >= ${start} AND file_row_number < ${end}`;
+  const scan = async (stem: string): Promise<OutputSummary[]> => {
+    const tasks = shares.map(
+      ({ ranges }, number): ParquetTask => ({ queries: ranges.map(queryOf), positions, output, stem: stem + number }),
+    );
     const isLarge = sum(shares.map(({ bytes }) => bytes)) >= BYTES_WORTH_A_THREAD;
     return (await onDuckThreads(duck, "scanParquet", scanParquet, tasks, { isLarge })).flat();
   };
-  return insertOutputs(duck, output, scan, (packed) => statement(`SELECT * FROM ${typed} POSITIONAL JOIN (${packed})`));
+  const beside = (packed: string): string => statement(`SELECT * FROM ${typed(files)} POSITIONAL JOIN (${packed})`);
+  return insertOutputs(duck, output, scan, beside);
 }

@@ -27,12 +27,18 @@ export interface ParquetSchema {
   index?: RangeIndex;
 }
 
-/** For `.catch`. An error of the disk that DuckDB spills to is not the file's. */
-export const unreadable = (file: InputFile) => (error: unknown) => {
+/** An error of the disk that DuckDB spills to is not the file's. */
+export function isUnreadable(error: unknown): boolean {
   const message = messageOf(error);
-  if (!/^(Invalid|IO|Not implemented|Conversion|TProtocol|Serialization)/.test(message) || /space|write/i.test(message))
-    throw error;
-  const cause = message.split("\n", 1);
+  return (
+    /^(Invalid|IO|Not implemented|Conversion|TProtocol|Serialization)/.test(message) && !/space|write/i.test(message)
+  );
+}
+
+/** For `.catch`. */
+export const unreadable = (file: InputFile) => (error: unknown) => {
+  if (!isUnreadable(error)) throw error;
+  const cause = messageOf(error).split("\n", 1);
   throw new GraphfoldError("rejected", `${file.name} cannot be read as Parquet (${cause}). Write it again.`);
 };
 

@@ -7,8 +7,8 @@ import type { OutputPlan, OutputSummary } from "./output.js";
 import { floatsCopier, plainDouble, TypedRecords } from "./typedrecords.js";
 
 export interface ParquetTask {
-  /** Its columns are those at these positions, and then the record's problem. */
-  query: string;
+  /** Their columns are those at these positions, and then the record's problem. */
+  queries: string[];
   positions: number[];
   output: OutputPlan;
   stem: string;
@@ -36,21 +36,22 @@ function listReader({ valid, starts }: Vector, items: Vector): (row: number) => 
 
 export async function scanParquet(
   duck: Duck,
-  { query, positions, output, stem }: ParquetTask,
+  { queries, positions, output, stem }: ParquetTask,
 ): Promise<OutputSummary[]> {
   const records = new TypedRecords(output, stem, Math.max(...positions) + 1);
-  for await (const { rows, vectors } of duck.batches(query)) {
-    const problems = vectors.pop() as Vector;
-    const lists = vectors.map((vector) => vector.items && listReader(vector, vector.items));
-    for (let row = 0; row < rows; row++) {
-      for (const [column, position] of positions.entries()) {
-        const list = lists[column];
-        if (list) records.floats[position] = list(row);
-        else records.texts[position] = textAt(vectors[column] as Vector, row);
+  for (const query of queries)
+    for await (const { rows, vectors } of duck.batches(query)) {
+      const problems = vectors.pop() as Vector;
+      const lists = vectors.map((vector) => vector.items && listReader(vector, vector.items));
+      for (let row = 0; row < rows; row++) {
+        for (const [column, position] of positions.entries()) {
+          const list = lists[column];
+          if (list) records.floats[position] = list(row);
+          else records.texts[position] = textAt(vectors[column] as Vector, row);
+        }
+        const problem = textAt(problems, row);
+        records.add(problem && Buffer.from(problem).toString());
       }
-      const problem = textAt(problems, row);
-      records.add(problem && Buffer.from(problem).toString());
     }
-  }
   return records.finish();
 }
