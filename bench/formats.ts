@@ -10,10 +10,9 @@ import { Duck } from "../src/duckdb/duck.js";
 import { literal } from "../src/duckdb/sql.js";
 import { median } from "../src/util/lists.js";
 import { race } from "./race.js";
-import { type Flags, isChosen, type Result } from "./suite.js";
+import { type Flags, isChosen, type Result, type Suite } from "./suite.js";
 import { EXECUTABLE, graphfold, graphOf, MEMORY_LIMIT, withFolder } from "./workspace.js";
 
-const ROWS = 600_000;
 const TYPES = {
   id: "INT",
   name: "STRING",
@@ -31,6 +30,10 @@ const tableOf = (rows: number): string => `SELECT range AS id, 'Zoë ' || md5(ra
 interface Variant {
   file: string;
   connector?: object;
+  /** It is a graph, and so needs no manifest. */
+  isGraph?: boolean;
+  /** The manifest gives its properties no types. */
+  isUndeclared?: boolean;
   /** In place of the command line. */
   program?: string;
   /** `clean` is the table as CSV. */
@@ -48,12 +51,35 @@ const withLine =
   async (path, clean) =>
     writeFile(path, [await readFile(clean), line]);
 
+/** `line` is SQL for the text of each row. */
+const asLines =
+  (line: string): Variant["write"] =>
+  (path, clean, query, rows) =>
+    copied("FORMAT csv, HEADER false, QUOTE '', DELIMITER '\t'")(path, clean, `SELECT ${line} FROM (${query})`, rows);
+
+const STATEMENT = `format('CREATE (:P {{id: {}, name: {}, note: {}, score: {}, visits: {}, seen: localdatetime({}), active: {}}});',
+  id, to_json(name), to_json(note), score, visits, to_json(replace(seen::VARCHAR, ' ', 'T')), active)`;
+const XSD_TYPES = {
+  name: "string",
+  note: "string",
+  score: "double",
+  visits: "long",
+  seen: "dateTime",
+  active: "boolean",
+};
+const TRIPLES = `unnest([${Object.entries(XSD_TYPES).map(([name, type]) => {
+  const text = type === "dateTime" ? `replace(${name}::VARCHAR, ' ', 'T')` : `${name}::VARCHAR`;
+  return `format('<urn:p:{}> <urn:p:${name}> {}^^<http://www.w3.org/2001/XMLSchema#${type}> .', id, to_json(${text}))`;
+})}])`;
+
 async function writeArrow(path: string, _: string, query: string): Promise<void> {
   const rows = await Duck.briefly((duck) => duck.rows<Record<string, unknown>>(query));
-  const columns = Object.keys(TYPES).map((name) => [name, rows.map((row) => row[name])]);
+  const asStored = (value: unknown): unknown => (Array.isArray(value) ? Float32Array.from(value) : value);
+  const columns = Object.keys(rows[0] ?? {}).map((name) => [name, rows.map((row) => asStored(row[name]))]);
+  const maxBatchRows = "embedding" in (rows[0] ?? {}) ? 4096 : 65_536;
   await writeFile(
     path,
-    tableToIPC(tableFromArrays(Object.fromEntries(columns), { maxBatchRows: 65_536 }), { format: "file" }) ?? "",
+    tableToIPC(tableFromArrays(Object.fromEntries(columns), { maxBatchRows }), { format: "file" }) ?? "",
   );
 }
 
@@ -75,6 +101,16 @@ const VARIANTS: Record<string, Variant> = {
   CSV: { file: "clean.csv", write: copied("FORMAT csv") },
   "CSV with a surplus field": { file: "surplus.csv", write: withLine("-1,a,b,1,1,2020-01-01,true,more\n") },
   "CSV with a stray quote": { file: "quote.csv", write: withLine('-1,"a"b,c,1,1,2020-01-01,true\n') },
+  "CSV with half as many rejects again": {
+    file: "rejects.csv",
+    write: (path, clean, query, rows) =>
+      copied("FORMAT csv")(
+        path,
+        clean,
+        `${query} UNION ALL SELECT * REPLACE ('many' AS visits) FROM (${query}) WHERE id % 2`,
+        rows,
+      ),
+  },
   "windows-1252": {
     file: "latin.csv",
     connector: { encoding: "windows-1252" },
@@ -86,9 +122,12 @@ const VARIANTS: Record<string, Variant> = {
   },
   zstd: { file: "rows.csv.zst", write: copied("FORMAT csv, COMPRESSION zstd") },
   "JSON lines": { file: "rows.jsonl", write: copied("FORMAT json") },
+  "JSON lines with no types declared": { file: "untyped.jsonl", isUndeclared: true, write: copied("FORMAT json") },
   Parquet: { file: "rows.parquet", write: copied("FORMAT parquet") },
   Arrow: { file: "rows.arrow", write: writeArrow },
   SQLite: { file: "rows.sqlite", connector: { table: "t" }, write: writeSqlite },
+  "a Cypher dump": { file: "rows.cypherl", isGraph: true, write: asLines(STATEMENT) },
+  "N-Triples": { file: "rows.nt", isGraph: true, write: asLines(TRIPLES) },
   "the library's rows": {
     file: "count.txt",
     program: join(import.meta.dirname, "foldrows.js"),
@@ -96,8 +135,33 @@ const VARIANTS: Record<string, Variant> = {
   },
 };
 
-function manifestFor({ file, connector }: Variant): object {
-  const properties = Object.entries(TYPES).map(([name, type]) => ({ name, type }));
+interface Table {
+  rows: number;
+  properties: { name: string; type: string; item_type?: string }[];
+  queryOf(rows: number): string;
+  variants: Record<string, Variant>;
+}
+
+const MIXED: Table = {
+  rows: 600_000,
+  properties: Object.entries(TYPES).map(([name, type]) => ({ name, type })),
+  queryOf: tableOf,
+  variants: VARIANTS,
+};
+
+const EMBEDDINGS: Table = {
+  rows: 50_000,
+  properties: [
+    { name: "id", type: "INT" },
+    { name: "embedding", type: "LIST", item_type: "FLOAT" },
+  ],
+  queryOf: (rows) => `SELECT range AS id,
+    list_transform(range(384), lambda item: (sin(range * 384 + item) / 9)::FLOAT) AS embedding FROM range(${rows})`,
+  variants: Object.fromEntries(Object.entries(VARIANTS).filter(([name]) => /^(CSV$|JSON|Parquet|Arrow)/.test(name))),
+};
+
+function manifestFor({ file, connector, isUndeclared }: Variant, table: Table): object {
+  const properties = table.properties.map((property) => (isUndeclared ? property.name : property));
   return {
     schema: { graph: { vertex_config: { vertices: [{ name: "P", identity: ["id"], properties }] } } },
     ingestion_model: { resources: [{ name: "rows", pipeline: [{ vertex: "P" }] }] },
@@ -105,21 +169,22 @@ function manifestFor({ file, connector }: Variant): object {
   };
 }
 
-export function formatsSuite(flags: Flags): Promise<Result> {
+function raceFormats(table: Table, flags: Flags): Promise<Result> {
   return withFolder(async (folder) => {
-    const [rows, staging] = [ROWS * flags.scale, join(folder, "staging")];
-    const chosen = Object.entries(VARIANTS).filter(([name]) => name === "CSV" || isChosen(flags, name));
+    const [rows, staging] = [Math.round(table.rows * flags.scale), join(folder, "staging")];
+    const chosen = Object.entries(table.variants).filter(([name]) => name === "CSV" || isChosen(flags, name));
     for (const [, variant] of chosen) {
-      await variant.write(join(folder, variant.file), join(folder, "clean.csv"), tableOf(rows), rows);
-      await writeFile(join(folder, `${variant.file}.yaml`), JSON.stringify(manifestFor(variant)));
+      await variant.write(join(folder, variant.file), join(folder, "clean.csv"), table.queryOf(rows), rows);
+      await writeFile(join(folder, `${variant.file}.yaml`), JSON.stringify(manifestFor(variant, table)));
     }
     const usage = new Map<string, { cpuSeconds: number; mainSeconds: number }[]>();
     const builds = [["", EXECUTABLE], ...(flags.beside ? [[", the other build", flags.beside]] : [])];
-    const contenders = chosen.flatMap(([title, { file, program }]) =>
+    const contenders = chosen.flatMap(([title, { file, isGraph, program }]) =>
       (program ? [["", program]] : builds).map(([suffix, executable]) => ({
         name: title + suffix,
         async run(): Promise<void> {
-          const args = ["fold", join(folder, `${file}.yaml`), "--staging-dir", staging, "--max-rejects", "1"];
+          const input = join(folder, isGraph ? file : `${file}.yaml`);
+          const args = ["fold", input, "--staging-dir", staging, "--max-rejects", "unlimited"];
           const summary = await graphfold([...args, ...MEMORY_LIMIT], executable);
           if (graphOf(summary).nodes !== rows) throw new Error(`${title} gave ${graphOf(summary).nodes} nodes.`);
           usage.set(title + suffix, [...(usage.get(title + suffix) ?? []), summary]);
@@ -138,3 +203,6 @@ export function formatsSuite(flags: Flags): Promise<Result> {
     return { title: `Folding ${rows} rows of each format`, standings, figures: Object.fromEntries(figures) };
   });
 }
+
+export const formatsSuite: Suite = (flags) => raceFormats(MIXED, flags);
+export const embeddingsSuite: Suite = (flags) => raceFormats(EMBEDDINGS, flags);

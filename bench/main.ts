@@ -5,7 +5,7 @@ import { Argument, Command } from "commander";
 import { aligned } from "../src/cli/table.js";
 import { writeJson } from "../src/staging/files.js";
 import { chartPage, HEAD, rowsOf } from "./chart.js";
-import { formatsSuite } from "./formats.js";
+import { embeddingsSuite, formatsSuite } from "./formats.js";
 import { loadSuite } from "./load.js";
 import { memgraphSuite } from "./memgraph.js";
 import { offlineShapesSuite, offlineSuite } from "./offline.js";
@@ -22,6 +22,7 @@ const SUITES: Record<string, Suite> = {
   load: loadSuite,
   memgraph: memgraphSuite,
   formats: formatsSuite,
+  embeddings: embeddingsSuite,
   postgres: postgresSuite,
   dump: dumpSuite,
   resume: resumeSuite,
@@ -63,13 +64,13 @@ const program = new Command("bench")
   .addArgument(new Argument("[suite]").choices(Object.keys(SUITES)).default("load"))
   .option("--people <n>", "the size of the generated graph", Number)
   .option("--triples <n>", "the size of the generated RDF", Number)
-  .option("--scale <n>", "shapes, formats: times the usual number of rows", Number, 1)
+  .option("--scale <n>", "shapes, formats, embeddings: times the usual number of rows", Number, 1)
   .option("--rounds <n>", "timed rounds", Number, 3)
   .option("--release <name>", "Neo4j: lts, current or a version", "lts")
   .option("--only <words...>", "the baselines or shapes to run, by a word of their names in lower case")
   .option(
     "--beside <executable>",
-    "load, shapes, formats, memgraph, sync: also time another build's dist/bin/graphfold.js",
+    "load, shapes, formats, embeddings, memgraph, sync: also time another build's dist/bin/graphfold.js",
   )
   .option("--batch <n>", "the baselines' rows per transaction", Number)
   .option("--connections <n>", "the baselines' concurrency", Number, availableParallelism())

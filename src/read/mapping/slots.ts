@@ -54,14 +54,14 @@ export function packedValue(expr: Expr, property: Property, table: Table): Omit<
 const isFoldedBySql = ({ role, union, gathers, isIdPart, narrows, hidden }: Property): boolean =>
   Boolean(role || union || gathers || isIdPart || narrows || hidden);
 
-interface Reading {
+interface StepInput {
   step: Step;
   tables: Table[];
   /** The fields that several of the source's values read. The scanner would parse them for each, as for each type of a router. */
   shared: Set<string>;
 }
 
-function canPack(property: Property, readings: Reading[]): boolean {
+function canPack(property: Property, readings: StepInput[]): boolean {
   const types = new Set<FixedType | undefined>();
   for (const { step, tables, shared } of readings) {
     const expr = step.values.get(property.name);
@@ -79,7 +79,7 @@ const hasFewIntegers = ({ properties }: RowSet): boolean =>
   properties.length <= 4 && properties.every(({ type }) => type === "INT");
 
 /** Whether its files each give some of a few columns. DuckDB merges those faster than threads merge packed rows. */
-function joinsFewColumns({ properties }: RowSet, readings: Reading[]): boolean {
+function joinsFewColumns({ properties }: RowSet, readings: StepInput[]): boolean {
   if (properties.length > 8) return false;
   const filledBy = ({ values }: Step, { cells }: Table): string =>
     `${properties.flatMap(({ name }, index) => (fieldsIn([values.get(name)]).some((field) => cells.has(field.name)) ? index : []))}`;
@@ -109,7 +109,7 @@ export function withSlots(plan: LoadPlan, sources: OpenedSource[]): LoadPlan {
     return { source, tables, shared: new Set(repeated.map(([name]) => name)) };
   });
   const slotted = <Set extends RowSet>(kind: "vertices" | "edges", sets: Set[]): Set[] => {
-    const all = readings.flatMap(({ source, ...rest }) => source[kind].map((step): Reading => ({ step, ...rest })));
+    const all = readings.flatMap(({ source, ...rest }) => source[kind].map((step): StepInput => ({ step, ...rest })));
     const bySet = groupBy(all, ({ step }) => step.set);
     return sets.map((set, index) => {
       if (kind === "edges" && hasFewIntegers(set)) return set;
