@@ -33,7 +33,7 @@ export interface TopicFile extends InputFile {
 }
 
 /** All that decides what a copy holds. */
-interface Reading {
+interface CopyRequest {
   name: string;
   format: MessageFormat;
   merges: boolean;
@@ -74,7 +74,7 @@ async function sampleOf(topic: Topic, firstNew: bigint[]): Promise<Message[]> {
   return sample;
 }
 
-async function copyTopic(topic: Topic, reading: Reading, readAt: number, add: AddFile): Promise<Copy> {
+async function copyTopic(topic: Topic, reading: CopyRequest, readAt: number, add: AddFile): Promise<Copy> {
   const { name, format, merges, saved, rereads } = reading;
   if (saved) await checkSameLog(topic, name, saved);
   const position = await positionAtEnd(topic, readAt);
@@ -99,7 +99,7 @@ async function copyTopic(topic: Topic, reading: Reading, readAt: number, add: Ad
 /** Each run's copies, by their readings as JSON. Connectors that read a topic in the same way share a copy. */
 const copiesByRun = new WeakMap<Store, Map<string, { topic: string; name: string; spool: Spool<Copy> }>>();
 
-async function findOrCopy(store: Store, location: string, reading: Reading): Promise<[Spool<Copy>, name: string]> {
+async function findOrCopy(store: Store, location: string, reading: CopyRequest): Promise<[Spool<Copy>, name: string]> {
   const copies = copiesByRun.get(store) ?? new Map();
   copiesByRun.set(store, copies);
   const key = JSON.stringify([location, reading]);

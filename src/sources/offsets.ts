@@ -25,13 +25,13 @@ export interface DatabaseState {
   types: string[];
 }
 
-interface Reading {
+interface TopicUse {
   topic: string;
   resource: string;
 }
 
 /** How far one resource has loaded one topic. */
-export interface Checkpoint extends Reading {
+export interface Checkpoint extends TopicUse {
   position: Position;
   /** A digest of the manifest's parts that turn the messages into rows. */
   mapping?: string;
@@ -46,7 +46,7 @@ interface Stored {
   destination: string;
   checkpoints?: Checkpoint[];
   /** `--only` has left these out ever since the topic was first loaded. */
-  unread?: Reading[];
+  unread?: TopicUse[];
   /** As release 0.1 stored them: by topic, for every resource. */
   topics?: Record<string, Position["ends"]>;
 }
@@ -61,8 +61,8 @@ export interface OffsetSettings {
 }
 
 const isFor =
-  ({ topic, resource }: Reading) =>
-  (other: Reading): boolean =>
+  ({ topic, resource }: TopicUse) =>
+  (other: TopicUse): boolean =>
     other.topic === topic && other.resource === resource;
 
 const nameIn = (url: string): string => url.slice(url.lastIndexOf("/"));
@@ -73,7 +73,7 @@ const nameIn = (url: string): string => url.slice(url.lastIndexOf("/"));
  * are all of the manifest's. A topic that only has the same name is refused later, by its id.
  */
 function checkpointFor(
-  reading: Reading,
+  reading: TopicUse,
   resources: string[],
   { checkpoints = [], unread = [] }: Stored,
 ): Checkpoint | undefined {
@@ -100,7 +100,7 @@ export class Offsets {
   /** Those of `continued` past which the database has nothing, or only what a baseline accounts for. */
   private readonly sequels: Checkpoint[] = [];
 
-  private readonly leftOut = { checkpoints: [] as Checkpoint[], unread: [] as Reading[] };
+  private readonly leftOut = { checkpoints: [] as Checkpoint[], unread: [] as TopicUse[] };
 
   constructor(private readonly settings?: OffsetSettings) {}
 
@@ -110,7 +110,7 @@ export class Offsets {
   }
 
   /** Nothing, unless this run goes on from an earlier one. */
-  async loaded(reading: Reading, resources: string[]): Promise<Checkpoint | undefined> {
+  async loaded(reading: TopicUse, resources: string[]): Promise<Checkpoint | undefined> {
     if (!this.settings?.continues) return undefined;
     const stored =
       (await this.read(this.settings)) ??
@@ -121,7 +121,7 @@ export class Offsets {
   }
 
   /** For what `--only` leaves out. It must later start from where the topic stands now, and not from where this run ends. */
-  async leaveOut(reading: Reading, resources: string[]): Promise<void> {
+  async leaveOut(reading: TopicUse, resources: string[]): Promise<void> {
     const stored = this.settings && (await this.read(this.settings));
     if (!stored || stored.checkpoints?.some(isFor(reading))) return;
     const checkpoint = checkpointFor(reading, resources, stored);

@@ -83,7 +83,7 @@ export function plainFloats(text: string, format: TextFormat): string | undefine
   const delimited =
     plainFloatDelimiter(format) < 0 ? undefined : `plain_floats(${text}, ${literal(listDelimiterOf(format))})`;
   if (format.keepsBrackets) return delimited;
-  return `CASE WHEN prefix(${text}, '[') AND suffix(${text}, ']') THEN plain_floats(${text}[2:-2], ',') ELSE ${delimited ?? "NULL"} END`;
+  return `CASE WHEN prefix(${text}, '[') AND suffix(${text}, ']') THEN plain_floats((${text})[2:-2], ',') ELSE ${delimited ?? "NULL"} END`;
 }
 
 /** SQL for whether a list's text needs no more than a split at each delimiter. */

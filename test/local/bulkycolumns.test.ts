@@ -109,3 +109,13 @@ test.each([
   files["rows3.parquet"].fill(0xff, 4, 200);
   expect((await refusal(files, single(["id:INT", "t", "n:INT"]))).message).toMatch(/^rows3.parquet cannot be read/);
 });
+
+test.each(["NULL", "NULL::DOUBLE", "NULL::VARCHAR"])("a part whose lists are all %s has no lists", async (empty) => {
+  const files = {
+    "rows1.parquet": await fileOf(`SELECT 1 AS id, ${empty} AS e`),
+    "rows2.parquet": await fileOf(`SELECT 2 AS id, [${floatsOf(0)}]::FLOAT[] AS e`),
+    "rows3.parquet": await fileOf("SELECT 3 AS id, '[0.5, 1]' AS e"),
+  };
+  const { nodes } = await folding(files, single(["id:INT", "e:FLOAT[]"]));
+  expect(nodes).toEqual([`P{e:[${floatsOf(0)}],id:2n}`, "P{e:[0.5,1],id:3n}", "P{id:1n}"]);
+});

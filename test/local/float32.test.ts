@@ -1,8 +1,11 @@
+import * as arrow from "@uwdata/flechette";
 import { expect, test } from "vitest";
 import { Duck } from "../../src/duckdb/duck.js";
 import { seededRandom } from "../../src/generate/random.js";
 import { range } from "../../src/util/lists.js";
-import { shortFloat } from "../../src/values/float32.js";
+import { shortFloat, shortFloatText } from "../../src/values/float32.js";
+import { fileOf } from "../support/duckdb.js";
+import { folding, single } from "../support/folded.js";
 
 const random = seededRandom(32);
 const below = (limit) => Math.floor(random() * limit);
@@ -15,22 +18,48 @@ const FLOATS = [
   ...[0, -0, Infinity, -Infinity, 2 ** -149, Math.fround(1e-13), Math.fround(999_999.94)],
 ];
 
-test("a 32-bit float is the nearest number with the fewest digits that gives it back", () => {
-  const naive = (value) =>
-    [6, 7, 8, 9].map((digits) => Number(value.toPrecision(digits))).find((short) => Math.fround(short) === value);
-  expect(FLOATS.filter((value) => value && shortFloat(value) !== naive(value))).toEqual([]);
-  expect([0.1, -0, 170_772.88, Number.NaN].map((value) => shortFloat(Math.fround(value)))).toEqual([
-    0.1,
-    -0,
-    170_772.88,
-    Number.NaN,
-  ]);
+/** In whole numbers, so that nothing is rounded on the way. */
+function naive(value) {
+  const [digits, exponent] = Math.abs(value).toExponential(100).replace(".", "").split("e");
+  for (let count = 1; ; count++) {
+    const [head, rest] = [BigInt(digits.slice(0, count)), digits.slice(count)];
+    const goesUp = /^50*$/.test(rest) ? head % 2n === 1n : rest[0] >= "5";
+    const short = Math.sign(value) * Number(`${head + BigInt(goesUp)}e${exponent - count + 1}`);
+    if (Math.fround(short) === value) return short;
+  }
+}
+
+const FINITE = FLOATS.filter((value) => value && Number.isFinite(value));
+
+test("a 32-bit float is the nearest decimal with the fewest digits that gives it back", () => {
+  expect(FINITE.filter((value) => shortFloat(value) !== naive(value))).toEqual([]);
+  const shown = [0.1, -0, 170_772.88, 7.4804688, 6.8476562, 1e-45, Infinity, Number.NaN];
+  expect(shown.map((value) => shortFloat(Math.fround(value)))).toEqual(shown);
 });
 
-test("for Parquet it is what DuckDB makes of it", async () => {
-  const floats = FLOATS.filter((value) => value && Number.isFinite(value));
+test("in SQL it is the same", async () => {
+  const floats = `SELECT unnest(string_split('${FINITE},nan,inf,-0.0', ','))::DOUBLE::FLOAT AS x`;
   const rows = await Duck.briefly((duck) =>
-    duck.rows(`SELECT unnest(string_split('${floats}', ','))::DOUBLE::FLOAT::VARCHAR::DOUBLE AS short`),
+    duck.rows(`SELECT (${shortFloatText("x")})::DOUBLE AS short FROM (${floats})`),
   );
-  expect(floats.filter((value, index) => shortFloat(value, true) !== rows[index].short)).toEqual([]);
+  expect(FINITE.filter((value, index) => shortFloat(value) !== rows[index].short)).toEqual([]);
+  expect(rows.slice(-3).map(({ short }) => short)).toEqual([Number.NaN, Infinity, -0]);
+});
+
+test.each(["parquet", "arrow"])("%s gives it alone, in a list and in a struct", async (ending) => {
+  const types = {
+    id: arrow.int32(),
+    x: arrow.float32(),
+    l: arrow.list(arrow.float32()),
+    s: arrow.struct({ FLOAT: arrow.float32() }),
+  };
+  const columns = { id: [1], x: [6.84765625], l: [[7.48046875, 0.1]], s: [{ FLOAT: 0.1 }] };
+  const file =
+    ending === "arrow"
+      ? arrow.tableToIPC(arrow.tableFromArrays(columns, { types }), { format: "file" })
+      : await fileOf(
+          "SELECT 1 AS id, 6.84765625::FLOAT AS x, [7.48046875, 0.1]::FLOAT[] AS l, {FLOAT: 0.1::FLOAT} AS s",
+        );
+  const { nodes } = await folding({ [`rows.${ending}`]: file }, single(["id:INT", "x", "l", "s.FLOAT"]));
+  expect(nodes).toEqual(["P{id:1n,l:[7.4804688,0.1],s.FLOAT:0.1,x:6.8476562}"]);
 });

@@ -67,6 +67,9 @@ export async function joinEnds(
     return `SELECT ${number}, key, min(pos), rule FROM (SELECT ${valuesOf(names)} AS key, pos, rule, ${identity} AS identity FROM members WHERE ${owners})
       GROUP BY key, rule, identity`;
   });
+  // A pattern's values are tagged with their types.
+  const shown = (key: string): string =>
+    `if(prefix(${key}, '[['), array_to_string(json_extract(${key}, '$[*][1]'), ', '), ${key})`;
   const join = (end: string): string =>
     `LEFT JOIN ends AS ${end} ON ${end}.way = ${end}_way AND ${end}.key = ${comparable(`${end}_key`)} AND ${end}.since < ${POSITION}`;
   await duck.run(
@@ -75,7 +78,7 @@ export async function joinEnds(
      CREATE TABLE joined AS SELECT record, ${POSITION} AS pos, kind, own, merged, s.node AS s_node, s.rule AS s_set, t.node AS t_node, t.rule AS t_set,
        CASE WHEN s.node IS NULL THEN s_key WHEN t.node IS NULL THEN t_key END AS lacking FROM edges ${join("s")} ${join("t")}
        WHERE NOT is_loop OR s.node IS NOT DISTINCT FROM t.node;
-     INSERT INTO problems SELECT record, NULL, to_json('${REASONS.noEndpoint}: there is no node for ' || left(min(lacking), 200))
+     INSERT INTO problems SELECT record, NULL, to_json('${REASONS.noEndpoint}: there is no node for ' || left(${shown("min(lacking)")}, 200))
        FROM joined WHERE lacking IS NOT NULL GROUP BY record, pos`,
   );
   if (tables.hasMerges) await refuseMergesThatFind(duck, placeOf);

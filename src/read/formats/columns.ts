@@ -2,6 +2,7 @@
 import type { InputFile } from "../../plan/plan.js";
 import type { SourceColumn } from "../../sources/databases/database.js";
 import { at } from "../../util/lists.js";
+import { shortFloatText } from "../../values/float32.js";
 import { fieldOf } from "../../values/macros.js";
 import { PLAIN_FORMAT, type TextFormat } from "../../values/text.js";
 import { itemType, SCALARS, type Scalar, scalarFor } from "../../values/types.js";
@@ -14,12 +15,14 @@ function formatFor(type: Scalar, { nullValues, nullTimes = nullValues }: TextFor
 
 const isLongDecimal = (sqlType: string): boolean => sqlType.startsWith("DECIMAL") && scalarFor(sqlType) === "STRING";
 
-/** In JSON a decimal would be a float, so one that a float cannot hold is made text first, at any depth. */
+/** In JSON a decimal would be a float, so one that a float cannot hold is made text. A 32-bit float goes by way of its text. Both hold at any depth. */
 export function exactInJson(sql: string, sqlType: string): string {
-  const exact = sqlType.replace(/"[^"]*"|'[^']*'|DECIMAL\(\d+,\d+\)/g, (part) =>
-    isLongDecimal(part) ? "VARCHAR" : part,
+  const [asText, exact] = ["VARCHAR", "DOUBLE"].map((float) =>
+    sqlType.replace(/"[^"]*"|'[^']*'|DECIMAL\(\d+,\d+\)|(?<=^|[ (])FLOAT(?=$|[,)[])/g, (part) =>
+      part === "FLOAT" ? float : isLongDecimal(part) ? "VARCHAR" : part,
+    ),
   );
-  return exact === sqlType ? sql : `(${sql})::${exact}`;
+  return exact === sqlType ? sql : `(${sql})::${asText}::${exact}`;
 }
 
 export function cellOf(column: string, sqlType: string, textFormat: TextFormat): Cell {
@@ -39,14 +42,21 @@ export function cellOf(column: string, sqlType: string, textFormat: TextFormat):
     : undefined;
   const cell = { type, format: item === "VARCHAR" ? textFormat : formatFor(type, textFormat), native, caveat };
   // Some writers store text as bytes. Other bytes come out escaped.
-  const text = (value: string): string =>
-    item === "BLOB" ? `coalesce(try(decode(${value})), ${value}::VARCHAR)` : `${value}::VARCHAR`;
+  const text = (value: string): string => {
+    if (item === "BLOB") return `coalesce(try(decode(${value})), ${value}::VARCHAR)`;
+    return item === "FLOAT" ? `(${shortFloatText(value)})` : `${value}::VARCHAR`;
+  };
   const isExact = /^(BOOLEAN|DOUBLE|BIGINT|U?(TINYINT|SMALLINT|INTEGER))$/.test(item);
   if (brackets) {
     const sql = `list_transform(${column}, lambda member: ${text("member")})`;
-    // By way of its text, a 32-bit 0.1 stays 0.1.
     const items = isExact ? `${column}::${item}[]` : item === "FLOAT" ? `${sql}::DOUBLE[]` : undefined;
-    return { ...cell, form: "list", sql, items, json: `to_json(${item === "BLOB" || caveat ? sql : column})` };
+    return {
+      ...cell,
+      form: "list",
+      sql,
+      items,
+      json: `to_json(${item === "BLOB" || caveat ? sql : item === "FLOAT" ? items : column})`,
+    };
   }
   return { ...cell, form: "text", sql: text(column), exact: isExact ? column : undefined };
 }

@@ -14,8 +14,6 @@ export interface ParquetTask {
   stem: string;
 }
 
-const widenSingle = (value: number): number => shortFloat(value, true);
-
 function textAt({ valid, bytes, starts = new Int32Array() }: Vector, row: number): Uint8Array | undefined {
   return valid[row] ? bytes.subarray(starts[row], starts[row + 1]) : undefined;
 }
@@ -25,7 +23,7 @@ function listReader({ valid, starts }: Vector, items: Vector): (row: number) => 
   const all = isSingle
     ? new Float32Array(items.bytes.buffer, items.bytes.byteOffset, items.valid.length)
     : floatsOf(items.bytes);
-  const [copy, hasNulls] = [floatsCopier(isSingle ? widenSingle : plainDouble), items.valid.includes(0)];
+  const [copy, hasNulls] = [floatsCopier(isSingle ? shortFloat : plainDouble), items.valid.includes(0)];
   return (row) => {
     if (!valid[row]) return undefined;
     const start = starts?.[row] ?? 0;
