@@ -59,7 +59,9 @@ export class Duck {
       threads: `${settings.threads}`,
     });
     const pools: Pools = [new Pool("compute", settings.threads, settings.signal), new Pool("duck", settings.threads)];
-    return Duck.connected(instance, settings, pools, work).finally(() => {
+    // DuckDB would hold a whole row group of a Parquet file in memory, and that may be gigabytes.
+    const begin = (duck: Duck): Promise<T> => duck.run("SET disable_parquet_prefetching = true").then(() => work(duck));
+    return Duck.connected(instance, settings, pools, begin).finally(() => {
       instance.closeSync();
       return Promise.all(pools.map((pool) => pool.close()));
     });

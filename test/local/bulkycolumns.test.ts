@@ -2,10 +2,12 @@
 import { createHash } from "node:crypto";
 import * as arrow from "@uwdata/flechette";
 import { expect, test } from "vitest";
+import { fold } from "../../src/index.js";
 import { range } from "../../src/util/lists.js";
 import { fileOf } from "../support/duckdb.js";
 import { folding, refusal, single } from "../support/folded.js";
 import { nodeText } from "../support/graph.js";
+import { project } from "../support/project.js";
 
 const md5 = (number) => createHash("md5").update(`${number}`).digest("hex");
 const floatsOf = (row) => range(50).map((item) => (row * 50 + item + 1) / 100);
@@ -118,4 +120,11 @@ test.each(["NULL", "NULL::DOUBLE", "NULL::VARCHAR"])("a part whose lists are all
   };
   const { nodes } = await folding(files, single(["id:INT", "e:FLOAT[]"]));
   expect(nodes).toEqual([`P{e:[${floatsOf(0)}],id:2n}`, "P{e:[0.5,1],id:3n}", "P{id:1n}"]);
+});
+
+test("a row group need not fit in the memory limit", async () => {
+  const query = "SELECT range AS id, repeat(md5(range::VARCHAR), 100) AS t FROM range(100000)";
+  const options = "FORMAT parquet, COMPRESSION uncompressed, DATA_PAGE_SIZE_LIMIT 1000000";
+  const { manifest, stagingDir } = project({ "rows.parquet": await fileOf(query, options) }, single(["id:INT", "t"]));
+  expect((await fold(manifest, { stagingDir, memoryLimit: "250MB" })).runs).toMatchObject([{ folded: 100_000 }]);
 });
