@@ -15,6 +15,9 @@ function byText(value: number): number {
   for (let digits = Math.abs(value) < LEAST_NORMAL ? 1 : 6; digits < 10; digits++) {
     const short = Number(value.toPrecision(digits));
     if (Math.fround(short) === value) return short;
+    // The gap above a power of two is twice that below, so a decimal that is further off may serve.
+    const further = Number((value * (1 + 2 ** -26)).toPrecision(digits));
+    if (Math.fround(further) === value) return further;
   }
   return value;
 }
@@ -35,7 +38,7 @@ export function shortFloat(value: number): number {
 
 /**
  * SQL for the text of a FLOAT. DuckDB's own text has all the digits where two decimals are equally near, or where the
- * shortest lies just between two floats. Either takes a value with at most 14 bits after the point.
+ * shortest lies just between two floats. Either takes a value below 1e19 with at most 14 bits after the point.
  */
 export function shortFloatText(sql: string): string {
   const tries = [6, 7, 8].map((digits) => {
@@ -43,5 +46,5 @@ export function shortFloatText(sql: string): string {
     return `WHEN try_cast(${text} AS FLOAT) = ${sql} THEN ${text}`;
   });
   const rounded = `(CASE ${tries.join(" ")} ELSE printf('%.9g', ${sql}) END)::DOUBLE::VARCHAR`;
-  return `CASE WHEN (${sql}::DOUBLE * ${2 ** 14}) % 1 = 0 THEN ${rounded} ELSE ${sql}::VARCHAR END`;
+  return `CASE WHEN abs(${sql}) < 1e19 AND (${sql}::DOUBLE * ${2 ** 14}) % 1 = 0 THEN ${rounded} ELSE ${sql}::VARCHAR END`;
 }

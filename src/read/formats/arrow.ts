@@ -5,6 +5,7 @@ import { compressionOf } from "../../sources/bytes.js";
 import { refuse } from "../../util/errors.js";
 import { at, sum } from "../../util/lists.js";
 import type { TextFormat } from "../../values/text.js";
+import type { Scalar } from "../../values/types.js";
 import type { SourceLines } from "../decode.js";
 import { asJson } from "../mapping/convert.js";
 import { type ArrowTask, refuseArrow, scanArrow } from "../scan/arrowtask.js";
@@ -74,6 +75,8 @@ async function columnsOf(file: InputFile): Promise<Columns> {
   return { columns: [...columns, { name: index.name, sqlType: "BIGINT" }], index };
 }
 
+const PLAIN_ITEMS: Partial<Record<Scalar, string>> = { INT: "HUGEINT", FLOAT: "DOUBLE", BOOL: "BOOLEAN" };
+
 /** The values arrive as text, so none can be taken as it is. */
 function cellFor({ sqlType, geo, widen }: Omit<NamedColumn, "textOf">, position: number, format: TextFormat): Cell {
   const sql = `c${position}`;
@@ -86,6 +89,8 @@ function cellFor({ sqlType, geo, widen }: Omit<NamedColumn, "textOf">, position:
     { type: form === "json" ? "JSON" : form === "list" ? `${type}[]` : type, caveat },
     format,
   );
+  // A list's items arrive in quotes, which its JSON must not have.
+  if (form === "list" && type in PLAIN_ITEMS) cell.json = `to_json((${cell.sql})::${PLAIN_ITEMS[type]}[])`;
   return cell.sql === sql || widen ? { ...cell, position } : cell;
 }
 

@@ -37,6 +37,14 @@ function decimalText(value: bigint | number, scale: number): string {
   return `${value < 0 ? "-" : ""}${scale > 0 ? `${digits.slice(0, -scale)}.${digits.slice(-scale)}` : digits}`;
 }
 
+/** As Python and DuckDB write it, so that a table gives the same texts from Arrow as from Parquet or CSV. */
+function floatText(value: number): string {
+  const size = Math.abs(value);
+  if (!Number.isFinite(value)) return `${value}`.toLowerCase().replace("inity", "");
+  if (size >= 1e16 || (size > 0 && size < 1e-4)) return value.toExponential().replace(/(?<=e.)\d$/, "0$&");
+  return Number.isInteger(value) ? `${Object.is(value, -0) ? "-0" : value}.0` : `${value}`;
+}
+
 function bytesText(bytes: Uint8Array): string {
   const text = Buffer.from(bytes).toString();
   const escaped = (byte: number): string => `\\x${byte.toString(16).toUpperCase().padStart(2, "0")}`;
@@ -53,7 +61,7 @@ function jsonOf({ sqlType, textOf }: ArrowColumn): (value: unknown) => string {
     if (sqlType === "JSON") return text;
     if (sqlType.endsWith("[]"))
       return `[${JSON.parse(text).map((item: string | null) => jsonOf(column(sqlType.slice(0, -2)))(item))}]`;
-    if (sqlType === "DOUBLE" && /^-?\d+$/.test(text)) return `${text}.0`;
+    if (sqlType === "DOUBLE") return text.replace("nan", "NaN").replace("inf", "Infinity");
     return ["INT", "FLOAT", "BOOL"].includes(scalarFor(sqlType)) ? text : JSON.stringify(text);
   };
 }
@@ -93,7 +101,7 @@ function storedColumn(type: DataType): ArrowColumn {
       return column("BIGINT");
     case Type.Float: {
       const widen = type.precision === Precision.DOUBLE ? plainDouble : shortFloat;
-      return { ...column("DOUBLE", (value: number) => (Object.is(value, -0) ? "-0" : `${widen(value)}`)), widen };
+      return { ...column("DOUBLE", (value: number) => floatText(widen(value))), widen };
     }
     case Type.Decimal:
       return column<bigint>(`DECIMAL(${type.precision},${Math.max(0, type.scale)})`, (value) =>
