@@ -40,10 +40,13 @@ interface Variant {
   write(path: string, clean: string, query: string, rows: number): Promise<unknown>;
 }
 
+const writing = <T>(work: (duck: Duck) => Promise<T>): Promise<T> =>
+  Duck.use({ spillDirectory: "", memoryBytes: 4e9, threads: 1, signal: new AbortController().signal }, work);
+
 const copied =
   (options: string): Variant["write"] =>
   (path, _, query) =>
-    Duck.briefly((duck) => duck.run(`COPY (${query}) TO ${literal(path)} (${options})`));
+    writing((duck) => duck.run(`COPY (${query}) TO ${literal(path)} (${options})`));
 
 /** The last line gets the fault, so that nothing can stop early. */
 const withLine =
@@ -73,7 +76,7 @@ const TRIPLES = `unnest([${Object.entries(XSD_TYPES).map(([name, type]) => {
 })}])`;
 
 async function writeArrow(path: string, _: string, query: string): Promise<void> {
-  const rows = await Duck.briefly((duck) => duck.rows<Record<string, unknown>>(query));
+  const rows = await writing((duck) => duck.rows<Record<string, unknown>>(query));
   const asStored = (value: unknown): unknown => (Array.isArray(value) ? Float32Array.from(value) : value);
   const columns = Object.keys(rows[0] ?? {}).map((name) => [name, rows.map((row) => asStored(row[name]))]);
   const maxBatchRows = "embedding" in (rows[0] ?? {}) ? 4096 : 65_536;
@@ -90,7 +93,7 @@ async function writeSqlite(path: string, _: string, query: string): Promise<void
   );
   const insert = database.prepare("INSERT INTO t VALUES (?, ?, ?, ?, ?, ?, ?)");
   const plain = `SELECT * REPLACE (seen::VARCHAR AS seen, active::INTEGER AS active) FROM (${query})`;
-  const rows = await Duck.briefly((duck) => duck.rows<object>(plain));
+  const rows = await writing((duck) => duck.rows<object>(plain));
   database.transaction(() => {
     for (const row of rows) insert.run(Object.values(row));
   })();
