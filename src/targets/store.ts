@@ -3,6 +3,9 @@ import { ServerError } from "./errors.js";
 import type { Capabilities, Tags } from "./target.js";
 import type { Properties } from "./values.js";
 
+/** Hears of one stored row, as its values in PackStream, end to end. The bytes are good only during the call. */
+export type OnRecord = (bytes: Buffer, start: number, end: number) => void;
+
 export interface StoredNode {
   id: number;
   labels: string[];

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import neo4j, { type Driver, type Result, type Session } from "neo4j-driver";
 import { isServerError, ServerError } from "../errors.js";
+import type { OnRecord } from "../store.js";
 import type { Tags } from "../target.js";
 import { classify } from "./classify.js";
-import { holdingBackRows, patched } from "./internals.js";
+import { holdingBackRows, patched, type RecordTap } from "./internals.js";
 
 export interface Address {
   uri: string;
@@ -19,11 +20,13 @@ export interface Statement {
   parameters?: Record<string, unknown>;
 }
 
-/** Integers arrive as bigints, so that they stay exact and apart from floats. */
-export type Run = <Row>(statement: Statement | string) => Promise<Row[]>;
+/** Integers arrive as bigints, so that they stay exact and apart from floats. With `onRecord`, it gets the rows instead. */
+export type Run = <Row>(statement: Statement | string, onRecord?: OnRecord) => Promise<Row[]>;
 
 export const NO_REPLY = "NoReply";
 const CONNECT_SECONDS = 10;
+/** As a `fetchSize`. */
+const ALL_AT_ONCE = -1;
 
 function toQuery(statement: Statement | string): Statement {
   return typeof statement === "string" ? { text: statement } : statement;
@@ -38,6 +41,7 @@ export class Connection {
   /** For statements that cannot be made smaller, such as counts. Neo4j takes 0 for no limit, in place of its own. */
   timeoutOverride?: 0;
   private driver?: Driver;
+  private tap: RecordTap = {};
 
   constructor(
     readonly address: Address,
@@ -82,7 +86,9 @@ export class Connection {
     return this.inSession(seconds, async (session) => {
       // Awaited, so that the server lists the tags before it has any write to run.
       const transaction = await this.viaDriver(async () => session.beginTransaction({ metadata: tags, timeout }));
-      const result = await work((statement) => this.rowsOf(() => transaction.run(toQuery(statement))));
+      const result = await work((statement, onRecord) =>
+        this.rowsOf(() => transaction.run(toQuery(statement)), onRecord),
+      );
       if (commits) await this.viaDriver(() => transaction.commit());
       return result;
     });
@@ -112,7 +118,7 @@ export class Connection {
   /** Drops every socket. The next statement connects again. */
   async close(): Promise<void> {
     const closing = this.driver?.close().catch(() => {});
-    this.driver = undefined;
+    [this.driver, this.tap] = [undefined, {}];
     await Promise.race([closing, sleep(1000, undefined, { ref: false })]);
   }
 
@@ -147,8 +153,22 @@ export class Connection {
     }
   }
 
-  private rowsOf<Row>(run: () => Result): Promise<Row[]> {
-    return this.viaDriver(async () => (await run()).records.map((record) => record.toObject() as Row));
+  private async rowsOf<Row>(run: () => Result, onRecord?: OnRecord): Promise<Row[]> {
+    const [{ tap }, failures] = [this, [] as unknown[]];
+    // It is called by the socket, where an error would end the thread.
+    const guarded: OnRecord = (bytes, start, end) => {
+      try {
+        if (failures.length === 0) onRecord?.(bytes, start, end);
+      } catch (error) {
+        failures.push(error);
+      }
+    };
+    if (onRecord) tap.onRecord = guarded;
+    const { records } = await this.viaDriver(async () => run()).finally(() => {
+      if (onRecord) tap.onRecord = undefined;
+    });
+    if (failures.length > 0) throw failures[0];
+    return records.map((record) => record.toObject() as Row);
   }
 
   private open(): Driver {
@@ -161,6 +181,7 @@ export class Connection {
         disableAutoCommitRetries: true,
         connectionTimeout: CONNECT_SECONDS * 1000,
       }),
+      this.tap,
     );
     return this.driver;
   }
@@ -171,7 +192,7 @@ export class Connection {
     bookmarks = this.bookmarks,
   ): Promise<T> {
     return this.within(seconds, async () => {
-      const session = this.open().session({ database: this.address.database, bookmarks });
+      const session = this.open().session({ database: this.address.database, bookmarks, fetchSize: ALL_AT_ONCE });
       const result = await work(session).finally(() => session.close().catch(() => {}));
       if (this.address.uri.startsWith("neo4j")) this.bookmarks = session.lastBookmarks();
       return result;

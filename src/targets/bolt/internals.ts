@@ -4,6 +4,8 @@
  */
 import type { Driver, Session } from "neo4j-driver";
 import internals from "neo4j-driver-bolt-connection";
+import { ByteWriter } from "../../util/bytewriter.js";
+import type { OnRecord } from "../store.js";
 
 interface Packer {
   packable(value: unknown, dehydrate: unknown): () => void;
@@ -20,16 +22,29 @@ interface Unpacker {
   _unpackStructWithSize(size: number, buffer: unknown, hydrate: (structure: Structure) => unknown): unknown;
 }
 
-/** Every socket of a driver is opened through this, whether it is direct or routed. */
-interface Provider {
-  _createChannelConnection(address: unknown): Promise<{ protocol(): { packer(): Packer; unpacker(): Unpacker } }>;
+interface Socket {
+  onmessage(packet: { _buffer: Buffer }): void;
 }
 
-const { channel } = internals as unknown as { channel: { alloc(bytes: Buffer): unknown } };
+/** Every socket of a driver is opened through this, whether it is direct or routed. */
+interface Provider {
+  _createChannelConnection(
+    address: unknown,
+  ): Promise<{ _ch: Socket; protocol(): { packer(): Packer; unpacker(): Unpacker } }>;
+}
+
+/** While `onRecord` is set, it gets the records of a reply as bytes, and the driver sees none of them. */
+export interface RecordTap {
+  onRecord?: OnRecord;
+}
+
+const { channel } = internals as unknown as { channel: { alloc(bytes: Buffer): { _buffer: Buffer } } };
 
 /** A time without a zone, with an offset, and with a named zone. */
 const TIMES = [0x64, 0x49, 0x69];
 const MOST_CHUNK_BYTES = 0xffff;
+const RECORD = 0x71;
+const END_OF_MESSAGE = Buffer.alloc(2);
 
 /** A parameter that is already packed, and cut into Bolt's chunks. The driver would write 1,400 bytes at a time. */
 export class Prepacked {
@@ -68,8 +83,37 @@ function readNegativeFractions(unpacker: Unpacker): void {
     });
 }
 
-/** Lets a driver that has not connected yet send `Prepacked` parameters, and read Memgraph's early times. */
-export function patched(driver: Driver): Driver {
+/** A message is chunks that each begin with their size, and then an empty one. A packet may end anywhere. */
+function tapRecords(socket: Socket, tap: RecordTap): void {
+  const [toDriver, message] = [socket.onmessage, new ByteWriter()];
+  let rest: Buffer = Buffer.alloc(0);
+  socket.onmessage = (packet) => {
+    const { onRecord } = tap;
+    if (!onRecord) return toDriver(packet);
+    const bytes = Buffer.concat([rest, packet._buffer]);
+    const deliver = (from: Buffer, start: number, end: number): void => {
+      // The values follow the message's marker, its tag, and the marker of their list.
+      if (from[start + 1] === RECORD) onRecord(from, start + 3, end);
+      else toDriver(channel.alloc(Buffer.concat([new Prepacked(from.subarray(start, end)).chunks, END_OF_MESSAGE])));
+    };
+    let place = 0;
+    for (let end = 0; place + 2 <= bytes.length; place = end) {
+      end = place + 2 + (((bytes[place] as number) << 8) | (bytes[place + 1] as number));
+      if (end > bytes.length) break;
+      if (end === place + 2) {
+        const whole = message.drain();
+        if (whole.length > 0) deliver(whole, 0, whole.length);
+      } else if (message.length === 0 && bytes[end] === 0 && bytes[end + 1] === 0) {
+        deliver(bytes, place + 2, end);
+        end += 2;
+      } else message.append(bytes, place + 2, end);
+    }
+    rest = bytes.subarray(place);
+  };
+}
+
+/** Lets a driver that has not connected yet send `Prepacked` parameters, hand over records as bytes, and read Memgraph's early times. */
+export function patched(driver: Driver, tap: RecordTap): Driver {
   const provider = (
     driver as unknown as { _getOrCreateConnectionProvider(): Provider }
   )._getOrCreateConnectionProvider();
@@ -78,6 +122,7 @@ export function patched(driver: Driver): Driver {
     const connection = await connect.call(provider, address);
     sendPrepacked(connection.protocol().packer());
     readNegativeFractions(connection.protocol().unpacker());
+    tapRecords(connection._ch, tap);
     return connection;
   };
   return driver;
