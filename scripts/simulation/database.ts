@@ -12,7 +12,7 @@ export interface Data {
   commits: number;
 }
 
-export interface Transaction extends OpenTransaction {
+export interface Transaction extends Omit<OpenTransaction, "terminate"> {
   /** Nodes that it has created, whose ids are taken. */
   reserved: number[];
   /** Ids that were freed while it was open. They are not given out until it ends. */
@@ -57,7 +57,7 @@ export class MemoryDatabase {
   constructor(readonly engine: Engine) {}
 
   begin(tags: Tags): Transaction {
-    const transaction = { id: `${this.serial++}`, tags, isTerminated: false, reserved: [], pinned: [], writes: [] };
+    const transaction = { tags, isTerminated: false, reserved: [], pinned: [], writes: [] };
     this.open.add(transaction);
     return transaction;
   }

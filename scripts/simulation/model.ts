@@ -8,8 +8,13 @@ export const FOREIGN = 1000;
 export const ALTERED = "altered";
 
 /** What the scenario's load would leave, row by row, if nothing else happened. */
-export function naiveResult({ mode, onDuplicate, stored }: Scenario, input: Graph): Graph {
+export function naiveResult({ mode, onDuplicate, stored: all }: Scenario, input: Graph): Graph {
   if (mode === "fill" || mode === "replace" || mode === "sync") return input;
+  const { nodes: gone = [], edges: cut = [] } = input.deletes ?? {};
+  const stored = {
+    nodes: all.nodes.filter(({ id }) => !gone.includes(id)),
+    edges: all.edges.filter((edge) => !gone.includes(edge.from) && !gone.includes(edge.to) && !cut.includes(edge)),
+  };
   const upsert = <T>(before: T[], given: T[], keyOf: (row: T) => string): T[] => {
     const rows = onDuplicate === "ignore" ? [...given, ...before] : [...before, ...given];
     return [...new Map(rows.map((row) => [keyOf(row), row])).values()];
@@ -26,6 +31,20 @@ export function naiveResult({ mode, onDuplicate, stored }: Scenario, input: Grap
   return { nodes: upsert(stored.nodes, input.nodes, ({ id }) => `${id}`), edges: [...keyed, ...parallel] };
 }
 
+/** How many rows a sync of a graph with keys must delete. */
+export function naiveDeletions({ stored, input }: Scenario): number {
+  const identitiesIn = ({ nodes, edges }: Graph): string[] => [
+    ...nodes.map(({ id }) => `${id}`),
+    ...edges.map(({ from, to, type, k, w }) => `${[from, to, type, k, type === "KEYED" || w]}`),
+  ];
+  return without(identitiesIn(stored), identitiesIn(input)).length;
+}
+
+/** With its edges, which are all that tells it from an equal node. */
+function thingText(name: unknown, owners: unknown[]): string {
+  return `(K ${name} of ${owners.map(Number).sort()})`;
+}
+
 export function nodeText(id: unknown, name: unknown): string {
   return `(${id} ${name})`;
 }
@@ -34,8 +53,9 @@ function edgeText(from: unknown, type: string, k: unknown, w: unknown, to: unkno
   return `(${from})-[${type} ${k} ${w}]->(${to})`;
 }
 
-export function textsOf({ nodes, edges }: Graph): string[] {
+export function textsOf({ nodes, edges, things = [] }: Graph): string[] {
   return [
+    ...things.map(({ name, owners }) => thingText(name, owners)),
     ...nodes.map(({ id, name }) => nodeText(id, name)),
     ...edges.map(({ from, type, k, w, to }) => edgeText(from, type, k, w, to)),
   ];
@@ -47,12 +67,17 @@ export function storedTexts({ nodes, edges }: Data, wanted: Graph): string[] {
   const isOwn = (value: unknown): boolean => !(Number(value) >= FOREIGN);
   const nameOf = (id: unknown, name: unknown): unknown =>
     name === ALTERED ? wanted.nodes.find((node) => node.id === Number(id))?.name : name;
+  const ownersOf = (id: number): unknown[] =>
+    [...edges.values()].filter(({ target }) => target === id).map(({ source }) => idOf(source));
   return [
     ...[...nodes.values()]
-      .filter(({ id }) => isOwn(idOf(id)))
+      .filter(({ labels }) => labels.includes("K"))
+      .map(({ id, properties }) => thingText(properties.get("name"), ownersOf(id))),
+    ...[...nodes.values()]
+      .filter(({ id, labels }) => isOwn(idOf(id)) && !labels.includes("K"))
       .map(({ id, properties }) => nodeText(idOf(id), nameOf(idOf(id), properties.get("name")))),
     ...[...edges.values()]
-      .filter(({ properties }) => isOwn(properties.get("k")))
+      .filter(({ properties, type }) => isOwn(properties.get("k")) && type !== "OWNS")
       .map(({ source, type, properties, target }) =>
         edgeText(idOf(source), type, properties.get("k"), properties.get("w"), idOf(target)),
       ),

@@ -22,7 +22,7 @@ export class OtherClient {
     private readonly database: MemoryDatabase,
   ) {}
 
-  store({ nodes, edges }: Graph): void {
+  store({ nodes, edges, things = [] }: Graph): void {
     const { database } = this;
     database.change((transaction) => {
       const ids = new Map(
@@ -38,14 +38,20 @@ export class OtherClient {
           type,
           properties: propertiesOf(values),
         });
+      for (const { name, owners } of things) {
+        const target = database.createNode(transaction, { labels: ["K"], properties: propertiesOf({ name }) });
+        for (const source of owners.map((id) => ids.get(id) as number))
+          database.createEdge(transaction, { source, target, type: "OWNS", properties: new Map() });
+      }
     });
   }
 
-  /** Returns whether there was anything to do it to. It touches only nodes that are the input's. */
+  /** Returns whether there was anything to do it to. It touches only nodes that are the input's, and have a key. */
   strike(fault: (typeof OTHER_CLIENT_FAULTS)[number], input: Graph): boolean {
     const { world, database } = this;
+    const own = input.nodes.length > 0 ? input.nodes.map(({ id }) => id) : input.edges.map(({ from }) => from);
     const loaded = [...database.data.nodes.values()].filter(({ properties }) =>
-      input.nodes.some(({ id }) => BigInt(id) === properties.get("id")),
+      own.includes(Number(properties.get("id"))),
     );
     if (loaded.length === 0) return false;
     const [node, mark] = [world.pick(loaded), this.serial++];

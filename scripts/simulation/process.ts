@@ -1,7 +1,12 @@
+import { join } from "node:path";
+import { ownershipOf, type SyncFacts } from "../../src/changes/scope.js";
 import { conduct } from "../../src/commands/pipeline.js";
+import type { Outcome } from "../../src/commands/summary.js";
 import { ServerDestination } from "../../src/destinations/server.js";
+import type { ServerContext } from "../../src/destinations/serveraccess.js";
 import { parseOptions } from "../../src/run/options.js";
-import type { GroupCounts } from "../../src/staging/folded.js";
+import type { FoldReader, WithReader } from "../../src/staging/foldreader.js";
+import { writtenBy } from "../../src/staging/written.js";
 import { ServerError } from "../../src/targets/errors.js";
 import { Session } from "../../src/targets/session.js";
 import type { Clock } from "../../src/util/clock.js";
@@ -9,31 +14,39 @@ import { GraphfoldError } from "../../src/util/errors.js";
 import { Progress } from "../../src/util/progress.js";
 import { Writer } from "../../src/write/writer.js";
 import type { MemoryDatabase } from "./database.js";
-import type { Fold, Scenario } from "./scenario.js";
+import type { Fold } from "./fold.js";
+import { naiveDeletions } from "./model.js";
+import { type Safeguard, takeOut } from "./safeguards.js";
+import type { Scenario } from "./scenario.js";
 import type { MemoryStaging } from "./staging.js";
 import { memoryStore, type Observer } from "./store.js";
 import { MemoryTarget } from "./target.js";
-import type { Wire } from "./wire.js";
+import type { StatementName, Wire } from "./wire.js";
 import type { World } from "./world.js";
 
 export const WIRE_FAULTS = ["lost request", "lost reply", "late statement", "conflict"] as const;
 export type WireFault = (typeof WIRE_FAULTS)[number];
-export type Ending = { verified: GroupCounts } | { error: unknown } | "killed";
+export type Ending = Outcome | { error: unknown } | "killed";
 
 /** What a process meets around it. */
 export interface Surroundings {
   world: World;
   database: MemoryDatabase;
   scenario: Scenario;
+  /** For the files of comparisons, which are real. */
+  folder: string;
+  without?: Safeguard;
   /** Called before each step. It may strike anywhere, and returns a fault for this very statement. */
-  beforeStep(process: LoadProcess, possible: readonly WireFault[]): WireFault | undefined;
+  beforeStep(process: LoadProcess, possible: readonly WireFault[], name?: StatementName): WireFault | undefined;
+  /** How a statement goes on that has outlived its client. */
+  lateness(): { delay: number; isUnstoppable: boolean; kills: boolean };
   isServerUp(): boolean;
   onCount(process: LoadProcess): void;
   onAccept(): void;
   observer(fold: Fold): Observer;
 }
 
-/** One run of `graphfold load`: the real conductor, coordinator, ledger and writers, on simulated parts. */
+/** One run of `graphfold load`: the real conductor, comparison, ledger and writers, on simulated parts. */
 export class LoadProcess implements Wire {
   private isKilled = false;
   private lateUntil = 0;
@@ -45,13 +58,10 @@ export class LoadProcess implements Wire {
     readonly fold: Fold,
   ) {}
 
-  run(hasFold: boolean): Promise<Ending> {
+  run(isKept: boolean): Promise<Ending> {
     return new Promise((end) => {
       this.end = end;
-      this.load(hasFold).then(
-        (verified) => end({ verified }),
-        (error: unknown) => end({ error }),
-      );
+      this.load(isKept).then(end, (error: unknown) => end({ error }));
     });
   }
 
@@ -66,23 +76,24 @@ export class LoadProcess implements Wire {
     this.end?.("killed");
   }
 
-  async call<T>(statement: (isUnstoppable: boolean) => T, kind?: "count" | "rows" | "commit"): Promise<T> {
+  async call<T>(statement: (isUnstoppable: boolean) => T, name = "other"): Promise<T> {
     const { world } = this.around;
-    const fault = await this.step(WIRE_FAULTS.slice(0, { count: 2, commit: 3, rows: 4, other: 2 }[kind ?? "other"]));
+    const kinds = /^(create|read|update|delete)/.test(name) ? 4 : name.startsWith("commit") ? 3 : 2;
+    const fault = await this.step(WIRE_FAULTS.slice(0, kinds), undefined, name);
     const lost = new ServerError("lost", "The connection broke");
     if (!this.around.isServerUp() || fault === "lost request") throw lost;
     if (fault === "conflict") throw new ServerError("conflict", "Deadlock");
     if (fault === "late statement") {
-      const [delay, isUnstoppable] = [world.below(3000), world.chance(0.5)];
+      const { delay, isUnstoppable, kills } = this.around.lateness();
       this.lateUntil = Math.max(this.lateUntil, world.now + delay + 1);
       world.after(delay, () => (async () => statement(isUnstoppable))().catch(() => {}));
-      if (world.chance(0.5)) this.kill();
+      if (kills) this.kill();
       await this.step();
       throw lost;
     }
     const result = statement(false);
     if (fault === "lost reply") throw lost;
-    if (kind === "count") this.around.onCount(this);
+    if (name === "count") this.around.onCount(this);
     await this.step();
     return result;
   }
@@ -97,23 +108,25 @@ export class LoadProcess implements Wire {
   private step(
     possible: readonly WireFault[] = [],
     milliseconds = 1 + this.around.world.below(10),
+    name?: StatementName,
   ): Promise<WireFault | undefined> {
     return new Promise((resolve) =>
       this.around.world.after(milliseconds, () => {
-        const fault = this.isKilled ? undefined : this.around.beforeStep(this, possible);
+        const fault = this.isKilled ? undefined : this.around.beforeStep(this, possible, name);
         if (!this.isKilled) resolve(fault);
       }),
     );
   }
 
-  private async load(hasFold: boolean): Promise<GroupCounts> {
+  private async load(isKept: boolean): Promise<Outcome> {
     const { around, staging, fold } = this;
     const { world, database, scenario } = around;
-    const { mode, onDuplicate, noSchema, workers, chunkSize, verify, refusal } = scenario;
+    const { mode, onDuplicate, noSchema, workers, chunkSize, verify, refusal, isLimited } = scenario;
+    const maxDeletes = isLimited ? naiveDeletions(scenario) - Number(refusal === "limit") : ("unlimited" as const);
     const flags = {
       replace: mode === "replace",
       merge: mode === "merge" || mode === "append",
-      ...(mode === "sync" && { sync: true, maxDeletes: "unlimited" as const }),
+      ...(mode === "sync" && { sync: true, maxDeletes }),
     };
     const settings = await parseOptions({ ...flags, noSchema, workers, chunkSize, verify });
     const step = async (): Promise<void> => void (await this.step());
@@ -123,20 +136,18 @@ export class LoadProcess implements Wire {
     };
     const [progress, target] = [new Progress(), new MemoryTarget(database, this, staging.id)];
     target.mayChangeSchema = refusal !== "account";
-    const destination = new ServerDestination({
+    const reader = { eachMarks: async (visit) => void (await step().then(() => visit(fold.marks))) } as FoldReader;
+    const withReader: WithReader = (work) => work(reader);
+    const context: ServerContext = {
       settings,
       progress,
       plan: { onDuplicate, appends: mode === "append" },
       session: new Session({ target, tag: staging.id, clock, progress, settings }),
       ledgerFile: staging.ledgerFile(step),
-      sharder: (_, purpose) => staging.sharder(fold, purpose, chunkSize, step),
-      reader: () => () => Promise.reject(new Error("A simulation has no files to read.")),
-      ownership: async ({ edgeSets }) => ({
-        nodes: [
-          { names: ["P"], properties: ["id", "name"], patterns: [{ labels: ["P"], key: ["id"] }], deletesRows: true },
-        ],
-        edges: edgeSets.map(({ type }) => ({ names: [type], properties: ["k", "w"], deletesRows: true })),
-      }),
+      idsFile: staging.idsFile(step),
+      changesPath: join(around.folder, staging.id),
+      sharder: (_, lasts) => staging.sharder(fold, lasts ? "load" : "scratch", chunkSize, step),
+      reader: () => withReader,
       startWriters: (config) => {
         const writer = new Writer(
           config,
@@ -151,15 +162,28 @@ export class LoadProcess implements Wire {
           async close() {},
         };
       },
-    });
-    const { folded } = fold;
+    };
+    if (around.without) takeOut(around.without, context, target);
+    const [{ folded }, destination] = [fold, new ServerDestination(context)];
+    const steps = (sets: unknown[]): unknown[] => sets.map((_, set) => ({ set }));
+    const plan = {
+      sources: [{ vertices: steps(folded.vertexSets), edges: steps(folded.edgeSets) }],
+    } as SyncFacts["plan"];
+    const facts = {
+      plan,
+      folded,
+      earlier: {},
+      tonight: await writtenBy(folded, withReader),
+      prunes: false,
+      ignoresGaps: false,
+    };
+    const scope = mode === "sync" ? ownershipOf(facts).scope : undefined;
     const accept = async () => {
       if (refusal === "input") throw new GraphfoldError("rejected", "A record is rejected.");
       around.onAccept();
       return { edgeGroups: folded.edgeGroups, dangling: [], rejected: 0, alreadyStored: 0 };
     };
-    const input = { hasFold, fold: () => step().then(() => folded), accept };
-    const [, { verified }] = await conduct(input, destination, progress).finally(() => destination.close());
-    return verified ?? { nodes: [], edges: [] };
+    const input = { isKept, fold: () => step().then(() => ({ folded, scope, accept })), begin: step, commit: step };
+    return (await conduct(context, input, destination).finally(() => destination.close()))[1];
   }
 }

@@ -1,14 +1,21 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Outcome } from "../../src/commands/summary.js";
 import { ServerError } from "../../src/targets/errors.js";
 import type { Tags } from "../../src/targets/target.js";
 import { GraphfoldError, messageOf } from "../../src/util/errors.js";
 import { sum } from "../../src/util/lists.js";
 import { copyOf, type Data, MemoryDatabase } from "./database.js";
-import { naiveResult, storedTexts, textsOf, without } from "./model.js";
+import { type Fold, foldOf } from "./fold.js";
+import { naiveDeletions, naiveResult, storedTexts, textsOf, without } from "./model.js";
 import { OTHER_CLIENT_FAULTS, OtherClient } from "./others.js";
 import { type Ending, LoadProcess, type Surroundings, type WireFault } from "./process.js";
-import { drawGraph, drawScenario, type Fold, foldOf, type Graph, type Scenario } from "./scenario.js";
+import type { Safeguard } from "./safeguards.js";
+import { drawGraph, drawScenario, type Graph, type Scenario } from "./scenario.js";
 import { MemoryStaging } from "./staging.js";
 import type { Observer } from "./store.js";
+import type { StatementName } from "./wire.js";
 import { World } from "./world.js";
 
 const FAULTS = [
@@ -34,6 +41,14 @@ export interface Verdict {
   trace: string[];
 }
 
+/** In place of what a seed would draw. The seed still decides how long each step takes, and how rows are cut into chunks. */
+export interface Script {
+  scenario: Scenario;
+  /** In turn. Each strikes just before a statement, after letting `skip` of that name pass. A restore is of the first data. */
+  strikes: { before: StatementName; skip?: number; faults: Fault[] }[];
+  without?: Safeguard;
+}
+
 const MOST_EVENTS = 200_000;
 
 /** One load, run again until it ends, while faults strike. It checks what exit code 0 proves. */
@@ -53,18 +68,30 @@ class Simulation implements Surroundings {
   private downUntil = 0;
   private isAccepted = false;
 
-  constructor(seed: number) {
+  readonly without?: Safeguard;
+  private readonly strikes?: Script["strikes"];
+
+  constructor(
+    seed: number,
+    readonly folder: string,
+    script?: Script,
+  ) {
     const world = new World(seed);
     this.world = world;
-    this.scenario = drawScenario(world);
+    [this.without, this.strikes] = [script?.without, structuredClone(script?.strikes)];
+    this.scenario = script?.scenario ?? drawScenario(world);
     this.input = this.scenario.input;
     this.database = new MemoryDatabase(this.scenario.engine);
     this.other = new OtherClient(world, this.database);
     this.other.store(this.scenario.stored);
     this.database.takeSnapshot();
     this.backups = [copyOf(this.database.data)];
-    this.budget = this.scenario.refusal ? 0 : 2 + world.below(9);
-    this.kinds = [...FAULTS.filter(() => world.chance(0.45)), ...OTHER_CLIENT_FAULTS.filter(() => world.chance(0.2))];
+    this.budget = this.scenario.refusal || script ? 0 : 2 + world.below(9);
+    // The model knows a node with no key by its edges, so it could not tell which had lost one to another client.
+    const byOthers = OTHER_CLIENT_FAULTS.filter(
+      (fault) => world.chance(0.2) && !(fault === "delete" && this.input.things),
+    );
+    this.kinds = [...FAULTS.filter(() => world.chance(0.45)), ...byOthers];
     this.log(JSON.stringify({ ...this.scenario, stored: textsOf(this.scenario.stored), input: textsOf(this.input) }));
   }
 
@@ -72,6 +99,7 @@ class Simulation implements Surroundings {
     const loading = this.loadUntilDone("first").catch((error: unknown) => this.fail(`${(error as Error).stack}`));
     if (!(await this.world.run(MOST_EVENTS)) || !this.verdict.outcome) this.fail("The load never ends.");
     else await loading;
+    if (this.strikes?.[0]) this.verdict.violation = `The script has waited in vain for ${this.strikes[0].before}.`;
     return this.verdict;
   }
 
@@ -102,7 +130,7 @@ class Simulation implements Surroundings {
       write,
       edge: (ends) => {
         for (const [ordinal, { properties }] of ends)
-          if (Number(properties.get("id")) !== keys[ordinal])
+          if (`${properties.get("id")}` !== `${keys[ordinal]}`)
             this.fail(`2: an edge of node ${keys[ordinal]} is attached to node ${properties.get("id")}.`);
       },
       update: (before, changes) => {
@@ -113,8 +141,15 @@ class Simulation implements Surroundings {
     };
   }
 
-  beforeStep(process: LoadProcess, possible: readonly WireFault[]): WireFault | undefined {
-    const { world } = this;
+  lateness(): ReturnType<Surroundings["lateness"]> {
+    const { world, strikes } = this;
+    if (strikes) return { delay: 3000, isUnstoppable: true, kills: true };
+    return { delay: world.below(3000), isUnstoppable: world.chance(0.5), kills: world.chance(0.5) };
+  }
+
+  beforeStep(process: LoadProcess, possible: readonly WireFault[], name?: StatementName): WireFault | undefined {
+    const { world, strikes } = this;
+    if (strikes) return this.followScript(strikes, process, possible, name);
     if (world.chance(0.02)) this.backups.push(this.database.afterCrash());
     if (this.budget === 0 || !world.chance(possible.length > 2 ? 0.07 : 0.012)) return undefined;
     const kinds = [...this.kinds, ...possible];
@@ -126,6 +161,24 @@ class Simulation implements Surroundings {
       this.log(`${fault} (${process.staging.id})`);
     }
     return wireFault;
+  }
+
+  private followScript(
+    strikes: Script["strikes"],
+    process: LoadProcess,
+    possible: readonly WireFault[],
+    name?: StatementName,
+  ): WireFault | undefined {
+    const [next] = strikes;
+    if (!next || next.before !== name) return undefined;
+    next.skip = (next.skip ?? 0) - 1;
+    if (next.skip >= 0) return undefined;
+    for (const fault of strikes.shift()?.faults ?? []) {
+      this.strike(fault, process);
+      this.verdict.faults.push(fault);
+      this.log(`${fault} (${process.staging.id})`);
+    }
+    return possible.find((fault) => next.faults.includes(fault));
   }
 
   /** Returns whether it could. */
@@ -160,7 +213,7 @@ class Simulation implements Surroundings {
     const staging = new MemoryStaging(name, world);
     for (let hasFold = false, stops = 0; ; hasFold = true) {
       if (hasFold && scenario.mode === "replace" && this.budget > 0 && world.chance(0.15)) {
-        this.input = drawGraph(world, "newer", scenario);
+        this.input = drawGraph(world, "newer", this.input.things !== undefined);
         this.verdict.faults.push("changed input");
         staging.discard();
         hasFold = false;
@@ -174,10 +227,17 @@ class Simulation implements Surroundings {
           ? error.status === "stopped"
           : error instanceof ServerError || (error && staging.isFull);
       if (scenario.refusal || (ending !== "killed" && !isStop)) return this.judge(process, ending);
+      // Only the user can say that the edges to a deleted node are to be rejects.
+      if (error && this.verdict.faults.includes("delete") && messageOf(error).includes("Add --restart, which rejects"))
+        return this.end(1);
       if (++stops > 30) return this.fail(`It stops for ever: ${messageOf(error)}`);
       staging.isFull = false;
       await new Promise<void>((resolve) => world.after(world.pick([1, 1000, 30_000]), resolve));
     }
+  }
+
+  private end(code: number): void {
+    this.verdict.outcome ||= `${this.scenario.mode}: exit ${code}`;
   }
 
   private judge(process: LoadProcess, ending: Ending): void {
@@ -185,7 +245,7 @@ class Simulation implements Surroundings {
     if (ending === "killed") return;
     const error = "error" in ending ? ending.error : undefined;
     const code = error instanceof GraphfoldError ? error.exitCode : Number(error !== undefined);
-    verdict.outcome ||= `${scenario.mode}: exit ${code}`;
+    this.end(code);
     if (scenario.refusal) {
       if (code === 0) this.fail("4: a load that cannot finish exits 0.");
       this.checkUntouched();
@@ -201,7 +261,9 @@ class Simulation implements Surroundings {
       const isFair =
         code === 4
           ? mayDiffer
-          : code === 2 && ((!keepsData && mayDiffer) || (scenario.mode === "append" && met("lost shards")));
+          : code === 3
+            ? scenario.isLimited && other.hasAdded
+            : code === 2 && ((!keepsData && mayDiffer) || (scenario.mode === "append" && met("lost shards")));
       if (!isFair)
         this.fail(
           `Exit ${code} has no cause: ${error instanceof GraphfoldError ? error.message : (error as Error).stack}`,
@@ -223,9 +285,13 @@ class Simulation implements Surroundings {
     }
     if (missing.length + surplus.length > 0)
       this.fail(`1: exit ${code} lacks [${missing}] and has too many of [${surplus}].`);
-    const rows = this.input.nodes.length + this.input.edges.length;
-    if ("verified" in ending && sum([...ending.verified.nodes, ...ending.verified.edges]) !== rows)
-      this.fail(`1: verified is not ${rows}.`);
+    const { verified, changes } = "error" in ending ? ({} as Outcome) : ending;
+    const rows = process.fold.nodes.length + process.fold.edges.length;
+    if (verified && sum([...verified.nodes, ...verified.edges]) !== rows) this.fail(`1: verified is not ${rows}.`);
+    const deleted = sum([changes?.deleted?.nodes ?? [], changes?.deleted?.edges ?? []].flat());
+    if (scenario.isLimited && deleted > naiveDeletions(scenario)) this.fail(`It reports ${deleted} deletions.`);
+    // Others' edges and properties go with a node that is deleted and comes back.
+    if (this.input.deletes) return;
     const lost = met("restart", "restore") || scenario.mode === "replace" ? undefined : other.findLostWork(keepsData);
     // Others' nodes and edges have the input's label and types, so a sync takes them away, and with a node its properties.
     if (lost && (scenario.mode !== "sync" || lost.startsWith("property")))
@@ -249,6 +315,7 @@ class Simulation implements Surroundings {
   }
 }
 
-export function simulate(seed: number): Promise<Verdict> {
-  return new Simulation(seed).run();
+export async function simulate(seed: number, script?: Script): Promise<Verdict> {
+  const folder = await mkdtemp(join(tmpdir(), "graphfold-simulation-"));
+  return new Simulation(seed, folder, script).run().finally(() => rm(folder, { recursive: true }));
 }

@@ -1,12 +1,13 @@
-import { columnsOf } from "../../src/plan/plan.js";
-import { keyOf, type Shape } from "../../src/staging/folded.js";
+import { type Column, columnsOf } from "../../src/plan/plan.js";
+import type { Shape } from "../../src/staging/folded.js";
 import type { Row } from "../../src/staging/shards.js";
 import { ServerError } from "../../src/targets/errors.js";
-import type { GraphStore, GraphTransaction, StoredEdge, StoredNode, Update } from "../../src/targets/store.js";
+import type { GraphStore, GraphTransaction, Reading, StoredEdge, StoredNode, Update } from "../../src/targets/store.js";
 import type { Tags } from "../../src/targets/target.js";
-import { type Properties, propertiesOf } from "../../src/targets/values.js";
+import { formatProperties, type Properties, propertiesOf } from "../../src/targets/values.js";
 import { at } from "../../src/util/lists.js";
-import { keyText } from "../../src/write/keyindex.js";
+import { PackWriter } from "../../src/values/packstream.js";
+import { writeText, writeValue } from "../../src/values/sink.js";
 import type { Data, MemoryDatabase, Transaction } from "./database.js";
 import type { Wire } from "./wire.js";
 
@@ -23,6 +24,7 @@ export async function inTransaction<T>(
   wire: Wire,
   tags: Tags,
   work: (transaction: Transaction) => Promise<T>,
+  nameOf: () => string = () => "other",
 ): Promise<T> {
   let begun: Transaction | undefined;
   try {
@@ -34,12 +36,43 @@ export async function inTransaction<T>(
     await wire.call((isUnstoppable) => {
       database.check(transaction, isUnstoppable);
       database.commit(transaction);
-    }, "commit");
+    }, `commit ${nameOf()}`);
     return result;
   } finally {
     wire.abandon(() => begun && database.open.delete(begun));
   }
 }
+
+function pack(value: unknown, out: PackWriter): void {
+  if (typeof value === "string") writeText(value, out);
+  else if (value instanceof Map) {
+    out.map(value.size);
+    for (const part of [...value].flat()) pack(part, out);
+  } else if (Array.isArray(value)) {
+    out.list("INT", value.length);
+    for (const item of value) pack(item, out);
+  } else writeValue("INT", `${value}`, out);
+}
+
+const REPLY = new PackWriter();
+
+/** As a server's records would bring them. */
+function reply(rows: (StoredNode | StoredEdge)[], { onRows, atOnce }: Reading): void {
+  for (let start = 0; start < rows.length; start += atOnce) {
+    const valuesOf = ({ id, properties, ...row }: StoredNode | StoredEdge): unknown[] =>
+      "labels" in row ? [id, row.labels, properties] : [row.source, row.target, id, row.type, properties];
+    pack(rows.slice(start, start + atOnce).map(valuesOf), REPLY);
+    onRows(REPLY.drain(), 0);
+  }
+}
+
+const valuesIn = (columns: Column[], { cells, place }: Row): Properties =>
+  propertiesOf(
+    columns,
+    cells.map((column) => column.json(place)),
+  );
+
+const fits = (names: string[], wanted?: string[]): boolean => wanted?.some((name) => names.includes(name)) ?? true;
 
 function graphOf(
   database: MemoryDatabase,
@@ -48,11 +81,18 @@ function graphOf(
   observer: Observer,
   transaction: Transaction,
 ): GraphTransaction {
-  const run = <T>(statement: (data: Data) => T): Promise<T> =>
+  const run = <T>(name: string, statement: (data: Data) => T): Promise<T> =>
     wire.call((isUnstoppable) => {
       database.check(transaction, isUnstoppable);
       return statement(database.data);
-    }, "rows");
+    }, name);
+  const read = async (
+    name: string,
+    reading: Reading,
+    find: (data: Data) => (StoredNode | StoredEdge)[],
+  ): Promise<void> => reply(await run(name, find), reading);
+  const edgesIn = ({ edges }: Data, { types }: Reading): StoredEdge[] =>
+    [...edges.values()].filter(({ type }) => fits([type], types));
   /** The row at which a statement fails is left without its properties. */
   const createEach = <R extends Row>(rows: R[], create: (row: R, isTorn: boolean) => boolean): number => {
     const failing = database.failsAt === undefined ? undefined : Math.floor(database.failsAt * rows.length);
@@ -67,9 +107,9 @@ function graphOf(
     updates: Update<S>[],
     rowsOf: (data: Data) => Map<S["id"], S>,
   ): Promise<number> =>
-    run((now) => {
+    run("update", (now) => {
       const present = updates.filter(({ stored }) => rowsOf(now).has(stored.id));
-      for (const { stored, changes, labels } of present) {
+      for (const { stored, changes, labels, lostLabels } of present) {
         observer.update?.(stored.properties, changes);
         database.write(transaction, (data) => {
           const row = rowsOf(data).get(stored.id);
@@ -80,7 +120,9 @@ function graphOf(
           rowsOf(data).set(row.id, {
             ...row,
             properties,
-            ...("labels" in row && { labels: [...row.labels, ...labels] }),
+            ...("labels" in row && {
+              labels: [...row.labels, ...labels].filter((label) => !lostLabels.includes(label)),
+            }),
           });
         });
       }
@@ -89,10 +131,10 @@ function graphOf(
   return {
     createNodes: async (rows, onCreated) => {
       const ids: number[] = [];
-      const count = await run(() =>
-        createEach(rows, ({ group, values }, isTorn) => {
-          const { labels, set } = at(shape.nodeGroups, group);
-          const properties = isTorn ? new Map() : propertiesOf(columnsOf(at(shape.vertexSets, set)), values);
+      const count = await run("create nodes", () =>
+        createEach(rows, (row, isTorn) => {
+          const { labels, set } = at(shape.nodeGroups, row.group);
+          const properties = isTorn ? new Map() : valuesIn(columnsOf(at(shape.vertexSets, set)), row);
           observer.write?.(transaction.tags);
           return ids.push(database.createNode(transaction, { labels, properties })) > 0;
         }),
@@ -102,12 +144,12 @@ function graphOf(
     },
     createEdges: (rows, idOf) => {
       const sent = rows.map((row) => ({ ...row, ids: [idOf(row.source), idOf(row.target)] }));
-      return run(({ nodes }) =>
+      return run("create edges", ({ nodes }) =>
         createEach(sent, (row, isTorn) => {
           const [source, target] = row.ids.map((id) => (id === undefined ? undefined : nodes.get(id)));
           if (!source || !target) return false;
           const { type, set } = at(shape.edgeGroups, row.group);
-          const properties = isTorn ? new Map() : propertiesOf(columnsOf(at(shape.edgeSets, set)), row.values);
+          const properties = isTorn ? new Map() : valuesIn(columnsOf(at(shape.edgeSets, set)), row);
           observer.write?.(transaction.tags);
           database.write(transaction, () =>
             observer.edge?.([
@@ -122,44 +164,45 @@ function graphOf(
     },
     updateNodes: (updates) => update(updates, ({ nodes }) => nodes),
     updateEdges: (updates) => update(updates, ({ edges }) => edges),
-    seekNodes: (label, rows, idsOnly) =>
-      run(({ nodes }) =>
-        rows.map(({ group, values }) => {
-          const key = propertiesOf(keyOf(shape, group), values);
-          const textOf = (properties: Properties): string => keyText(properties, [...key.keys()]);
-          return [...nodes.values()]
-            .filter(({ labels, properties }) => labels.includes(label) && textOf(properties) === textOf(key))
-            .map((node) => (idsOnly ? { id: node.id, labels: [], properties: new Map() } : node));
-        }),
-      ),
-    listEdges: (sources) =>
-      run(({ edges }) =>
-        [...edges.values()].filter(({ source }) => sources.includes(source)).map(({ id, source }) => [id, source]),
-      ),
-    readAttached: (ids) =>
-      run(({ edges }) =>
-        [...edges.values()].filter(({ source, target }) => ids.includes(source) || ids.includes(target)),
-      ),
     deleteNodes: (ids) =>
-      run(() => {
+      run("delete nodes", () => {
         observer.write?.(transaction.tags);
         for (const id of ids) database.deleteNode(transaction, id);
       }),
     deleteEdges: (gone) =>
-      run(() => {
+      run("delete edges", () => {
         observer.write?.(transaction.tags);
         for (const { id } of gone) database.write(transaction, ({ edges }) => edges.delete(id));
       }),
-    readNodes: (ids) => run(({ nodes }) => ids.flatMap((id) => nodes.get(id) ?? [])),
-    readEdges: (sources, targets, type) =>
-      run(({ edges }) =>
-        sources.flatMap((source, place) =>
-          [...edges.values()].filter(
-            (edge) =>
-              edge.source === source &&
-              edge.target === (targets?.[place] ?? edge.target) &&
-              edge.type === (type ?? edge.type),
-          ),
+    readNodes: (ids, reading) =>
+      read("read nodes", reading, ({ nodes }) =>
+        Array.from(ids)
+          .flatMap((id) => nodes.get(id) ?? [])
+          .filter(({ labels }) => fits(labels, reading.labels)),
+      ),
+    seekNodes: (label, key, rows, reading) =>
+      read("read nodes", reading, ({ nodes }) => {
+        const textOf = (properties: Properties): string =>
+          formatProperties(
+            properties,
+            key.map(({ name }) => name),
+          );
+        const keys = rows.map((row) => textOf(valuesIn(key, row)));
+        return [...nodes.values()].filter(
+          ({ labels, properties }) => labels.includes(label) && keys.includes(textOf(properties)),
+        );
+      }),
+    readEdges: (ids, way, reading) =>
+      read("read edges", reading, (data) =>
+        edgesIn(data, reading).filter((edge) => {
+          const id = way === "out" ? edge.source : edge.target;
+          return Array.from(ids).includes(id) && fits(data.nodes.get(id)?.labels ?? [], reading.labels);
+        }),
+      ),
+    seekEdges: (links, reading) =>
+      read("read edges", reading, (data) =>
+        edgesIn(data, reading).filter(({ source, target }) =>
+          links.some((link) => `${link}` === `${[source, target]}`),
         ),
       ),
   };
@@ -167,7 +210,18 @@ function graphOf(
 
 export function memoryStore(database: MemoryDatabase, wire: Wire, shape: Shape, observer: Observer = {}): GraphStore {
   return {
-    transaction: ({ tags }, work) =>
-      inTransaction(database, wire, tags, (transaction) => work(graphOf(database, wire, shape, observer, transaction))),
+    transaction({ tags }, work) {
+      let last = "other";
+      const naming: Wire = {
+        abandon: (end) => wire.abandon(end),
+        call(statement, name = last) {
+          last = name;
+          return wire.call(statement, name);
+        },
+      };
+      const run = (transaction: Transaction): ReturnType<typeof work> =>
+        work(graphOf(database, naming, shape, observer, transaction));
+      return inTransaction(database, wire, tags, run, () => last);
+    },
   };
 }

@@ -5,12 +5,15 @@ import type {
   BeginOptions,
   Capabilities,
   CountQuery,
+  Fit,
   HeldTransaction,
+  IdRange,
   OpenTransaction,
   StoredIndex,
   Tags,
   Target,
 } from "../../src/targets/target.js";
+import { groupBy } from "../../src/util/lists.js";
 import { checkUnique, type MemoryDatabase, type Transaction } from "./database.js";
 import { inTransaction } from "./store.js";
 import type { Wire } from "./wire.js";
@@ -29,6 +32,9 @@ export class MemoryTarget implements Target {
   readonly capabilities: Capabilities;
   /** The account may create indexes. */
   mayChangeSchema = true;
+  startedAt?: Target["startedAt"];
+  bookmarks?: Target["bookmarks"];
+  deleteBareNodes?: Target["deleteBareNodes"];
 
   constructor(
     private readonly database: MemoryDatabase,
@@ -44,6 +50,13 @@ export class MemoryTarget implements Target {
       namesFromData: true,
       mixesLists: isAnalytical,
     };
+    const bookmarks = (since: string[] = []): string[] | undefined =>
+      since.some((bookmark) => Number(bookmark) > database.data.commits) ? undefined : [`${database.data.commits}`];
+    if (isAnalytical) this.deleteBareNodes = (labels) => this.deleteBare(labels);
+    else {
+      this.startedAt = () => wire.call(() => `${database.starts}`);
+      this.bookmarks = (since) => wire.call(() => bookmarks(since));
+    }
   }
 
   identity(): Promise<string[]> {
@@ -66,21 +79,24 @@ export class MemoryTarget implements Target {
       const result = await check().then(work);
       return check().then(() => result);
     };
-    return { check, renew: () => wire.call(renew), suspendForDdl, close };
+    return {
+      check,
+      renew: () => wire.call(renew),
+      suspendForDdl,
+      awaitTerminated: () => this.awaitTerminated(suspendForDdl),
+      close,
+    };
   }
 
   transactions(): Promise<OpenTransaction[]> {
     return this.wire.call(() =>
       [...this.database.open]
         .filter(({ isTerminated }) => !(isTerminated && this.database.durable))
-        .map(({ id, tags, isTerminated }) => ({ id, tags, isTerminated })),
+        .map((open) => {
+          const terminate = (): Promise<unknown> => this.wire.call(() => Object.assign(open, { isTerminated: true }));
+          return { tags: open.tags, isTerminated: open.isTerminated, terminate };
+        }),
     );
-  }
-
-  terminate(ids: string[]): Promise<void> {
-    return this.wire.call(() => {
-      for (const open of this.database.open) open.isTerminated ||= ids.includes(open.id);
-    });
   }
 
   async awaitTerminated(suspendForDdl: HeldTransaction["suspendForDdl"]): Promise<void> {
@@ -92,8 +108,8 @@ export class MemoryTarget implements Target {
     });
   }
 
-  async checkAccount(_: unknown, indexes: Index[]): Promise<void> {
-    if (indexes.length > 0 && !this.mayChangeSchema)
+  async checkFit({ made }: Fit): Promise<void> {
+    if (made.length > 0 && !this.mayChangeSchema)
       throw new ServerError("denied", "This account may not create indexes");
   }
 
@@ -124,19 +140,7 @@ export class MemoryTarget implements Target {
     await wire.call(() => database.takeSnapshot());
   }
 
-  startedAt(): Promise<string | undefined> {
-    return this.wire.call(() => (this.database.engine !== "transactional" ? undefined : `${this.database.starts}`));
-  }
-
-  bookmarks(): Promise<string[]> {
-    return this.wire.call(() => (this.database.engine !== "transactional" ? [] : [`${this.database.data.commits}`]));
-  }
-
-  isBehind(bookmarks: string[]): Promise<boolean> {
-    return this.wire.call(() => bookmarks.some((bookmark) => Number(bookmark) > this.database.data.commits));
-  }
-
-  deleteBareNodes(labels: string[]): Promise<void> {
+  private deleteBare(labels: string[]): Promise<void> {
     const { database } = this;
     const isBare = (node: StoredNode): boolean =>
       node.properties.size === 0 &&
@@ -154,29 +158,32 @@ export class MemoryTarget implements Target {
     return this.wire.call(() => this.database.data.indexes.map((index) => ({ ...index, ...traits })));
   }
 
-  dropIndex(index: Index): Promise<void> {
-    return this.setIndexes((stored) => stored.filter((other) => !isSameIndex(other, index)));
-  }
-
-  createIndexes(indexes: Index[]): Promise<void> {
-    return this.setIndexes((stored) => [
-      ...stored,
-      ...indexes.filter((index) => !stored.some((other) => isSameIndex(other, index))),
-    ]);
+  changeIndexes({ drop = [], create = [] }: Parameters<Target["changeIndexes"]>[0]): Promise<void> {
+    const { database } = this;
+    const without = (indexes: Index[], others: Index[]): Index[] =>
+      indexes.filter((index) => !others.some((other) => isSameIndex(other, index)));
+    return this.wire.call(() => {
+      const kept = without(database.data.indexes, drop);
+      const data = { ...database.data, indexes: [...kept, ...without(create, kept)] };
+      checkUnique(data);
+      database.data = data;
+    });
   }
 
   async finish(indexes: Index[]): Promise<void> {
     await this.wire.call(() => {
       this.database.durable = undefined;
-    });
-    await this.createIndexes(indexes);
+    }, "finish");
+    await this.changeIndexes({ create: indexes });
     await this.wire.call(() => this.database.takeSnapshot());
   }
 
-  idRanges(width: number, label?: string): Promise<number[]> {
+  idRanges(width: number, labels?: string[]): Promise<IdRange[]> {
     return this.wire.call(() => {
-      const nodes = [...this.database.data.nodes.values()].filter((node) => hasLabel(node, label));
-      return [...new Set(nodes.map(({ id }) => id - (id % width)))];
+      const nodes = [...this.database.data.nodes.values()].filter(
+        (node) => labels?.some((label) => hasLabel(node, label)) ?? true,
+      );
+      return [...groupBy(nodes, ({ id }) => id - (id % width)).keys()].map((first) => ({ first, size: width }));
     });
   }
 
@@ -194,17 +201,5 @@ export class MemoryTarget implements Target {
     return this.wire.call(() => queries.map(count), "count");
   }
 
-  async checkFit(): Promise<void> {}
   async reconnect(): Promise<void> {}
-  async memory(): Promise<undefined> {}
-  async close(): Promise<void> {}
-
-  private setIndexes(change: (stored: Index[]) => Index[]): Promise<void> {
-    const { database } = this;
-    return this.wire.call(() => {
-      const data = { ...database.data, indexes: change(database.data.indexes) };
-      checkUnique(data);
-      database.data = data;
-    });
-  }
 }

@@ -29,15 +29,23 @@ export class World {
     this.events.splice(this.events.findLastIndex((event) => event.time <= time) + 1, 0, { time, run });
   }
 
-  /** Returns false if events are still coming after this many. */
+  /** Returns false if events are still coming after this many. Meanwhile, a library's waits and draws are this world's too. */
   async run(most: number): Promise<boolean> {
-    for (let count = 0; count < most; count++) {
-      await settled();
-      const event = this.events.shift();
-      if (!event) return true;
-      this.now = event.time;
-      event.run();
+    const [{ setTimeout }, { random }] = [globalThis, Math];
+    Object.assign(globalThis, { setTimeout: (run: () => void, milliseconds: number) => this.after(milliseconds, run) });
+    Math.random = this.random;
+    try {
+      for (let count = 0; count < most; count++) {
+        await settled();
+        const event = this.events.shift();
+        if (!event) return true;
+        this.now = event.time;
+        event.run();
+      }
+      return false;
+    } finally {
+      Object.assign(globalThis, { setTimeout });
+      Math.random = random;
     }
-    return false;
   }
 }

@@ -81,6 +81,7 @@ export function withLoadFlags(command: Command): Command {
     .option("--no-schema", "create no constraint or index, for an account that may not")
     .option("--merge", "upsert into a database that holds data")
     .option("--sync", "make what the input owns equal to the input, deletions included, and leave all else")
+    .option("--prune", "with --sync: also delete the labels, types and properties that the input no longer declares")
     .option(
       "--max-deletes <n>",
       "rows that may be deleted: a number, a share (default for --sync: 10%), or unlimited",

@@ -6,9 +6,10 @@ import { tellsOfSwallowedRows } from "../read/formats/csvsigns.js";
 import { locatedInput } from "../read/locator.js";
 import { formatBudget, isWithin } from "../run/budget.js";
 import { type RunContext, withDuck } from "../run/context.js";
-import { type Accepted, listUnknownPhantoms } from "../staging/accepted.js";
+import type { Accepted } from "../staging/accepted.js";
 import { writeJson } from "../staging/files.js";
 import type { Folded } from "../staging/folded.js";
+import { NodeIds } from "../staging/nodeids.js";
 import { REASONS } from "../staging/staged.js";
 import { checkUnchanged } from "../staging/unchanged.js";
 import { atPath, GraphfoldError, refuse } from "../util/errors.js";
@@ -19,8 +20,8 @@ import { runsOf } from "./summary.js";
 
 const EMPTY_PARTS_SHOWN = 10;
 
-/** Decides which records are rejects, and writes rejects.csv. `found` are the ordinals that the target has. */
-export async function countFold(run: RunContext, folded: Folded, found: number[]): Promise<Acceptance> {
+/** Decides which records are rejects, and writes rejects.csv. `ids` are those of the nodes that the destination has. */
+export async function countFold(run: RunContext, folded: Folded, ids: NodeIds = new NodeIds()): Promise<Acceptance> {
   const { staging, files } = run;
   const { logsLines = true, badRecords, unknownEndpoints } = run.plan.leniency ?? {};
   const rejectsPath = logsLines ? staging.path("rejects") : undefined;
@@ -28,16 +29,15 @@ export async function countFold(run: RunContext, folded: Folded, found: number[]
     !(reason === REASONS.noEndpoint ? (unknownEndpoints ?? run.plan.tolerance?.skipsDangling) : badRecords);
   // Clean input has nothing to look up.
   if (folded.records.rejected + folded.phantomCount === 0 && !run.plan.rdf && !existsSync(files.origins()))
-    return acceptAll(folded, found.length, rejectsPath);
+    return acceptAll(folded, ids, rejectsPath);
   return withDuck(run, async (duck) => {
-    await listUnknownPhantoms(duck, folded, found);
     let hasReadInput = false;
     const beforeReading = (inputs: InputFile[]): Promise<unknown> => {
       hasReadInput = true;
       return run.store.fetch(inputs);
     };
     const input = locatedInput(run.plan, folded.spans);
-    return accept({ duck, folded, files, input, rejectsPath, isCharged, beforeReading }).finally(
+    return accept({ duck, folded, files, ids, input, rejectsPath, isCharged, beforeReading }).finally(
       () => hasReadInput && checkUnchanged(run.plan, run.settings.signal, folded.fingerprint),
     );
   });
@@ -75,11 +75,11 @@ function checkTolerance({ plan, staging }: RunContext, { nodeGroups }: Folded, {
 
 async function checkNotEmpty(run: RunContext, folded: Folded): Promise<void> {
   const { settings } = run;
-  if (settings.allowEmpty || !(settings.replace || settings.sync)) return;
+  if (settings.allowEmpty || !settings.goal.isWhole) return;
   const parts = await findEmptiedParts(run, folded);
   if (parts.length === 0) return;
   const lines = [
-    `${settings.sync ? "--sync would delete rows" : "--replace would delete the graph"} for an input with empty parts. Nothing was written.`,
+    `${settings.goal.threat} for an input with empty parts. Nothing was written.`,
     ...parts.slice(0, EMPTY_PARTS_SHOWN).map(({ message }) => `  ${message}`),
     "Check what made the input, or add --allow-empty if it is meant to be so.",
   ];
@@ -90,14 +90,14 @@ async function checkNotEmpty(run: RunContext, folded: Folded): Promise<void> {
 function checkQuotes({ settings, progress }: RunContext, { marks }: Folded): void {
   // The run has the fold's notices, and also those of a draft, which read the same files first.
   const doubts = progress.notices.filter(tellsOfSwallowedRows);
-  if (doubts.length === 0 || !(settings.sync || settings.replace || (settings.merge && marks))) return;
+  if (doubts.length === 0 || !(settings.goal.isWhole || (settings.goal.isDelta && marks))) return;
   const lines = ["This load deletes rows, and its input may have been misread. Nothing was written.", ...doubts];
   throw new GraphfoldError("rejected", lines.join("\n  "));
 }
 
 /** Also writes counts.json, and refuses too many rejects, or empty or doubtful input under `--replace` and `--sync`. */
-export async function acceptFold(run: RunContext, folded: Folded, found: number[] = []): Promise<Accepted> {
-  const acceptance = await countFold(run, folded, found);
+export async function acceptFold(run: RunContext, folded: Folded, ids?: NodeIds): Promise<Accepted> {
+  const acceptance = await countFold(run, folded, ids);
   await writeJson(run.staging.path("counts"), { runs: runsOf(folded, acceptance.accepted) });
   if (run.settings.reportFile)
     await copyFile(run.staging.path("rejects"), run.settings.reportFile).catch(atPath(run.settings.reportFile));

@@ -1,7 +1,7 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { embeddedPath } from "../destinations/embedded.js";
+import { embeddedPath } from "../destinations/embeddedfile.js";
 import { type Generated, type GenerateOptions, generate, manifestWith, recipeOf } from "../generate/generate.js";
 import type { CommandContext } from "../run/context.js";
 import type { LoadOptions, ServerOptions } from "../run/options.js";

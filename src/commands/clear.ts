@@ -1,4 +1,4 @@
-import { embeddedPath, withEmbedded } from "../destinations/embedded.js";
+import { embeddedPath, withEmbedded } from "../destinations/embeddedfile.js";
 import type { ServerOptions } from "../run/options.js";
 import { name } from "../targets/bolt/cypher.js";
 import type { Ladybug } from "../targets/ladybug/ladybug.js";

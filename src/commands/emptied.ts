@@ -1,10 +1,8 @@
-import { existsSync } from "node:fs";
-import { embeddedPath, withEmbedded } from "../destinations/embedded.js";
+import { embeddedPath, embeddedState } from "../destinations/embeddedfile.js";
 import type { Source } from "../plan/plan.js";
 import type { RunContext } from "../run/context.js";
 import { type EmptyPart, endsOf, type Folded, type Group } from "../staging/folded.js";
 import { addressOf, connect } from "../targets/connect.js";
-import { patternOf, withPlainNames } from "../targets/ladybug/copy.js";
 import type { CountQuery } from "../targets/target.js";
 import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
@@ -31,14 +29,7 @@ async function countStored({ settings, progress }: RunContext, queries: CountQue
     const target = await connect(addressOf(settings), { ...run, tag: crypto.randomUUID() });
     return target.count(queries).finally(() => target.connection.close());
   }
-  if (!existsSync(path)) return queries.map(() => 0);
-  return withEmbedded(run, path, (database) =>
-    withPlainNames(database, async () => {
-      const counts: number[] = [];
-      for (const query of queries) counts.push(await database.count(patternOf(query)));
-      return counts;
-    }),
-  );
+  return embeddedState(run, path).count(queries);
 }
 
 /**
@@ -48,7 +39,7 @@ async function countStored({ settings, progress }: RunContext, queries: CountQue
 export async function findEmptiedParts(run: RunContext, folded: Folded): Promise<EmptyPart[]> {
   const { plan, settings } = run;
   // A sync finds the ends of edges in the database.
-  const noted = folded.emptyParts.filter(({ onlyDangling }) => settings.replace || !onlyDangling);
+  const noted = folded.emptyParts.filter(({ onlyDangling }) => settings.goal.wipes || !onlyDangling);
   // In a load of a whole database, the fold notes no empty table, since each would be a notice.
   const tables = plan.sources.flatMap((source, emptyTable) =>
     source.mayBeEmpty && queryIfEmpty(folded, source)

@@ -39,6 +39,6 @@ export async function exportGraph(
   if (dialect === "memgraph" && format === "neo4j-admin") refuse("--dialect memgraph is for --format load-csv.");
   return runWithInput(requestFor(input), options, async (run) => {
     const destination = new ExportDestination(run, request);
-    return { ...(await runPipeline(run, destination)), ...destination.instructions() };
+    return { ...(await runPipeline(run, destination, false)), ...destination.instructions() };
   });
 }

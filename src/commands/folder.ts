@@ -52,7 +52,7 @@ export async function planFromFolder(
   const progress = new Progress();
   const draft = await draftFor(found, PLAIN_TEXT, { settings, progress });
   const [empty] = draft.emptyFiles;
-  if (empty && (settings.sync || settings.replace) && !settings.allowEmpty)
+  if (empty && settings.goal.isWhole && !settings.allowEmpty)
     refuse(`${empty} is empty. Nothing was written. Check what made it, or add --allow-empty if it is meant to be so.`);
   const plan = await planFromManifest(parse(draft.render(process.cwd())), settings, store);
   return saying(

@@ -9,8 +9,6 @@ import { checkUnchanged } from "../staging/unchanged.js";
 import { refuse } from "../util/errors.js";
 import { foldInput } from "./foldinput.js";
 
-export { acceptFold, countFold } from "./accepting.js";
-
 export interface FoundFold {
   /** Where there is no fold to hold it against, it is still being taken. */
   fingerprint: Fingerprint | Promise<Fingerprint>;
@@ -23,8 +21,9 @@ export interface FoundFold {
  * replaces or merges, which is right whatever the database holds. An IMPORT never is: it would add its edges again.
  */
 async function checkMayStartOver({ plan, staging, settings, progress }: RunContext, reason: string): Promise<void> {
-  if (!plan.appends && (settings.replace || settings.sync)) return;
-  if (!plan.appends && settings.merge) {
+  const mayGiveUp = !plan.appends && settings.goal.action !== "verify";
+  if (mayGiveUp && settings.goal.isWhole) return;
+  if (mayGiveUp && settings.goal.isDelta) {
     // The new input need not repeat the rows that the stopped load never wrote.
     const ledger = await Ledger.read(ledgerFile(staging.path("ledger"))).catch(() => undefined);
     if (ledger?.finished === false)
@@ -41,7 +40,7 @@ async function checkMayStartOver({ plan, staging, settings, progress }: RunConte
 
 /** A sync never resumes: it compares again. */
 async function isResumable({ staging, settings }: RunContext): Promise<boolean> {
-  return !settings.sync && (await Ledger.read(ledgerFile(staging.path("ledger"))))?.finished === false;
+  return !settings.goal.deletesMissing && (await Ledger.read(ledgerFile(staging.path("ledger"))))?.finished === false;
 }
 
 /** For a fold of an earlier release, which may have read some values wrongly. A finished load stays on record if its counts hold. */
@@ -73,11 +72,7 @@ async function repaired(run: RunContext, stored: StoredFold): Promise<Folded | u
   return saveFold(run.files, folded, run.settings.signal);
 }
 
-/** `onlyReads`: the run writes to no database, so its `--merge` gives it no right to end a load. */
-export async function findFold(context: RunContext, { onlyReads = false } = {}): Promise<FoundFold> {
-  const run = onlyReads
-    ? { ...context, settings: { ...context.settings, merge: false, replace: false, sync: false } }
-    : context;
+export async function findFold(run: RunContext): Promise<FoundFold> {
   const { plan, files, settings } = run;
   const stored = settings.restart ? undefined : await readFold(files);
   const taking = fingerprintOf(plan, run.store, settings.signal, stored?.fingerprint);
@@ -96,7 +91,7 @@ export async function findFold(context: RunContext, { onlyReads = false } = {}):
     await checkMayStartOver(run, change ? `${change} has changed since it began` : lost);
     return { fingerprint };
   }
-  const mayKeep = stored.revision === FOLD_REVISION || plan.appends || (await isResumable(context));
+  const mayKeep = stored.revision === FOLD_REVISION || plan.appends || (await isResumable(run));
   return { fingerprint, folded: await (mayKeep ? repaired : renewed)(run, stored) };
 }
 

@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
-import { EmbeddedDestination, embeddedPath } from "../destinations/embedded.js";
+import { EmbeddedDestination } from "../destinations/embedded.js";
+import { embeddedPath, embeddedState } from "../destinations/embeddedfile.js";
 import { OfflineDestination } from "../destinations/offline.js";
 import { ServerDestination } from "../destinations/server.js";
-import { ServerPreview } from "../destinations/serverpreview.js";
 import { SnapshotDestination } from "../destinations/snapshot.js";
 import type { RunContext } from "../run/context.js";
 import type { LoadOptions } from "../run/options.js";
@@ -10,8 +9,7 @@ import { MemgraphTarget } from "../targets/memgraph/memgraph.js";
 import { Neo4jTarget } from "../targets/neo4j/neo4j.js";
 import { refuse } from "../util/errors.js";
 import { type Input, type Request, requestFor } from "./input.js";
-import { embeddedSync } from "./owning.js";
-import { runPipeline, runPreview } from "./pipeline.js";
+import { runPipeline } from "./pipeline.js";
 import { reported } from "./report.js";
 import { runWithInput, type Use } from "./run.js";
 import { checkDestination, finishOnServer, withServer } from "./server.js";
@@ -33,15 +31,12 @@ export function loadRequest(request: Request, options: LoadOptions, loads: Use["
       const path = embeddedPath(run.settings);
       const isViaSnapshot = run.settings.via === "snapshot";
       if (path && isViaSnapshot) refuse(NEEDS_MEMGRAPH);
-      if (path && run.settings.dryRun) return runPreview(run, embeddedSync(run, path));
       if (path)
-        return runPipeline(
-          run,
-          run.settings.sync && existsSync(path) ? embeddedSync(run, path) : new EmbeddedDestination(run, path),
+        return tieOffsetsTo(embeddedState(run, path), run).then(() =>
+          runPipeline(run, new EmbeddedDestination(run, path)),
         );
       return withServer(run, async (context, target) => {
-        await tieOffsetsTo(context.session, run);
-        if (run.settings.dryRun) return runPreview(run, new ServerPreview(context));
+        await tieOffsetsTo(target, run, (work) => context.session.retry(work));
         const stopPlanning = target instanceof Neo4jTarget && !isViaSnapshot ? target.planAhead() : undefined;
         if (!isViaSnapshot) return runPipeline(run, new ServerDestination(context)).finally(stopPlanning);
         if (!(target instanceof MemgraphTarget)) refuse(NEEDS_MEMGRAPH);

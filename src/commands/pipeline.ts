@@ -10,98 +10,74 @@
  * 5. No other load that could write the same rows ran at the same time.
  * 6. The fold is of exactly the bytes that the fingerprint names, and of all of them.
  */
-import type { AcceptedFold, Destination, Preview } from "../destinations/destination.js";
-import type { RunContext } from "../run/context.js";
-import type { Accepted } from "../staging/accepted.js";
-import type { Folded } from "../staging/folded.js";
-import type { Progress } from "../util/progress.js";
-import { acceptFold, countFold, ensureFold, findFold } from "./folding.js";
+import { checkLimits } from "../changes/limits.js";
+import { countsOf } from "../destinations/comparing.js";
+import type { Changes, Destination, Offer } from "../destinations/destination.js";
+import type { CommandContext, RunContext } from "../run/context.js";
+import type { Mode } from "../run/mode.js";
+import { acceptFold, countFold } from "./accepting.js";
+import { ensureFold, findFold } from "./folding.js";
+import { type Owning, owningOf } from "./owning.js";
 import { type Outcome, type Summary, summarize } from "./summary.js";
 
 /** The input's side of a load. */
-export interface FoldSteps {
+export interface InputSteps {
   /** The staging directory has the fold of this very input. */
-  hasFold: boolean;
-  fold(): Promise<Folded>;
-  /** `stored` are the ordinals that the destination has. */
-  accept(folded: Folded, stored: number[]): Promise<Accepted>;
-  beforeWriting?(): Promise<void>;
+  isKept: boolean;
+  fold(): Promise<Omit<Offer, "isKept">>;
+  /** Before the first write, and once the result is verified. */
+  begin(): Promise<void>;
+  commit(mode: Mode): Promise<void>;
 }
 
-export async function conduct(
-  input: FoldSteps,
-  destination: Destination,
-  progress: Progress,
-): Promise<[AcceptedFold, Outcome]> {
-  const inspected = await destination.inspect(input.hasFold);
-  const folded = await input.fold();
-  const { mode, state } = (await destination.claim?.(folded)) ?? inspected;
-  await destination.checkFit(folded);
-  const stored = (await destination.findStored?.(folded)) ?? [];
-  const graph = { folded, accepted: Array.isArray(stored) ? await input.accept(folded, stored) : stored };
-  const writes = state !== "finished";
-  if (writes) {
-    // To prepare a replacement is to wipe. Any other load can still be refused there, and must then leave no trace.
-    if (mode === "replace") await input.beforeWriting?.();
-    await destination.prepare?.(graph);
-    await input.beforeWriting?.();
-  } else progress.notice("This load had already finished, so nothing is written.");
-  const written = writes ? await destination.write(graph) : undefined;
-  const changes = written && "nodes" in written ? { created: written } : written;
-  const checked = await destination.verify?.(graph);
-  if (writes) await destination.commit?.(graph);
-  const verified = (await destination.confirm?.(graph)) ?? checked;
-  return [graph, { resumed: state !== "fresh", changes, verified, server: destination.describe?.() }];
+/** A verification wants the change set empty, a dry run prints it, and a load applies it. */
+export async function conduct<Own extends Changes>(
+  context: CommandContext,
+  input: InputSteps,
+  destination: Destination<Own>,
+): Promise<[Changes, Outcome]> {
+  const [{ action }, { isKept }] = [context.settings.goal, input];
+  await destination.open(isKept);
+  const found = await destination.changes({ ...(await input.fold()), isKept });
+  const { comparison, mode, state } = found;
+  if (action === "verify") return [found, { verified: await comparison?.expectNone() }];
+  if (comparison) await checkLimits(context, comparison);
+  if (action === "preview")
+    return [
+      found,
+      { changes: comparison && { ...countsOf(comparison.changes), examples: await comparison.examples() } },
+    ];
+  if (state === "finished") context.progress.notice("This load had already finished, so nothing is written.");
+  const applied = state === "finished" ? found : await input.begin().then(() => destination.apply(found));
+  const verified = await destination.verify(applied);
+  await input.commit(mode);
+  return [found, { resumed: state !== "fresh", changes: applied.written, verified }];
 }
 
-export async function runPipeline(run: RunContext, destination: Destination): Promise<Summary> {
-  try {
-    const found = await findFold(run);
-    const input: FoldSteps = {
-      hasFold: found.folded !== undefined,
-      fold: () => ensureFold(run, found),
-      accept: (folded, stored) => acceptFold(run, folded, stored),
-      beforeWriting: destination.verify && (() => run.store.offsets.begin()),
-    };
-    const summary = summarize(run, ...(await conduct(input, destination, run.progress)));
-    if (destination.verify) await run.store.offsets.save();
-    // Unless rows had to stay, only the fold's own names are in use now.
-    if (run.settings.replace || (run.settings.sync && !run.settings.only && summary.rejected === 0))
-      await run.staging.remove("owned");
-    return summary;
-  } finally {
-    await destination.close?.();
-  }
-}
-
-/** The steps up to the first write. */
-export async function runPreview(run: RunContext, destination: Preview): Promise<Summary> {
-  try {
-    const folded = await ensureFold(run, await findFold(run));
-    const stored = (await destination.findStored?.(folded)) ?? [];
-    const graph = { folded, accepted: Array.isArray(stored) ? await acceptFold(run, folded, stored) : stored };
-    const changes = await destination.preview(graph);
-    return summarize(run, graph, { changes, server: destination.describe?.() });
-  } finally {
-    await destination.close?.();
-    await run.staging.remove("fold");
-  }
-}
-
-/** The same steps without those that write, and with no reject budget. */
-export async function runVerification(
+/** `isLoad`: the graph goes into a database, so the staging directory notes what it has written there. */
+export async function runPipeline<Own extends Changes>(
   run: RunContext,
-  destination: Pick<Destination, "findStored" | "verify" | "describe" | "close">,
+  destination: Destination<Own>,
+  isLoad = true,
 ): Promise<Summary> {
-  try {
-    const folded = await ensureFold(run, await findFold(run, { onlyReads: true }));
-    const stored = (await destination.findStored?.(folded)) ?? [];
-    const graph = {
-      folded,
-      accepted: Array.isArray(stored) ? (await countFold(run, folded, stored)).accepted : stored,
+  const [{ offsets }, { action }] = [run.store, run.settings.goal];
+  let owning: Owning | undefined;
+  const conducted = async (): Promise<[Changes, Outcome]> => {
+    const found = await findFold(run);
+    const fold: InputSteps["fold"] = async () => {
+      const folded = await ensureFold(run, found);
+      owning = isLoad ? await owningOf(run, folded) : undefined;
+      // A verification has no reject budget.
+      const accept: Offer["accept"] = async (ids) =>
+        action === "verify" ? (await countFold(run, folded, ids)).accepted : acceptFold(run, folded, ids);
+      return { folded, scope: owning?.scope, accept };
     };
-    return summarize(run, graph, { verified: await destination.verify?.(graph), server: destination.describe?.() });
-  } finally {
-    await destination.close?.();
-  }
+    const begin = async (): Promise<void> => owning?.begin().then(() => offsets.begin());
+    const commit = async (mode: Mode): Promise<void> => owning?.commit(mode).then(() => offsets.save());
+    return conduct(run, { isKept: found.folded !== undefined, fold, begin, commit }, destination);
+  };
+  const close = (): ReturnType<Destination["close"]> =>
+    destination.close().finally(() => action === "preview" && run.staging.remove("fold"));
+  const [graph, outcome] = await conducted().catch((error: unknown) => close().then(() => Promise.reject(error)));
+  return summarize(run, graph, { ...outcome, undeclared: owning?.undeclared, server: await close() });
 }

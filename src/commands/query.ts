@@ -1,4 +1,4 @@
-import { embeddedPath, withEmbedded } from "../destinations/embedded.js";
+import { embeddedPath, withEmbedded } from "../destinations/embeddedfile.js";
 import type { CommandContext } from "../run/context.js";
 import type { ServerOptions } from "../run/options.js";
 import { isServerError } from "../targets/errors.js";

@@ -6,7 +6,6 @@ import { type Ending, renderReport } from "../report/report.js";
 import type { RunContext } from "../run/context.js";
 import { PRIVATE_FILE } from "../staging/directory.js";
 import { readJson, writeJson } from "../staging/files.js";
-import { flagOf } from "../util/check.js";
 import { messageOf } from "../util/errors.js";
 import type { Run } from "../util/runs.js";
 import { listed } from "../util/wording.js";
@@ -24,10 +23,8 @@ async function firstRejects(path: string): Promise<string[][]> {
 }
 
 async function writeReport({ staging, progress, settings, plan }: RunContext, ending: Ending): Promise<void> {
-  const flags = (["sync", "merge", "replace", "offline", "dryRun"] as const)
-    .filter((flag) => settings[flag])
-    .map(flagOf);
-  const mode = [...flags, ...(settings.via === "snapshot" ? ["--via snapshot"] : [])].join(" ") || "a first load";
+  const way = settings.offline ? ["--offline"] : settings.via === "snapshot" ? ["--via snapshot"] : [];
+  const mode = [...settings.goal.flags, ...way].join(" ") || "a first load";
   const input = listed([...new Set(filesOf(plan).map(({ name }) => name))], FILES_NAMED);
   try {
     const { runs = [] } = (await readJson<{ runs: Run[] }>(staging.path("counts"))) ?? {};

@@ -11,10 +11,13 @@ import { inTurn } from "../util/turns.js";
 import { toFailure } from "./failure.js";
 import { findStoppedLoad, markFirstLoad, type ServerState } from "./firstload.js";
 import type { Request } from "./input.js";
-import { rememberNames } from "./owning.js";
 
-export async function runCommand<T>(options: LoadOptions, work: (run: CommandContext) => Promise<T>): Promise<T> {
-  const settings = await parseOptions(options);
+export async function runCommand<T>(
+  options: LoadOptions,
+  work: (run: CommandContext) => Promise<T>,
+  verifies = false,
+): Promise<T> {
+  const settings = await parseOptions(options, verifies);
   try {
     settings.signal.throwIfAborted();
     return await work({ settings, progress: new Progress(settings.onProgress) });
@@ -29,6 +32,7 @@ export interface Use {
   checkDestination?(run: CommandContext): Promise<ServerState | undefined>;
   /** A `job` is one statement on one input, so whatever it has copied still holds when it is resumed. */
   loads?: "input" | "job";
+  verifies?: boolean;
 }
 
 export function runWithInput<T>(
@@ -37,23 +41,39 @@ export function runWithInput<T>(
   work: (run: RunContext) => Promise<T>,
   use: Use = {},
 ): Promise<T> {
-  return runCommand(options, (run) => {
+  const start = (run: CommandContext): Promise<T> => {
     const { stagingDir, signal } = run.settings;
-    if (stagingDir !== undefined) return runIn(stagingDir, run, request, work, use);
+    if (stagingDir !== undefined) return runIn([stagingDir, entryPath(stagingDir, "scope")], run, request, work, use);
     // Calls with the same input share this directory without having asked to, so they take turns.
-    const home = resolve(".graphfold", `${request.name}-${digest(request.origin).slice(0, 8)}`);
-    return inTurn(home, signal, () => runIn(home, run, request, work, use));
-  });
+    const home = defaultFolder(request.name, request.origin);
+    // Tomorrow's files get another directory if their names have a date, and must still know what today's have written.
+    const [name = "", origin = ""] = [request.name, request.origin].map((text) => text.replace(DATES, "DATE"));
+    const shared = `${defaultFolder(name, `${origin} ${destinationOf(run)}`)}.scope.json`;
+    const scopePath = origin === request.origin ? entryPath(home, "scope") : shared;
+    return inTurn(home, signal, () => runIn([home, scopePath], run, request, work, use));
+  };
+  return runCommand(options, start, use.verifies);
+}
+
+/** Such as 2024-05-31 or 20240531T0230, in the last part of a path or in any other. */
+const DATES = /(?<!\d)(19|20)\d\d([-_./]?)(0[1-9]|1[0-2])\2([0-2]\d|3[01])([-_T ]?\d\d([-_:]?\d\d){1,2})?(?!\d)/g;
+
+const defaultFolder = (name: string, origin: string): string =>
+  resolve(".graphfold", `${name}-${digest(origin).slice(0, 8)}`);
+
+function destinationOf({ settings }: CommandContext): string {
+  const { to = process.env.NEO4J_URI, database = process.env.NEO4J_DATABASE } = settings;
+  return digest(`${to} ${database}`);
 }
 
 async function runIn<T>(
-  home: string,
+  [home, scopePath]: [string, string],
   run: CommandContext,
   request: Request,
   work: (run: RunContext) => Promise<T>,
   { checkDestination, loads }: Use,
 ): Promise<T> {
-  const { merge, sync, replace, restart, dryRun } = run.settings;
+  const { goal, restart } = run.settings;
   // Opened only when it is needed, so that a wrong manifest leaves no folder behind.
   const opened = new Map<string, Promise<StagingDirectory>>();
   const open = (path: string): Promise<StagingDirectory> => {
@@ -61,9 +81,9 @@ async function runIn<T>(
     return opened.get(path) as Promise<StagingDirectory>;
   };
   // A dry run must leave an unfinished load's work as it is.
-  const folder = dryRun ? entryPath(home, "preview") : home;
+  const folder = goal.action === "preview" ? entryPath(home, "preview") : home;
   const claim = (): Promise<StagingDirectory> => open(home).then(() => open(folder));
-  const isFirstLoad = loads === "input" && !merge && !sync && !replace;
+  const isFirstLoad = loads === "input" && !goal.isDelta && !goal.isWhole;
   const beginCopying = async (): Promise<StoppedLoad> => {
     const server = await checkDestination?.(run);
     const staging = await claim();
@@ -72,24 +92,25 @@ async function runIn<T>(
     await markFirstLoad(staging, isFirstLoad);
     return loads === "job" ? "partly written" : stopped;
   };
-  const { to = process.env.NEO4J_URI, database = process.env.NEO4J_DATABASE } = run.settings;
   const offsets = {
     path: entryPath(resolve(home), "offsets"),
     baselinePath: entryPath(resolve(home), "baseline"),
-    destination: digest(`${to} ${database}`),
+    destination: destinationOf(run),
     // `verify --merge` checks the whole topic.
-    continues: loads !== undefined && merge && !restart,
+    continues: loads !== undefined && goal.isDelta && !restart,
   };
   const downloads = entryPath(resolve(folder), "downloads");
-  const store = new Store({ ...run.settings, folder: downloads, beginCopying, offsets }, run.progress);
+  const store = new Store(
+    { ...run.settings, folder: downloads, beginCopying, offsets, isDelta: goal.isDelta },
+    run.progress,
+  );
   try {
-    const plan = { ...(await request.plan(store, run.settings)), syncs: sync };
+    const plan = { ...(await request.plan(store, run.settings)), syncs: goal.deletesMissing };
     if (run.settings.only && !plan.leftOut)
       refuse("--only names the resources of a manifest, or the tables of a database.");
     const staging = await claim();
     for (const notice of plan.notices) run.progress.notice(notice);
-    const context = { ...run, plan, store, staging, files: new FoldFiles(staging.path("fold")) };
-    if (plan.syncs) await rememberNames(context, await open(home));
+    const context = { ...run, plan, store, staging, files: new FoldFiles(staging.path("fold")), scopePath };
     const result = await work(context);
     await store.dropSpools();
     await markFirstLoad(staging, false);

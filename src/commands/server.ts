@@ -1,13 +1,12 @@
 import { statSync } from "node:fs";
-import { embeddedPath } from "../destinations/embedded.js";
+import { embeddedPath } from "../destinations/embeddedfile.js";
 import type { FinishOnServer } from "../destinations/offline.js";
-import type { ServerContext } from "../destinations/serverreader.js";
-import { StartedServer } from "../destinations/started.js";
+import { ServerAccess, type ServerContext } from "../destinations/serveraccess.js";
 import { filesOf } from "../plan/plan.js";
 import { type CommandContext, type RunContext, readerOf } from "../run/context.js";
 import { FileSharder } from "../shard/sharder.js";
-import { idsFile } from "../staging/idsfile.js";
 import { ledgerFile } from "../staging/ledger.js";
+import { idsFile } from "../staging/nodeids.js";
 import { BoltExecutor, startThreads } from "../targets/bolt/executor.js";
 import { addressOf, type BoltTarget, connect } from "../targets/connect.js";
 import { isServerError } from "../targets/errors.js";
@@ -17,10 +16,9 @@ import { SYSTEM_CLOCK } from "../util/clock.js";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import type { ServerState } from "./firstload.js";
-import { findOwnership } from "./owning.js";
 
-/** Of input. To write a row is mostly to copy it, and to compare it takes objects. */
-const BYTES_WORTH_A_THREAD = { writing: 400e6, comparing: 500_000 };
+/** Of input. To write a row is mostly to copy it, and to compare it takes several passes. */
+const BYTES_WORTH_A_THREAD = { writing: 400e6, comparing: 4e6 };
 const START_POLL_MS = 250;
 
 export async function withTarget<T>(
@@ -54,15 +52,13 @@ export async function checkDestination({ settings, progress }: CommandContext): 
 export function withServer<T>(
   run: RunContext,
   work: (context: ServerContext, target: BoltTarget) => Promise<T>,
-  purpose: "load" | "verify" = "load",
 ): Promise<T> {
-  const { plan, settings, staging } = run;
+  const [{ plan, settings, staging }, { goal }] = [run, run.settings];
   // A file that is not there is yet to be downloaded.
   const bytes = sum(filesOf(plan).map(({ path }) => statSync(path, { throwIfNoEntry: false })?.size ?? Infinity));
-  const compares = settings.merge || settings.sync || settings.verify === "values" || purpose === "verify";
+  const compares = goal.isDelta || goal.deletesMissing || goal.action !== "write" || settings.verify === "values";
   const worth = Math.ceil(bytes / BYTES_WORTH_A_THREAD[compares ? "comparing" : "writing"]);
   const threads = startThreads(settings.workers, worth, settings.via !== "snapshot" && !settings.offline);
-  const folders = { load: staging.path("shards"), verify: staging.path("scratch", "verify") };
   return withTarget(run, (target, session) =>
     work(
       {
@@ -72,13 +68,25 @@ export function withServer<T>(
         baselineFile: run.store.offsets,
         idsFile: idsFile(staging.path("ids")),
         startWriters: (config) => new BoltExecutor(threads, config, target, settings.signal),
-        sharder: (folded, use) => new FileSharder(run, folded, folders[use]),
-        ownership: (folded) => findOwnership(run, folded),
+        sharder: (folded, lasts) =>
+          new FileSharder(run, folded, lasts ? staging.path("shards") : staging.path("scratch", "shards")),
+        changesPath: staging.path("scratch", "changes"),
         reader: (folded) => readerOf(run, folded),
       },
       target,
     ),
   ).finally(threads.close);
+}
+
+/** The counts come first, since `--to` may name another database. */
+async function finishStarted(
+  { settings, progress }: CommandContext,
+  server: ServerAccess,
+  ...[graph, indexes]: Parameters<FinishOnServer>
+): ReturnType<FinishOnServer> {
+  const [counted, pool] = [await server.expectCounts(graph), server.pool(graph.folded)];
+  await progress.during("indexes", () => pool.retry(() => pool.target.finish(indexes)));
+  return settings.verify === "counts" ? counted : server.expectValues(graph);
 }
 
 /** For an offline load, whose server someone has yet to start. */
@@ -89,8 +97,8 @@ export function finishOnServer(run: RunContext): FinishOnServer {
     for (;;) {
       try {
         return await withServer(run, (context) => {
-          const server = new StartedServer(context);
-          return server.finish(graph, indexes).finally(() => server.close());
+          const server = new ServerAccess(context);
+          return finishStarted(run, server, graph, indexes).finally(() => server.close());
         });
       } catch (error) {
         if (!(error instanceof GraphfoldError && isServerError(error.cause, "lost"))) throw error;

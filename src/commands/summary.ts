@@ -1,4 +1,5 @@
-import type { AcceptedFold, Changes, ServerReport } from "../destinations/destination.js";
+import type { Undeclared } from "../changes/scope.js";
+import type { AcceptedFold, ChangeCounts, ServerReport } from "../destinations/destination.js";
 import { serverShare } from "../report/time.js";
 import type { RunContext } from "../run/context.js";
 import type { Accepted } from "../staging/accepted.js";
@@ -23,10 +24,12 @@ export interface Summary {
   bytes: number;
   /** Folded vertices that the database held before a merge. */
   alreadyStored: number;
-  /** Rows that were deleted and are of no entry of `runs`, such as others' relationships to a deleted node. */
+  /** Rows that were deleted and are of no entry of `runs`, such as pruned ones, and others' relationships to a deleted node. */
   othersDeleted?: { nodes: number; edges: number };
   /** Only from a dry run, whose `runs` say what would be created, changed and deleted. */
-  examples?: Changes["examples"];
+  examples?: ChangeCounts["examples"];
+  /** After a sync: what earlier loads wrote and the input no longer declares. It stays until a sync with this `flag`. */
+  undeclared?: Undeclared & { flag: "--prune" };
   notices: string[];
   stagingDir: string;
   server?: ServerReport;
@@ -34,7 +37,8 @@ export interface Summary {
 
 export interface Outcome {
   resumed?: boolean;
-  changes?: Changes;
+  changes?: ChangeCounts;
+  undeclared?: Undeclared;
   verified?: GroupCounts;
   server?: ServerReport;
 }
@@ -99,6 +103,7 @@ export function summarize(run: RunContext, { folded, accepted }: AcceptedFold, o
     alreadyStored: accepted.alreadyStored,
     othersDeleted: outcome.changes?.deleted?.others,
     examples: outcome.changes?.examples,
+    undeclared: outcome.undeclared && { ...outcome.undeclared, flag: "--prune" },
     notices: progress.notices,
     stagingDir: staging.root,
     server: outcome.server && { ...outcome.server, memory: progress.serverMemory },

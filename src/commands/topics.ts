@@ -1,12 +1,12 @@
 /** A topic's saved offsets hold only while the database still has what was loaded up to them. */
 import type { RunContext } from "../run/context.js";
 import type { DatabaseState } from "../sources/offsets.js";
-import type { Session } from "../targets/session.js";
-import type { CountQuery, Target } from "../targets/target.js";
+import { type CountQuery, isBehind, type Target as WholeTarget } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
 
+type Target = Pick<WholeTarget, "uri" | "identity" | "bookmarks" | "count">;
 type Names = Pick<DatabaseState, "labels" | "types">;
 
 function namesWrittenBy({ plan }: RunContext, resource: string): Names {
@@ -31,7 +31,7 @@ async function namesInUse(target: Target, { labels, types }: Names): Promise<Nam
 /** How the database shows that it lost what it held in that state. */
 async function findLoss(target: Target, before: DatabaseState): Promise<string | undefined> {
   if (!(await target.identity()).some((entry) => before.identity.includes(entry))) return "has become another database";
-  if (await target.isBehind(before.bookmarks)) return "has been restored from an older backup";
+  if (await isBehind(target, before.bookmarks)) return "has been restored from an older backup";
   const now = await namesInUse(target, before);
   const gone =
     before.labels.find((label) => !now.labels.includes(label)) ??
@@ -40,16 +40,20 @@ async function findLoss(target: Target, before: DatabaseState): Promise<string |
 }
 
 /** Refuses to go on from offsets that do not fit this database, and has its state saved with the new offsets. */
-export async function tieOffsetsTo(session: Session, run: RunContext): Promise<void> {
-  const [{ target }, { offsets }] = [session.context, run.store];
+export async function tieOffsetsTo(
+  target: Target,
+  run: RunContext,
+  retry: <T>(work: () => Promise<T>) => Promise<T> = (work) => work(),
+): Promise<void> {
+  const { offsets } = run.store;
   for (const { topic, database } of offsets.continued) {
-    const loss = database && (await session.retry(() => findLoss(target, database)));
+    const loss = database && (await retry(() => findLoss(target, database)));
     if (loss) refuse(`Since the last load of ${topic}, ${target.uri} ${loss}. Add --restart to read all of the topic.`);
   }
   offsets.describeDatabase = (resource) =>
-    session.retry(async () => ({
+    retry(async () => ({
       identity: await target.identity(),
-      bookmarks: await target.bookmarks(),
+      bookmarks: (await target.bookmarks?.()) ?? [],
       ...(await namesInUse(target, namesWrittenBy(run, resource))),
     }));
 }

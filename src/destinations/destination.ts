@@ -1,6 +1,9 @@
+import type { Comparison } from "../changes/comparison.js";
+import type { Scope } from "../changes/scope.js";
 import type { LoadMode } from "../run/mode.js";
 import type { Accepted } from "../staging/accepted.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
+import type { NodeIds } from "../staging/nodeids.js";
 import type { RowCounts } from "../staging/rowcounts.js";
 import type { ServerMemory } from "../util/progress.js";
 
@@ -23,38 +26,42 @@ export interface AcceptedFold {
 }
 
 /** What a load did, or would do. */
-export interface Changes {
+export interface ChangeCounts {
   created: GroupCounts;
   changed?: GroupCounts;
   deleted?: RowCounts;
   examples?: Record<"created" | "changed" | "deleted", string[]>;
 }
 
-/** Where a graph goes. A load calls these in this order, and nothing may change there before `prepare`. */
-export interface Destination {
-  /** Looks at what is there, and chooses how to load or refuses. `hasFold`: the staging directory has this input's. */
-  inspect(hasFold: boolean): Promise<LoadMode>;
-  /** Waits until no other load can write the same rows, and chooses again, since one may have run during the fold. */
-  claim?(folded: Folded): Promise<LoadMode>;
-  /** Refuses a fold that it would not hold exactly, or that the account could not finish. */
-  checkFit(folded: Folded): Promise<void> | void;
-  /** The ordinals that it has already, since an edge may end at a stored node. Or what an earlier run accepted. */
-  findStored?(folded: Folded): Promise<number[] | Accepted>;
-  prepare?(graph: AcceptedFold): Promise<void>;
-  /** Returns the rows that it created, if it did no more. It is left out for a load that had finished. */
-  write(graph: AcceptedFold): Promise<GroupCounts | Changes>;
-  /** Returns the rows that the destination answered for, or throws a mismatch. An export has nothing to ask. */
-  verify?(graph: AcceptedFold): Promise<GroupCounts>;
-  /** Makes the verified result the one that counts. It is left out for a load that had finished. */
-  commit?(graph: AcceptedFold): Promise<void>;
-  /** Checks what only then can be asked, and returns the rows that were answered for in place of those of `verify`. */
-  confirm?(graph: AcceptedFold): Promise<GroupCounts | undefined>;
-  describe?(): ServerReport;
-  /** Called however the load ends. */
-  close?(): Promise<void>;
+/** The input, as a destination gets it. */
+export interface Offer {
+  folded: Folded;
+  /** An earlier run made this very fold, so that run's ledger holds for it. */
+  isKept: boolean;
+  /** For a sync. */
+  scope?: Scope;
+  /** Settles the rejects. `ids` are of the nodes that the destination has, since an edge may end at a stored one. */
+  accept(ids?: NodeIds): Promise<Accepted>;
 }
 
-/** The steps of a dry run. */
-export interface Preview extends Pick<Destination, "findStored" | "describe" | "close"> {
-  preview(graph: AcceptedFold): Promise<Changes>;
+/** What a load has to do. A destination adds what its own later steps need. */
+export interface Changes extends AcceptedFold, LoadMode {
+  /** Nothing, where every row is new. */
+  comparison?: Comparison;
+  /** Once they are applied. */
+  written?: ChangeCounts;
+}
+
+/** Where a graph goes. `conduct` calls these in this order, and nothing may change there before `apply`. */
+export interface Destination<Own extends Changes = Changes> {
+  /** Refuses before the input is folded, if what is there rules the load out. */
+  open(isKept: boolean): Promise<unknown>;
+  /** Waits until no other load can write the same rows, refuses a fold that does not fit, and finds what differs. */
+  changes(offer: Offer): Promise<Own>;
+  /** It is left out for a load that had finished. */
+  apply(changes: Own): Promise<Own>;
+  /** Returns the rows that were answered for, or throws a mismatch. What was built aside then takes its place. */
+  verify(changes: Own): Promise<GroupCounts | undefined>;
+  /** Called however the load ends. An export has nothing to report. */
+  close(): Promise<ServerReport | undefined>;
 }

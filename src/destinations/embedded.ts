@@ -1,131 +1,145 @@
-import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { constants, existsSync, statSync } from "node:fs";
+import { copyFile, mkdtemp, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { type CommandContext, type RunContext, withDuck } from "../run/context.js";
-import { chooseMode, type LoadMode } from "../run/mode.js";
-import type { Settings } from "../run/options.js";
-import { isUrl } from "../sources/found.js";
+import { ChangeSet } from "../changes/changeset.js";
+import { Comparison } from "../changes/comparison.js";
+import { type RunContext, readerOf } from "../run/context.js";
+import { askedMode, chooseMode, keepsData, type LoadMode, type Mode } from "../run/mode.js";
+import { FileSharder } from "../shard/sharder.js";
+import type { Accepted } from "../staging/accepted.js";
 import { readJson, writeJson } from "../staging/files.js";
-import type { Folded, GroupCounts } from "../staging/folded.js";
-import { FoldReader } from "../staging/foldreader.js";
+import type { GroupCounts } from "../staging/folded.js";
+import { NodeIds } from "../staging/nodeids.js";
+import { newRowsFile } from "../staging/rowsfile.js";
 import { foldedCounts } from "../targets/counts.js";
-import { compareValues, copyIn, patternOf, withPlainNames } from "../targets/ladybug/copy.js";
+import { type Difference, runScript, type Script, scriptFor } from "../targets/ladybug/apply.js";
 import { DamagedFile, Ladybug, LOG_SUFFIXES } from "../targets/ladybug/ladybug.js";
+import { noScan, type Scan, scan } from "../targets/ladybug/scan.js";
 import { cannotHold } from "../targets/ladybug/tablecolumns.js";
-import { TableMaker, type Tables } from "../targets/ladybug/tables.js";
 import { describeIndex, indexesToMake } from "../targets/schema.js";
-import { refuse } from "../util/errors.js";
+import type { Storage } from "../targets/target.js";
+import { GraphfoldError } from "../util/errors.js";
 import { realPath } from "../util/paths.js";
+import { Pool } from "../util/pool.js";
 import { Build } from "./build.js";
-import type { AcceptedFold, Destination, ServerReport } from "./destination.js";
-import { verifyCounts } from "./verifycounts.js";
+import { compareFold, countsOf, refuseKeyless, rulesFor, saveBaseline } from "./comparing.js";
+import type { Changes, Destination, Offer, ServerReport } from "./destination.js";
+import { withEmbedded } from "./embeddedfile.js";
+import { EmbeddedGraph } from "./embeddedgraph.js";
 
-/** Those that may hold a password, which the server's refusal does not echo. */
-const ADDRESS = /^[^@]*@.*:|^[^:]*:.*@|^(bolt|neo4j)\S*:|password=/i;
-const HOST = /^(localhost|neo4j|memgraph|[\w-]+(\.[\w-]+)+\.?|\[[\da-f:]+\]|[\w.-]+(?=:\d))(:\d+)?(\/|$)/i;
-const DATABASE_FILE = /\.(lbug|lbdb|ladybug|kuzu|kz|db)$/i;
+/** It keeps a time in UTC without the zone's name. */
+const STORAGE: Storage = {
+  tearsRows: false,
+  mixesLists: false,
+  fixesLabels: true,
+  simplifies: {
+    zones: new Map(
+      ["UCT", "Universal", "Zulu"].flatMap((zone) => [
+        [zone, "UTC"],
+        [`Etc/${zone}`, "UTC"],
+      ]),
+    ),
+    vectors: [],
+  },
+};
 
-/** The embedded database's file, unless a server is named. */
-export function embeddedPath({ to }: Settings): string | undefined {
-  const place = to || process.env.NEO4J_URI || join(".graphfold", "graph.lbug");
-  if (isUrl(place) || ADDRESS.test(place)) return undefined;
-  const [host] = DATABASE_FILE.test(place) ? [] : (HOST.exec(place) ?? []);
-  if (host === undefined) return realPath(place);
-  const name = host.replace(/\/$/, "");
-  return refuse(
-    `${name} looks like a server's address without its scheme. Write bolt://${name} or neo4j://${name}. ` +
-      "For an embedded database, start the path with ./ or end it in .lbug.",
-  );
+/** `embedded.json`: the file that the staging directory's fold was loaded into. */
+interface Loaded {
+  path: string;
+  mode?: Mode;
+  /** Of the new file, if the old one could pass for it. */
+  inode?: number;
 }
 
-export function withEmbedded<T>(
-  { settings }: CommandContext,
-  path: string,
-  work: (database: Ladybug) => Promise<T>,
-): Promise<T> {
-  return existsSync(path)
-    ? Ladybug.use(path, settings, work)
-    : refuse(`There is no embedded database at ${path}. Load one first, or name a server with --to.`);
+interface EmbeddedChanges extends Changes, Pick<Offer, "scope"> {
+  script?: Script;
+  /** Of the file when it was copied. */
+  stamp?: string;
 }
 
-export function refuseSearchIndexes(run: CommandContext, folded: Folded): void {
-  const index = indexesToMake(run, folded).find(({ kind }) => kind === "vector" || kind === "fulltext");
-  if (index) cannotHold(`the ${index.kind} index on ${describeIndex(index)}, which --no-schema leaves out`);
-}
-
-/** A LadybugDB file. */
-export class EmbeddedDestination implements Destination {
+/** A LadybugDB file. A load works on a new file or a copy, so the old one can be queried until that takes its place. */
+export class EmbeddedDestination implements Destination<EmbeddedChanges> {
   private readonly build: Build;
-  /** The file that `verify` reads: the new one, if this run makes one. */
-  private current: string;
-  private tables?: Promise<Tables>;
+  private readonly built: string;
+  private readonly pool: Pool;
 
   constructor(
     private readonly run: RunContext,
     private readonly path: string,
   ) {
     this.build = new Build(dirname(path), basename(path));
-    this.current = path;
+    this.built = join(this.build.folder, basename(path));
+    this.pool = new Pool("compute", run.settings.workers, run.settings.signal);
   }
 
-  /** For `verify`, which should not fold the input before it finds that there is no database. */
-  static async existing(run: RunContext, path: string): Promise<EmbeddedDestination> {
-    return withEmbedded(run, path, async () => new EmbeddedDestination(run, path));
-  }
-
-  async inspect(hasFold: boolean): Promise<LoadMode> {
+  async open(isKept: boolean): Promise<LoadMode> {
     const { run, path } = this;
+    if (run.settings.goal.action === "verify") await withEmbedded(run, path, async () => {});
+    if (run.settings.goal.action !== "write") return askedMode(run);
     this.build.refuseInside(run.staging);
     const isEmpty = await this.isEmpty();
-    const last = hasFold ? await readJson<{ path: string }>(run.staging.path("embedded")) : undefined;
-    const isOurs = last !== undefined && realPath(last.path) === path;
-    const earlier: LoadMode | undefined = isOurs ? { mode: "fill", state: "finished" } : undefined;
-    return chooseMode(run, { name: path, isEmpty, canMerge: false, earlier });
+    const last = isKept ? await readJson<Loaded>(run.staging.path("embedded")) : undefined;
+    const isOurs =
+      last && !isEmpty && realPath(last.path) === path && (last.inode ?? statSync(path).ino) === statSync(path).ino;
+    const earlier: LoadMode | undefined = isOurs ? { mode: last.mode ?? "fill", state: "finished" } : undefined;
+    return chooseMode(run, { name: path, isEmpty, canMerge: true, earlier });
   }
 
-  async checkFit(folded: Folded): Promise<void> {
-    refuseSearchIndexes(this.run, folded);
-    await this.tablesOf(folded);
-  }
-
-  async prepare(): Promise<void> {
-    await this.build.begin();
+  async changes(offer: Offer): Promise<EmbeddedChanges> {
+    const [{ run, path, built }, { folded, scope }] = [this, offer];
+    const { action } = run.settings.goal;
+    const index =
+      action !== "verify" && indexesToMake(run, folded).find(({ kind }) => kind === "vector" || kind === "fulltext");
+    if (index) cannotHold(`the ${index.kind} index on ${describeIndex(index)}, which --no-schema leaves out`);
+    if (action === "write") await this.build.begin();
     // Another load may have made the file while this one was folding.
-    await this.inspect(false);
-    this.current = join(this.build.folder, basename(this.path));
+    const known = { ...(await this.open(offer.isKept)), folded, scope };
+    const { mode, state } = known;
+    if (action !== "verify") refuseKeyless(folded, mode);
+    if (action === "write" && !keepsData(mode)) {
+      const accepted = await offer.accept();
+      const nothing = { scan: noScan(), ids: new NodeIds(), deleted: [], updates: [] };
+      return { ...known, accepted, script: state === "finished" ? undefined : await this.scriptFor(offer, nothing) };
+    }
+    const isAfterLoad = action === "verify" || state === "finished";
+    const stamp = action === "write" && !isAfterLoad ? await this.copy() : undefined;
+    const [graph, comparison, accepted] = await this.compare(
+      stamp === undefined ? path : built,
+      offer,
+      mode,
+      isAfterLoad,
+    );
+    const script =
+      isAfterLoad || !keepsData(mode) ? undefined : await this.scriptFor(offer, graph.difference(), comparison.changes);
+    return { ...known, accepted, comparison, script, stamp };
   }
 
-  async write({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
-    const tables = await this.tablesOf(folded);
-    await Ladybug.use(this.current, this.run.settings, (database) => copyIn(database, tables, this.run.progress));
-    return foldedCounts({ ...folded, ...accepted });
+  async apply(changes: EmbeddedChanges): Promise<EmbeddedChanges> {
+    const [{ run, built }, { folded, accepted, comparison, script }] = [this, changes];
+    if (comparison) await saveBaseline({ ...run, baselineFile: run.store.offsets }, comparison.changes);
+    if (script) await Ladybug.use(built, run.settings, (database) => runScript(database, script, run.progress));
+    return {
+      ...changes,
+      written: comparison ? countsOf(comparison.changes) : { created: foldedCounts({ ...folded, ...accepted }) },
+    };
   }
 
-  async verify({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
-    const { run } = this;
-    const tables = await this.tablesOf(folded);
-    const compare = (database: Ladybug): Promise<GroupCounts> =>
-      withPlainNames(database, async () => {
-        await withDuck(run, (duck) => compareValues(database, duck, tables));
-        return verifyCounts({ ...folded, ...accepted }, { count: (query) => database.count(patternOf(query)) });
-      });
-    return run.progress.during("verify", () => withEmbedded(run, this.current, compare));
+  async verify(changes: EmbeddedChanges): Promise<GroupCounts> {
+    const { accepted, mode, written } = changes;
+    const [, comparison] = await this.compare(
+      written ? this.built : this.path,
+      { ...changes, accept: async () => accepted },
+      mode,
+      true,
+    );
+    const verified = await comparison.expectNone();
+    if (written) await this.commit(changes);
+    return verified;
   }
 
-  async commit(): Promise<void> {
-    // The lock keeps out other loads, but not a query that has written to the old file since.
-    await this.inspect(false);
-    await writeJson(this.run.staging.path("embedded"), { path: this.path });
-    for (const suffix of LOG_SUFFIXES) await rm(this.path + suffix, { force: true });
-    await this.build.commit();
-  }
-
-  describe(): ServerReport {
+  async close(): Promise<ServerReport> {
+    await this.pool.close().finally(() => this.build.close());
     return { name: "LadybugDB", version: "embedded", path: this.path };
-  }
-
-  close(): Promise<void> {
-    return this.build.close();
   }
 
   /** A table without rows is still someone's work. */
@@ -133,20 +147,79 @@ export class EmbeddedDestination implements Destination {
     const { settings } = this.run;
     if (!existsSync(this.path)) return true;
     return Ladybug.use(this.path, settings, async (database) => (await database.tables()).length === 0).catch(
-      (error) => (settings.replace && error instanceof DamagedFile ? false : Promise.reject(error)),
+      (error) => (settings.goal.wipes && error instanceof DamagedFile ? false : Promise.reject(error)),
     );
   }
 
-  private tablesOf(folded: Folded): Promise<Tables> {
-    const { run } = this;
-    this.tables ??= run.progress.during("shard", async () => {
-      const folder = run.staging.path("scratch");
-      const tables = await withDuck(run, (duck) =>
-        new TableMaker(new FoldReader(duck, folded, run.files), folder).make(),
-      );
-      for (const notice of tables.notices) run.progress.notice(notice);
-      return tables;
+  /** Returns the file's stamp. */
+  private async copy(): Promise<string> {
+    const { run, path, built } = this;
+    // Opening it empties its log, and fails while another process has it open.
+    if (existsSync(path)) await Ladybug.use(path, run.settings, (database) => database.rows("CHECKPOINT"));
+    const stamp = this.stampNow();
+    if (existsSync(path)) await copyFile(path, built, constants.COPYFILE_FICLONE);
+    return stamp;
+  }
+
+  private stampNow(): string {
+    const stats = ["", ...LOG_SUFFIXES].map((suffix) => statSync(this.path + suffix, { throwIfNoEntry: false }));
+    return `${stats.map((each) => (each?.size ? [each.size, each.mtimeMs] : ""))}`;
+  }
+
+  private async compare(
+    file: string,
+    offer: Omit<Offer, "isKept">,
+    mode: Mode,
+    isAfterLoad: boolean,
+  ): Promise<[EmbeddedGraph, Comparison, Accepted]> {
+    const [{ run }, { folded }] = [this, offer];
+    const folder = await mkdtemp(run.staging.path("scratch", "changes"));
+    const read = (): Promise<Scan> => Ladybug.use(file, run.settings, (database) => scan(database, folder));
+    const stored = existsSync(file) ? await run.progress.during(isAfterLoad ? "verify" : "survey", read) : noScan();
+    const rules = await rulesFor({ ...run, baselineFile: run.store.offsets }, offer, {
+      mode,
+      storage: STORAGE,
+      isAfterLoad,
     });
-    return this.tables;
+    const changes = new ChangeSet(folded, NodeIds.of(folded), rules, newRowsFile(join(folder, "rows")), stored.rows);
+    const [graph, sharder] = [
+      new EmbeddedGraph(run, this.pool, changes, stored),
+      new FileSharder(run, folded, join(folder, "shards")),
+    ];
+    const comparison = new Comparison(changes, graph, { folder: sharder.folder, withReader: readerOf(run, folded) });
+    const { accepted } = await compareFold(
+      run,
+      comparison,
+      [sharder, { conflicts: false, namesFromData: true }],
+      offer.accept,
+    );
+    return [graph, comparison, accepted];
+  }
+
+  private async scriptFor({ folded }: Offer, difference: Difference, changes?: ChangeSet): Promise<Script> {
+    const { run } = this;
+    const write = (): Promise<Script> =>
+      readerOf(
+        run,
+        folded,
+      )((reader) => scriptFor(changes ? reader.keepOnly(changes.edges.missing) : reader, difference));
+    const script = await run.progress.during("shard", write);
+    for (const notice of script.notices) run.progress.notice(notice);
+    return script;
+  }
+
+  private async commit({ mode, stamp }: EmbeddedChanges): Promise<void> {
+    const { run, path, built } = this;
+    // The lock keeps out other loads, but not a query that has written to the old file since.
+    if (stamp === undefined) await this.open(false);
+    else if (this.stampNow() !== stamp)
+      throw new GraphfoldError(
+        "stopped",
+        `${path} was written to during the load, so it is left as it is. Run the same command again.`,
+      );
+    const loaded: Loaded = { path, mode, inode: keepsData(mode) ? statSync(built).ino : undefined };
+    await writeJson(run.staging.path("embedded"), loaded);
+    for (const suffix of LOG_SUFFIXES) await rm(path + suffix, { force: true });
+    await this.build.commit();
   }
 }

@@ -2,8 +2,7 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { type RunContext, readerOf, withDuck } from "../run/context.js";
-import type { LoadMode } from "../run/mode.js";
-import type { Folded, GroupCounts } from "../staging/folded.js";
+import type { Folded } from "../staging/folded.js";
 import { FoldReader } from "../staging/foldreader.js";
 import { cypherText } from "../targets/bolt/cypher.js";
 import { AdminExport, AFTER_IMPORT_FILE, ARGUMENTS_FILE } from "../targets/export/adminexport.js";
@@ -22,7 +21,7 @@ import { askedIndexes, type Index, indexesToMake } from "../targets/schema.js";
 import { atPath, refuse } from "../util/errors.js";
 import { shellWord } from "../util/wording.js";
 import { Build } from "./build.js";
-import type { AcceptedFold, Destination } from "./destination.js";
+import type { Changes, Destination, Offer } from "./destination.js";
 import { buildSnapshot } from "./snapshot.js";
 
 const SNAPSHOT_FILE = "graph.snapshot";
@@ -75,15 +74,53 @@ export class ExportDestination implements Destination {
     this.build = new Build(this.out, "export");
   }
 
-  async inspect(): Promise<LoadMode> {
+  async open(): Promise<void> {
     this.build.refuseInside(this.run.staging);
     const entries = existsSync(this.out) ? await readdir(this.out).catch(() => undefined) : [];
     if (!entries?.every((entry) => this.build.owns(entry)))
       refuse(`${this.out} is not an empty folder. Give another --out.`);
-    return { mode: "fill", state: "fresh" };
   }
 
-  async checkFit(folded: Folded): Promise<void> {
+  async changes({ folded, accept }: Offer): Promise<Changes> {
+    await this.checkFit(folded);
+    return { mode: "fill", state: "fresh", folded, accepted: await accept() };
+  }
+
+  /** No database has the rows yet, so none counts as written. */
+  async apply(graph: Changes): Promise<Changes> {
+    await this.build.begin();
+    // Another export may have filled the folder while this one was folding.
+    await this.open();
+    const { run, build, request } = this;
+    const isForMemgraph =
+      request.format === "load-csv" ? request.dialect === "memgraph" : request.format !== "neo4j-admin";
+    const indexes = (isForMemgraph ? askedIndexes : indexesToMake)(run, graph.folded);
+    if (request.format === "memgraph-snapshot")
+      await buildSnapshot(run, graph, join(build.folder, SNAPSHOT_FILE), schemaFor(indexes));
+    else await exportFold(run, graph.folded, build.folder, this.out, (context) => this.writeFiles(context), indexes);
+    return graph;
+  }
+
+  /** There is nothing to ask. */
+  async verify(): Promise<undefined> {
+    await this.build.commit();
+  }
+
+  async close(): Promise<undefined> {
+    await this.build.close();
+  }
+
+  instructions(): Instructions {
+    if (this.request.format === "memgraph-snapshot") {
+      const statement = `RECOVER SNAPSHOT ${cypherText(join(this.request.serverDir ?? this.out, SNAPSHOT_FILE))}`;
+      const all = [statement, ...this.afterRecovery];
+      const command = `printf '%s;\\n' ${all.map(shellWord).join(" ")} | mgconsole`;
+      return { out: this.out, command, steps: all.map((each) => [each]) };
+    }
+    return { out: this.out, command: this.commandWords().map(shellWord).join(" "), steps: this.steps };
+  }
+
+  private async checkFit(folded: Folded): Promise<void> {
     const { run, request } = this;
     this.afterRecovery = lateIndexes(askedIndexes(run, folded)).map(createStatement);
     const isSnapshot = request.format === "memgraph-snapshot";
@@ -100,42 +137,6 @@ export class ExportDestination implements Destination {
           "The snapshot's times without a zone are for a Memgraph whose --timezone is UTC, the default.",
         );
     });
-  }
-
-  async prepare(): Promise<void> {
-    await this.build.begin();
-    // Another export may have filled the folder while this one was folding.
-    await this.inspect();
-  }
-
-  /** No database has the rows yet, so none counts as written. */
-  async write(graph: AcceptedFold): Promise<GroupCounts> {
-    const { run, build, request } = this;
-    const isForMemgraph =
-      request.format === "load-csv" ? request.dialect === "memgraph" : request.format !== "neo4j-admin";
-    const indexes = (isForMemgraph ? askedIndexes : indexesToMake)(run, graph.folded);
-    if (request.format === "memgraph-snapshot")
-      await buildSnapshot(run, graph, join(build.folder, SNAPSHOT_FILE), schemaFor(indexes));
-    else await exportFold(run, graph.folded, build.folder, this.out, (context) => this.writeFiles(context), indexes);
-    return { nodes: [], edges: [] };
-  }
-
-  commit(): Promise<void> {
-    return this.build.commit();
-  }
-
-  close(): Promise<void> {
-    return this.build.close();
-  }
-
-  instructions(): Instructions {
-    if (this.request.format === "memgraph-snapshot") {
-      const statement = `RECOVER SNAPSHOT ${cypherText(join(this.request.serverDir ?? this.out, SNAPSHOT_FILE))}`;
-      const all = [statement, ...this.afterRecovery];
-      const command = `printf '%s;\\n' ${all.map(shellWord).join(" ")} | mgconsole`;
-      return { out: this.out, command, steps: all.map((each) => [each]) };
-    }
-    return { out: this.out, command: this.commandWords().map(shellWord).join(" "), steps: this.steps };
   }
 
   private commandWords(): string[] {

@@ -2,7 +2,6 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type RunContext, readerOf } from "../run/context.js";
-import type { LoadMode } from "../run/mode.js";
 import { readJson, writeJson } from "../staging/files.js";
 import { type Folded, type GroupCounts, mayHold } from "../staging/folded.js";
 import { isLocked } from "../staging/lock.js";
@@ -24,7 +23,7 @@ import { atPath, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { figure } from "../util/wording.js";
 import { refuseRepeats } from "../write/schema.js";
-import type { AcceptedFold, Destination, ServerReport } from "./destination.js";
+import type { AcceptedFold, Changes, Destination, Offer, ServerReport } from "./destination.js";
 import { exportFold } from "./exportfolder.js";
 import { chooseImporter, type Importer } from "./importers.js";
 import { holdsFiles, StoreSwap } from "./storeswap.js";
@@ -88,7 +87,6 @@ export class OfflineDestination implements Destination {
     private readonly finishOnServer: FinishOnServer,
   ) {
     const { settings, staging } = run;
-    if (settings.merge) refuse("--offline writes a whole new database, so it takes no --merge.");
     if (settings.verify === "values" && !settings.to)
       refuse("Only a running server can give values back. With --offline, --verify values needs --to.");
     if (settings.to) addressOf(settings);
@@ -99,17 +97,40 @@ export class OfflineDestination implements Destination {
     [this.importer] = chooseImporter(settings.importer, this.installation);
   }
 
-  async inspect(hasFold: boolean): Promise<LoadMode> {
+  async open(isKept: boolean): Promise<void> {
     const { settings } = this.run;
-    if (settings.to && hasFold && (await this.isInUse())) {
+    if (settings.to && isKept && (await this.isInUse())) {
       const swapped = await readJson<Swapped>(join(this.folder, SWAPPED_FILE));
       if (swapped?.folder === identityOf(this.installation.store)) this.swapped = swapped;
     }
     if (!this.swapped) await this.checkReady();
-    return { mode: settings.replace ? "replace" : "fill", state: this.swapped ? "finished" : "fresh" };
   }
 
-  async checkFit(folded: Folded): Promise<void> {
+  async changes({ folded, accept }: Offer): Promise<Changes> {
+    await this.checkFit(folded);
+    return { mode: "fill", state: this.swapped ? "finished" : "fresh", folded, accepted: await accept() };
+  }
+
+  async apply(changes: Changes): Promise<Changes> {
+    await this.prepare(changes);
+    return { ...changes, written: { created: await this.write(changes) } };
+  }
+
+  /** With `--to`, it then waits for the server, whose answers count. */
+  async verify(graph: Changes): Promise<GroupCounts | undefined> {
+    const { run, swapped } = this;
+    const counted = swapped ? undefined : await this.countStore(graph);
+    if (!swapped) await this.commit(graph);
+    return run.settings.to ? this.finishOnServer(graph, indexesToMake(run, graph.folded)) : counted;
+  }
+
+  async close(): Promise<ServerReport> {
+    const { importer, installation } = this;
+    await this.swap.close();
+    return { name: "Neo4j", version: installation.version ?? "unknown", path: installation.home, importer };
+  }
+
+  private async checkFit(folded: Folded): Promise<void> {
     const { run, swapped } = this;
     if (swapped) {
       if (swapped.fingerprint !== JSON.stringify(folded.fingerprint)) this.refuseInUse();
@@ -128,7 +149,7 @@ export class OfflineDestination implements Destination {
     run.progress.notice(notice);
   }
 
-  async prepare({ folded }: AcceptedFold): Promise<void> {
+  private async prepare({ folded }: AcceptedFold): Promise<void> {
     const { run } = this;
     await this.swap.begin();
     const folder = await run.staging.emptyFolder("offline");
@@ -138,7 +159,7 @@ export class OfflineDestination implements Destination {
     else await writeFile(join(folder, AFTER_IMPORT_FILE), schemaScript(indexesToMake(run, folded)));
   }
 
-  async write({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
+  private async write({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
     const { swap, run } = this;
     const counts = foldedCounts({ ...folded, ...accepted });
     const isOwn = this.importer === "graphfold";
@@ -152,9 +173,8 @@ export class OfflineDestination implements Destination {
     return counts;
   }
 
-  async verify(graph: AcceptedFold): Promise<GroupCounts> {
+  private async countStore(graph: AcceptedFold): Promise<GroupCounts | undefined> {
     const { run } = this;
-    if (this.swapped) return { nodes: [], edges: [] };
     const shape = { ...graph.folded, ...graph.accepted };
     const count = storeCounter(this.swap.store);
     if (count) return verifyCounts(shape, { count, widen: byOneEnd });
@@ -163,10 +183,10 @@ export class OfflineDestination implements Destination {
       run.progress.notice(
         "Only neo4j-admin's totals could be checked in this store format. Start Neo4j and run graphfold verify.",
       );
-    return { nodes: [], edges: [] };
+    return undefined;
   }
 
-  async commit(graph: AcceptedFold): Promise<void> {
+  private async commit(graph: AcceptedFold): Promise<void> {
     const { run, folder, importer } = this;
     const { settings, progress } = run;
     for (const name of await readdir(folder)) if (name !== AFTER_IMPORT_FILE) await rm(join(folder, name));
@@ -191,19 +211,6 @@ export class OfflineDestination implements Destination {
       progress.notice(
         `To make the ${importer === "neo4j-admin" ? "constraints" : "remaining indexes"}, start Neo4j and repeat this command with --to, or run ${join(folder, AFTER_IMPORT_FILE)}.`,
       );
-  }
-
-  async confirm(graph: AcceptedFold): Promise<GroupCounts | undefined> {
-    return this.run.settings.to ? this.finishOnServer(graph, indexesToMake(this.run, graph.folded)) : undefined;
-  }
-
-  describe(): ServerReport {
-    const { importer, installation } = this;
-    return { name: "Neo4j", version: installation.version ?? "unknown", path: installation.home, importer };
-  }
-
-  close(): Promise<void> {
-    return this.swap.close();
   }
 
   private writeStore(folded: Folded): Promise<void> {
@@ -231,7 +238,7 @@ export class OfflineDestination implements Destination {
     const { store, logs } = this.installation;
     if (await this.isInUse()) this.refuseInUse();
     if (this.swap.wasCutShort) await this.swap.begin();
-    if (this.run.settings.replace || !holdsFiles(store) || this.emptyStamp === stampOf(logs)) return;
+    if (this.run.settings.goal.wipes || !holdsFiles(store) || this.emptyStamp === stampOf(logs)) return;
     if (!isKnownEmpty(store) || !(await this.admin.wasShutDown()))
       refuse(`The database in ${store} is not empty, or cannot be seen to be. Give --replace to overwrite it.`);
     if (!hasOnlyLookups(store))

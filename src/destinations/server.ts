@@ -1,9 +1,9 @@
-import { chooseMode, keepsData, type LoadMode } from "../run/mode.js";
-import type { Accepted } from "../staging/accepted.js";
+import type { Comparison } from "../changes/comparison.js";
+import { checkLimits, stop } from "../changes/limits.js";
+import type { Rules } from "../changes/rules.js";
+import { askedMode, chooseMode, keepsData, type LoadMode } from "../run/mode.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
 import { Ledger } from "../staging/ledger.js";
-import type { Ownership } from "../staging/owned.js";
-import { type RowCounts, zeroCounts } from "../staging/rowcounts.js";
 import type { Shards } from "../staging/shards.js";
 import {
   answeredCounts,
@@ -16,218 +16,209 @@ import {
 } from "../targets/counts.js";
 import { scopeOf, WRITES_ANYTHING } from "../targets/lease.js";
 import type { StoredIndex } from "../targets/target.js";
-import { GraphfoldError, refuse } from "../util/errors.js";
-import { Diff } from "../write/diff/diff.js";
+import { refuse } from "../util/errors.js";
+import { sum } from "../util/lists.js";
 import { expectationsOf, headerFor, type LedgerHeader, type LoadLedger, wrongCounts } from "../write/header.js";
-import { refuseKeyless } from "../write/keyless.js";
-import type { Removal } from "../write/removal.js";
-import { beginWriting, Write } from "../write/write.js";
-import { checkDeleteLimit } from "./deletelimit.js";
-import type { AcceptedFold, Changes, Destination } from "./destination.js";
+import { applyChanges, expectationsAfter, packMissing, type Survey } from "../write/merge.js";
+import { findChangedType } from "../write/storedtypes.js";
+import { Write } from "../write/write.js";
+import { lostEnd } from "../write/writer.js";
+import { countsOf, refuseKeyless, saveBaseline } from "./comparing.js";
+import type { Changes, Destination, Offer, ServerReport } from "./destination.js";
+import { ServerAccess, type ServerContext } from "./serveraccess.js";
 
-import { ServerReader } from "./serverreader.js";
-
-/** The steps of `load`, for a Neo4j or a Memgraph. */
-export class ServerDestination extends ServerReader implements Destination {
-  private mode: LoadMode = { mode: "fill", state: "fresh" };
-  private hasFold = false;
-  private server: Pick<LedgerHeader, "identity" | "serverStart"> = { identity: [] };
+/** What the server and the staging directory say of each other. */
+interface Standing extends LoadMode, Pick<LedgerHeader, "identity" | "serverStart"> {
   /** Of this fold and this database, unless the load begins afresh. */
-  private ledger?: LoadLedger;
-  private shards?: Shards;
-  private outdated: StoredIndex[] = [];
-  private preflight?: { diff: Diff; stored: number[] };
-  private owned?: Ownership;
-  private deleted?: RowCounts;
-  /** The lease under which rows were found that had to go. */
-  private removedUnder?: string;
-  private writing?: Write;
-  private answers?: CountAnswer[];
+  ledger?: LoadLedger;
+}
 
-  inspect(hasFold: boolean): Promise<LoadMode> {
-    this.hasFold = hasFold;
-    return this.context.session.retry(() => this.chooseMode(true));
+interface ServerChanges extends Changes, Standing, Pick<Offer, "scope"> {
+  outdated?: StoredIndex[];
+  survey?: Survey;
+  /** What the server counted when the last row was written. */
+  answers?: CountAnswer[];
+}
+
+/** A running Neo4j or Memgraph, over Bolt. */
+export class ServerDestination implements Destination<ServerChanges> {
+  private readonly server: ServerAccess;
+  private isAlone = false;
+
+  constructor(private readonly context: ServerContext) {
+    this.server = new ServerAccess(context);
   }
 
-  async claim(folded: Folded): Promise<LoadMode> {
-    const { session, plan } = this.context;
-    // Any other load would spoil the exact counts of one that has the database to itself.
-    const isAlone = !keepsData(this.mode.mode);
-    // A node that is deleted takes relationships of any type along.
-    session.lease.scope = isAlone || this.mode.mode === "sync" || folded.marks ? WRITES_ANYTHING : scopeOf(folded);
-    const chosen = await this.pool(folded).retry(async () => {
-      this.server.serverStart = await session.context.target.startedAt();
-      return this.chooseMode(isAlone);
-    });
-    if (this.mode.state !== "resuming") return chosen;
-    this.shards = await this.context.sharder(folded, "load").load();
-    const mayRepeat = !plan.appends && plan.onDuplicate !== "fail";
-    // The ledger does not know what was deleted, which a server that crashed may have again.
-    if ((this.shards && !(folded.marks && mayRepeat)) || !keepsData(this.mode.mode)) return chosen;
-    if (!mayRepeat)
-      refuse("The shards of this unfinished load are missing or damaged. Use --restart, with --replace or --merge.");
-    // A merge that is begun again comes to the same end.
-    [this.mode, this.ledger] = [{ mode: "merge", state: "fresh" }, undefined];
-    return chosen;
+  async open(isKept: boolean): Promise<void> {
+    const { settings, session } = this.context;
+    if (settings.goal.action === "write")
+      this.isAlone = !keepsData((await session.retry(() => this.inspect(isKept, true))).mode);
   }
 
-  async checkFit(folded: Folded): Promise<void> {
-    if (keepsData(this.mode.mode) && this.mode.mode !== "sync") refuseKeyless(folded);
-    const changedType =
-      keepsData(this.mode.mode) && this.mode.state === "fresh" && (await this.findChangedType(folded));
-    if (changedType) refuse(`${changedType} Nothing was written.`);
-    if (this.mode.state !== "finished") this.outdated = await this.checkSchema(folded, keepsData(this.mode.mode));
+  async changes(offer: Offer): Promise<ServerChanges> {
+    const [{ context, server }, { folded, scope }] = [this, offer];
+    const { action } = context.settings.goal;
+    const standing: Standing = action === "write" ? await this.claim(offer) : { ...askedMode(context), identity: [] };
+    const { mode, state, ledger } = standing;
+    if (action !== "verify") await this.checkInput(folded, standing);
+    const writes = action === "write" && state !== "finished";
+    const outdated = writes ? await server.checkSchema(folded, keepsData(mode)) : [];
+    const known = { ...standing, folded, scope, outdated };
+    if (action === "write" && (!writes || !keepsData(mode) || (ledger && this.addsEdges(folded))))
+      return { ...known, accepted: ledger?.header.accepted ?? (await offer.accept()) };
+    const survey = await (writes
+      ? this.surveyToWrite(offer, standing)
+      : server.survey(offer, { mode, isAfterLoad: action === "verify" }));
+    return { ...known, accepted: survey.accepted, survey, comparison: survey.comparison };
   }
 
-  override async findStored(folded: Folded): Promise<number[] | Accepted> {
-    const { ledgerFile, sharder, plan } = this.context;
-    if (this.ledger) return this.ledger.header.accepted;
-    if (!keepsData(this.mode.mode)) return [];
-    const pool = this.pool(folded);
-    pool.capabilities = await pool.retry(() => beginWriting(pool, true));
-    // The old ledger goes first, since it must never be read beside other shards.
-    await ledgerFile.remove();
-    const removal = await this.removalPlan(folded);
-    this.owned = removal?.owned;
-    const diff = new Diff(pool, sharder(folded, "load"), {
-      policy: this.owned ? "sync" : folded.onDuplicate,
-      appends: plan.appends,
-      removal,
-      baseline: await this.baseline(folded),
-      describes: folded.onDuplicate === "fail" && !this.owned ? ["refusal", "match"] : ["refusal"],
-      phase: "survey",
-    });
-    this.preflight = { diff, stored: await diff.compareNodes() };
-    return this.preflight.stored;
+  async apply(changes: ServerChanges): Promise<ServerChanges> {
+    const { folded, survey } = changes;
+    const done = await (survey && !this.addsEdges(folded) ? this.merge(changes, survey) : this.fill(changes));
+    await this.context.sharder(folded, true).remove();
+    return { ...changes, ...done };
   }
 
-  async prepare(graph: AcceptedFold): Promise<void> {
-    const { ledger, preflight } = this;
-    if (ledger) return this.prepareResume(graph, ledger);
-    return preflight ? this.prepareMerge(graph, preflight) : this.prepareFill(graph);
-  }
-
-  async write(graph: AcceptedFold): Promise<Changes> {
-    const writing = this.writing ?? refuse("Nothing has been prepared.");
-    ({ ledger: this.ledger, answers: this.answers } = await writing.run());
-    await this.context.sharder(graph.folded, "load").remove();
-    const written = writing.written();
-    if (this.removedUnder === undefined || writing.keptLease(this.removedUnder))
-      return { ...written, deleted: this.deleted };
-    // The server may have come back with rows that were deleted.
-    this.ledger = undefined;
-    await this.findStored(graph.folded);
-    await this.prepare(graph);
-    return { ...(await this.write(graph)), ...written };
-  }
-
-  override async verify(graph: AcceptedFold): Promise<GroupCounts> {
+  async verify(changes: ServerChanges): Promise<GroupCounts> {
     const { settings, progress, session } = this.context;
-    const { header, isAltered } = this.ledger ?? refuse("Nothing has been written.");
+    const { header, isAltered } = changes.ledger ?? refuse("Nothing has been written.");
     const ask = (): Promise<CountAnswer[]> => askCounts(session.context.target, expectationsOf(header));
-    const answers = this.answers ?? (await progress.during("verify", () => session.retry(ask)));
+    const answers = changes.answers ?? (await progress.during("verify", () => session.retry(ask)));
     const wrong = wrongCounts(header, answers);
-    const hasCompared = header.keepsData && this.answers !== undefined;
-    if (wrong.length > 0 && !hasCompared) throw mismatch(wrong.map(describeCount));
-    if (wrong.length === 0 && !isAltered && settings.verify === "counts")
-      return answeredCounts({ ...graph.folded, ...graph.accepted }, answers);
     // Where others have deleted their own rows, the counts cannot tell whether ours are there.
-    await this.compareNodes(graph.folded, header.keepsData);
-    return super.verify(graph);
+    if (wrong.length > 0 && !(header.keepsData && changes.answers)) throw mismatch(wrong.map(describeCount));
+    if (wrong.length > 0 || isAltered || settings.verify === "values")
+      return this.server.expectValues(changes, changes.mode);
+    return answeredCounts({ ...changes.folded, ...changes.accepted }, answers);
+  }
+
+  close(): Promise<ServerReport> {
+    return this.server.close();
   }
 
   /** `mayFill`: no other load can be at work, so an empty database can be counted on to hold only this one's rows. */
-  private async chooseMode(mayFill: boolean): Promise<LoadMode> {
+  private async inspect(isKept: boolean, mayFill: boolean): Promise<Standing> {
     const { session, ledgerFile } = this.context;
     const { target } = session.context;
     const identity = await session.checkIdentity();
-    const stored = this.hasFold ? await Ledger.read<LedgerHeader>(ledgerFile) : undefined;
+    const stored = isKept ? await Ledger.read<LedgerHeader>(ledgerFile) : undefined;
     const ledger = stored?.header.identity.some((entry) => identity.includes(entry)) ? stored : undefined;
     const earlier: LoadMode | undefined = ledger && {
       mode: ledger.header.mode,
       state: ledger.finished ? "finished" : "resuming",
     };
     const isEmpty = mayFill && (await target.isEmpty());
-    this.mode = chooseMode(this.context, { name: `The database at ${target.uri}`, isEmpty, canMerge: true, earlier });
-    this.ledger = this.mode.state === "fresh" ? undefined : ledger;
-    this.server.identity = identity;
+    const chosen = chooseMode(this.context, {
+      name: `The database at ${target.uri}`,
+      isEmpty,
+      canMerge: true,
+      earlier,
+    });
     // A load that was stopped before its first commit begins afresh, but to the user it is resumed.
-    return earlier?.state === "resuming" ? { ...this.mode, state: "resuming" } : this.mode;
+    const state = earlier?.state === "resuming" ? earlier.state : chosen.state;
+    return { mode: chosen.mode, state, identity, ledger: chosen.state === "fresh" ? undefined : ledger };
   }
 
-  private newWrite(folded: Folded, header: LedgerHeader, shards: Shards, ledger?: LoadLedger): Write {
-    const { ledgerFile: file, sharder, plan } = this.context;
-    const context = {
-      pool: this.pool(folded),
-      sharder: sharder(folded, "load"),
-      file,
-      header,
-      appends: plan.appends ?? false,
-      owned: this.owned,
-      differing: this.preflight?.diff.differing(),
+  /** Takes the lease, and looks again, since another load may have run during the fold. */
+  private claim({ folded, isKept, scope }: Offer): Promise<Standing> {
+    const [{ session }, isAlone] = [this.context, this.isAlone];
+    // Any other load would spoil the exact counts of one that has the database to itself. And a node that is deleted takes
+    // relationships of any type along.
+    session.lease.scope = isAlone || scope || folded.marks ? WRITES_ANYTHING : scopeOf(folded);
+    return this.server.pool(folded).retry(async () => {
+      const serverStart = await session.context.target.startedAt?.();
+      return { ...(await this.inspect(isKept, isAlone)), serverStart };
+    });
+  }
+
+  private async checkInput(folded: Folded, { mode, ledger }: Standing): Promise<void> {
+    const { session } = this.context;
+    refuseKeyless(folded, mode);
+    const cause =
+      keepsData(mode) && !ledger && (await session.retry(() => findChangedType(session.context.target, folded)));
+    if (cause) stop(this.context, "refused", cause);
+  }
+
+  /** Comparing again could not tell this IMPORT's edges from another job's equal ones, so it keeps a ledger of its chunks. */
+  private addsEdges({ edgeSets }: Folded): boolean {
+    return this.context.plan.appends === true && edgeSets.length > 0;
+  }
+
+  /** A merge that has begun keeps the rejects that it had, and under `fail` the stored rows may be its own. */
+  private async surveyToWrite(
+    offer: Omit<Offer, "isKept">,
+    { mode, ledger }: Standing,
+  ): ReturnType<ServerAccess["survey"]> {
+    const pool = this.server.pool(offer.folded);
+    await pool.retry(() => pool.begin(true));
+    if (!ledger) return this.server.survey(offer, { mode });
+    const { accepted } = ledger.header;
+    const amend: Partial<Rules> = mode !== "sync" && offer.folded.onDuplicate === "fail" ? { policy: "ignore" } : {};
+    const survey = await this.server.survey({ ...offer, accept: async () => accepted }, { mode, amend });
+    const { changes } = survey.comparison;
+    const edges = changes.rows("matched", ["edges"]) + changes.rows("created", ["edges"]);
+    if (edges < sum(accepted.edgeGroups.map(({ folded }) => folded))) throw lostEnd();
+    return survey;
+  }
+
+  private async merge(changes: ServerChanges, survey: Survey): Promise<Partial<ServerChanges>> {
+    const [{ context }, { folded, accepted }] = [this, changes];
+    const header = headerFor(changes.mode, expectationsAfter(survey), changes);
+    await saveBaseline(context, survey.comparison.changes);
+    const ledger = changes.ledger ?? (await Ledger.begin(context.ledgerFile, header));
+    const again = async (): Promise<Survey> => {
+      const next = await this.surveyToWrite({ ...changes, accept: async () => accepted }, { ...changes, ledger });
+      await checkLimits(context, next.comparison);
+      await saveBaseline(context, next.comparison.changes);
+      return next;
     };
-    this.writing = new Write(context, shards, ledger);
-    return this.writing;
+    const answers = await applyChanges(this.server.pool(folded), survey, again);
+    await ledger.record({ event: "finish" });
+    return { ledger, answers, written: countsOf(survey.comparison.changes) };
   }
 
-  /** The edges are left for later, since they can be packed while the nodes are written. */
-  private shardNodes(folded: Folded): Promise<Shards> {
-    const sharder = this.context.sharder(folded, "load");
-    const shard = async (): Promise<Shards> =>
-      sharder.save(await sharder.shardNodes(this.pool(folded).capabilities, false));
-    return this.context.progress.during("shard", shard);
-  }
-
-  private async prepareFill({ folded, accepted }: AcceptedFold): Promise<void> {
-    const { session, ledgerFile } = this.context;
-    await ledgerFile.remove();
-    const shards = await this.shardNodes(folded);
-    for (const index of this.outdated)
-      await this.pool(folded).retry(() => session.lease.suspendForDdl(() => session.context.target.dropIndex(index)));
+  private async fill(changes: ServerChanges): Promise<Partial<ServerChanges>> {
+    const { folded, accepted, mode, survey, outdated = [] } = changes;
+    const [pool, sharder] = [this.server.pool(folded), this.context.sharder(folded, true)];
+    const shards = await this.shardsFor(changes);
+    if (outdated.length > 0 && !changes.ledger)
+      await pool.retry(() => pool.withSchema(() => pool.target.changeIndexes({ drop: outdated })));
     const shape = { ...folded, ...accepted };
-    const header = headerFor(this.mode.mode, expectationsFor(shape, foldedCounts(shape)), { ...this.server, accepted });
-    await this.newWrite(folded, header, shards).open();
-  }
-
-  private async prepareMerge(
-    { folded, accepted }: AcceptedFold,
-    { diff, stored }: { diff: Diff; stored: number[] },
-  ): Promise<void> {
-    const checkAndRemove = async (removal?: Removal): Promise<void> => {
-      const [refusal, match] = [diff.first("refusal"), diff.first("match")];
-      if (refusal) refuse(`${refusal} Nothing was written.`);
-      if (match)
-        throw new GraphfoldError(
-          "rejected",
-          `${match} is already in the database, and the duplicate policy is fail. Nothing was written.`,
-        );
-      if (!removal) return;
-      await checkDeleteLimit(this.context, removal.counts(), diff.storedRows(), () => removal.examples());
-      await this.pool(folded).saveIds();
-      this.deleted ??= zeroCounts(folded);
-      await removal.apply(this.deleted);
-      await diff.recount();
+    const expected = survey ? expectationsAfter(survey) : expectationsFor(shape, foldedCounts(shape));
+    const header = changes.ledger?.header ?? headerFor(mode, expected, changes);
+    const baseline = { counts: shards.baseline ?? new Float64Array(), isWhole: true };
+    const own: Partial<Rules> = header.keepsData ? { policy: "ignore", appends: true, baseline } : {};
+    const comparison = async (lease: string): Promise<Comparison> => {
+      const rules: Rules = { policy: "repair", storage: pool.target.capabilities, isAfterLoad: true, ...own };
+      return (await this.server.comparison(sharder, folded, lease, rules))[0];
     };
-    const { shards, lease } = await diff.compareEdges(stored, checkAndRemove);
-    if (this.deleted && (this.owned || folded.onDuplicate !== "fail")) this.removedUnder = lease;
-    const baseline = diff.baselineCounts();
-    if (baseline) await this.context.baselineFile?.saveBaseline(baseline);
-    const header = headerFor(this.mode.mode, diff.expectations(), { ...this.server, accepted });
-    const ledger = await this.newWrite(folded, header, await this.context.sharder(folded, "load").save(shards)).open(
-      lease,
+    const write = new Write(
+      { pool, sharder, file: this.context.ledgerFile, header, comparison },
+      shards,
+      changes.ledger,
     );
-    for (const chunk of [...shards.nodes, ...shards.edges])
-      if (diff.hasNothingToWrite(chunk)) await ledger.record({ event: "commit", chunk: chunk.id });
+    const { created, ...done } = await write.run(survey?.lease);
+    return { ...done, written: { created } };
   }
 
-  private async prepareResume({ folded }: AcceptedFold, ledger: LoadLedger): Promise<void> {
-    if (!this.shards) {
-      this.context.progress.notice(
-        "The shards are missing or damaged, so they are made again and every chunk is compared.",
-      );
-      // The new chunks need not hold the rows that the old ones did.
-      await ledger.record({ event: "doubt", chunks: "all" });
-    }
-    this.newWrite(folded, ledger.header, this.shards ?? (await this.shardNodes(folded)), ledger);
+  /** A first load's edges are left for later, since they can be packed while the nodes are written. */
+  private async shardsFor({ folded, ledger, survey }: ServerChanges): Promise<Shards> {
+    const { progress, ledgerFile } = this.context;
+    const [pool, sharder] = [this.server.pool(folded), this.context.sharder(folded, true)];
+    const saved = ledger && (await sharder.load());
+    if (saved) return saved;
+    if (ledger?.header.keepsData)
+      refuse("The shards of this unfinished load are missing or damaged. Use --restart, with --replace or --merge.");
+    if (ledger)
+      progress.notice("The shards are missing or damaged, so they are made again and every chunk is compared.");
+    // The new chunks need not hold the rows that the old ones did.
+    await (ledger ? ledger.record({ event: "doubt", chunks: "all" }) : ledgerFile.remove());
+    if (!survey)
+      return progress.during("shard", async () => sharder.save(await sharder.shardNodes(pool.capabilities, false)));
+    const { changes } = survey.comparison;
+    return sharder.save({
+      ...(await packMissing(pool, sharder, survey.shards, changes)),
+      baseline: changes.baseline(),
+    });
   }
 }

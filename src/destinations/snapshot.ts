@@ -2,7 +2,7 @@ import { mkdir, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { type RunContext, readerOf } from "../run/context.js";
 import { chooseMode, type LoadMode } from "../run/mode.js";
-import type { Folded, GroupCounts } from "../staging/folded.js";
+import type { GroupCounts } from "../staging/folded.js";
 import { Ledger } from "../staging/ledger.js";
 import { askCounts, expectationsFor, foldedCounts } from "../targets/counts.js";
 import { WRITES_ANYTHING } from "../targets/lease.js";
@@ -17,8 +17,8 @@ import { askedIndexes } from "../targets/schema.js";
 import { atPath } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { expectationsOf, headerFor, type LedgerHeader, wrongCounts } from "../write/header.js";
-import type { AcceptedFold, Destination } from "./destination.js";
-import { type ServerContext, ServerReader } from "./serverreader.js";
+import type { AcceptedFold, Changes, Destination, Offer, ServerReport } from "./destination.js";
+import { ServerAccess, type ServerContext } from "./serveraccess.js";
 
 /** Writes the file and reads it back. Returns its format. */
 export function buildSnapshot(
@@ -41,105 +41,96 @@ export function buildSnapshot(
 }
 
 /** A running Memgraph, which takes the whole graph at once as a snapshot. */
-export class SnapshotDestination extends ServerReader implements Destination {
+export class SnapshotDestination implements Destination {
   /** The file, here and as the server sees it. */
   private readonly paths: { own: string; server: string; folder: string };
-  private mode: LoadMode = { mode: "fill", state: "fresh" };
-  private hasFold = false;
-  private format = 0;
+  private readonly server: ServerAccess;
 
   constructor(
-    context: ServerContext,
+    private readonly context: ServerContext,
     private readonly run: RunContext,
     private readonly target: MemgraphTarget,
   ) {
-    super(context);
+    this.server = new ServerAccess(context);
     const [, own = "", server] =
       /^(.*?)(?::(\/.*))?$/s.exec(run.settings.serverDir ?? run.staging.path("snapshot")) ?? [];
     const [folder, name] = [resolve(own), `graphfold-${run.staging.id}.snapshot`];
     this.paths = { folder, own: join(folder, name), server: join(server ?? folder, name) };
   }
 
-  inspect(hasFold: boolean): Promise<LoadMode> {
-    this.hasFold = hasFold;
-    return this.context.session.retry(() => this.chooseMode());
+  open(isKept: boolean): Promise<LoadMode> {
+    return this.context.session.retry(() => this.chooseMode(isKept));
   }
 
-  claim(folded: Folded): Promise<LoadMode> {
+  async changes({ folded, isKept, accept }: Offer): Promise<Changes> {
+    const pool = this.server.pool(folded);
     this.context.session.lease.scope = WRITES_ANYTHING;
-    return this.pool(folded).retry(() => this.chooseMode());
+    const mode = await pool.retry(() => this.chooseMode(isKept));
+    if (mode.state !== "finished") {
+      await this.server.checkSchema(folded, false);
+      await pool.retry(async () => {
+        await schemaToKeep(this.target, askedIndexes(this.run, folded));
+        await this.context.reader(folded)((reader) => refuseShiftedTimes(this.target, reader));
+      });
+    }
+    return { ...mode, folded, accepted: await accept() };
   }
 
-  async checkFit(folded: Folded): Promise<void> {
-    if (this.mode.state === "finished") return;
-    await this.checkSchema(folded, false);
-    await this.pool(folded).retry(async () => {
-      await schemaToKeep(this.target, askedIndexes(this.run, folded));
-      await this.context.reader(folded)((reader) => refuseShiftedTimes(this.target, reader));
-    });
+  async apply(changes: Changes): Promise<Changes> {
+    const [{ ledgerFile, progress }, { folded, accepted }] = [this.context, changes];
+    const [pool, shape, format] = [this.server.pool(folded), { ...folded, ...accepted }, await this.build(changes)];
+    const expected = expectationsFor(shape, foldedCounts(shape));
+    const header = headerFor("fill", expected, { identity: await this.target.identity(), accepted });
+    await ledgerFile.remove();
+    const recover = async (): Promise<void> => {
+      // Someone may have written since the last look, and a reply may have been lost.
+      const { mode, state } = await this.chooseMode(true);
+      if (state === "finished") return;
+      // Beside an old graph, a ledger would pass that off as this load's.
+      if (mode === "fill") await Ledger.begin(ledgerFile, header);
+      await pool.withSchema(() => recoverSnapshot(this.target, this.paths.server, format));
+    };
+    await progress.during("importer", () => pool.retry(recover));
+    await (await Ledger.begin(ledgerFile, header)).record({ event: "finish" });
+    await pool.pollMemory();
+    return { ...changes, written: { created: foldedCounts(shape) } };
   }
 
-  override async findStored(): Promise<number[]> {
-    return [];
+  async verify(graph: Changes): Promise<GroupCounts> {
+    const [{ server }, { settings, progress }] = [this, this.context];
+    const counted = await server.expectCounts(graph);
+    const verified = settings.verify === "counts" ? counted : await server.expectValues(graph);
+    // Also after a recovery that outlived its client.
+    const [indexes, pool] = [lateIndexes(askedIndexes(this.run, graph.folded)), server.pool(graph.folded)];
+    const add = (): Promise<boolean> => pool.withSchema(() => this.target.addLateIndexes(indexes));
+    if (indexes.length > 0) await progress.during("indexes", () => pool.retry(add));
+    return verified;
   }
 
-  async prepare(graph: AcceptedFold): Promise<void> {
-    const { target, run, paths } = this;
-    const schema = await this.pool(graph.folded).retry(async () => {
-      await this.context.session.lease.suspendForDdl(() => putBack(target.context, target.version));
+  close(): Promise<ServerReport> {
+    return this.server.close().finally(() => rm(this.paths.own, { force: true }));
+  }
+
+  /** Returns the file's format. */
+  private async build(graph: AcceptedFold): Promise<number> {
+    const [{ target, run, paths }, pool] = [this, this.server.pool(graph.folded)];
+    const schema = await pool.retry(async () => {
+      await pool.withSchema(() => putBack(target.context, target.version));
       const indexes = askedIndexes(run, graph.folded);
       const own = await target.schemaFor(indexes);
       return joinSchemas(await schemaToKeep(target, indexes), own);
     });
     await mkdir(paths.folder, { recursive: true }).catch(atPath(paths.folder));
-    this.format = await buildSnapshot(run, graph, paths.own, schema);
-  }
-
-  async write({ folded, accepted }: AcceptedFold): Promise<GroupCounts> {
-    const { session, ledgerFile, progress } = this.context;
-    const shape = { ...folded, ...accepted };
-    const expected = expectationsFor(shape, foldedCounts(shape));
-    const header = headerFor("fill", expected, { identity: await this.target.identity(), accepted });
-    this.hasFold = true;
-    await ledgerFile.remove();
-    const recover = async (): Promise<void> => {
-      // Someone may have written since the last look, and a reply may have been lost.
-      const { mode, state } = await this.chooseMode();
-      if (state === "finished") return;
-      // Beside an old graph, a ledger would pass that off as this load's.
-      if (mode === "fill") await Ledger.begin(ledgerFile, header);
-      await session.lease.suspendForDdl(() => recoverSnapshot(this.target, this.paths.server, this.format));
-    };
-    await progress.during("importer", () => this.pool(folded).retry(recover));
-    await (await Ledger.begin(ledgerFile, header)).record({ event: "finish" });
-    await this.pool(folded).pollMemory();
-    return foldedCounts(shape);
-  }
-
-  override async verify(graph: AcceptedFold): Promise<GroupCounts> {
-    const counted = await this.expectCounts(graph);
-    return this.context.settings.verify === "counts" ? counted : this.expectValues(graph);
-  }
-
-  /** Also after a recovery that outlived its client. */
-  async confirm({ folded }: AcceptedFold): Promise<undefined> {
-    const indexes = lateIndexes(askedIndexes(this.run, folded));
-    const add = (): Promise<boolean> =>
-      this.context.session.lease.suspendForDdl(() => this.target.addLateIndexes(indexes));
-    if (indexes.length > 0) await this.context.progress.during("indexes", () => this.pool(folded).retry(add));
-  }
-
-  override async close(): Promise<void> {
-    await rm(this.paths.own, { force: true }).finally(() => super.close());
+    return buildSnapshot(run, graph, paths.own, schema);
   }
 
   /** A recovery goes on when its client is killed. The counts then tell that it is done. */
-  private async chooseMode(): Promise<LoadMode> {
+  private async chooseMode(isKept: boolean): Promise<LoadMode> {
     const { session, ledgerFile } = this.context;
     const { target } = this;
     const identity = await session.checkIdentity();
     const isEmpty = await target.isEmpty();
-    const ledger = this.hasFold && !isEmpty ? await Ledger.read<LedgerHeader>(ledgerFile) : undefined;
+    const ledger = isKept && !isEmpty ? await Ledger.read<LedgerHeader>(ledgerFile) : undefined;
     const isOurs = ledger?.header.identity.some((entry) => identity.includes(entry)) && !ledger.header.keepsData;
     const isDone =
       isOurs &&
@@ -147,7 +138,6 @@ export class SnapshotDestination extends ServerReader implements Destination {
         (ledger?.stateOf(0) === "unwritten" &&
           wrongCounts(ledger.header, await askCounts(target, expectationsOf(ledger.header))).length === 0));
     const earlier: LoadMode | undefined = isDone ? { mode: "fill", state: "finished" } : undefined;
-    this.mode = chooseMode(this.context, { name: `The database at ${target.uri}`, isEmpty, canMerge: false, earlier });
-    return this.mode;
+    return chooseMode(this.context, { name: `The database at ${target.uri}`, isEmpty, canMerge: false, earlier });
   }
 }

@@ -1,15 +1,18 @@
 import { existsSync } from "node:fs";
+import { tableOfNumbers } from "../duckdb/numbers.js";
 import { parquet, unionAll } from "../duckdb/sql.js";
-import { type Accepted, HAS_UNKNOWN_END } from "../staging/accepted.js";
+import type { Accepted } from "../staging/accepted.js";
 import type { Folded, FoldFiles } from "../staging/folded.js";
+import type { NodeIds } from "../staging/nodeids.js";
 import { REASONS } from "../staging/staged.js";
 import { describeKey } from "./describe.js";
 import { beginRejects, listRejects, type Rejects, type RejectsContext } from "./rejects.js";
 
-/** Its DuckDB holds the table of unknown phantoms. */
 export interface AcceptContext extends RejectsContext {
   folded: Folded;
   files: FoldFiles;
+  /** Of the nodes that the destination has. */
+  ids: NodeIds;
 }
 
 export interface Acceptance extends Omit<Rejects, "rejected"> {
@@ -17,6 +20,10 @@ export interface Acceptance extends Omit<Rejects, "rejected"> {
 }
 
 type Dropped = { grp: number; staged: number; folded: number };
+
+function countStored({ vertexCount }: Folded, { cells }: NodeIds): number {
+  return cells.subarray(0, vertexCount).reduce((count, cell) => count + Number(cell !== 0), 0);
+}
 
 function problemsQuery({ folded, files }: AcceptContext): string {
   const unreadable = `SELECT record, problem FROM ${parquet(files.problems())}`;
@@ -37,11 +44,8 @@ function problemsQuery({ folded, files }: AcceptContext): string {
 }
 
 /** For a fold with no rejects and no phantoms. */
-export async function acceptAll(
-  { edgeGroups }: Folded,
-  alreadyStored: number,
-  rejectsPath?: string,
-): Promise<Acceptance> {
+export async function acceptAll(folded: Folded, ids: NodeIds, rejectsPath?: string): Promise<Acceptance> {
+  const [{ edgeGroups }, alreadyStored] = [folded, countStored(folded, ids)];
   await beginRejects(rejectsPath);
   const accepted = { edgeGroups, dangling: edgeGroups.map(() => 0), rejected: 0, alreadyStored };
   return { accepted, charged: 0, firstCharged: [] };
@@ -52,16 +56,24 @@ async function countDangling({ duck, folded, files }: AcceptContext): Promise<Ma
   if (folded.phantomCount === 0 || folded.edgeSets.length === 0) return new Map();
   const edges = folded.edgeSets.map((_, set) => `SELECT s, t, grp, staged FROM ${parquet(files.edges(set))}`);
   const counts = await duck.rows<Dropped>(
-    `SELECT grp, sum(staged) AS staged, count(*) AS folded FROM (${unionAll(edges)}) WHERE ${HAS_UNKNOWN_END} GROUP BY grp`,
+    `SELECT grp, sum(staged) AS staged, count(*) AS folded FROM (${unionAll(edges)}) WHERE s IN (FROM unknown) OR t IN (FROM unknown) GROUP BY grp`,
   );
   return new Map(counts.map((count) => [count.grp, count]));
 }
 
 /** Decides which edges are rejects, and writes rejects.csv. */
 export async function accept(context: AcceptContext): Promise<Acceptance> {
+  const { duck, folded, ids } = context;
+  const { vertexCount, phantomCount } = folded;
+  await duck.run(
+    `CREATE VIEW found AS SELECT place AS ordinal FROM ${tableOfNumbers(duck, ids.cells)} WHERE number > 0`,
+  );
+  await duck.run(
+    `CREATE TABLE unknown AS SELECT range AS ordinal FROM range(${vertexCount}, ${vertexCount + phantomCount})
+     EXCEPT FROM found WHERE ordinal >= ${vertexCount}`,
+  );
   const { rejected, ...charges } = await listRejects(context, problemsQuery(context));
-  const { duck, folded } = context;
-  const alreadyStored = await duck.number(`SELECT count(*) FROM found WHERE ordinal < ${folded.vertexCount}`);
+  const alreadyStored = countStored(folded, ids);
   const lost = await countDangling(context);
   const dangling = folded.edgeGroups.map((_, index) => lost.get(index)?.staged ?? 0);
   const edgeGroups = folded.edgeGroups.map((group, index) => ({

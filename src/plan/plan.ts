@@ -271,7 +271,7 @@ export interface Layout {
 }
 
 /** Files that need no steps, and whose records are lines. */
-export function graphFilesOf({ rdf, dump }: LoadPlan): InputFile[] | undefined {
+export function graphFilesOf({ rdf, dump }: Pick<LoadPlan, "rdf" | "dump">): InputFile[] | undefined {
   return (rdf ?? dump)?.files;
 }
 

@@ -104,15 +104,19 @@ async function findOrCopy(store: Store, location: string, reading: CopyRequest):
   copiesByRun.set(store, copies);
   const key = JSON.stringify([location, reading]);
   if (!copies.has(key)) {
-    const { signal, sourcePassword, merge } = store.context;
+    const { signal, sourcePassword } = store.context;
     const { url, password } = splitLogin(location, sourcePassword);
     const earlier = [...copies.values()].filter(({ topic }) => topic === reading.name).length;
     const name = earlier > 0 ? `${reading.name}#${earlier + 1}` : reading.name;
     const { format, columns, delimiter } = reading.format;
-    const spool = await store.spool(JSON.stringify([name, format, columns, delimiter, merge]), name, async (add) => {
-      const [{ Topic }, readAt] = [await import("../sources/kafka.js"), Date.now()];
-      return Topic.use(url, password, signal, (topic) => copyTopic(topic, reading, readAt, add));
-    });
+    const spool = await store.spool(
+      JSON.stringify([name, format, columns, delimiter, reading.merges]),
+      name,
+      async (add) => {
+        const [{ Topic }, readAt] = [await import("../sources/kafka.js"), Date.now()];
+        return Topic.use(url, password, signal, (topic) => copyTopic(topic, reading, readAt, add));
+      },
+    );
     copies.set(key, { topic: reading.name, name, spool });
   }
   const { spool, name } = copies.get(key);
@@ -165,7 +169,7 @@ export async function spoolTopic(
   const [spool, name] = await findOrCopy(store, location, {
     name: topic,
     format: { format, columns, delimiter, quote, escape: escapeMark, encoding, nullValues },
-    merges: store.context.merge === true,
+    merges: store.context.isDelta === true,
     saved: loaded?.position,
     rereads,
   });

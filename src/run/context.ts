@@ -20,6 +20,8 @@ export interface RunContext extends CommandContext {
   store: Store;
   staging: StagingDirectory;
   files: FoldFiles;
+  /** Of the file that says what earlier loads of this input have written. */
+  scopePath: string;
 }
 
 /** What DuckDB needs for each thread before it can spill. */

@@ -9,6 +9,7 @@ import { checkOptions, oneOf, wholeNumber } from "../util/check.js";
 import { refuse } from "../util/errors.js";
 import type { ProgressEvent } from "../util/progress.js";
 import { type Budget, budget } from "./budget.js";
+import { type Goal, goalOf, type ModeFlags } from "./mode.js";
 
 export interface RunOptions {
   onProgress?: (event: ProgressEvent) => void;
@@ -68,6 +69,8 @@ export interface LoadOptions extends VerifyOptions {
   replace?: boolean;
   /** The most rows to delete. Default: "10%" for a sync, and no limit for a merge. */
   maxDeletes?: Budget;
+  /** With `sync`: also deletes what earlier loads from this staging directory wrote, and the input no longer declares. */
+  prune?: boolean;
   /** Reports what would change, and changes nothing. */
   dryRun?: boolean;
   /** Lets `replace` or `sync` go ahead although a resource has no rows, or a column or a key is missing. */
@@ -140,6 +143,7 @@ const schema = z.strictObject({
   merge: flag,
   sync: flag,
   dryRun: flag,
+  prune: flag,
   replace: flag,
   offline: text,
   importer: oneOf(["auto", "graphfold", "neo4j-admin"]).default("auto"),
@@ -153,30 +157,19 @@ const schema = z.strictObject({
 });
 
 /** Options that are checked, with their defaults. */
-export type Settings = z.infer<typeof schema> & {
+export type Settings = Omit<z.infer<typeof schema>, keyof ModeFlags> & {
+  goal: Goal;
   chunkSize: number;
   /** The same where writers never conflict. Commits cost little there, so it is the number of chunks that counts. */
   largeChunkSize: number;
 };
 
-export async function parseOptions(options: LoadOptions): Promise<Settings> {
+export async function parseOptions(options: LoadOptions, verifies = false): Promise<Settings> {
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   const fromFile = typeof options.dbConfigPath === "string" ? await readDbConfig(options.dbConfigPath) : {};
-  const settings = checkOptions(schema, { ...fromFile, ...Object.fromEntries(given) });
-  if (settings.merge && settings.replace) refuse("--replace empties the database and --merge keeps it. Give one.");
-  if (settings.sync && (settings.merge || settings.replace)) refuse("Give only one of --sync, --merge and --replace.");
-  if ((settings.sync || settings.dryRun) && (settings.offline || settings.via === "snapshot"))
-    refuse(
-      "--sync and --dry-run compare the input with a database that is open, so they take no --offline or --via snapshot.",
-    );
-  if (settings.dryRun && !(settings.sync || settings.merge || settings.replace))
-    refuse("--dry-run is for --sync, --merge or --replace.");
-  if (settings.maxDeletes !== undefined && !settings.sync && !settings.merge)
-    refuse("--max-deletes is for --sync or --merge.");
-  if (settings.only && settings.replace)
-    refuse("--replace would delete what the other resources supply. With --only, give --sync or --merge.");
-  if (settings.via === "snapshot" && (settings.merge || settings.offline))
-    refuse("--via snapshot fills or replaces a running Memgraph, so it takes no --merge or --offline.");
+  const checked = checkOptions(schema, { ...fromFile, ...Object.fromEntries(given) });
+  const { merge, sync, replace, dryRun, prune, maxDeletes, ...settings } = checked;
+  const goal = goalOf({ merge, sync, replace, dryRun, prune, maxDeletes }, settings, verifies);
   if (settings.serverDir !== undefined && settings.via !== "snapshot") refuse("--server-dir is for --via snapshot.");
   // The offline path needs /bin/sh to watch over neo4j-admin, and a flush of the folders that it renames.
   if (settings.offline && process.platform === "win32")
@@ -184,5 +177,5 @@ export async function parseOptions(options: LoadOptions): Promise<Settings> {
       "--offline does not run on Windows. Use WSL, or graphfold export --format neo4j-admin and the command that it prints.",
     );
   if (settings.importer !== "auto" && !settings.offline) refuse("--importer is for --offline.");
-  return { ...settings, chunkSize: settings.chunkSize ?? 5000, largeChunkSize: settings.chunkSize ?? 25_000 };
+  return { ...settings, goal, chunkSize: settings.chunkSize ?? 5000, largeChunkSize: settings.chunkSize ?? 25_000 };
 }

@@ -2,18 +2,18 @@ import { copyFile, link } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Duck } from "../duckdb/duck.js";
 import { onDuckThreads } from "../duckdb/duckthreads.js";
-import { listUnknownPhantoms } from "../staging/accepted.js";
 import type { Checksums } from "../staging/files.js";
 import { type Folded, FoldFiles, tablesOf } from "../staging/folded.js";
 import { FoldReader, type FoldTable } from "../staging/foldreader.js";
 import { isPacked } from "../staging/packedrows.js";
+import { RowBits } from "../staging/rowbits.js";
 import { newRowsFile, type RowsFile } from "../staging/rowsfile.js";
 import { type Chunk, type NodeBlock, OVERFLOW } from "../staging/shards.js";
 import type { StoredFold } from "../staging/storedfold.js";
 import { range, sum } from "../util/lists.js";
 import { type ChunkSpan, cutChunks, type Weighed, weigh } from "./cut.js";
 import { packEdges } from "./packedges.js";
-import { sortedEdges } from "./sortededges.js";
+import { listedEdges, sortedEdges } from "./sortededges.js";
 
 export interface ShardContext {
   duck: Duck;
@@ -29,6 +29,8 @@ export interface ShardContext {
 }
 
 const EDGES = "edges.vectors";
+/** A chunk that is only compared has the rows of this many, since it is no transaction. */
+const LISTED_CHUNKS = 6;
 const WRITERS_PER_PACKER = 4;
 const LEAST_EDGES_PER_PACKER = 1_000_000;
 
@@ -53,7 +55,7 @@ function taskFor({ duck: _, files, ...context }: ShardContext, name: string): Cu
 }
 
 const readerOf = (duck: Duck, { folded, foldFolder }: CutTask): FoldReader =>
-  new FoldReader(duck, folded, new FoldFiles(foldFolder), true);
+  new FoldReader(duck, folded, new FoldFiles(foldFolder));
 const countEdges = ({ edgeGroups }: Folded): number => sum(edgeGroups.map((group) => group.folded));
 
 function toChunks({ folded }: ShardContext, spans: ChunkSpan[], file: string, firstId: number): Chunk[] {
@@ -113,11 +115,18 @@ function packingThreads(writers: number, edges: number): number {
   return Math.max(1, Math.floor(Math.min(writers / WRITERS_PER_PACKER, edges / LEAST_EDGES_PER_PACKER)));
 }
 
-export async function cutEdges(duck: Duck, task: CutTask & { stored: number[] }): Promise<ChunkSpan[]> {
-  const { folded, stored, file, chunkSize, writers, byGroup = false } = task;
-  await listUnknownPhantoms(duck, folded, stored);
-  const edges = countEdges(folded);
-  const sorted = sortedEdges(readerOf(duck, task), { byGroup, byNearEnds: writers === undefined });
+interface EdgesTask extends CutTask {
+  /** The edges to shard, if not all, and how many there are. */
+  only?: Int32Array;
+  edges: number;
+  isListed?: boolean;
+}
+
+export async function cutEdges(duck: Duck, task: EdgesTask): Promise<ChunkSpan[]> {
+  const { folded, only, edges, file, chunkSize, writers, byGroup = false } = task;
+  const reader = only ? readerOf(duck, task).keepOnly(new RowBits(only)) : readerOf(duck, task);
+  if (task.isListed) return cutChunks(listedEdges(reader), file, LISTED_CHUNKS * chunkSize);
+  const sorted = sortedEdges(reader, { byGroup, byNearEnds: writers === undefined });
   if (writers === undefined) return cutChunks(sorted, file, chunkSize);
   return packEdges(sorted, {
     file,
@@ -133,9 +142,16 @@ export async function cutEdges(duck: Duck, task: CutTask & { stored: number[] })
   });
 }
 
-/** `stored` are the ordinals that the database has. Many edges get a thread, since this one is handing out the nodes. */
-export async function shardEdges(context: ShardContext, stored: number[], firstId = 0): Promise<Chunk[]> {
-  const [task, isLarge] = [{ ...taskFor(context, EDGES), stored }, countEdges(context.folded) >= ROWS_WORTH_A_THREAD];
-  const spans = await onDuckThreads(context.duck, "cutEdges", cutEdges, [task], { isLarge });
+/** Many edges get a thread, since this one is handing out the nodes. With `isListed`, they stay in the fold's order. */
+export async function shardEdges(
+  context: ShardContext,
+  { firstId = 0, only, isListed }: { firstId?: number; only?: RowBits; isListed?: boolean } = {},
+): Promise<Chunk[]> {
+  const edges = only?.size() ?? countEdges(context.folded);
+  if (edges === 0) return [];
+  const task = { ...taskFor(context, EDGES), only: only?.words, edges, isListed };
+  const spans = await onDuckThreads(context.duck, "cutEdges", cutEdges, [task], {
+    isLarge: edges >= ROWS_WORTH_A_THREAD,
+  });
   return toChunks(context, spans.flat(), EDGES, firstId);
 }

@@ -2,7 +2,7 @@
 import type { Batch } from "../duckdb/vectors.js";
 import { vectorNames } from "../staging/cells.js";
 import { familiesOf, type Shape } from "../staging/folded.js";
-import { BY_NEAR_ENDS, type FoldReader } from "../staging/foldreader.js";
+import { BY_NEAR_ENDS, type FoldReader, type FoldTable } from "../staging/foldreader.js";
 import { type EdgeBlock, endsAndGroups, vectorsBySet } from "../staging/shards.js";
 import { at } from "../util/lists.js";
 import { NEW_LINK, NEW_SECTION, SAME_LINK, type Weighed, weigh } from "./cut.js";
@@ -38,30 +38,45 @@ export function linkFinder(sections?: number[]): (batch: Batch) => Uint8Array {
   };
 }
 
-/** Needs the table of unknown phantoms. */
+/** The edges of these sets as blocks, in an `order` or as they are stored. */
+async function* blocksOf(
+  reader: FoldReader,
+  tables: [set: number, FoldTable][],
+  order?: string,
+  beginsOf?: (batch: Batch) => Uint8Array,
+): AsyncGenerator<Weighed<EdgeBlock>> {
+  const sets = tables.map(([set, { columns }]) => ({
+    set,
+    columns: columns.map(({ type, slot }) => ({ type, slot })),
+  }));
+  const selects = tables.map(([set, { from, columns }]) => {
+    const own = vectorNames(columns).map((name) => `${name} AS ${name}_${set}`);
+    return `SELECT ${["s::INTEGER AS s, t::INTEGER AS t, grp::INTEGER AS grp", ...own]} FROM ${from}`;
+  });
+  const query = `FROM (${selects.join(" UNION ALL BY NAME ")})${order ? ` ORDER BY ${order}` : ""}`;
+  for await (const batch of reader.duck.batches(query)) {
+    const [block, weights] = [{ sets, vectors: batch.vectors }, new Float64Array(batch.rows)];
+    for (const [index, vectors] of vectorsBySet(block).entries())
+      weigh(at(sets, index).columns, vectors, reader.referents, weights);
+    yield { block, weights, begins: beginsOf?.(batch) };
+  }
+}
+
+/** Set by set, each in the order of its file. */
+export async function* listedEdges(reader: FoldReader): AsyncGenerator<Weighed<EdgeBlock>> {
+  const sets = familiesOf(reader.folded).flat();
+  for (const set of sets.sort((a, b) => a - b)) yield* blocksOf(reader, [[set, reader.allEdges(set)]]);
+}
+
 export async function* sortedEdges(
   reader: FoldReader,
   { byGroup, byNearEnds }: EdgeOrder,
 ): AsyncGenerator<Weighed<EdgeBlock>> {
   const sections = byGroup ? sectionsOf(reader.folded) : undefined;
   for (const family of familiesOf(reader.folded)) {
-    const sets = family.map((set) => ({
-      set,
-      columns: reader.edges(set).columns.map(({ type, slot }) => ({ type, slot })),
-    }));
-    const selects = sets.map(({ set, columns }) => {
-      const own = vectorNames(columns).map((name) => `${name} AS ${name}_${set}`);
-      return `SELECT ${["s::INTEGER AS s, t::INTEGER AS t, grp::INTEGER AS grp", ...own]} FROM ${reader.edges(set).from}`;
-    });
     const section = family.length > 1 ? `[${sections}][grp + 1]` : "grp";
-    const ends = byNearEnds ? BY_NEAR_ENDS : "s";
-    const order = [sections ? section : [], ends, "t"].flat();
-    const beginsOf = linkFinder(sections);
-    for await (const batch of reader.duck.batches(`FROM (${selects.join(" UNION ALL BY NAME ")}) ORDER BY ${order}`)) {
-      const [block, weights] = [{ sets, vectors: batch.vectors }, new Float64Array(batch.rows)];
-      for (const [index, vectors] of vectorsBySet(block).entries())
-        weigh(at(sets, index).columns, vectors, reader.referents, weights);
-      yield { block, weights, begins: beginsOf(batch) };
-    }
+    const order = [sections ? section : [], byNearEnds ? BY_NEAR_ENDS : "s", "t"].flat();
+    const tables = family.map((set): [number, FoldTable] => [set, reader.edges(set)]);
+    yield* blocksOf(reader, tables, `${order}`, linkFinder(sections));
   }
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { readFile, rm, stat } from "node:fs/promises";
 import { digestFile } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
+import { readFloats } from "../util/floats.js";
 import { replaceFile } from "../util/replace.js";
 import { quoted } from "../util/wording.js";
 
@@ -161,10 +162,7 @@ export class Offsets {
 
   async readBaseline(): Promise<Float64Array> {
     if (!this.settings || !this.sequels.some(({ unfinished }) => unfinished)) return new Float64Array();
-    const bytes = await readFile(this.settings.baselinePath);
-    const shared = new SharedArrayBuffer(bytes.length);
-    bytes.copy(new Uint8Array(shared));
-    return new Float64Array(shared);
+    return readFloats(this.settings.baselinePath);
   }
 
   async saveBaseline(counts: Float64Array): Promise<void> {

@@ -29,7 +29,8 @@ export interface StoreSettings {
   /** Called once, before the first copy is made. */
   beginCopying?(): Promise<StoppedLoad>;
   sourcePassword?: string;
-  merge?: boolean;
+  /** What the input lacks stays in the database. */
+  isDelta?: boolean;
   offsets?: OffsetSettings;
 }
 

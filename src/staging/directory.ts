@@ -29,7 +29,9 @@ const ENTRIES = {
   offline: "offline",
   offsets: "offsets.json",
   baseline: "baseline.bin",
+  /** What format 3 kept of the scope. */
   owned: "owned.json",
+  scope: "scope.json",
   preview: "dry-run",
   prefixes: "prefixes.json",
   report: "report.html",

@@ -1,10 +1,15 @@
 /** What reading the input showed about how far a sync or a merge may trust it. */
-import type { GroupCounts } from "./folded.js";
+import type { Kind } from "./folded.js";
 
 export interface SetPlace {
-  kind: keyof GroupCounts;
+  kind: Kind;
   set: number;
 }
+
+export const isOf =
+  ({ kind, set }: SetPlace) =>
+  (other: SetPlace): boolean =>
+    other.kind === kind && other.set === set;
 
 /** A column whose type nobody declared, so tonight's values or tonight's format chose it. */
 export interface InferredColumn extends SetPlace {
@@ -26,6 +31,8 @@ export interface ColumnUse extends SetPlace {
   /** Names a file that lacks the column. */
   lack?: string;
 }
+
+export const columnId = ({ resource, property }: ColumnUse): string => JSON.stringify([resource, property]);
 
 /** A record that describes a vertex but has no key for it. It may stand for any stored node of the set. */
 export interface BlankKey extends SetPlace {

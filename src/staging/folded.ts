@@ -154,8 +154,28 @@ export interface GroupCounts {
   edges: number[];
 }
 
+export const KINDS = ["nodes", "edges"] as const;
+export type Kind = (typeof KINDS)[number];
+
 /** What it takes to read the fold's rows. */
 export type Shape = Pick<Folded, "vertexSets" | "edgeSets" | "nodeGroups" | "edgeGroups" | "indexes">;
+
+export function setsOf(
+  shape: Shape,
+  kind: Kind,
+): { sets: Shape["vertexSets" | "edgeSets"][0][]; groups: (NodeGroup | EdgeGroup)[] } {
+  return kind === "nodes"
+    ? { sets: shape.vertexSets, groups: shape.nodeGroups }
+    : { sets: shape.edgeSets, groups: shape.edgeGroups };
+}
+
+export function isKeyless({ vertexSets, nodeGroups }: Shape, group: number): boolean {
+  return vertexSets[nodeGroups[group]?.set ?? -1]?.isKeyless === true;
+}
+
+export function hasKeyless(shape: Shape): boolean {
+  return shape.nodeGroups.some(({ folded }, group) => folded > 0 && isKeyless(shape, group));
+}
 
 /** A node group's key, as it is stored. */
 export function keyOf({ vertexSets, nodeGroups }: Shape, group: number): Column[] {

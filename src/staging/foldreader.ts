@@ -1,14 +1,15 @@
 import type { Duck } from "../duckdb/duck.js";
-import { parquet, unionAll } from "../duckdb/sql.js";
+import { tableOfNumbers } from "../duckdb/numbers.js";
+import { parquet } from "../duckdb/sql.js";
 import { type Batch, integersOf } from "../duckdb/vectors.js";
 import { type Column, columnsOf } from "../plan/plan.js";
-import { at } from "../util/lists.js";
+import { at, sum } from "../util/lists.js";
 import { type Json, jsonArray } from "../values/encoding.js";
-import { HAS_UNKNOWN_END } from "./accepted.js";
 import { type Cells, cellsOf, type Referents, vectorNames } from "./cells.js";
 import { type Folded, type FoldFiles, type Mark, overflowOf, tablesOf } from "./folded.js";
 import type { Overflow } from "./overflow.js";
 import { isPacked } from "./packedrows.js";
+import type { RowBits } from "./rowbits.js";
 import { unpack } from "./unpacking.js";
 
 /** Rows of one set, as SQL for a FROM clause. `grp` indexes the groups, and `p0`… are the columns. Those with a slot are there once `unpack` has been asked for them. */
@@ -32,6 +33,8 @@ export interface FoldBatch extends Batch {
  */
 export const BY_NEAR_ENDS = "(t::BIGINT >> 16 << 40) + s";
 
+const MARKS_AT_ONCE = 20_000;
+
 /** Lends a reader, with a DuckDB that is started only for it. */
 export type WithReader = <T>(work: (reader: FoldReader) => Promise<T>) => Promise<T>;
 
@@ -43,16 +46,30 @@ export class FoldReader {
   /** By the path of a fold's file, SQL for its rows with the columns that have been unpacked. */
   private readonly sources = new Map<string, string>();
   private readonly unpacked = new Set<Column>();
+  private isFiltered = false;
 
-  /** With `hasStoredEnds`, the database may have phantoms, and `listUnknownPhantoms` has said which it lacks. */
   constructor(
     readonly duck: Duck,
     readonly folded: Folded,
     private readonly files: FoldFiles,
-    private readonly hasStoredEnds = false,
   ) {
     this.overflow = overflowOf(folded, files);
     this.referents = { path: files.rows(), overflow: this.overflow };
+  }
+
+  /** From now on `edges` has only these, whose ends may be phantoms. They are numbered through the sets, in the fold's order. */
+  keepOnly(edges: RowBits): this {
+    const { duck, folded, files } = this;
+    const sizes = folded.edgeSets.map((_, set) =>
+      sum(folded.edgeGroups.map((each) => (each.set === set ? each.folded : 0))),
+    );
+    const kept = `SELECT number FROM ${tableOfNumbers(duck, edges.between(0, sum(sizes)))}`;
+    for (const set of sizes.keys()) {
+      const [path, first] = [files.edges(set), sum(sizes.slice(0, set))];
+      this.sources.set(path, `(SELECT *, file_row_number + ${first} IN (${kept}) AS is_kept FROM ${parquet(path)})`);
+    }
+    this.isFiltered = true;
+    return this;
   }
 
   /** From now on SQL can read these packed columns too. That costs a pass over their sets' rows. */
@@ -93,32 +110,29 @@ export class FoldReader {
   /** Edges with an end that the database will not have are left out. */
   edges(set: number): FoldTable {
     const { phantomCount, vertexCount } = this.folded;
-    const isKnown = this.hasStoredEnds ? `NOT ${HAS_UNKNOWN_END}` : `greatest(s, t) < ${vertexCount}`;
     const all = this.allEdges(set);
-    return phantomCount > 0 ? { ...all, from: `(FROM ${all.from} WHERE ${isKnown})` } : all;
+    const isKept = this.isFiltered ? "is_kept" : phantomCount > 0 && `greatest(s, t) < ${vertexCount}`;
+    return isKept ? { ...all, from: `(FROM ${all.from} WHERE ${isKept})` } : all;
   }
 
   /** Also with the ends' groups `s_grp` and `t_grp`, and their keys as the JSON lists `s_key` and `t_key`. */
   edgesWithEnds(set: number): FoldTable {
     const join = (nodes: number, end: string): string => {
-      const tables = [this.vertices(nodes), ...(this.hasStoredEnds ? [this.phantoms(nodes)] : [])];
       const key = `concat(${jsonArray(at(this.folded.vertexSets, nodes).key)})`;
       const select = `SELECT ordinal AS ${end}, grp AS ${end}_grp, ${key} AS ${end}_key`;
-      return `JOIN (${unionAll(tables.map(({ from }) => `${select} FROM ${from}`))}) USING (${end})`;
+      return `JOIN (${select} FROM ${this.vertices(nodes).from}) USING (${end})`;
     };
     const { from, columns } = this.edges(set);
     const { source, target } = at(this.folded.edgeSets, set);
     return { from: `(FROM ${from} ${join(source, "s")} ${join(target, "t")})`, columns };
   }
 
-  marksTable(): string {
-    return this.folded.marks
-      ? parquet(this.files.marks())
-      : "(SELECT true AS deletes, false AS hasValues, 0 AS set, 0 AS source, 0 AS target WHERE false)";
-  }
-
-  marks(): Promise<Mark[]> {
-    return this.duck.rows<Mark>(`FROM ${this.marksTable()}`);
+  /** Some at a time. */
+  async eachMarks(visit: (marks: Mark[]) => unknown): Promise<void> {
+    const marks: Mark[] = [];
+    for await (const mark of this.duck.stream<Mark>(`FROM ${parquet(this.files.marks())}`))
+      if (marks.push(mark) === MARKS_AT_ONCE) await visit(marks.splice(0));
+    await visit(marks);
   }
 
   /** `numbers` are SQL for counts or ordinals. Without an `order`, the rows come as they are stored. */
@@ -148,7 +162,7 @@ export class FoldReader {
     yield* this.rows(this.edgesWithEnds(set), ends.join(", ',', "), "s, t");
   }
 
-  private table(kind: "vertices" | "edges", set: number): FoldTable {
+  table(kind: "vertices" | "edges", set: number): FoldTable {
     const path = this.files[kind](set);
     const columns = columnsOf<Column>(
       kind === "edges" ? at(this.folded.edgeSets, set) : at(this.folded.vertexSets, set),

@@ -4,25 +4,39 @@
  * No step gives a checksum to what had none, since that would vouch for any damage that it already has.
  */
 
-import { rm, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { serialize } from "node:v8";
+import { Duck } from "../duckdb/duck.js";
 import { VectorBuilder } from "../duckdb/vectorbuilder.js";
 import type { Vector } from "../duckdb/vectors.js";
 import { columnsOf, type Layout } from "../plan/plan.js";
+import { shortDigest } from "../util/digest.js";
 import { tryParseJson } from "../util/json.js";
-import { at, groupBy, range } from "../util/lists.js";
+import { at, groupBy, range, sortedPairs } from "../util/lists.js";
 import { replaceFile } from "../util/replace.js";
 import { epochDayOf } from "../values/canonical.js";
 import type { Json } from "../values/encoding.js";
 import { parseFloatJson } from "../values/sink.js";
 import { itemType, sqlType, type ValueType } from "../values/types.js";
 import type { StagingDirectory } from "./directory.js";
-import { findDamaged, flush, readDescription, readRange, seal, writeDescription } from "./files.js";
-import { FoldFiles, familiesOf, INDEX_ENTRY_BYTES, type LongValue, type Shape } from "./folded.js";
+import {
+  findDamaged,
+  flush,
+  readDescription,
+  readJson,
+  readRange,
+  seal,
+  writeDescription,
+  writeJson,
+} from "./files.js";
+import { FoldFiles, familiesOf, INDEX_ENTRY_BYTES, KINDS, type LongValue, type Shape, setsOf } from "./folded.js";
+import { FoldReader, type WithReader } from "./foldreader.js";
 import { ledgerFile } from "./ledger.js";
-import { type Chunk, type EdgeBlock, type NodeBlock, SHARD_PLAN, type Shards } from "./shards.js";
+import { BASELINE, type Chunk, type EdgeBlock, type NodeBlock, SHARD_PLAN, type Shards } from "./shards.js";
 import { readFold, type StoredFold } from "./storedfold.js";
+import { idOf, union, type Written, type WrittenSet, writtenBy } from "./written.js";
 
 /** Format 2 measured only the longest key. */
 type OldFold = StoredFold & { longestKey?: { set: number; bytes: number } };
@@ -39,9 +53,11 @@ export async function migrate(staging: StagingDirectory, signal: AbortSignal): P
   await migrateLedger(staging.path("ledger"));
   const files = new FoldFiles(staging.path("fold"));
   const folded = await readFold(files);
+  if (folded) await migrateFold(files, folded);
+  await migrateScope(staging, files, signal);
   // Shards are never used without their fold.
   if (!folded) return;
-  await migrateFold(files, folded);
+  await migrateTwins(staging.path("shards"), signal);
   await migrateShards(staging.path("shards"), folded, signal);
 }
 
@@ -69,6 +85,58 @@ async function migrateFold(files: FoldFiles, old: OldFold): Promise<void> {
   const added = { phantomsBySet: [], emptyParts: [], longValues: longValuesOf(old) };
   if (Object.keys(added).every((field) => field in old)) return;
   await writeDescription(files.description(), { ...added, ...old, longestKey: undefined });
+}
+
+/** A sync went by the last load's fold, and by `owned.json`, which knew each set by its name in the manifest. */
+async function migrateScope(staging: StagingDirectory, files: FoldFiles, signal: AbortSignal): Promise<void> {
+  if (existsSync(staging.path("scope"))) return staging.remove("owned");
+  const [stored, owned] = [await readFold(files), await readJson<Written>(staging.path("owned"))];
+  const isOld =
+    stored && stored.revision === undefined && !(await findDamaged(files.path(), stored.checksums ?? {}, signal));
+  if (!isOld && !owned) return;
+  const named = stored && {
+    ...stored,
+    vertexSets: stored.vertexSets.map((set) => ({ ...set, label: set.name })),
+    edgeSets: stored.edgeSets.map((set) => ({ ...set, type: set.relation })),
+  };
+  const ids = new Map(
+    KINDS.flatMap((kind) =>
+      named
+        ? [...setsOf(named, kind).sets.keys()].map((set) => [idOf(named, kind, set), idOf(stored, kind, set)] as const)
+        : [],
+    ),
+  );
+  const entries = Object.entries(owned ?? {}).map(([id, each]): [string, WrittenSet] => [ids.get(id) ?? id, each]);
+  const settings = { spillDirectory: staging.path("scratch"), memoryBytes: 500e6, threads: 1, signal };
+  const withReader: WithReader = (work) =>
+    Duck.use(settings, (duck) => work(new FoldReader(duck, stored as StoredFold, files)));
+  // A fold that cannot be read is reported when it is needed.
+  const folded = isOld ? await writtenBy(stored, withReader).catch(() => signal.throwIfAborted()) : undefined;
+  await writeJson(staging.path("scope"), union([...entries, ...Object.entries(folded ?? {})]));
+  await staging.remove("owned");
+}
+
+/** An IMPORT kept its baseline in a file for each chunk, by the text that is now hashed. */
+async function migrateTwins(folder: string, signal: AbortSignal): Promise<void> {
+  const plan = join(folder, SHARD_PLAN);
+  const shards = await readDescription<Shards>(plan);
+  const names = shards ? (await readdir(folder)).filter((name) => /^twins-\d+\.json$/.test(name)) : [];
+  if (!shards || names.length === 0) return;
+  // A migration that was killed may have removed some of them already.
+  if (!existsSync(join(folder, BASELINE)) || names.some((name) => shards.checksums?.[name])) {
+    if (await findDamaged(folder, shards.checksums ?? {}, signal)) return;
+    const parts: number[][] = [];
+    for (const name of names) {
+      const counts = Object.entries((await readJson<Record<string, number>>(join(folder, name))) ?? {});
+      parts.push(counts.flatMap(([text, count]) => [shortDigest(text), count]));
+      delete shards.checksums?.[name];
+    }
+    await replaceFile(join(folder, BASELINE), sortedPairs(parts));
+    if (shards.checksums) Object.assign(shards.checksums, await seal(folder, [BASELINE], signal));
+    await writeDescription(plan, shards);
+    await flush(folder);
+  }
+  for (const name of names) await rm(join(folder, name));
 }
 
 /** A chunk keeps its id and its rows, so the ledger still holds. All that change move to one new file. */

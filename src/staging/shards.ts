@@ -2,15 +2,16 @@ import { join } from "node:path";
 import { deserialize } from "node:v8";
 import { integersOf, type Vector } from "../duckdb/vectors.js";
 import { at } from "../util/lists.js";
-import type { Json } from "../values/encoding.js";
 import type { ValueType } from "../values/types.js";
 import { type Cells, type CellsLayout, cellsOf, type Referents, vectorNames } from "./cells.js";
-import { type Checksums, readJson, readRange, writeJson } from "./files.js";
+import { type Checksums, readRange } from "./files.js";
 import type { Shape } from "./folded.js";
 import { Overflow } from "./overflow.js";
+import type { RowBits } from "./rowbits.js";
 
 export const OVERFLOW = "overflow";
 export const SHARD_PLAN = "shards.json";
+export const BASELINE = "baseline.bin";
 
 /** Some of a chunk's nodes: their ordinals, their groups, and then the vectors for columns of these types. */
 export interface NodeBlock {
@@ -42,8 +43,6 @@ export interface Chunk {
   rows: number;
   /** It shares no node with this many chunks before it. */
   beside?: number;
-  /** The database held some of its rows before the load. */
-  overlaps?: boolean;
   /** Its long values are stand-ins with this marker. Like packed rows, they refer to the folder's `OVERFLOW` file. */
   marker?: string;
 }
@@ -55,6 +54,8 @@ export interface Shards {
   edges: Chunk[];
   /** The edges are cut while the nodes are written, and that has not ended. */
   lacksEdges?: boolean;
+  /** For an IMPORT of edges: the counts of its `Baseline`. They have a file of their own. */
+  baseline?: Float64Array;
   checksums?: Checksums;
 }
 
@@ -80,8 +81,10 @@ export interface Sharder {
   readonly folder: string;
   /** Begins anew. The result lacks its edges. */
   shardNodes(packing: Packing, withPhantoms: boolean): Promise<Shards>;
-  /** Edges to phantoms that are not among the `stored` ordinals are left out. */
-  shardEdges(packing: Packing, shards: Shards, stored: number[], signal: AbortSignal): Promise<Shards>;
+  /** All the edges in the fold's order, for a comparison, whose numbers for them `only` takes. */
+  listEdges(): Promise<Chunk[]>;
+  /** It replaces that list. Without `only`, the edges to phantoms are left out. */
+  shardEdges(packing: Packing, shards: Shards, signal: AbortSignal, only?: RowBits): Promise<Shards>;
   /** Puts them on the disk, for a later run. */
   save(shards: Shards): Promise<Shards>;
   /** Gives nothing if any part is missing or damaged. */
@@ -89,24 +92,17 @@ export interface Sharder {
   remove(): Promise<void>;
 }
 
-/** How many edges equal to a parallel one were stored before the load, by ends, group and properties. */
-export type EarlierEdges = Record<string, number>;
-
 /** What a writer does with a shard folder. */
 export interface ShardFiles {
   readNodes(folder: string, chunk: Chunk): NodeRow[];
   readEdges(folder: string, chunk: Chunk, shape: Shape): EdgeRow[];
-  readEarlier(folder: string, chunk: Chunk): Promise<EarlierEdges | undefined>;
-  writeEarlier(folder: string, chunk: Chunk, earlier: EarlierEdges): Promise<void>;
 }
 
 export interface Row {
   group: number;
-  /** By the columns of the group's set. */
-  readonly values: Json[];
-  /** The same columns, in which the row is at this `place`. They give its values much faster. */
-  cells?: Cells[];
-  place?: number;
+  /** By the columns of the group's set. The row is at this `place` in each. */
+  cells: Cells[];
+  place: number;
 }
 
 export interface NodeRow extends Row {
@@ -120,8 +116,6 @@ export interface EdgeRow extends Row {
 
 /** A row's ordinal or ends are fields of the one class, so that the code which sends rows meets only one kind of object. */
 class BlockRow implements NodeRow, EdgeRow {
-  private parsed?: Json[];
-
   constructor(
     readonly source: number,
     readonly target: number,
@@ -132,11 +126,6 @@ class BlockRow implements NodeRow, EdgeRow {
 
   get ordinal(): number {
     return this.source;
-  }
-
-  get values(): Json[] {
-    this.parsed ??= this.cells.map((column) => column.json(this.place));
-    return this.parsed;
   }
 }
 
@@ -188,9 +177,4 @@ export function readEdges(folder: string, chunk: Chunk, { edgeGroups }: Pick<Sha
   return rows;
 }
 
-export const SHARD_FILES: ShardFiles = {
-  readNodes,
-  readEdges,
-  readEarlier: (folder, { id }) => readJson(join(folder, `twins-${id}.json`)),
-  writeEarlier: (folder, { id }, earlier) => writeJson(join(folder, `twins-${id}.json`), earlier),
-};
+export const SHARD_FILES: ShardFiles = { readNodes, readEdges };

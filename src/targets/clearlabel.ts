@@ -6,7 +6,7 @@ import { indexStatement } from "./memgraph/schema.js";
 /** Durably deletes the rows of one label and one type, and the label's indexes. A node with other relationships stays. */
 export async function clearLabel(target: BoltTarget, label: string, type: string): Promise<void> {
   await target.clearOnly(label, type);
-  for (const index of await target.indexes()) if (index.name === label) await target.dropIndex(index);
+  await target.changeIndexes({ drop: (await target.indexes()).filter(({ name }) => name === label) });
   if (!(target instanceof MemgraphTarget)) return;
   // `indexes` lists only those with properties.
   await ask(target.context, indexStatement("DROP", { on: "label", name: label, properties: [] }));

@@ -84,11 +84,12 @@ async function* readTwice(source: BoltTarget): AsyncGenerator<string> {
 /** The graph as it was at one moment. Where a write may have come between two rows, the read fails, to be begun again. */
 export async function* copyLines(source: BoltTarget, notices: string[]): AsyncGenerator<string> {
   const isMemgraph = source instanceof MemgraphTarget;
-  const before = await source.bookmarks();
+  const bookmarks = async (): Promise<string> => `${isMemgraph ? "" : await source.bookmarks()}`;
+  const before = await bookmarks();
   for (const index of await (isMemgraph ? schemaOfMemgraph(source, notices) : schemaOfNeo4j(source, notices)))
     yield JSON.stringify({ index } satisfies GraphRecord);
   if (isMemgraph && !(await readsFromSnapshot(source.context))) return yield* readTwice(source);
   yield* rowLines(source);
-  const isWhole = isMemgraph ? await readsFromSnapshot(source.context) : `${await source.bookmarks()}` === `${before}`;
+  const isWhole = isMemgraph ? await readsFromSnapshot(source.context) : (await bookmarks()) === before;
   if (!isWhole) throw new Error(WRITTEN_TO);
 }

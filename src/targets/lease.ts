@@ -85,10 +85,10 @@ export class Lease {
     const deadline = start + Math.max(settings.maxWait * 1000, 2 * GRACE_MS);
     for (;;) {
       const open = (await target.transactions()).filter(isEarlier);
-      const live = open.filter(({ isTerminated }) => !isTerminated).map(({ id }) => id);
-      if (live.length > 0) await target.terminate(live);
-      else if (open.every(({ tags }) => tags.lease !== undefined) || clock.now() > start + GRACE_MS)
-        return this.awaitTerminated();
+      const live = open.filter(({ isTerminated }) => !isTerminated);
+      for (const transaction of live) await transaction.terminate();
+      const hasEnded = open.every(({ tags }) => tags.lease !== undefined) || clock.now() > start + GRACE_MS;
+      if (live.length === 0 && hasEnded) return this.awaitTerminated();
       const reason = `${counted(open.length, "earlier transaction")} of this load must end`;
       if (clock.now() > deadline) throw new GraphfoldError("stopped", `The wait ran out: ${reason}.`);
       if (clock.now() > start + 1000) progress.waiting(reason, deadline);
@@ -98,9 +98,7 @@ export class Lease {
 
   private async awaitTerminated(): Promise<void> {
     if (!this.held || this.scope === WRITES_NOTHING) return;
-    await this.context.target
-      .awaitTerminated?.((work) => this.suspendForDdl(work))
-      .catch((error: unknown) => this.release().then(() => Promise.reject(error)));
+    await this.held.awaitTerminated().catch((error: unknown) => this.release().then(() => Promise.reject(error)));
   }
 
   /** Each load shows itself before it looks, so two cannot miss each other. */

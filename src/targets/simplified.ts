@@ -6,8 +6,10 @@ import type { Index } from "./schema.js";
 import { canonical, type Properties, toBolt, withWholeDays } from "./values.js";
 import { fitsIndex, type VectorIndex } from "./vectors.js";
 
-/** Such a server also keeps only a duration's length. Plain data, for the worker threads. */
+/** Plain data, for the worker threads. */
 export interface Simplifications {
+  /** It keeps only a duration's length. */
+  keepsOnlyLengths?: boolean;
   /** By an alias, the zone that the server keeps in its place. */
   zones: Map<string, string>;
   /** The indexes under which a list of numbers is kept as floats of 32 bits. */
@@ -56,7 +58,9 @@ export function roundVectors(
 
 /** Changes the input's `properties` into those that the server would give back. */
 export function simplify(properties: Properties, rules: Simplifications, on: Index["on"], names: string[]): Properties {
-  for (const [name, value] of properties)
-    properties.set(name, withWholeDays(rules.zones.size > 0 ? inKeptZone(value, rules.zones) : value));
+  for (const [name, given] of properties) {
+    const value = rules.zones.size > 0 ? inKeptZone(given, rules.zones) : given;
+    properties.set(name, rules.keepsOnlyLengths ? withWholeDays(value) : value);
+  }
   return roundVectors(properties, rules, on, names);
 }

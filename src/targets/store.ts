@@ -1,10 +1,11 @@
+import type { Column } from "../plan/plan.js";
 import type { EdgeRow, NodeRow } from "../staging/shards.js";
 import { ServerError } from "./errors.js";
 import type { Capabilities, Tags } from "./target.js";
 import type { Properties } from "./values.js";
 
-/** Hears of one stored row, as its values in PackStream, end to end. The bytes are good only during the call. */
-export type OnRecord = (bytes: Buffer, start: number, end: number) => void;
+/** Hears of a record of one value, in PackStream. The bytes are good only during the call. */
+export type OnRecord = (bytes: Buffer, start: number) => void;
 
 export interface StoredNode {
   id: number;
@@ -26,50 +27,44 @@ export interface Update<Stored> {
   stored: Stored;
   /** A null removes the property. */
   changes: Properties;
-  /** For a node, to add. */
+  /** For a node, to add and to remove. */
   labels: string[];
-  lostLabels?: string[];
+  lostLabels: string[];
 }
 
 export type EdgePlace = Pick<StoredEdge, "id" | "source" | "target">;
 
-/** What it takes to bring some rows into the database. */
-export interface ChangeSet<Row, Stored> {
-  missing: Row[];
-  updates: Update<Stored>[];
+export interface Reading {
+  /**
+   * Gets lists of rows, each of which is a list too. A node has its id, its labels and its properties. An edge has the
+   * ids of its ends, its own id, its type and its properties.
+   */
+  onRows: OnRecord;
+  /** How many rows a list may have. */
+  atOnce: number;
+  /** Only the nodes that have one of these, or the edges of such nodes. */
+  labels?: string[];
+  types?: string[];
+}
+
+export interface GraphReader {
+  /** Those that exist. */
+  readNodes(ids: ArrayLike<number>, reading: Reading): Promise<void>;
+  /** Those with this label and the key of one of the rows, which is in their first columns. */
+  seekNodes(label: string, key: Column[], rows: NodeRow[], reading: Reading): Promise<void>;
+  /** Those that leave these nodes, or that reach them. */
+  readEdges(ids: ArrayLike<number>, way: "out" | "in", reading: Reading): Promise<void>;
+  seekEdges(links: [source: number, target: number][], reading: Reading): Promise<void>;
 }
 
 /** Rows in and out of one transaction. The nodes of one call are of one set. Writes return how many rows they wrote. */
-export interface GraphTransaction {
+export interface GraphTransaction extends GraphReader {
   /** `onCreated` hears each row's id. */
   createNodes(rows: NodeRow[], onCreated: (row: NodeRow, id: number) => void): Promise<number>;
   /** An edge whose end is gone is left out. */
   createEdges(rows: EdgeRow[], idOf: (ordinal: number) => number | undefined): Promise<number>;
   updateNodes(updates: Update<StoredNode>[]): Promise<number>;
   updateEdges(updates: Update<StoredEdge>[]): Promise<number>;
-  /** For each row, the nodes with this label and the row's key. With `idsOnly`, they have no labels or properties. */
-  seekNodes(label: string, rows: NodeRow[], idsOnly: boolean): Promise<StoredNode[][]>;
-  /** Those that exist. */
-  readNodes(ids: number[]): Promise<StoredNode[]>;
-  /** The edges that leave each source: all, or those to the target in the same place. */
-  readEdges(sources: number[], targets?: number[], type?: string): Promise<StoredEdge[]>;
-  /**
-   * By each row's place, the id of a stored row that is equal to it in all its columns, as the server finds. The rows are
-   * of one group. Nothing, where the server could not tell exactly.
-   */
-  findEqualNodes?(
-    label: string,
-    rows: NodeRow[],
-    lacking: string[],
-  ): Promise<[place: number, id: number][]> | undefined;
-  findEqualEdges?(
-    rows: EdgeRow[],
-    idOf: (ordinal: number) => number | undefined,
-  ): Promise<[place: number, id: bigint][]> | undefined;
-  /** The id of each edge that leaves these nodes, and its source. */
-  listEdges(sources: number[]): Promise<[id: bigint, source: number][]>;
-  /** The edges that leave or reach these nodes. One between two of them may come twice. */
-  readAttached(ids: number[]): Promise<StoredEdge[]>;
   /** With any edges that they still have. */
   deleteNodes(ids: number[]): Promise<void>;
   deleteEdges(edges: EdgePlace[]): Promise<void>;

@@ -17,6 +17,11 @@ export function digest(contents: string | Buffer): string {
   return createHash("sha256").update(contents).digest("hex");
 }
 
+/** Its first 53 bits, which a double holds. */
+export function shortDigest(text: string): number {
+  return Number(createHash("sha1").update(text).digest().readBigUInt64BE() >> 11n);
+}
+
 export async function digestOnThisThread(path: string, signal?: AbortSignal): Promise<string> {
   const small = await readSmall(path, PIECE_BYTES);
   signal?.throwIfAborted();

@@ -33,7 +33,7 @@ export function median(values: number[]): number {
   return (at(sorted, (sorted.length - 1) >> 1) + at(sorted, sorted.length >> 1)) / 2;
 }
 
-/** Each part holds pairs of numbers, one after the other. So does the result, with all the pairs in rising order. */
+/** Each part holds pairs of numbers, one after the other. So does the result, with all the pairs in rising order, in memory that all threads share. */
 export function sortedPairs(parts: ArrayLike<number>[]): Float64Array {
   const all = new Float64Array(sum(parts.map(({ length }) => length)));
   let offset = 0;
@@ -44,5 +44,7 @@ export function sortedPairs(parts: ArrayLike<number>[]): Float64Array {
   const value = (place: number): number => all[place] as number;
   const order = Uint32Array.from({ length: all.length / 2 }, (_, index) => 2 * index);
   order.sort((a, b) => value(a) - value(b) || value(a + 1) - value(b + 1));
-  return all.map((_, place) => value((order[place >>> 1] as number) + (place & 1)));
+  const sorted = new Float64Array(new SharedArrayBuffer(all.byteLength));
+  for (let place = 0; place < all.length; place++) sorted[place] = value((order[place >>> 1] as number) + (place & 1));
+  return sorted;
 }

@@ -1,67 +1,126 @@
-import type { EarlierEdges, EdgeRow, NodeRow, Row } from "../staging/shards.js";
-import { ServerError } from "../targets/errors.js";
-import { groupBy } from "../util/lists.js";
-import { figure } from "../util/wording.js";
-import { diffEdges } from "./diff/edges.js";
-import { contentOf } from "./diff/lookup.js";
-import { diffNodes } from "./diff/nodes.js";
-import { withoutEqualEdges, withoutEqualNodes } from "./diff/unchanged.js";
-import { contentHash, isKeyless } from "./keyless.js";
-import { addCount, type Batch } from "./task.js";
+/** The coordinator's steps in writing, which a first load and a merge share. */
+import type { ChangeSet } from "../changes/changeset.js";
+import type { Span } from "../changes/findings.js";
+import type { Kind } from "../staging/folded.js";
+import type { Chunk } from "../staging/shards.js";
+import { askCounts, type CountAnswer, type Expectation } from "../targets/counts.js";
+import { allIndexes, identityIndexes } from "../targets/schema.js";
+import { sum } from "../util/lists.js";
+import { chunksAtOnce, inOrder } from "../util/schedule.js";
+import { DisjointSchedule } from "./disjoint.js";
+import { countRows, lapsed, type WriterPool } from "./pool.js";
+import type { ChangeTask, CreateTask } from "./task.js";
 
-function deleted(): ServerError {
-  return new ServerError("stale", "Another client has deleted part of the graph");
-}
+const MOST_TASK_BYTES = 1 << 22;
+/** Fewer rows than this are not worth a task of their own. */
+const LEAST_TASK_ROWS = 250;
 
-function shortWrite(written: number, rows: Row[]): ServerError {
-  const figures = `${figure(written)} of the ${figure(rows.length)} rows`;
-  return new ServerError("fatal", `The server wrote ${figures} that it was sent, with no error`);
-}
+const rowsIn = (spans: Span[]): number => sum(spans.map(({ rows }) => rows));
 
-const isSurvey = ({ task }: Batch): boolean => task.policy === "sync" && task.action === "diff";
-
-/** Counts the rows to create, and tells whether the task writes. */
-function admit({ task, result }: Batch, missing: Row[]): boolean {
-  for (const [group, rows] of groupBy(missing, (row) => row.group)) addCount(result.created, group, rows.length);
-  return task.action === "create" || task.action === "apply";
-}
-
-/** Does the task's action for rows of one set. */
-export async function applyNodes(batch: Batch, all: NodeRow[]): Promise<void> {
-  const rows = isSurvey(batch) ? await withoutEqualNodes(batch, all) : all;
-  if (rows.length === 0) return;
-  const { task, graph, ids, shape } = batch;
-  if (task.action === "hash") {
-    for (const row of rows)
-      if (isKeyless(shape, row.group)) batch.result.numbers.push(contentHash(...contentOf(batch, row)), row.ordinal);
-    return;
+/** Spans for a task each, so that all writers get some. */
+function shared({ settings }: WriterPool, spans: Span[]): Span[][] {
+  const even = Math.max(LEAST_TASK_ROWS, rowsIn(spans) / chunksAtOnce(settings.workers));
+  const parts: Span[][] = [];
+  let [rows, bytes] = [Infinity, 0];
+  for (const span of spans) {
+    if (rows >= Math.min(even, settings.chunkSize) || bytes >= MOST_TASK_BYTES) {
+      parts.push([]);
+      [rows, bytes] = [0, 0];
+    }
+    parts.at(-1)?.push(span);
+    [rows, bytes] = [rows + span.rows, bytes + span.bytes];
   }
-  const { missing, updates } = task.action === "create" ? { missing: rows, updates: [] } : await diffNodes(batch, rows);
-  if (!admit(batch, missing)) return;
-  if (updates.length > 0 && (await graph.updateNodes(updates)) < updates.length) throw deleted();
-  const written = await graph.createNodes(missing, ({ ordinal }, id) => ids.set(ordinal, id));
-  if (written !== missing.length) throw shortWrite(written, missing);
+  return parts;
 }
 
-/** Why fewer edges were written than sent. */
-async function explain({ graph, ids, vertexCount }: Batch, written: number, rows: EdgeRow[]): Promise<ServerError> {
-  const ordinals = [...new Set(rows.flatMap(({ source, target }) => [source, target]))];
-  if (ordinals.some((ordinal) => ordinal >= vertexCount && ids.get(ordinal) === undefined)) {
-    const advice = "Add --restart, which rejects those edges";
-    return new ServerError("fatal", `Another client has deleted a stored node that the input has edges to. ${advice}`);
-  }
-  const found = await graph.readNodes(ordinals.flatMap((ordinal) => ids.get(ordinal) ?? []));
-  return found.length < ordinals.length ? deleted() : shortWrite(written, rows);
+/**
+ * Edges go first, so that no hub makes one transaction huge. All writers delete at once, and leave whatever meets a
+ * conflict, as a hub's edges may. One writer then does the rest, so none can be kept waiting for ever.
+ */
+export function deleteRows(pool: WriterPool, lease: string, changes: ChangeSet): Promise<void> {
+  const job = changes.jobFor("edges");
+  const deleteAll = async (): Promise<void> => {
+    const edges = shared(pool, changes.edges.stale).map((spans) => ({ spans }));
+    const nodes = changes.staleNodes.inParts(pool.settings.chunkSize).map((ids) => ({ spans: [], ids }));
+    for (const parts of [edges, nodes]) {
+      const tasks = parts.map((part) => ({ action: "delete", job, ...part, yields: parts.length > 1 }) as ChangeTask);
+      const left: ChangeTask[] = [];
+      await pool.performAll(lease, tasks, (task, { hasYielded }) => {
+        if (hasYielded) left.push({ ...task, action: "delete", yields: false });
+        pool.progress.advance(("ids" in task && task.ids?.length) || rowsIn(task.spans));
+      });
+      await pool.performAll(lease, left, () => {}, 1);
+    }
+  };
+  const rows = changes.rows("deleted");
+  return rows > 0 ? pool.progress.during("clear", deleteAll, rows) : Promise.resolve();
 }
 
-/** Does the task's action. Unless that is "create", `rows` must hold every row of each pair that it touches. */
-export async function applyEdges(batch: Batch, all: EdgeRow[], earlier: EarlierEdges): Promise<void> {
-  const rows = isSurvey(batch) ? await withoutEqualEdges(batch, all) : all;
-  const { task, graph, ids } = batch;
-  const { missing, updates } =
-    task.action === "create" ? { missing: rows, updates: [] } : await diffEdges(batch, rows, earlier);
-  if (!admit(batch, missing)) return;
-  if (updates.length > 0 && (await graph.updateEdges(updates)) < updates.length) throw deleted();
-  const written = await graph.createEdges(missing, (ordinal) => ids.get(ordinal));
-  if (written !== missing.length) throw await explain(batch, written, missing);
+export async function updateRows(pool: WriterPool, lease: string, changes: ChangeSet, kind: Kind): Promise<void> {
+  const [{ changed, claimed }, job] = [changes[kind], changes.jobFor(kind)];
+  const tasks = shared(pool, changed).map((spans) => ({ action: "update" as const, job, spans }));
+  const vacating = claimed.size > 0 ? tasks.map((task) => ({ ...task, claimed: claimed.table })) : [];
+  const updateAll = async (): Promise<void> => {
+    await pool.performAll(lease, vacating, () => {});
+    await pool.performAll(lease, tasks, ({ spans }) => pool.progress.advance(rowsIn(spans)));
+  };
+  if (tasks.length > 0) await pool.progress.during(phaseOf(kind), updateAll, rowsIn(changed));
+}
+
+const phaseOf = (kind: Kind): "nodes" | "relationships" => (kind === "nodes" ? kind : "relationships");
+
+export interface Creation {
+  kind: Kind;
+  folder: string;
+  chunks: Chunk[];
+  /** Of the chunks that it has compared, only the missing rows are created. */
+  changes?: ChangeSet;
+  /** For the progress, the rows of the chunks that are done. */
+  done?: number;
+  /** Wraps the sending of each chunk, which gives the rows created by group. A chunk that lacks none is not sent. */
+  around?(chunk: Chunk, send?: () => Promise<Map<number, number>>): Promise<unknown>;
+}
+
+export function createRows(
+  pool: WriterPool,
+  lease: string,
+  { kind, folder, chunks, changes, done = 0, around }: Creation,
+): Promise<void> {
+  const create = async (chunk: Chunk): Promise<void> => {
+    const first = changes?.[kind].firstRows.get(chunk.id);
+    const only = changes && first !== undefined ? { missing: changes[kind].missing.words, first } : undefined;
+    const task: CreateTask = { action: "create", kind, folder, chunk, only };
+    const send = async (): Promise<Map<number, number>> => (await pool.perform(lease, task)).created ?? new Map();
+    const needed = !only || changes?.lacksRowsOf(kind, chunk) ? send : undefined;
+    pool.settings.signal.throwIfAborted();
+    await (around ? around(chunk, needed) : needed?.());
+    pool.progress.advance(chunk.rows);
+  };
+  const schedule = kind === "edges" && pool.capabilities.conflicts ? new DisjointSchedule(chunks) : inOrder(chunks);
+  return pool.progress.during(phaseOf(kind), () => pool.each(schedule, create), done + countRows(chunks), done);
+}
+
+/** Afterwards, nodes are found quickly by their keys. */
+export async function indexKeys(pool: WriterPool): Promise<void> {
+  const create = (): Promise<void> => pool.target.changeIndexes({ create: identityIndexes(pool.folded) });
+  if (!pool.settings.noSchema) await pool.progress.during("indexes", () => pool.withSchema(create));
+}
+
+/** Makes the graph durable and indexed, and returns what the server then counts. It fails unless the lease has held. */
+export async function finish(pool: WriterPool, lease: string, expected: Expectation[]): Promise<CountAnswer[]> {
+  const { target, progress, settings, folded, session } = pool;
+  await pool.pollMemory();
+  await progress.during("indexes", () =>
+    pool.withSchema(() => target.finish(settings.noSchema ? [] : allIndexes(folded))),
+  );
+  const answers = await progress.during("verify", () => askCounts(target, expected));
+  if ((await session.lease.claim()).lease !== lease) throw lapsed();
+  return answers;
+}
+
+/** Whether rows have gone missing since they were written or found. A notice says so. */
+export function holdsLess({ progress }: WriterPool, answers: CountAnswer[]): boolean {
+  const isLess = answers.some(({ found, count }) => found < count);
+  if (isLess) progress.notice("The server holds less than was written, so every chunk is compared with it.");
+  return isLess;
 }

@@ -21,10 +21,10 @@ export type LoadLedger = Ledger<LedgerHeader>;
 export function headerFor(
   mode: Mode,
   expected: Expectation[],
-  rest: Pick<LedgerHeader, "identity" | "accepted" | "serverStart">,
+  { identity, accepted, serverStart }: Pick<LedgerHeader, "identity" | "accepted" | "serverStart">,
 ): LedgerHeader {
   const stored = expected.map(({ query, count }) => ({ tally: query, count }));
-  return { ...rest, mode, keepsData: keepsData(mode), expected: stored };
+  return { identity, accepted, serverStart, mode, keepsData: keepsData(mode), expected: stored };
 }
 
 export function expectationsOf({ expected }: LedgerHeader): Expectation[] {

@@ -10,7 +10,7 @@ import { figure, shortened } from "../util/wording.js";
 /** Each takes a server longer to make than the one before. */
 const MOST_INDEXES = 1000;
 
-export interface SchemaCheck extends Omit<Fit, "indexes"> {
+export interface SchemaCheck extends Omit<Fit, "indexes" | "made"> {
   target: Target;
   noSchema: boolean;
 }
@@ -67,9 +67,8 @@ export async function checkSchema({ target, noSchema, ...fit }: SchemaCheck): Pr
       `This graph needs ${figure(made.length)} constraints and indexes. The limit is ${figure(MOST_INDEXES)}. ${advice}`,
     );
   }
-  await target.checkFit({ ...fit, indexes: [...made, ...kept] });
   const toMake = made.filter((index) => !kept.some((other) => other.unique && isSameIndex(other, index)));
   await refuseRepeats(folded, [...kept, ...toMake], withReader);
-  await target.checkAccount(folded, made);
+  await target.checkFit({ ...fit, indexes: [...made, ...kept], made });
   return outdated;
 }

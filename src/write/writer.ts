@@ -1,136 +1,115 @@
 import { performance } from "node:perf_hooks";
-import { chunkSizeFor, type EdgeRow, type ShardFiles } from "../staging/shards.js";
-import { DIFFERENCES_SHOWN } from "../targets/counts.js";
-import { isServerError, ServerError } from "../targets/errors.js";
-import { retryConflicts } from "../targets/retry.js";
-import { keyLabels } from "../targets/schema.js";
-import { type GraphStore, type GraphTransaction, type LeaseCheck, underLease } from "../targets/store.js";
+import { IdSet } from "../changes/idset.js";
+import { performLocal } from "../changes/tasks.js";
+import { type AnyUpdate, staleEdgesIn, updatesIn, vacating } from "../changes/updates.js";
+import { type Graph, Work } from "../changes/work.js";
+import { NodeIds } from "../staging/nodeids.js";
+import { RowBits } from "../staging/rowbits.js";
+import type { EdgeRow, NodeRow, Row, ShardFiles } from "../staging/shards.js";
+import { ServerError } from "../targets/errors.js";
+import type { GraphStore, GraphTransaction, LeaseCheck, StoredEdge, StoredNode, Update } from "../targets/store.js";
 import type { Clock } from "../util/clock.js";
-import { at, range } from "../util/lists.js";
-import { applyEdges, applyNodes } from "./apply.js";
-import { pairOf } from "./diff/edges.js";
-import { scanNodes } from "./diff/scan.js";
-import { findMarked, handleStale } from "./diff/stale.js";
-import { IdSet, NodeIds } from "./ids.js";
-import { addResult, type Batch, type ChunkResult, emptyResult, type Task, type WriterConfig } from "./task.js";
+import { groupBy } from "../util/lists.js";
+import { figure } from "../util/wording.js";
+import { PackReader } from "../values/packreader.js";
+import { readStored } from "./reading.js";
+import type { ChangeTask, CreateTask, Task, TaskResult, WriterConfig } from "./task.js";
+import { type InBatches, Transactions } from "./transactions.js";
 
-type Work<T, Row> = (batch: Batch<T>, rows: Row[]) => Promise<void>;
+/** Two deletions lock the same edges wherever their nodes are neighbours. In transactions this small, that is rare. */
+const EDGES_DELETED_AT_ONCE = 500;
 
-/** How fast batches grow back after the server was short of memory or time. */
-const REGROWTH = 1.1;
+const deleted = (): ServerError => new ServerError("stale", "Another client has deleted part of the graph");
 
-/** A worker thread's part: it reads a chunk and sends it, in as few transactions as the server can take. */
+export const lostEnd = (): ServerError =>
+  new ServerError(
+    "fatal",
+    "Another client has deleted a stored node that the input has edges to. Add --restart, which rejects those edges",
+  );
+
+function shortWrite(written: number, rows: Row[]): ServerError {
+  const figures = `${figure(written)} of the ${figure(rows.length)} rows`;
+  return new ServerError("fatal", `The server wrote ${figures} that it was sent, with no error`);
+}
+
+/** A worker thread's part: it does one task at a time, on its own connection. */
 export class Writer {
-  private readonly shared: Omit<Batch, "task" | "graph" | "result" | "note">;
-  private mostRows = Infinity;
+  private readonly graph: Graph;
+  private readonly transactions: Transactions;
 
   constructor(
     config: WriterConfig,
-    private readonly store: GraphStore,
+    store: GraphStore,
     private readonly files: ShardFiles,
-    private readonly clock: Clock,
+    clock: Clock,
   ) {
-    this.shared = { ...config, ids: new NodeIds(config.ids), keyLabels: keyLabels(config.shape) };
+    this.graph = { ...config, ids: new NodeIds(config.ids) };
+    this.transactions = new Transactions(config, store, clock);
   }
 
-  async perform(task: Task, isHeld: LeaseCheck): Promise<ChunkResult> {
-    const before = performance.eventLoopUtilization();
-    const result = await this.work(task, isHeld);
+  async perform(task: Task, isHeld: LeaseCheck): Promise<TaskResult> {
+    const [before, result] = [performance.eventLoopUtilization(), { retries: 0 } as TaskResult];
+    const inBatches = this.transactions.for(task, isHeld, result);
+    if (task.action === "create") result.created = await this.create(task, inBatches);
+    else if (task.action === "update" || task.action === "delete") await this.change(task, inBatches);
+    else if (task.action === "scan" || task.action === "seek" || task.action === "attach")
+      Object.assign(result, await readStored(this.graph, task, this.files, inBatches));
+    else result.findings = await performLocal(new Work(this.graph, task.job), task as never, this.files);
     const { idle, active } = performance.eventLoopUtilization(before);
     return { ...result, timing: { ms: idle + active, waitMs: idle } };
   }
 
-  private async work(task: Task, isHeld: LeaseCheck): Promise<ChunkResult> {
-    const { files } = this;
-    if ("firstId" in task) {
-      const ids = range(this.shared.chunkSize).map((offset) => task.firstId + offset);
-      return this.inBatches(task, isHeld, ids, scanNodes);
-    }
-    if (task.action === "mark") return this.inBatches(task, isHeld, task.items, findMarked);
-    if ("items" in task) return this.inBatches(task, isHeld, task.items, handleStale);
-    const { folder, chunk, action } = task;
-    const only = task.only && new IdSet(task.only);
-    const among = <R>(rows: R[], ordinalOf: (row: R) => number): R[] =>
-      only ? rows.filter((row) => only.has(ordinalOf(row))) : rows;
-    if (task.kind === "nodes")
-      return this.inBatches(
-        task,
-        isHeld,
-        among(files.readNodes(folder, chunk), ({ ordinal }) => ordinal),
-        applyNodes,
-      );
-    const earlier = (action === "apply" && (await files.readEarlier(folder, chunk))) || {};
-    const apply = (batch: Batch, rows: EdgeRow[]): Promise<void> => applyEdges(batch, rows, earlier);
-    const unit = action === "create" ? undefined : pairOf;
-    const result = await this.inBatches(
-      task,
-      isHeld,
-      among(files.readEdges(folder, chunk, this.shared.shape), ({ source }) => source),
-      apply,
-      unit,
-    );
-    if (action === "diff" && Object.keys(earlier).length > 0) await files.writeEarlier(folder, chunk, earlier);
-    return result;
+  private async create({ kind, folder, chunk, only }: CreateTask, inBatches: InBatches): Promise<Map<number, number>> {
+    const { ids, shape } = this.graph;
+    const all = kind === "nodes" ? this.files.readNodes(folder, chunk) : this.files.readEdges(folder, chunk, shape);
+    const missing = only && new RowBits(only.missing);
+    const rows: Row[] = only ? all.filter((_, place) => missing?.has(only.first + place)) : all;
+    await inBatches(rows, async (graph, batch) => {
+      const written = await (kind === "nodes"
+        ? graph.createNodes(batch as NodeRow[], ({ ordinal }, id) => ids.set(ordinal, id))
+        : graph.createEdges(batch as EdgeRow[], (ordinal) => ids.get(ordinal)));
+      if (written === batch.length) return;
+      throw kind === "nodes" ? shortWrite(written, batch) : await this.explain(graph, written, batch as EdgeRow[]);
+    });
+    return new Map([...groupBy(rows, ({ group }) => group)].map(([group, { length }]) => [group, length]));
   }
 
-  /** Rows of the same `unit` stay in one transaction. */
-  private async inBatches<T extends Task, Row>(
-    task: T,
-    isHeld: LeaseCheck,
-    rows: Row[],
-    work: Work<T, Row>,
-    unit?: (row: Row) => string,
-  ): Promise<ChunkResult> {
-    const { rollsBack, mostRows = Infinity } = task.capabilities;
-    const total = emptyResult();
-    this.mostRows *= REGROWTH;
-    for (let start = 0; start < rows.length; ) {
-      const size = Math.floor(Math.min(this.mostRows, chunkSizeFor(task.capabilities, this.shared), mostRows));
-      let end = Math.min(start + size, rows.length);
-      while (unit && end < rows.length && unit(at(rows, end)) === unit(at(rows, end - 1))) end++;
-      const send = (): Promise<ChunkResult> =>
-        underLease(this.store, task, isHeld, (graph) => this.inBatch(task, graph, rows.slice(start, end), work)).catch(
-          (error: unknown) => {
-            // Without rollback, part of it may be written, so it cannot simply be sent again.
-            throw isServerError(error, "conflict") && !rollsBack ? new ServerError("lost", error.message) : error;
-          },
-        );
-      try {
-        const result = await retryConflicts(send, this.shared.maxWait, () => total.retries++, this.clock);
-        addResult(total, result).numbers = total.numbers.concat(result.numbers);
-        total.matchedIds = total.matchedIds.concat(result.matchedIds);
-        total.checkedIds = total.checkedIds.concat(result.checkedIds);
-        total.stale = total.stale.concat(result.stale);
-        total.differing = total.differing.concat(result.differing);
-        start = end;
-      } catch (error) {
-        if (!isServerError(error, "size") || !rollsBack || size === 1) throw error;
-        this.mostRows = Math.ceil(Math.min(size, end - start) / 2);
-        total.retries++;
-        // Other writers may hold the memory.
-        await this.clock.pause(20);
-      }
-    }
-    return total;
-  }
-
-  private async inBatch<T extends Task, Row>(
-    task: T,
-    graph: GraphTransaction,
-    rows: Row[],
-    work: Work<T, Row>,
-  ): Promise<ChunkResult> {
-    const result = emptyResult();
-    // A description may have to ask the server, so they wait until the work is done.
-    const descriptions: (() => Promise<unknown>)[] = [];
-    const note: Batch["note"] = (kind, describe) => {
-      const notes = result.notes[kind] ?? { count: 0, first: [] };
-      result.notes[kind] = notes;
-      if (++notes.count <= DIFFERENCES_SHOWN && (!("chunk" in task) || task.describes?.includes(kind)))
-        descriptions.push(async () => notes.first.push(await describe()));
+  /** Why fewer edges were written than sent. */
+  private async explain(graph: GraphTransaction, written: number, rows: EdgeRow[]): Promise<ServerError> {
+    const { ids, vertexCount } = this.graph;
+    const ordinals = [...new Set(rows.flatMap(({ source, target }) => [source, target]))];
+    if (ordinals.some((ordinal) => ordinal >= vertexCount && ids.get(ordinal) === undefined)) return lostEnd();
+    let found = 0;
+    const onRows = (bytes: Buffer, start: number): void => {
+      found += new PackReader(bytes).sizeAt(start);
     };
-    await work({ ...this.shared, task, graph, result, note }, rows);
-    for (const describe of descriptions) await describe();
-    return result;
+    await graph.readNodes(
+      ordinals.flatMap((ordinal) => ids.get(ordinal) ?? []),
+      { onRows, atOnce: 1 },
+    );
+    return found < ordinals.length ? deleted() : shortWrite(written, rows);
+  }
+
+  /** All of it goes by id, so it is safe to repeat under the same lease. */
+  private change(task: ChangeTask, inBatches: InBatches): Promise<void> {
+    const { job, spans } = task;
+    if (task.action === "delete") {
+      if (task.ids) return inBatches([...task.ids], (graph, ids) => graph.deleteNodes(ids));
+      const edges = spans.flatMap((span) => staleEdgesIn(job.file.path, span));
+      return inBatches(
+        edges,
+        (graph, batch) => graph.deleteEdges(batch),
+        task.yields ? EDGES_DELETED_AT_ONCE : Infinity,
+      );
+    }
+    const [work, claimed] = [new Work(this.graph, job), task.claimed && new IdSet(task.claimed)];
+    const all = spans.flatMap((span) => updatesIn(work, span));
+    const updates: AnyUpdate[] = claimed ? all.flatMap((update) => vacating(work, update, claimed)) : all;
+    return inBatches(updates, async (graph, batch) => {
+      const written = await (job.kind === "nodes"
+        ? graph.updateNodes(batch as Update<StoredNode>[])
+        : graph.updateEdges(batch as Update<StoredEdge>[]));
+      if (written < batch.length) throw deleted();
+    });
   }
 }

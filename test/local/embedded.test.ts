@@ -14,7 +14,7 @@ import {
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { embeddedPath } from "../../src/destinations/embedded.js";
+import { embeddedPath } from "../../src/destinations/embeddedfile.js";
 import { clear, exportGraph, load, query, verify } from "../../src/index.js";
 import { Ladybug } from "../../src/targets/ladybug/ladybug.js";
 import { awkward } from "../support/awkward.js";
@@ -79,15 +79,13 @@ test("a database that holds other data needs --replace, verify names a change, a
   const [{ manifest, stagingDir, path }, other] = [social(), social(3, 2)];
   const to = path("graph.db");
   await load(other.manifest, { to, stagingDir: other.stagingDir });
-  expect((await failureOf(load(manifest, { to, stagingDir, merge: true }))).message).toMatch(
-    /not empty, and the embedded database has no --merge/,
-  );
+  expect((await failureOf(load(manifest, { to, stagingDir }))).message).toMatch(/not empty.*--merge/s);
   await load(manifest, { to, stagingDir, replace: true });
   await verify(manifest, { to, stagingDir });
   await query("MATCH (p:person {id: 3}) SET p.name = 'other'", { to });
   expect(await failureOf(verify(manifest, { to, stagingDir }))).toMatchObject({
     exitCode: 4,
-    message: expect.stringContaining('person {"id":3,"name":"p3"} is missing'),
+    message: expect.stringContaining('(:person {id: 3}) has {name: "other"} where the input has {name: "p3"}'),
   });
   expect(await clear({ to })).toMatchObject({ nodes: 12, relationships: 30 });
   expect((await load(manifest, { to, stagingDir })).resumed).toBe(false);
@@ -299,7 +297,7 @@ test("verify counts what the input does not have", async () => {
   await load(manifest, options);
   await query("CREATE NODE TABLE Mine (id INT64 PRIMARY KEY)", options);
   await query("CREATE (:Mine {id: 1})", options);
-  expect((await failureOf(verify(manifest, options))).message).toContain("all nodes: 13 stored, 12 expected");
+  expect((await failureOf(verify(manifest, options))).message).toContain("(:Mine {id: 1}) is stored");
 });
 
 test("verify and a dry run show a difference that comes late in a long value", async () => {
@@ -309,8 +307,7 @@ test("verify and a dry run show a difference that comes late in a long value", a
   await load(manifest, options);
   write("rows.csv", rows("after"));
   const { message } = await failureOf(verify(manifest, options));
-  expect(message).toMatch(/"id":"1".*long after"} is missing/);
-  expect(message).toContain("long before");
+  expect(message).toMatch(/long before.* where the input has .*long after/);
   const summary = await load(manifest, { ...options, sync: true, dryRun: true });
   expect(JSON.stringify(summary)).toMatch(/long before.* where the input has .*long after/);
 });

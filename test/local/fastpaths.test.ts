@@ -5,7 +5,6 @@ import { countFold } from "../../src/commands/accepting.js";
 import { Duck } from "../../src/duckdb/duck.js";
 import { literal } from "../../src/duckdb/sql.js";
 import { fold } from "../../src/index.js";
-import { readNodes } from "../../src/staging/shards.js";
 import { PackStream } from "../../src/targets/bolt/packstream.js";
 import { range } from "../../src/util/lists.js";
 import { defineReaders } from "../../src/values/macros.js";
@@ -16,7 +15,7 @@ import { plainFloats, SHORTCUTS } from "../../src/values/shortcuts.js";
 import { parseSql, splitList } from "../../src/values/sqlparsers.js";
 import { PLAIN_FORMAT } from "../../src/values/text.js";
 import { itemType, sqlType } from "../../src/values/types.js";
-import { folding, shardsOf, single } from "../support/folded.js";
+import { folding, readNodes, shardsOf, single } from "../support/folded.js";
 import { project } from "../support/project.js";
 
 const oneOf = (...values) => fc.constantFrom(...values);

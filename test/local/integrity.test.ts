@@ -1,8 +1,9 @@
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { countFold } from "../../src/commands/accepting.js";
 import { toFailure } from "../../src/commands/failure.js";
-import { countFold, ensureFold, findFold } from "../../src/commands/folding.js";
+import { ensureFold, findFold } from "../../src/commands/folding.js";
 import { requestFor } from "../../src/commands/input.js";
 import { runWithInput } from "../../src/commands/run.js";
 import { fold } from "../../src/index.js";
@@ -48,7 +49,7 @@ describe("a file that changes", () => {
       return runWithInput(requestFor(manifest), { stagingDir }, async (context) => {
         const folded = await ensureFold(context, await findFold(context));
         write("rows2.csv", "id\n7\n8\n9\n10\n");
-        return countFold(context, folded, []);
+        return countFold(context, folded);
       });
     };
     expect(await failureOf(run("id:INT"))).toMatchObject(CHANGED);

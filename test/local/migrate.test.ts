@@ -5,8 +5,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { StagingDirectory } from "../../src/staging/directory.js";
 import { findDamaged, readDescription, seal, writeDescription } from "../../src/staging/files.js";
-import { readEdges, readNodes } from "../../src/staging/shards.js";
 import { storedCase } from "../support/fixtures.js";
+import { readEdges, readNodes } from "../support/folded.js";
 import { cli, ROOT } from "../support/project.js";
 
 const { signal } = new AbortController();

@@ -9,10 +9,9 @@ import { weigh } from "../../src/shard/cut.js";
 import { packEdges } from "../../src/shard/packedges.js";
 import { linkFinder } from "../../src/shard/sortededges.js";
 import { newRowsFile } from "../../src/staging/rowsfile.js";
-import { readEdges } from "../../src/staging/shards.js";
 import { groupBy, range, sum } from "../../src/util/lists.js";
 import { DisjointSchedule } from "../../src/write/disjoint.js";
-import { shardsOf, single } from "../support/folded.js";
+import { readEdges, shardsOf, single } from "../support/folded.js";
 import { countsOf, project } from "../support/project.js";
 
 test("a chunk starts once all before it have ended, except those that it may run beside", () => {

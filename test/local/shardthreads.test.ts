@@ -4,9 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { fold } from "../../src/index.js";
 import { shardEdges } from "../../src/shard/shard.js";
-import { readEdges, readNodes } from "../../src/staging/shards.js";
 import { fileOf } from "../support/duckdb.js";
-import { shardsOf, withReader } from "../support/folded.js";
+import { readEdges, readNodes, shardsOf, withReader } from "../support/folded.js";
 import { link, project, vertex } from "../support/project.js";
 
 const COUNT = 2_050_000;
@@ -40,7 +39,7 @@ test("each node and each edge is in one chunk, and a signal stops the thread", a
   await withReader(stagingDir, async (_, parts) => {
     const stopping = new AbortController();
     parts.duck.settings.signal = stopping.signal;
-    const sharding = shardEdges({ ...parts, chunkSize: 5000, writers: 2, packerBytes: 1e8 }, []);
+    const sharding = shardEdges({ ...parts, chunkSize: 5000, writers: 2, packerBytes: 1e8 });
     const size = () => statSync(path(".staging/scratch/edges.vectors")).size;
     while (size() === 0) await sleep(5);
     stopping.abort("stop");

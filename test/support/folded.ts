@@ -6,10 +6,17 @@ import { columnsOf } from "../../src/plan/plan.js";
 import { linkOverflow, shardEdges, shardNodes } from "../../src/shard/shard.js";
 import { FoldFiles } from "../../src/staging/folded.js";
 import { FoldReader } from "../../src/staging/foldreader.js";
-import { readEdges, readNodes } from "../../src/staging/shards.js";
+import { SHARD_FILES } from "../../src/staging/shards.js";
 import { propertiesOf } from "../../src/targets/values.js";
 import { edgeText, nodeText } from "./graph.js";
 import { failureOf, project, vertex } from "./project.js";
+
+const withValues =
+  (read) =>
+  (...args) =>
+    read(...args).map((row) => Object.assign(row, { values: row.cells.map((column) => column.json(row.place)) }));
+/** A chunk's rows, each with its `values`. */
+export const [readNodes, readEdges] = [SHARD_FILES.readNodes, SHARD_FILES.readEdges].map(withValues);
 
 export function withReader(stagingDir, work) {
   const folder = join(stagingDir, "scratch");
@@ -34,7 +41,7 @@ export function shardsOf(stagingDir, { chunkSize = 5000, writers = 1, byGroup } 
       folded,
       folder,
       nodes: await shardNodes(context, "vertices"),
-      edges: await shardEdges(context, []),
+      edges: await shardEdges(context),
     };
   });
 }

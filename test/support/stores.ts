@@ -1,11 +1,14 @@
 import { expect, onTestFinished, test } from "vitest";
-import { foldOf } from "../../scripts/simulation/scenario.js";
+import { foldOf, rowOf } from "../../scripts/simulation/fold.js";
 import { boltStore } from "../../src/targets/bolt/store.js";
 import { connect } from "../../src/targets/connect.js";
 import { Lease, WRITES_ANYTHING } from "../../src/targets/lease.js";
 import { underLease } from "../../src/targets/store.js";
+import { isBehind } from "../../src/targets/target.js";
+import { valueAt } from "../../src/targets/unpack.js";
 import { SYSTEM_CLOCK } from "../../src/util/clock.js";
 import { Progress } from "../../src/util/progress.js";
+import { PackReader } from "../../src/values/packreader.js";
 import { cypher } from "./graph.js";
 import { failureOf } from "./project.js";
 
@@ -21,7 +24,13 @@ const fold = foldOf(
   { mode: "fill", onDuplicate: "merge" },
 );
 const KEY = { on: "label", name: "P", properties: ["id"], unique: true };
-const plain = (rows) => rows.map(({ properties }) => Object.fromEntries(properties));
+
+/** The rows that `read` gives to its reading, as lists of their values. */
+async function rowsOf(read, more) {
+  const rows = [];
+  await read({ atOnce: 2, onRows: (bytes, start) => rows.push(...valueAt(new PackReader(bytes), start)), ...more });
+  return rows;
+}
 
 export const overBolt = (to) => ({
   async connect(context, shape) {
@@ -42,7 +51,7 @@ export function storeContract(open) {
     const joined = [];
     onTestFinished(async () => {
       for (const { lease } of joined) await lease.release();
-      for (const { target } of joined) await target.close();
+      for (const { target } of joined) await target.close?.();
     });
     const join = async (tag) => {
       const context = {
@@ -69,20 +78,34 @@ export function storeContract(open) {
   test("rows come back by id, by key and by their ends, and are counted", async () => {
     const { target, lease, run, ids, createEdges } = await setUp();
     expect([await createEdges(fold.edges.slice(0, 1)), await createEdges(fold.edges.slice(1))]).toEqual([1, 2]);
-    await lease.suspendForDdl(() => target.createIndexes([KEY]));
+    await lease.suspendForDdl(() => target.changeIndexes({ create: [KEY] }));
     expect(await target.indexes()).toContainEqual(
       expect.objectContaining({ name: "P", properties: ["id"], isSeekable: true }),
     );
     await run(async (graph) => {
-      const node = { id: ids[1], labels: ["P"], properties: new Map(Object.entries({ id: 6n, name: "p6" })) };
-      expect(await graph.readNodes([ids[1], 10 ** 9])).toEqual([node]);
-      expect(await graph.seekNodes("P", [{ ...fold.nodes[0], values: [8] }, fold.nodes[1]], false)).toEqual([
-        [],
-        [node],
+      const node = [BigInt(ids[1]), ["P"], { id: 6n, name: "p6" }];
+      const byId = (reading) => graph.readNodes([ids[1], 10 ** 9], reading);
+      expect([
+        await rowsOf(byId),
+        await rowsOf(byId, { labels: ["Q", "P"] }),
+        await rowsOf(byId, { labels: ["Q"] }),
+      ]).toEqual([[node], [node], []]);
+      const byKey = (reading) =>
+        graph.seekNodes("P", fold.folded.vertexSets[0].key, [rowOf(0, 8), fold.nodes[1]], reading);
+      expect(await rowsOf(byKey)).toEqual([node]);
+      for (const [nodes, way, count] of [
+        [[ids[0]], "out", 3],
+        [ids, "out", 3],
+        [[ids[1]], "in", 2],
+      ])
+        expect(await rowsOf((reading) => graph.readEdges(nodes, way, reading))).toHaveLength(count);
+      const links = [
+        [ids[1], ids[0]],
+        [ids[0], ids[1]],
+      ];
+      expect(await rowsOf((reading) => graph.seekEdges(links, reading), { types: ["PARALLEL"] })).toEqual([
+        [BigInt(ids[0]), BigInt(ids[1]), expect.any(BigInt), "PARALLEL", { k: 1n, w: "b" }],
       ]);
-      expect(await graph.readEdges([ids[0]])).toHaveLength(3);
-      expect(await graph.readEdges([ids[1]], [ids[0]])).toEqual([]);
-      expect(plain(await graph.readEdges([ids[0]], [ids[1]], "PARALLEL"))).toEqual([{ k: 1n, w: "b" }]);
     });
     const parallel = { of: "relationships", type: "PARALLEL", source: "P" };
     expect(
@@ -92,22 +115,35 @@ export function storeContract(open) {
         { ...parallel, target: "Q" },
       ]),
     ).toEqual([3, 2, 0]);
-    expect((await target.idRanges(1, "P")).sort()).toEqual(ids.toSorted());
+    expect((await target.idRanges(1, ["P", "Q"])).map(({ first }) => first).sort()).toEqual(ids.toSorted());
   });
 
   test("an update sets and removes properties, and adds labels", async () => {
     const { run, ids, createEdges } = await setUp();
     await createEdges(fold.edges.slice(0, 1));
     const read = () =>
-      run(async (graph) => [...(await graph.readNodes([ids[0]])), ...(await graph.readEdges([ids[0]]))]);
-    const [node, edge] = await read();
-    const changes = new Map(Object.entries({ name: null, w: 1.5 }));
+      run(async (graph) => [
+        ...(await rowsOf((reading) => graph.readNodes([ids[0]], reading))),
+        ...(await rowsOf((reading) => graph.readEdges([ids[0]], "out", reading))),
+      ]);
+    const [, [, , id]] = await read();
+    const [node, edge] = [{ id: ids[0] }, { id, source: ids[0], target: ids[1] }].map((row) => ({
+      ...row,
+      properties: new Map(),
+    }));
+    const update = { changes: new Map(Object.entries({ name: null, w: "x" })), labels: ["Q"], lostLabels: [] };
     await run(async (graph) => {
-      expect(await graph.updateNodes([{ stored: node, changes, labels: ["Q"] }])).toBe(1);
-      expect(await graph.updateEdges([{ stored: edge, changes, labels: [] }])).toBe(1);
+      expect(await graph.updateNodes([{ ...update, stored: node }])).toBe(1);
+      expect(await graph.updateEdges([{ ...update, stored: edge }])).toBe(1);
     });
     const after = await read();
-    expect([after[0].labels.sort(), ...plain(after)]).toEqual([["P", "Q"], { id: 5n, w: 1.5 }, { k: 1n, w: 1.5 }]);
+    expect([after[0][1].sort(), ...after.map((row) => row.at(-1))]).toEqual([
+      ["P", "Q"],
+      { id: 5n, w: "x" },
+      { k: 1n, w: "x" },
+    ]);
+    await run((graph) => graph.deleteEdges([edge]));
+    expect(await read()).toHaveLength(1);
   });
 
   test.each([false, true])(
@@ -149,7 +185,7 @@ export function storeContract(open) {
   test("a transaction that began under a lease is not committed once that has ended", async () => {
     const { target, run, ids, counts } = await setUp({ keepsData: true });
     const endLeaseAndWrite = async (graph) => {
-      await target.terminate((await target.transactions()).filter(({ tags }) => tags.lease).map(({ id }) => id));
+      for (const open of await target.transactions()) if (open.tags.lease) await open.terminate();
       await graph.createEdges(fold.edges.slice(1), (ordinal) => ids[ordinal]);
     };
     expect([(await failureOf(run(endLeaseAndWrite))).kind, await counts()]).toEqual(["stale", [3, 0]]);
@@ -158,12 +194,18 @@ export function storeContract(open) {
   test("only bare nodes are swept, and a wipe leaves the indexes", async () => {
     const { target, lease, createNode, counts } = await setUp();
     await createNode();
-    await target.deleteBareNodes(["Q"]);
-    expect(await counts()).toEqual([4, 0]);
-    await target.deleteBareNodes(["P"]);
-    expect(await counts()).toEqual([3, 0]);
-    await lease.suspendForDdl(() => target.createIndexes([KEY]).then(() => target.clear()));
+    expect(target.deleteBareNodes !== undefined).toBe(target.capabilities.tearsRows);
+    for (const [label, nodes] of target.deleteBareNodes
+      ? [
+          ["Q", 4],
+          ["P", 3],
+        ]
+      : []) {
+      await target.deleteBareNodes([label]);
+      expect(await counts()).toEqual([nodes, 0]);
+    }
+    await lease.suspendForDdl(() => target.changeIndexes({ create: [KEY] }).then(() => target.clear()));
     expect([await target.isEmpty(), (await target.indexes()).length]).toEqual([true, 1]);
-    expect(await target.isBehind(await target.bookmarks())).toBe(false);
+    expect(await isBehind(target, await target.bookmarks?.())).toBe(false);
   });
 }

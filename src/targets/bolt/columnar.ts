@@ -1,5 +1,6 @@
 import type { Column } from "../../plan/plan.js";
 import type { Row } from "../../staging/shards.js";
+import type { Json } from "../../values/encoding.js";
 import type { Capabilities } from "../target.js";
 import { toBolt } from "../values.js";
 import type { Statement } from "./connection.js";
@@ -8,26 +9,9 @@ import { asText, fromText, takeEarly } from "./earlytimes.js";
 import { Prepacked } from "./internals.js";
 import { PackStream } from "./packstream.js";
 
-function lacks(row: Row, column: number): boolean {
-  const cells = row.cells?.[column];
-  return cells ? !cells.has(row.place as number) : row.values[column] === null;
-}
-
-/** What equality lacks: to Cypher, 1 is 1.0 and 0.0 is -0.0. */
-const EXACTLY: Partial<Record<Column["type"], (stored: string, given: string) => string>> = {
-  STRING: () => "",
-  "STRING[]": () => "",
-  BOOL: () => "",
-  DATE: () => "",
-  INT: (stored) => ` AND ${stored} IS :: INTEGER`,
-  "INT[]": (stored) => ` AND ${stored} IS :: LIST<INTEGER>`,
-  FLOAT: (stored, given) =>
-    ` AND ${stored} IS :: FLOAT AND (${given} <> 0 OR toStringOrNull(${stored}) = toString(${given}))`,
-  "FLOAT[]": (stored, given) => ` AND ${stored} IS :: LIST<FLOAT> AND NOT 0.0 IN ${given}`,
-};
-
-const ANY_SERVER = { dropsEarlyTimes: false, copiesParameters: true };
 const STREAM = new PackStream();
+
+const jsonOf = ({ cells, place }: Row, column: number): Json => cells[column]?.json(place) ?? null;
 
 /**
  * A statement over rows that travel as columns, so that no name is sent twice and a missing value takes one byte. Each
@@ -40,8 +24,12 @@ export class Columnar<R> {
 
   constructor(
     private readonly rows: R[],
-    private readonly server: Pick<Capabilities, "dropsEarlyTimes" | "copiesParameters"> = ANY_SERVER,
+    private readonly server: Pick<Capabilities, "dropsEarlyTimes" | "copiesParameters">,
   ) {}
+
+  get size(): number {
+    return this.rows.length;
+  }
 
   integers(read: (row: R) => number | undefined): string {
     return this.add(new Prepacked(STREAM.integers(this.rows, read)));
@@ -61,22 +49,11 @@ export class Columnar<R> {
   /** A property map for a pattern. It leaves out columns that no row fills, and MAP columns, which `spread` sets. */
   properties(this: Columnar<Row>, columns: Column[]): string {
     const entries = columns.flatMap((column, index) =>
-      column.type === "MAP" || column.hidden || this.rows.every((row) => lacks(row, index))
+      column.type === "MAP" || column.hidden || !this.rows.some(({ cells, place }) => cells[index]?.has(place))
         ? []
         : `${name(column.name)}: ${this.own(column, index)}`,
     );
     return entries.length > 0 ? ` {${entries.join(", ")}}` : "";
-  }
-
-  /** A condition that the row has exactly these values. Nothing, if Cypher cannot say that of one of the types. */
-  equality(this: Columnar<Row>, variable: string, columns: Column[]): string | undefined {
-    if (!columns.every(({ type, hidden }) => type in EXACTLY && !hidden)) return undefined;
-    const tests = columns.map((column, index) => {
-      // As a parameter, it outlives a WITH.
-      const [stored, given] = [`${variable}.${name(column.name)}`, `$${this.own(column, index)}`];
-      return `coalesce(${stored} = ${given}${EXACTLY[column.type]?.(stored, given)}, ${stored} IS NULL AND ${given} IS NULL)`;
-    });
-    return tests.join(" AND ") || "true";
   }
 
   spread(this: Columnar<Row>, variable: string, columns: Column[]): string {
@@ -84,7 +61,7 @@ export class Columnar<R> {
       if (column.type !== "MAP") return "";
       const packed = this.packed(column, index);
       if (packed) return ` SET ${variable} += ${packed}`;
-      const maps = this.rows.map(({ values }) => toBolt("MAP", values[index] ?? []) as Record<string, unknown>);
+      const maps = this.rows.map((row) => toBolt("MAP", jsonOf(row, index) ?? []) as Record<string, unknown>);
       const { early, set } = takeEarly(maps);
       return ` SET ${variable} += ${this.add(maps)}${set(variable, this.add(early))}`;
     });
@@ -107,7 +84,7 @@ export class Columnar<R> {
   }
 
   private own(this: Columnar<Row>, column: Column, index: number): string {
-    const asTexts = (): unknown[] => this.rows.map(({ values }) => asText(toBolt(column.type, values[index] ?? null)));
+    const asTexts = (): unknown[] => this.rows.map((row) => asText(toBolt(column.type, jsonOf(row, index))));
     return this.packed(column, index) ?? `x${this.computed.push(fromText(this.add(asTexts()))) - 1}`;
   }
 

@@ -156,9 +156,9 @@ export class Connection {
   private async rowsOf<Row>(run: () => Result, onRecord?: OnRecord): Promise<Row[]> {
     const [{ tap }, failures] = [this, [] as unknown[]];
     // It is called by the socket, where an error would end the thread.
-    const guarded: OnRecord = (bytes, start, end) => {
+    const guarded: OnRecord = (bytes, start) => {
       try {
-        if (failures.length === 0) onRecord?.(bytes, start, end);
+        if (failures.length === 0) onRecord?.(bytes, start);
       } catch (error) {
         failures.push(error);
       }

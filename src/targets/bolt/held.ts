@@ -27,6 +27,7 @@ export class HeldBoltTransaction implements HeldTransaction {
     private readonly connection: Connection,
     private readonly tags: Tags,
     private readonly blocksSchema: boolean,
+    private readonly waitForOthers?: (held: HeldTransaction) => Promise<void>,
   ) {}
 
   async open(): Promise<this> {
@@ -64,6 +65,10 @@ export class HeldBoltTransaction implements HeldTransaction {
     });
     await become(false);
     return result;
+  }
+
+  async awaitTerminated(): Promise<void> {
+    await this.waitForOthers?.(this);
   }
 
   /** It waits a moment for the rollback, so that the next load does not find this one still there. */

@@ -92,8 +92,8 @@ function tapRecords(socket: Socket, tap: RecordTap): void {
     if (!onRecord) return toDriver(packet);
     const bytes = Buffer.concat([rest, packet._buffer]);
     const deliver = (from: Buffer, start: number, end: number): void => {
-      // The values follow the message's marker, its tag, and the marker of their list.
-      if (from[start + 1] === RECORD) onRecord(from, start + 3, end);
+      // The value follows the message's marker, its tag, and the marker of their list.
+      if (from[start + 1] === RECORD) onRecord(from, start + 3);
       else toDriver(channel.alloc(Buffer.concat([new Prepacked(from.subarray(start, end)).chunks, END_OF_MESSAGE])));
     };
     let place = 0;

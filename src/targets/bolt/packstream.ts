@@ -1,3 +1,4 @@
+import type { Cells } from "../../staging/cells.js";
 import type { Row } from "../../staging/shards.js";
 import { forEachEntry, type Json } from "../../values/encoding.js";
 import { PackWriter } from "../../values/packstream.js";
@@ -28,10 +29,9 @@ export class PackStream extends PackWriter {
     this.list("INT", rows.length);
     for (let index = 0; index < rows.length; ) {
       const row = rows[index++] as Row;
-      const cells = row.cells?.[column];
-      const place = row.place as number;
-      if (!cells) this.value(type, row.values[column] ?? null);
-      else if (cells.copy && !findsEarlyTimes) {
+      const cells = row.cells[column] as Cells;
+      const { place } = row;
+      if (cells.copy && !findsEarlyTimes) {
         const first = index - 1;
         index = runEnds[first] as number;
         cells.copy(place, place + index - first, this);
@@ -54,7 +54,7 @@ export class PackStream extends PackWriter {
     for (let index = rows.length - 1; index >= 0; index--) {
       const row = rows[index] as Row;
       const next = index + 1 < rows.length && rows[index + 1];
-      const isFollowed = next && next.cells === row.cells && next.place === (row.place as number) + 1;
+      const isFollowed = next && next.cells === row.cells && next.place === row.place + 1;
       ends[index] = isFollowed ? (ends[index + 1] as number) : index + 1;
     }
     this.runEnds.set(rows, ends);

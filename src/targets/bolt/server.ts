@@ -1,9 +1,10 @@
 import type { Progress } from "../../util/progress.js";
 import { isServerError, type ServerError } from "../errors.js";
 import { retryConflicts } from "../retry.js";
-import type { Capabilities, CountQuery, HeldTransaction, StoredIndex, Tags } from "../target.js";
+import type { Index } from "../schema.js";
+import type { Capabilities, CountQuery, HeldTransaction, IdRange, StoredIndex, Tags } from "../target.js";
 import { Connection, NO_REPLY, type Statement } from "./connection.js";
-import { labelled, name } from "./cypher.js";
+import { anyLabel, labelled, name } from "./cypher.js";
 import { HeldBoltTransaction } from "./held.js";
 
 export interface BoltContext {
@@ -58,6 +59,7 @@ export abstract class BoltServer {
   readonly uri: string;
   /** While any transaction is open, statements that change the schema or the server wait. */
   protected readonly blocksSchema: boolean = false;
+  protected readonly awaitTerminated?: (held: HeldTransaction) => Promise<void>;
 
   constructor(
     readonly context: BoltContext,
@@ -81,7 +83,7 @@ export abstract class BoltServer {
         timeoutSeconds,
         timeoutOverride,
       });
-      return new HeldBoltTransaction(own, tags, this.blocksSchema).open();
+      return new HeldBoltTransaction(own, tags, this.blocksSchema, this.awaitTerminated).open();
     };
     return retried(this.context, open);
   }
@@ -128,15 +130,12 @@ export abstract class BoltServer {
     }
   }
 
-  async deleteBareNodes(labels: string[]): Promise<void> {
-    const text = `MATCH (n) WHERE size(keys(n)) = 0 AND all(label IN labels(n) WHERE label IN $labels)
-      OPTIONAL MATCH (n)-[r]-() WITH n, count(r) AS degree WHERE degree = 0 DELETE n`;
-    await ask(this.context, { text, parameters: { labels } });
+  async changeIndexes({ drop = [], create }: { drop?: StoredIndex[]; create?: Index[] }): Promise<void> {
+    for (const { dropStatement } of drop) await ask(this.context, dropStatement);
+    if (create) await this.createIndexes(create);
   }
 
-  async dropIndex({ dropStatement }: StoredIndex): Promise<void> {
-    await ask(this.context, dropStatement);
-  }
+  protected abstract createIndexes(indexes: Index[]): Promise<void>;
 
   /** One statement usually finds values for all the properties. Each further one looks only for those that are left. */
   async sample(rows: CountQuery, properties: string[]): Promise<Map<string, unknown[]>> {
@@ -154,9 +153,13 @@ export abstract class BoltServer {
     return samples;
   }
 
-  async idRanges(width: number, label?: string): Promise<number[]> {
-    const text = `MATCH (n${labelled([label])}) RETURN DISTINCT id(n) / $width AS range`;
-    const rows = await ask<{ range: bigint }>(this.context, { text, parameters: { width: BigInt(width) } });
-    return rows.map(({ range }) => Number(range) * width);
+  async idRanges(width: number, labels?: string[]): Promise<IdRange[]> {
+    const text = `MATCH (n)${labels ? ` WHERE ${anyLabel("n", labels)}` : ""} WITH id(n) AS id
+      RETURN id / $width AS part, min(id) AS first, max(id) AS last ORDER BY part`;
+    const rows = await ask<{ first: bigint; last: bigint }>(this.context, {
+      text,
+      parameters: { width: BigInt(width) },
+    });
+    return rows.map(({ first, last }) => ({ first: Number(first), size: Number(last - first) + 1 }));
   }
 }

@@ -1,8 +1,15 @@
-import type { OpenTransaction, Tags } from "../target.js";
+import type { Tags } from "../target.js";
 import type { Connection } from "./connection.js";
 
+/** One of graphfold's, as a server lists it. */
+export interface ListedTransaction {
+  id: string;
+  tags: Tags;
+  isTerminated: boolean;
+}
+
 /** Memgraph takes no filter, and does not tell a transaction's database. */
-export async function memgraphTransactions(connection: Connection): Promise<OpenTransaction[]> {
+export async function memgraphTransactions(connection: Connection): Promise<ListedTransaction[]> {
   type Row = { transaction_id: string; metadata: Tags; status?: string };
   return (await connection.query<Row>("SHOW TRANSACTIONS"))
     .filter(({ metadata }) => metadata.graphfold !== undefined)
@@ -13,6 +20,6 @@ export const SHOW_TRANSACTIONS = `SHOW TRANSACTIONS YIELD database, transactionI
     WHERE database = $database AND metaData.graphfold IS NOT NULL
     RETURN transactionId AS id, metaData AS tags, status STARTS WITH 'Terminated' AS isTerminated`;
 
-export function neo4jTransactions(connection: Connection, database: string): Promise<OpenTransaction[]> {
+export function neo4jTransactions(connection: Connection, database: string): Promise<ListedTransaction[]> {
   return connection.query({ text: SHOW_TRANSACTIONS, parameters: { database } });
 }

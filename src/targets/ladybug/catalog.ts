@@ -1,6 +1,6 @@
 import { name } from "../bolt/cypher.js";
+import type { CountQuery } from "../target.js";
 import { type Ladybug, textLiteral } from "./ladybug.js";
-import { plainName, tableName } from "./tables.js";
 
 /** A table as the file has it. */
 export interface StoredTable {
@@ -12,12 +12,38 @@ export interface StoredTable {
   pairs: [string, string][];
 }
 
+/** By the tables' true names. */
+export type Catalog = Map<string, StoredTable>;
+
+/** The primary key of a table whose identity cannot be one. */
+export const ROW_NUMBER = "_key";
+
+/** LadybugDB reads a dot in a table's name as the end of a database's, so statements know such a table by another name. */
+export const plainName = (table: string): string => table.replaceAll(".", "\uFF0E");
+export const tableName = (table: string): string => name(plainName(table));
+
 export const renaming = (from: string, to: string): string => `ALTER TABLE ${name(from)} RENAME TO ${name(to)}`;
 
-/** By their true names. It leaves the tables under their plain names, so it is for a copy of the file. */
-export async function readCatalog(database: Ladybug): Promise<Map<string, StoredTable>> {
-  const [catalog, names] = [new Map<string, StoredTable>(), await database.tables()];
-  for (const table of names) if (plainName(table) !== table) await database.rows(renaming(table, plainName(table)));
+/** Runs statements that call the tables by their plain names, and leaves the file as it was. `work` gets the true ones. */
+export async function withPlainNames<T>(database: Ladybug, work: (tables: string[]) => Promise<T>): Promise<T> {
+  const tables = await database.tables();
+  const dotted = tables.filter((table) => plainName(table) !== table);
+  if (dotted.length === 0) return work(tables);
+  return database.rolledBack(async () => {
+    for (const table of dotted) await database.rows(renaming(table, plainName(table)));
+    return work(tables);
+  });
+}
+
+export function patternOf(query: CountQuery): string {
+  const part = (table?: string): string => (table === undefined ? "" : `:${tableName(table)}`);
+  if (query.of === "nodes") return `(${part(query.label)})`;
+  return `(${part(query.source)})-[${part(query.type)}]->(${part(query.target)})`;
+}
+
+/** While these tables have their plain names. */
+export async function readCatalog(database: Ladybug, names: string[]): Promise<Catalog> {
+  const catalog: Catalog = new Map();
   const trueName = (plain: unknown): string => names.find((table) => plainName(table) === plain) ?? `${plain}`;
   for (const table of names) {
     const ask = (procedure: string): Promise<Record<string, unknown>[]> =>
@@ -32,22 +58,4 @@ export async function readCatalog(database: Ladybug): Promise<Map<string, Stored
     });
   }
   return catalog;
-}
-
-/** Takes a node table out of the catalog, with its relationships. Returns the statements that do so in the file. */
-export function dropNodeTable(catalog: Map<string, StoredTable>, label: string): string[] {
-  const statements: string[] = [];
-  for (const [type, table] of catalog) {
-    const gone = table.pairs.filter((pair) => pair.includes(label));
-    table.pairs = table.pairs.filter((pair) => !gone.includes(pair));
-    if (gone.length > 0 && table.pairs.length === 0) {
-      catalog.delete(type);
-      statements.push(`DROP TABLE ${tableName(type)}`);
-    } else {
-      for (const [from, to] of gone)
-        statements.push(`ALTER TABLE ${tableName(type)} DROP FROM ${tableName(from)} TO ${tableName(to)}`);
-    }
-  }
-  catalog.delete(label);
-  return [...statements, `DROP TABLE ${tableName(label)}`];
 }

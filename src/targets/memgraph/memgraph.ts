@@ -1,4 +1,3 @@
-import type { Shape } from "../../staging/folded.js";
 import { SYSTEM_CLOCK } from "../../util/clock.js";
 import { GraphfoldError, messageOf } from "../../util/errors.js";
 import type { ServerMemory } from "../../util/progress.js";
@@ -8,7 +7,6 @@ import { memgraphTransactions } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
 import { Lease, WRITES_ANYTHING } from "../lease.js";
 import { describeIndex, type Index } from "../schema.js";
-import type { EdgePlace } from "../store.js";
 import type {
   BeginOptions,
   Capabilities,
@@ -48,7 +46,7 @@ import {
 } from "./schema.js";
 import { createStatement, isSameDefinition, lateIndexes } from "./search.js";
 import { learnStorage } from "./storage.js";
-import { checkStoredVectors, suspectVectors } from "./vectors.js";
+import { checkStoredVectors } from "./vectors.js";
 
 /** On disk, a transaction holds all that it touches in memory. */
 const MOST_ROWS_ON_DISK = 500;
@@ -91,34 +89,27 @@ export class MemgraphTarget extends BoltServer implements Target {
     return this.ids;
   }
 
-  transactions(): Promise<OpenTransaction[]> {
-    return memgraphTransactions(this.connection);
-  }
-
-  async terminate(ids: string[]): Promise<void> {
-    await this.connection.query(`TERMINATE TRANSACTIONS ${ids.map((id) => `"${BigInt(id)}"`).join(", ")}`);
+  async transactions(): Promise<OpenTransaction[]> {
+    const terminate = (id: string): Promise<unknown> => this.connection.query(`TERMINATE TRANSACTIONS "${BigInt(id)}"`);
+    return (await memgraphTransactions(this.connection)).map((each) => ({
+      ...each,
+      terminate: () => terminate(each.id),
+    }));
   }
 
   /** A terminated statement writes up to 20 more rows, whenever it arrives. Only analytical mode keeps them. */
-  async awaitTerminated(suspendForDdl: HeldTransaction["suspendForDdl"]): Promise<void> {
-    if ((await storageMode(this.context)) === ANALYTICAL) await suspendForDdl(() => awaitOthers(this.context));
-  }
+  protected override readonly awaitTerminated = async (held: HeldTransaction): Promise<void> => {
+    if ((await storageMode(this.context)) === ANALYTICAL) await held.suspendForDdl(() => awaitOthers(this.context));
+  };
 
-  async learnStorage(fit: Omit<Fit, "keepsData">): Promise<void> {
+  async learnStorage(fit: Pick<Fit, "indexes" | "withReader">): Promise<void> {
     if (!this.capabilities.simplifies) await learnStorage(this, fit, await this.schema());
   }
 
-  suspectVectors(index: Index): Promise<EdgePlace[]> {
-    return suspectVectors(this.context, index);
-  }
-
-  checkFit(fit: Fit): Promise<void> {
-    return checkFit(this, fit);
-  }
-
-  /** Listing indexes and constraints takes the same privileges as making them. */
-  async checkAccount(_: Shape, indexes: Index[]): Promise<void> {
-    for (const kind of indexes.length > 0 ? ["INDEX", "CONSTRAINT"] : []) {
+  async checkFit(fit: Fit): Promise<void> {
+    await checkFit(this, fit);
+    // Listing indexes and constraints takes the same privileges as making them.
+    for (const kind of fit.made.length > 0 ? ["INDEX", "CONSTRAINT"] : []) {
       if (await retried(this.context, () => this.connection.queryIfAllowed(`SHOW ${kind} INFO`))) continue;
       throw new ServerError("denied", `This user lacks the ${kind} privilege. Grant it, or add --no-schema`);
     }
@@ -147,16 +138,10 @@ export class MemgraphTarget extends BoltServer implements Target {
     await this.makeDurable();
   }
 
-  /** Memgraph does not tell. */
-  async startedAt(): Promise<undefined> {}
-
-  /** Memgraph has none. */
-  async bookmarks(): Promise<string[]> {
-    return [];
-  }
-
-  async isBehind(): Promise<boolean> {
-    return false;
+  async deleteBareNodes(labels: string[]): Promise<void> {
+    const text = `MATCH (n) WHERE size(keys(n)) = 0 AND all(label IN labels(n) WHERE label IN $labels)
+      OPTIONAL MATCH (n)-[r]-() WITH n, count(r) AS degree WHERE degree = 0 DELETE n`;
+    await ask(this.context, { text, parameters: { labels } });
   }
 
   /** As the user has it: with what a load has set aside, and without its notes. */
@@ -190,7 +175,7 @@ export class MemgraphTarget extends BoltServer implements Target {
     return storedIndexes(indexes, constraints);
   }
 
-  async createIndexes(asked: Index[]): Promise<void> {
+  protected async createIndexes(asked: Index[]): Promise<void> {
     const { indexes } = schemaFor(asked, this.hasComposites(await storageMode(this.context)));
     for (const index of indexes) await ask(this.context, indexStatement("CREATE", index));
   }

@@ -33,6 +33,7 @@ export async function learnStorage(
   const zones = await withReader((reader) => askZoneNames(reader, context));
   capabilities.simplifies = {
     zones: new Map([...zones].flatMap(([zone, own = zone]) => (own === zone ? [] : [[zone, own]]))),
+    keepsOnlyLengths: true,
     vectors: vectorsAfter(asked, await vectorIndexes(context, indexes)),
   };
   capabilities.required = constraints

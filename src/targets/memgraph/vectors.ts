@@ -9,7 +9,6 @@ import { ask, type BoltContext } from "../bolt/server.js";
 import { ServerError } from "../errors.js";
 import type { Index } from "../schema.js";
 import { covers } from "../simplified.js";
-import type { EdgePlace } from "../store.js";
 import { objectionTo, type VectorIndex } from "../vectors.js";
 import type { Definition } from "./definitions.js";
 import { rowsIn } from "./rows.js";
@@ -54,24 +53,18 @@ export async function refuseUnfitVectors(reader: FoldReader, indexes: VectorInde
   }
 }
 
-/** The stored rows under this index whose values are not plainly fit for it. A node is its own source and target. */
-export async function suspectVectors(
-  context: BoltContext,
-  index: Index,
-  withValues = false,
-): Promise<(EdgePlace & { value: unknown })[]> {
-  const [pattern, names, a, b] =
-    index.on === "label" ? ["(x)", "labels(x)", "x", "x"] : ["(a)-[x]->(b)", "[type(x)]", "a", "b"];
+/** The stored rows under this index whose values are not plainly fit for it. */
+async function suspectVectors(context: BoltContext, index: Index): Promise<{ id: bigint; value: unknown }[]> {
+  const [pattern, names] = index.on === "label" ? ["(x)", "labels(x)"] : ["()-[x]->()", "[type(x)]"];
   const text = `MATCH ${pattern} WHERE $owner IS NULL OR $owner IN ${names}
     WITH *, x.${name(at(index.properties, 0))} AS value WHERE CASE valueType(value)
     WHEN "NULL" THEN false
     WHEN "LIST" THEN NOT size(value) IN [0, $size] OR any(item IN value WHERE
       CASE WHEN valueType(item) IN ["INTEGER", "FLOAT"] THEN abs(toFloat(item)) > ${LARGEST_SAFE} ELSE true END)
     ELSE true END
-    RETURN ${names} AS names, id(x) AS id, toFloat(id(${a})) AS source, toFloat(id(${b})) AS target,
-      ${withValues ? "value" : "null AS value"}`;
+    RETURN ${names} AS names, id(x) AS id, value`;
   const parameters = { size: BigInt(index.dimensions ?? 0), owner: index.memgraphStatement ? null : index.name };
-  const rows = await ask<EdgePlace & { names: string[]; value: unknown }>(context, { text, parameters });
+  const rows = await ask<{ id: bigint; names: string[]; value: unknown }>(context, { text, parameters });
   return rows.filter((row) => covers(index, row.names));
 }
 
@@ -80,7 +73,7 @@ export async function suspectVectors(
  * looked for those before the first write, but another client may have stored one since.
  */
 export async function checkStoredVectors(context: BoltContext, index: Index): Promise<void> {
-  for (const { id, value } of await suspectVectors(context, index, true)) {
+  for (const { id, value } of await suspectVectors(context, index)) {
     const holder = `the stored ${index.on === "label" ? "node" : "relationship"} with the id ${id} has`;
     const objection = objectionTo(value, index)?.(holder);
     if (objection)

@@ -41,6 +41,7 @@ export class Neo4jTarget extends BoltServer implements Target {
       dropsEarlyTimes: false,
       namesFromData: isAtLeast(version, 5, 26),
       mixesLists: false,
+      findsEdgesById: true,
     };
   }
 
@@ -72,16 +73,18 @@ export class Neo4jTarget extends BoltServer implements Target {
 
   async transactions(): Promise<OpenTransaction[]> {
     const database = this.database ?? (await this.info()).name;
-    return retried(this.context, () => neo4jTransactions(this.connection, database));
+    const terminate = (id: string): Promise<unknown> =>
+      retried(this.context, () => this.connection.query({ text: "TERMINATE TRANSACTIONS $id", parameters: { id } }));
+    const listed = await retried(this.context, () => neo4jTransactions(this.connection, database));
+    return listed.map((each) => ({ ...each, terminate: () => terminate(each.id) }));
   }
 
-  async terminate(ids: string[]): Promise<void> {
-    await retried(this.context, () =>
-      this.connection.query({ text: "TERMINATE TRANSACTIONS $ids", parameters: { ids } }),
-    );
+  async checkFit(fit: Fit): Promise<void> {
+    await this.checkValues(fit);
+    await this.checkAccount(fit.folded, fit.made);
   }
 
-  async checkFit({ folded, indexes: all, withReader }: Fit): Promise<void> {
+  private async checkValues({ folded, indexes: all, withReader }: Fit): Promise<void> {
     const indexes = withoutMemgraphIndexes(all, this.context.progress);
     checkKeySizes(folded, indexes);
     const vector = indexes.find(({ kind }) => kind === "vector");
@@ -99,7 +102,7 @@ export class Neo4jTarget extends BoltServer implements Target {
   }
 
   /** Tries each kind of write, and rolls it back. That also meets a read-only database, and names that may not be new. */
-  async checkAccount({ vertexSets, edgeSets, nodeGroups, edgeGroups }: Shape, indexes: Index[]): Promise<void> {
+  private async checkAccount({ vertexSets, edgeSets, nodeGroups, edgeGroups }: Shape, indexes: Index[]): Promise<void> {
     const tryOut = (text: string, parameters?: Record<string, unknown>): Promise<unknown> =>
       retried(this.context, () => this.connection.transaction((run) => run({ text, parameters }), { commits: false }));
     const columns = [...vertexSets, ...edgeSets].flatMap((set) => columnsOf(set));
@@ -157,18 +160,13 @@ export class Neo4jTarget extends BoltServer implements Target {
     return times.join(" ");
   }
 
-  bookmarks(): Promise<string[]> {
-    return retried(this.context, () => this.connection.catchUp(this.connection.bookmarks));
-  }
-
   /** A server that is behind says so only after waiting to catch up, which is 30 s by default. */
-  isBehind(bookmarks: string[]): Promise<boolean> {
+  bookmarks(since?: string[]): Promise<string[] | undefined> {
     const isUnreached = (error: unknown): boolean => error instanceof ServerError && /Bookmark/.test(error.code);
     return retried(this.context, () =>
-      this.connection.catchUp(bookmarks).then(
-        () => false,
-        (error: unknown) => isUnreached(error) || Promise.reject(error),
-      ),
+      this.connection
+        .catchUp(since ?? this.connection.bookmarks)
+        .catch((error: unknown) => (since && isUnreached(error) ? undefined : Promise.reject(error))),
     );
   }
 
@@ -177,14 +175,14 @@ export class Neo4jTarget extends BoltServer implements Target {
   }
 
   /** It waits only for these, since someone else's index may be slow or broken. */
-  async createIndexes(indexes: Index[]): Promise<void> {
+  protected async createIndexes(indexes: Index[]): Promise<void> {
     const before = await this.indexes();
     let mustWait = false;
     for (const index of indexes) {
       const stored = before.find((other) => isSameIndex(other, index));
       // One that failed, or whose constraint was cut off while it was built, is made again.
       const isBroken = stored?.isOwn && (stored.state === "FAILED" || (index.unique && !stored.unique));
-      if (isBroken) await this.dropIndex(stored);
+      if (isBroken) await this.changeIndexes({ drop: [stored] });
       if (!stored || isBroken) await this.createIndex(index);
       else if (index.unique && !stored.unique)
         this.context.progress.notice(
@@ -207,8 +205,6 @@ export class Neo4jTarget extends BoltServer implements Target {
   count(queries: CountQuery[]): Promise<number[]> {
     return countInNeo4j(this.context, queries);
   }
-
-  async memory(): Promise<undefined> {}
 
   close(): Promise<void> {
     return this.connection.close();
