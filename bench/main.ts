@@ -16,7 +16,7 @@ import { shapesSuite } from "./shapes/shapes.js";
 import { simulationSuite } from "./simulation/simulation.js";
 import { dumpSuite, postgresSuite } from "./sources.js";
 import type { Flags, Result, Suite } from "./suite.js";
-import { syncSuite } from "./sync.js";
+import { syncShapesSuite, syncSuite } from "./sync/sync.js";
 
 const SUITES: Record<string, Suite> = {
   load: loadSuite,
@@ -27,6 +27,7 @@ const SUITES: Record<string, Suite> = {
   dump: dumpSuite,
   resume: resumeSuite,
   sync: syncSuite,
+  "sync-shapes": syncShapesSuite,
   offline: offlineSuite,
   "offline-shapes": offlineShapesSuite,
   "rdf-fold": rdfFoldSuite,
@@ -64,7 +65,7 @@ const program = new Command("bench")
   .addArgument(new Argument("[suite]").choices(Object.keys(SUITES)).default("load"))
   .option("--people <n>", "the size of the generated graph", Number)
   .option("--triples <n>", "the size of the generated RDF", Number)
-  .option("--scale <n>", "shapes, formats, embeddings: times the usual number of rows", Number, 1)
+  .option("--scale <n>", "shapes, formats, embeddings, sync: times the usual number of rows", Number, 1)
   .option("--rounds <n>", "timed rounds", Number, 3)
   .option("--release <name>", "Neo4j: lts, current or a version", "lts")
   .option("--only <words...>", "the baselines or shapes to run, by a word of their names in lower case")

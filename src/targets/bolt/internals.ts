@@ -113,7 +113,7 @@ function tapRecords(socket: Socket, tap: RecordTap): void {
 }
 
 /** Lets a driver that has not connected yet send `Prepacked` parameters, hand over records as bytes, and read Memgraph's early times. */
-export function patched(driver: Driver, tap: RecordTap): Driver {
+export function patched(driver: Driver, tap: RecordTap = {}): Driver {
   const provider = (
     driver as unknown as { _getOrCreateConnectionProvider(): Provider }
   )._getOrCreateConnectionProvider();
