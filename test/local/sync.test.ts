@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { folding } from "../support/folded.js";
 import { FIRST, nights, specOf, testSync } from "../support/nights.js";
+import { testStale } from "../support/stale.js";
 
+testStale(undefined);
 testSync(undefined, [
   "ALTER TABLE P ADD score INT64",
   "CREATE NODE TABLE Note (id INT64, PRIMARY KEY (id))",

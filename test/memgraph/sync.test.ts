@@ -7,6 +7,7 @@ import { cypher, readGraph } from "../support/graph.js";
 import { runAll, startMemgraph } from "../support/memgraph.js";
 import { testSync } from "../support/nights.js";
 import { countsOf, failureOf, project } from "../support/project.js";
+import { testStale, testStaleOnServer } from "../support/stale.js";
 
 const shared = await MemgraphServer.start();
 const to = shared.uri;
@@ -16,6 +17,8 @@ beforeEach(() => runAll(to, "MATCH (n) DETACH DELETE n", "DROP ALL CONSTRAINTS",
 describe("a sync of Memgraph", () => {
   testSync(to);
   testDoubts(to);
+  testStale(to);
+  testStaleOnServer(to);
 });
 
 /** Returns a function that loads rows with these columns, always from one staging directory. */

@@ -3,12 +3,15 @@ import { load, verify } from "../../src/index.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
 import { FIRST, nights, specOf, testSync } from "../support/nights.js";
-import { countsOf, failureOf, project, start } from "../support/project.js";
+import { cli, countsOf, failureOf, project, start } from "../support/project.js";
 import { at, commits } from "../support/proxy.js";
+import { testStale, testStaleOnServer } from "../support/stale.js";
 
 startEachTestEmpty();
 
 testSync(to);
+testStale(to);
+testStaleOnServer(to);
 
 test("unchanged rows keep their ids, a value of another type is changed, and others' relationships count", async () => {
   const night = nights(to);
@@ -43,8 +46,6 @@ test.each([/DELETE r/, /DETACH DELETE/, /CREATE \(n/, /CREATE \(a\)/])(
       "--sync",
       "--max-deletes",
       "50%",
-      "--chunk-size",
-      "50",
       "--to",
       proxy.uri,
       "--staging-dir",
@@ -83,8 +84,8 @@ test.each([
   const { path, write, stagingDir } = project(first);
   await load(inputOf(path), { to, stagingDir });
   for (const [name, text] of Object.entries(second)) write(name, text);
-  await load(inputOf(path), { to, stagingDir, sync: true, chunkSize: 50, dryRun: true });
-  await load(inputOf(path), { to, stagingDir, sync: true, chunkSize: 50, maxDeletes: "unlimited" });
+  await load(inputOf(path), { to, stagingDir, sync: true, dryRun: true });
+  await load(inputOf(path), { to, stagingDir, sync: true, maxDeletes: "unlimited" });
   const synced = await readGraph(to);
   await load(inputOf(path), { to, stagingDir, replace: true });
   expect(synced).toEqual(await readGraph(to));
@@ -110,4 +111,25 @@ test("a delta file deletes, and a row that comes back has none of its old values
     ['[1,"Ann",30]', '[2,"Bob",null]'],
     [],
   ]);
+});
+
+test("typed-header files with a date in their names are one input, from night to night", async () => {
+  const { folder } = project({
+    "n-2024-05-30.csv": "id:ID,old,:LABEL\n1,x,P\n2,y,P\n",
+    "n-2024-05-31.csv": "id:ID,:LABEL\n1,P\n",
+  });
+  const run = async (day, ...flags) => {
+    const { code, stdout, stderr } = await cli(
+      ["load", "--nodes", `n-2024-05-${day}.csv`, "--to", to, "--json", ...flags],
+      { cwd: folder },
+    );
+    expect(code, stderr).toBe(0);
+    return [JSON.parse(stdout).undeclared?.properties, (await readGraph(to)).nodes];
+  };
+  await run(30);
+  expect(await run(31, "--sync", "--max-deletes", "1")).toEqual([
+    [expect.stringContaining(".old")],
+    ['P{id:"1",old:"x"}'],
+  ]);
+  expect(await run(31, "--sync", "--prune")).toEqual([undefined, ['P{id:"1"}']]);
 });

@@ -38,8 +38,7 @@ export const FIRST = {
 
 export function nights(to, spec = specOf()) {
   const made = project({}, spec);
-  // For a tiny graph Neo4j may scan once for each id of a range, which is slow in a store that earlier tests have grown.
-  const options = { to: to ?? made.path("g.lbug"), stagingDir: made.stagingDir, chunkSize: 50 };
+  const options = { to: to ?? made.path("g.lbug"), stagingDir: made.stagingDir };
   const put = (tables) => {
     for (const [name, rows] of Object.entries(tables))
       made.write(`${name}.csv`, [HEADERS[name], ...rows, ""].join("\n"));

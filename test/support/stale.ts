@@ -1,0 +1,110 @@
+/** On any target, a sync leaves no stale row unmentioned, and a merge writes only what differs. */
+import { expect, test } from "vitest";
+import { fold, verify } from "../../src/index.js";
+import { nightly } from "./doubts.js";
+import { FIRST, nights } from "./nights.js";
+import { countsOf, failureOf, link, manifestOf, vertex } from "./project.js";
+
+const shop = ({ columns = ["name", "age:INT"], relation = "KNOWS", hasTags = true } = {}) => ({
+  vertices: [vertex("P", "id", "id:INT", ...columns), ...(hasTags ? [vertex("Tag", "tag", "tag")] : [])],
+  edges: [{ source: "P", target: "P", relation }],
+  resources: { people: [{ vertex: "P" }], knows: link("P"), ...(hasTags && { tags: [{ vertex: "Tag" }] }) },
+});
+const FILES = {
+  "people.csv": "id,name,age\n1,Ann,30\n2,Bo,40\n",
+  "knows.csv": "from,to\n1,2\n",
+  "tags.csv": "tag\nx\n",
+};
+
+export function testStale(to) {
+  test.each([
+    ["a fold", ({ manifest, stagingDir }) => fold(manifest, { stagingDir })],
+    ["a merge", (night) => night.load({}, { merge: true })],
+    ["a dry run", (night) => night.sync({}, { dryRun: true })],
+  ])("a nested path that has gone is removed, though %s came in between", async (_, between) => {
+    const spec = { vertices: [vertex("P", "id", "id", "flags")], resources: { people: [{ vertex: "P" }] } };
+    const night = nightly(to, { "people.jsonl": '{"id":1,"flags":{"active":true,"banned":true}}\n' }, spec);
+    await night.load();
+    night.write("people.jsonl", '{"id":1,"flags":{"active":true}}\n');
+    await between(night);
+    expect((await failureOf(verify(night.manifest, { ...night.options, sync: true }))).exitCode).toBe(4);
+    await night.sync({}, { restart: true });
+    expect(await night.ask("MATCH (p:P) RETURN p.`flags.active`, p.`flags.banned`")).toEqual(["[true,null]"]);
+  });
+
+  test("a dropped column, a dropped table and a renamed relation are named every night, until --prune", async () => {
+    const night = nightly(to, FILES, shop());
+    const stored = async () => [
+      await night.ask("MATCH (p:P) RETURN p.id, p.age"),
+      await night.ask("MATCH (t:Tag) RETURN t.tag"),
+      await night.ask("MATCH (a)-[:KNOWS]->(b) RETURN a.id, b.id"),
+      await night.ask("MATCH (a)-[:MET]->(b) RETURN a.id, b.id"),
+    ];
+    await night.load();
+    night.write("manifest.yaml", manifestOf(shop({ columns: ["name"], relation: "MET", hasTags: false })));
+    for (const { undeclared, notices } of [await night.sync(), await night.sync()]) {
+      expect(undeclared).toEqual({ labels: ["Tag"], types: ["KNOWS"], properties: ["P.age"] });
+      expect(notices.join()).toContain("--prune");
+    }
+    expect((await failureOf(night.sync({}, { prune: true, maxDeletes: 1 }))).exitCode).toBe(3);
+    const dry = await night.sync({}, { prune: true, dryRun: true });
+    expect(await stored()).toEqual([["[1,30]", "[2,40]"], ['["x"]'], ["[1,2]"], ["[1,2]"]]);
+    for (const summary of [dry, await night.sync({}, { prune: true, verify: "values" })])
+      expect([summary.othersDeleted, countsOf(summary, "changed").P]).toEqual([{ nodes: 1, edges: 1 }, 2]);
+    expect(await stored()).toEqual([["[1,null]", "[2,null]"], [], [], ["[1,2]"]]);
+    expect((await night.sync()).undeclared).toBeUndefined();
+  });
+
+  test("a merge adds and changes rows, finds stored ends, and deletes nothing", async () => {
+    const night = nights(to);
+    await night.load(FIRST);
+    const before = await night.graph();
+    const delta = { people: ["2,,41", "4,Di,"], knows: ["1,2,1,0.75", "4,3,1,"], paid: ["1,2,5", "3,4,6"] };
+    const dry = await night.load(delta, { merge: true, dryRun: true });
+    for (const summary of [dry, await night.load({}, { merge: true, verify: "values" })])
+      expect([countsOf(summary, "created"), countsOf(summary, "changed")]).toEqual([
+        { P: 1, Seat: 0, KNOWS: 1, PAID: 1, SITS: 0 },
+        { P: 1, Seat: 0, KNOWS: 1, PAID: 0, SITS: 0 },
+      ]);
+    expect(await night.graph()).toEqual([
+      ['[1,"Ann",30]', '[2,"Bo",41]', '[3,"Cy",50]', '[4,"Di",null]'],
+      before[1],
+      ["[1,2,1,0.75]", "[2,3,1,0.5]", "[4,3,1,null]"],
+      [...before[3], "[3,4,6]"],
+      before[4],
+    ]);
+    expect(Object.values(countsOf(await night.load({}, { merge: true }), "written"))).toEqual([0, 0, 0, 0, 0]);
+  });
+}
+
+/** What only a server can hold. */
+export function testStaleOnServer(to) {
+  test("a label that has gone is removed, though a merge came in between", async () => {
+    const vertices = [{ ...vertex("P", "id", "id:INT"), label_field: "kind" }];
+    const night = nightly(
+      to,
+      { "people.csv": "id,kind\n1,Boss\n" },
+      { vertices, resources: { people: [{ vertex: "P" }] } },
+    );
+    await night.load();
+    await night.load({ "people.csv": "id,kind\n1,Clerk\n" }, { merge: true });
+    await night.sync();
+    expect(await night.ask("MATCH (p:P) RETURN p:Boss, p:Clerk")).toEqual(["[false,true]"]);
+  });
+
+  test.each([
+    [2, { sync: true }],
+    [600, { sync: true, chunkSize: 100 }],
+    [600, { merge: true, chunkSize: 100 }],
+  ])("unique values move round %d rows, under %j", async (rows, options) => {
+    const csv = (shift) =>
+      `id,mail\n${Array.from({ length: rows }, (_, id) => `${id},m${(id + shift) % rows}\n`).join("")}`;
+    const profile = { vertex_indexes: { P: [{ fields: ["mail"], unique: true }] } };
+    const spec = { vertices: [vertex("P", "id", "id:INT", "mail")], resources: { people: [{ vertex: "P" }] }, profile };
+    const night = nightly(to, { "people.csv": csv(0) }, spec);
+    await night.load();
+    expect(countsOf(await night.load({ "people.csv": csv(1) }, options), "changed")).toEqual({ P: rows });
+    const moved = `MATCH (p:P) WHERE p.mail = 'm' + toString((p.id + 1) % ${rows}) RETURN count(p)`;
+    expect(await night.ask(moved)).toEqual([`[${rows}]`]);
+  });
+}
