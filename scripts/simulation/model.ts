@@ -45,8 +45,8 @@ function thingText(name: unknown, owners: unknown[]): string {
   return `(K ${name} of ${owners.map(Number).sort()})`;
 }
 
-export function nodeText(id: unknown, name: unknown): string {
-  return `(${id} ${name})`;
+export function nodeText(id: unknown, name: unknown, retired?: unknown): string {
+  return retired === undefined ? `(${id} ${name})` : `(${id} ${name} ${retired})`;
 }
 
 function edgeText(from: unknown, type: string, k: unknown, w: unknown, to: unknown): string {
@@ -56,7 +56,7 @@ function edgeText(from: unknown, type: string, k: unknown, w: unknown, to: unkno
 export function textsOf({ nodes, edges, things = [] }: Graph): string[] {
   return [
     ...things.map(({ name, owners }) => thingText(name, owners)),
-    ...nodes.map(({ id, name }) => nodeText(id, name)),
+    ...nodes.map(({ id, name, retired }) => nodeText(id, name, retired)),
     ...edges.map(({ from, type, k, w, to }) => edgeText(from, type, k, w, to)),
   ];
 }
@@ -75,7 +75,9 @@ export function storedTexts({ nodes, edges }: Data, wanted: Graph): string[] {
       .map(({ id, properties }) => thingText(properties.get("name"), ownersOf(id))),
     ...[...nodes.values()]
       .filter(({ id, labels }) => isOwn(idOf(id)) && !labels.includes("K"))
-      .map(({ id, properties }) => nodeText(idOf(id), nameOf(idOf(id), properties.get("name")))),
+      .map(({ id, properties }) =>
+        nodeText(idOf(id), nameOf(idOf(id), properties.get("name")), properties.get("retired")),
+      ),
     ...[...edges.values()]
       .filter(({ properties, type }) => isOwn(properties.get("k")) && type !== "OWNS")
       .map(({ source, type, properties, target }) =>

@@ -38,8 +38,8 @@ export interface Surroundings {
   without?: Safeguard;
   /** Called before each step. It may strike anywhere, and returns a fault for this very statement. */
   beforeStep(process: LoadProcess, possible: readonly WireFault[], name?: StatementName): WireFault | undefined;
-  /** How a statement goes on that has outlived its client. */
-  lateness(): { delay: number; isUnstoppable: boolean; kills: boolean };
+  /** How a statement goes on that has outlived its client. `land` lets it take effect before the delay is over. */
+  lateness(land: () => void): { delay: number; isUnstoppable: boolean; kills: boolean };
   isServerUp(): boolean;
   onCount(process: LoadProcess): void;
   onAccept(): void;
@@ -84,9 +84,15 @@ export class LoadProcess implements Wire {
     if (!this.around.isServerUp() || fault === "lost request") throw lost;
     if (fault === "conflict") throw new ServerError("conflict", "Deadlock");
     if (fault === "late statement") {
-      const { delay, isUnstoppable, kills } = this.around.lateness();
+      let hasLanded = false;
+      const land = (): void => {
+        if (hasLanded) return;
+        hasLanded = true;
+        (async () => statement(isUnstoppable))().catch(() => {});
+      };
+      const { delay, isUnstoppable, kills } = this.around.lateness(land);
       this.lateUntil = Math.max(this.lateUntil, world.now + delay + 1);
-      world.after(delay, () => (async () => statement(isUnstoppable))().catch(() => {}));
+      world.after(delay, land);
       if (kills) this.kill();
       await this.step();
       throw lost;

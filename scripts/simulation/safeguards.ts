@@ -1,5 +1,7 @@
 /** Ways to take one safeguard out of a simulated load, by breaking the part that it rests on. */
 import type { ServerContext } from "../../src/destinations/serveraccess.js";
+import { Ledger } from "../../src/staging/ledger.js";
+import type { LedgerHeader } from "../../src/write/header.js";
 import type { MemoryTarget } from "./target.js";
 
 type Sabotage = (context: ServerContext, target: MemoryTarget) => void;
@@ -72,10 +74,14 @@ const SABOTAGES: Record<Safeguard, Sabotage> = {
       return { ...own, save: (shards) => own.save({ ...shards, baseline: undefined }) };
     };
   },
-  "counting what was written": (_, target) => {
+  // The last counts are taken on trust: each is what the ledger expects.
+  "counting what was written": ({ ledgerFile }, target) => {
     const [count, finish] = [target.count.bind(target), target.finish.bind(target)];
-    target.finish = (indexes) => {
-      target.count = async (queries) => (await count(queries)).map(() => Infinity);
+    target.finish = async (indexes) => {
+      const expected = (await Ledger.read<LedgerHeader>(ledgerFile))?.header.expected ?? [];
+      const trusted = new Map(expected.map((each) => [JSON.stringify(each.tally), each.count]));
+      target.count = async (queries) =>
+        (await count(queries)).map((found, index) => trusted.get(JSON.stringify(queries[index])) ?? found);
       return finish(indexes);
     };
   },

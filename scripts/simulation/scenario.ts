@@ -15,7 +15,8 @@ export interface Edge {
 
 /** A graph in plain terms. Nodes are `:P {id, name}`. */
 export interface Graph {
-  nodes: { id: number; name: string }[];
+  /** Only a stored node may have `retired`, a property that the input no longer has. */
+  nodes: { id: number; name: string; retired?: string }[];
   edges: Edge[];
   /** Nodes `:K {name}`, which have no key. Each has an OWNS edge from each of its owners. */
   things?: { name: string; owners: number[] }[];

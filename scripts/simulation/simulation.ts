@@ -10,7 +10,7 @@ import { copyOf, type Data, MemoryDatabase } from "./database.js";
 import { type Fold, foldOf } from "./fold.js";
 import { naiveDeletions, naiveResult, storedTexts, textsOf, without } from "./model.js";
 import { OTHER_CLIENT_FAULTS, OtherClient } from "./others.js";
-import { type Ending, LoadProcess, type Surroundings, type WireFault } from "./process.js";
+import { type Ending, LoadProcess, type Surroundings, WIRE_FAULTS, type WireFault } from "./process.js";
 import type { Safeguard } from "./safeguards.js";
 import { drawGraph, drawScenario, type Graph, type Scenario } from "./scenario.js";
 import { MemoryStaging } from "./staging.js";
@@ -41,11 +41,23 @@ export interface Verdict {
   trace: string[];
 }
 
-/** In place of what a seed would draw. The seed still decides how long each step takes, and how rows are cut into chunks. */
+/** It comes just before a statement, after letting `skip` of that name pass. A restore is of the first data. */
+export interface Strike {
+  before: StatementName;
+  skip?: number;
+  faults: Fault[];
+  /** A late statement kills its client. It takes effect just before this one, unless the next run waits for it. */
+  landsBefore?: StatementName;
+}
+
+/**
+ * In place of what a seed would draw. A server or a load that goes down is back at once. The seed still decides how long
+ * each step takes, how rows are cut into chunks, and which row another client picks.
+ */
 export interface Script {
   scenario: Scenario;
-  /** In turn. Each strikes just before a statement, after letting `skip` of that name pass. A restore is of the first data. */
-  strikes: { before: StatementName; skip?: number; faults: Fault[] }[];
+  /** In turn. It is a violation if one of them cannot strike. */
+  strikes: Strike[];
   without?: Safeguard;
 }
 
@@ -69,7 +81,8 @@ class Simulation implements Surroundings {
   private isAccepted = false;
 
   readonly without?: Safeguard;
-  private readonly strikes?: Script["strikes"];
+  private readonly strikes?: Strike[];
+  private late: { landsBefore?: StatementName; land?: () => void } = {};
 
   constructor(
     seed: number,
@@ -141,8 +154,9 @@ class Simulation implements Surroundings {
     };
   }
 
-  lateness(): ReturnType<Surroundings["lateness"]> {
+  lateness(land: () => void): ReturnType<Surroundings["lateness"]> {
     const { world, strikes } = this;
+    this.late.land = land;
     if (strikes) return { delay: 3000, isUnstoppable: true, kills: true };
     return { delay: world.below(3000), isUnstoppable: world.chance(0.5), kills: world.chance(0.5) };
   }
@@ -164,21 +178,31 @@ class Simulation implements Surroundings {
   }
 
   private followScript(
-    strikes: Script["strikes"],
+    strikes: Strike[],
     process: LoadProcess,
     possible: readonly WireFault[],
     name?: StatementName,
   ): WireFault | undefined {
+    if (name && name === this.late.landsBefore) this.late.land?.();
     const [next] = strikes;
     if (!next || next.before !== name) return undefined;
     next.skip = (next.skip ?? 0) - 1;
     if (next.skip >= 0) return undefined;
+    if (next.landsBefore) this.late = { landsBefore: next.landsBefore };
+    const wireFault = possible.find((fault) => next.faults.includes(fault));
     for (const fault of strikes.shift()?.faults ?? []) {
-      this.strike(fault, process);
+      const isOnWire = WIRE_FAULTS.some((each) => each === fault);
+      if (isOnWire ? fault !== wireFault : !this.strike(fault, process))
+        this.fail(`The script's ${fault} cannot strike before ${name}.`);
       this.verdict.faults.push(fault);
       this.log(`${fault} (${process.staging.id})`);
     }
-    return possible.find((fault) => next.faults.includes(fault));
+    return wireFault;
+  }
+
+  /** How long something stays down. A script must not leave it to chance whether the next run meets what the last left. */
+  private outage(milliseconds: number[]): number {
+    return this.strikes ? Math.min(...milliseconds) : this.world.pick(milliseconds);
   }
 
   /** Returns whether it could. */
@@ -198,7 +222,7 @@ class Simulation implements Surroundings {
     if (fault === "restart" || fault === "restore") {
       database.restart(fault === "restore" ? world.pick(this.backups) : undefined);
       // A process that is paused meanwhile notices nothing but that its transactions are gone.
-      this.downUntil = world.now + world.pick([0, 0, 5000, 90_000]);
+      this.downUntil = world.now + this.outage([0, 0, 5000, 90_000]);
     }
     if (fault === "rival load") {
       if (scenario.mode !== "merge" || this.verdict.faults.includes(fault)) return false;
@@ -232,7 +256,7 @@ class Simulation implements Surroundings {
         return this.end(1);
       if (++stops > 30) return this.fail(`It stops for ever: ${messageOf(error)}`);
       staging.isFull = false;
-      await new Promise<void>((resolve) => world.after(world.pick([1, 1000, 30_000]), resolve));
+      await new Promise<void>((resolve) => world.after(this.outage([1, 1000, 30_000]), resolve));
     }
   }
 

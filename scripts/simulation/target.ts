@@ -167,7 +167,7 @@ export class MemoryTarget implements Target {
       const data = { ...database.data, indexes: [...kept, ...without(create, kept)] };
       checkUnique(data);
       database.data = data;
-    });
+    }, "change indexes");
   }
 
   async finish(indexes: Index[]): Promise<void> {
