@@ -5,7 +5,9 @@ import type { Outcome } from "../../src/commands/summary.js";
 import { ServerDestination } from "../../src/destinations/server.js";
 import type { ServerContext } from "../../src/destinations/serveraccess.js";
 import { parseOptions } from "../../src/run/options.js";
+import type { Accepted } from "../../src/staging/accepted.js";
 import type { FoldReader, WithReader } from "../../src/staging/foldreader.js";
+import type { NodeIds } from "../../src/staging/nodeids.js";
 import { writtenBy } from "../../src/staging/written.js";
 import { ServerError } from "../../src/targets/errors.js";
 import { Session } from "../../src/targets/session.js";
@@ -26,6 +28,7 @@ import type { World } from "./world.js";
 
 export const WIRE_FAULTS = ["lost request", "lost reply", "late statement", "conflict"] as const;
 export type WireFault = (typeof WIRE_FAULTS)[number];
+export const UNKNOWN_END = "An edge ends at a node that is not stored.";
 export type Ending = Outcome | { error: unknown } | "killed";
 
 /** What a process meets around it. */
@@ -184,8 +187,12 @@ export class LoadProcess implements Wire {
       ignoresGaps: false,
     };
     const scope = mode === "sync" ? ownershipOf(facts).scope : undefined;
-    const accept = async () => {
+    const accept = async (ids?: NodeIds): Promise<Accepted> => {
       if (refusal === "input") throw new GraphfoldError("rejected", "A record is rejected.");
+      // As in a real load, an edge to a node that is neither in the input nor stored is a reject, and none is allowed.
+      const isUnknown = (ordinal: number): boolean => ordinal >= folded.vertexCount && ids?.get(ordinal) === undefined;
+      if (fold.edges.some(({ source, target }) => isUnknown(source) || isUnknown(target)))
+        throw new GraphfoldError("rejected", UNKNOWN_END);
       around.onAccept();
       return { edgeGroups: folded.edgeGroups, dangling: [], rejected: 0, alreadyStored: 0 };
     };

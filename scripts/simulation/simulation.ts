@@ -10,7 +10,7 @@ import { copyOf, type Data, MemoryDatabase } from "./database.js";
 import { type Fold, foldOf } from "./fold.js";
 import { naiveDeletions, naiveResult, storedTexts, textsOf, without } from "./model.js";
 import { OTHER_CLIENT_FAULTS, OtherClient } from "./others.js";
-import { type Ending, LoadProcess, type Surroundings, WIRE_FAULTS, type WireFault } from "./process.js";
+import { type Ending, LoadProcess, type Surroundings, UNKNOWN_END, WIRE_FAULTS, type WireFault } from "./process.js";
 import type { Safeguard } from "./safeguards.js";
 import { drawGraph, drawScenario, type Graph, type Scenario } from "./scenario.js";
 import { MemoryStaging } from "./staging.js";
@@ -286,7 +286,7 @@ class Simulation implements Surroundings {
         code === 4
           ? mayDiffer
           : code === 3
-            ? scenario.isLimited && other.hasAdded
+            ? (scenario.isLimited && other.hasAdded) || (met("delete") && messageOf(error) === UNKNOWN_END)
             : code === 2 && ((!keepsData && mayDiffer) || (scenario.mode === "append" && met("lost shards")));
       if (!isFair)
         this.fail(

@@ -171,6 +171,12 @@ test.each(SAFEGUARDS)("a scripted fault does harm only without %s", async (witho
   for (const violation of found) expect(violation).toMatch(caught);
 });
 
+test("an IMPORT is rejected if a node that it has edges to is deleted before it looks", async () => {
+  const scenario: Scenario = { ...fill, mode: "append", stored: { nodes, edges: [] }, input: { ...graph, nodes: [] } };
+  const verdict = await simulate(1, { scenario, strikes: [{ before: "read nodes", faults: ["delete"] }] });
+  expect([verdict.violation, verdict.outcome]).toEqual([undefined, "append: exit 3"]);
+});
+
 test.each<[Strike, string]>([
   [{ before: "delete edges", faults: ["kill"] }, "The script has waited in vain for delete edges."],
   [{ before: "finish", faults: ["conflict"] }, "The script's conflict cannot strike before finish."],
