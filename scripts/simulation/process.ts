@@ -5,7 +5,9 @@ import type { Outcome } from "../../src/commands/summary.js";
 import { ServerDestination } from "../../src/destinations/server.js";
 import type { ServerContext } from "../../src/destinations/serveraccess.js";
 import { parseOptions } from "../../src/run/options.js";
+import type { Accepted } from "../../src/staging/accepted.js";
 import type { FoldReader, WithReader } from "../../src/staging/foldreader.js";
+import type { NodeIds } from "../../src/staging/nodeids.js";
 import { writtenBy } from "../../src/staging/written.js";
 import { ServerError } from "../../src/targets/errors.js";
 import { Session } from "../../src/targets/session.js";
@@ -26,6 +28,7 @@ import type { World } from "./world.js";
 
 export const WIRE_FAULTS = ["lost request", "lost reply", "late statement", "conflict"] as const;
 export type WireFault = (typeof WIRE_FAULTS)[number];
+export const UNKNOWN_END = "An edge ends at a node that is not stored.";
 export type Ending = Outcome | { error: unknown } | "killed";
 
 /** What a process meets around it. */
@@ -38,8 +41,8 @@ export interface Surroundings {
   without?: Safeguard;
   /** Called before each step. It may strike anywhere, and returns a fault for this very statement. */
   beforeStep(process: LoadProcess, possible: readonly WireFault[], name?: StatementName): WireFault | undefined;
-  /** How a statement goes on that has outlived its client. */
-  lateness(): { delay: number; isUnstoppable: boolean; kills: boolean };
+  /** How a statement goes on that has outlived its client. `land` lets it take effect before the delay is over. */
+  lateness(land: () => void): { delay: number; isUnstoppable: boolean; kills: boolean };
   isServerUp(): boolean;
   onCount(process: LoadProcess): void;
   onAccept(): void;
@@ -84,9 +87,15 @@ export class LoadProcess implements Wire {
     if (!this.around.isServerUp() || fault === "lost request") throw lost;
     if (fault === "conflict") throw new ServerError("conflict", "Deadlock");
     if (fault === "late statement") {
-      const { delay, isUnstoppable, kills } = this.around.lateness();
+      let hasLanded = false;
+      const land = (): void => {
+        if (hasLanded) return;
+        hasLanded = true;
+        (async () => statement(isUnstoppable))().catch(() => {});
+      };
+      const { delay, isUnstoppable, kills } = this.around.lateness(land);
       this.lateUntil = Math.max(this.lateUntil, world.now + delay + 1);
-      world.after(delay, () => (async () => statement(isUnstoppable))().catch(() => {}));
+      world.after(delay, land);
       if (kills) this.kill();
       await this.step();
       throw lost;
@@ -178,8 +187,12 @@ export class LoadProcess implements Wire {
       ignoresGaps: false,
     };
     const scope = mode === "sync" ? ownershipOf(facts).scope : undefined;
-    const accept = async () => {
+    const accept = async (ids?: NodeIds): Promise<Accepted> => {
       if (refusal === "input") throw new GraphfoldError("rejected", "A record is rejected.");
+      // As in a real load, an edge to a node that is neither in the input nor stored is a reject, and none is allowed.
+      const isUnknown = (ordinal: number): boolean => ordinal >= folded.vertexCount && ids?.get(ordinal) === undefined;
+      if (fold.edges.some(({ source, target }) => isUnknown(source) || isUnknown(target)))
+        throw new GraphfoldError("rejected", UNKNOWN_END);
       around.onAccept();
       return { edgeGroups: folded.edgeGroups, dangling: [], rejected: 0, alreadyStored: 0 };
     };
