@@ -86,7 +86,9 @@ export class Repair {
     await pool.progress.during("survey", compare, countRows(chunks));
     if (kind === "edges" && changes.rows("matched") + changes.rows("created") < countRows(chunks)) throw lostEnd();
     const { alteration, addition } = changes[kind].notes;
-    if (alteration) await this.ledger.record({ event: "altered" });
+    // With no bookmarks, what looks like an addition may be the old graph, in a copy from before the wipe.
+    const mayBeOld = addition && this.ledger.header.mode === "replace" && !pool.target.bookmarks;
+    if (alteration || mayBeOld) await this.ledger.record({ event: "altered" });
     await updateRows(pool, this.lease, changes, kind);
     if (!addition) return changes;
     // An edge is named by its nodes.

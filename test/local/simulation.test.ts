@@ -185,6 +185,13 @@ test.each<[Strike, string]>([
   expect(await simulate(1, { scenario: fill, strikes: [strike] })).toMatchObject({ violation });
 });
 
+test("on Memgraph, a copy from before the wipe that has only more properties does not pass for the new graph", async () => {
+  const stored = { ...graph, nodes: nodes.map((node) => ({ ...node, retired: "old" })) };
+  const scenario = { ...fill, engine: "analytical", mode: "replace", stored };
+  const { outcome } = await simulate(1, { scenario, strikes: [{ before: "finish", faults: ["restore"] }] });
+  expect(outcome).toBe("replace: exit 4");
+});
+
 test("a seed replays the same", async () => {
   for (let [seed, faults] = [1, 0]; faults < 30; seed++) {
     const first = await simulate(seed);

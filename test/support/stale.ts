@@ -43,7 +43,7 @@ export function testStale(to) {
     await night.load();
     night.write("manifest.yaml", manifestOf(shop({ columns: ["name"], relation: "MET", hasTags: false })));
     for (const { undeclared, notices } of [await night.sync(), await night.sync()]) {
-      expect(undeclared).toEqual({ labels: ["Tag"], types: ["KNOWS"], properties: ["P.age"] });
+      expect(undeclared).toEqual({ labels: ["Tag"], types: ["KNOWS"], properties: ["P.age"], flag: "--prune" });
       expect(notices.join()).toContain("--prune");
     }
     expect((await failureOf(night.sync({}, { prune: true, maxDeletes: 1 }))).exitCode).toBe(3);
