@@ -58,7 +58,7 @@ test.each(["fold", "shards"])("a kill as the %s folder appears", async (entry) =
 test.each([
   ["the indexes", runs(CONSTRAINT)],
   ["the counts", runs(/RETURN count\(r\)/)],
-  ["the read-back", runs(/properties\(r\)/)],
+  ["the read-back", runs(/type\(x\)/)],
 ])("a kill during %s", async (_, matches) => {
   const input = social();
   expect((await killAt(input, matches, 1, { flags: ["--verify", "values"] })).signal).toBe("SIGKILL");

@@ -134,7 +134,7 @@ test("under a transaction timeout, verify reads less at a time", async () => {
   const proxy = await proxyTo(own.uri);
   // A large read is held up until the server has given up on it.
   proxy.handler = async (message, link) => {
-    if (runs(/properties\(n\)/)(message, link) && unpack(message).fields[1].n > 6) await sleep(2500);
+    if (runs(/labels\(x\)/)(message, link) && unpack(message).fields[1].n > 6) await sleep(2500);
     return link.forward(message);
   };
   const summary = await verify(manifest, options(proxy.uri, { chunkSize: 100 }));

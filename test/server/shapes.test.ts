@@ -42,16 +42,18 @@ function typedInput(nodes, edges) {
   return [{ nodes: [path("n.csv")], relationships: [path("e.csv")] }, stagingDir];
 }
 
-test("a merge finds a hub's edges from their other ends", async () => {
-  const [input, stagingDir] = typedInput(
-    range(61).map((id) => `${id},P`),
-    range(60).map((id) => `0,${id + 1},R`),
-  );
-  await load(input, { to, stagingDir });
+test("a small merge finds a hub's edges from their other ends", async () => {
+  const hub = (spokes) =>
+    typedInput(
+      range(spokes + 1).map((id) => `${id},P`),
+      range(spokes).map((id) => `0,${id + 1},R`),
+    );
+  const [[whole, wholeDir], [input, stagingDir]] = [hub(600), hub(60)];
+  await load(whole, { to, stagingDir: wholeDir });
   const [proxy, asked] = [await proxyTo(), []];
   at(
     proxy,
-    runs(/MATCH \(a\)-\[r:`R`]->\(b\)/),
+    runs(/MATCH \(a\)-\[x:`R`]->\(b\)/),
     1,
     ({ message, pass }) => asked.push(...unpack(message).fields) && pass(),
   );
