@@ -2,6 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Duck } from "../duckdb/duck.js";
+import type { Decision } from "../init/decisions.js";
 import { type Draft, draftManifest } from "../init/draft.js";
 import type { ReadOptions } from "../plan/plan.js";
 import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
@@ -19,13 +20,14 @@ export function draftFor(
   found: FoundFile[],
   options: ReadOptions,
   { settings, progress }: CommandContext,
+  earlier: Decision[] = [],
 ): Promise<Draft> {
   const files = found.filter(isTable).map((file) => ({ ...file, options }));
   if (files.length === 0) found.forEach(refuseNonTable);
   for (const notice of leftOut(found.filter(isCompanion))) progress.notice(notice);
   return inTemporaryFolder((folder) =>
     progress.during("fold", () =>
-      Duck.use(duckSettings(settings, folder), (duck) => draftManifest(duck, files, progress)),
+      Duck.use(duckSettings(settings, folder), (duck) => draftManifest(duck, files, progress, earlier)),
     ),
   );
 }

@@ -1,4 +1,5 @@
 import { parse } from "yaml";
+import type { Decision } from "../init/decisions.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { headerOptions } from "../plan/headers/options.js";
 import { planFromManifest } from "../plan/manifest/manifest.js";
@@ -8,6 +9,7 @@ import { findHeader } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
 import type { FoundFile } from "../sources/found.js";
 import type { Store } from "../sources/store.js";
+import { readJson } from "../staging/files.js";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { Progress } from "../util/progress.js";
 import { listed } from "../util/wording.js";
@@ -35,6 +37,7 @@ export async function planFromFolder(
   found: FoundFile[],
   store: Store,
   settings: Settings,
+  draftPath: string,
 ): Promise<LoadPlan> {
   const tables = found.filter(isTable);
   const relationships = await withHeader(tables, RELATIONSHIPS);
@@ -50,13 +53,16 @@ export async function planFromFolder(
     return saying(plan, typed, ...leftOut(found.filter(isCompanion)));
   }
   const progress = new Progress();
-  const draft = await draftFor(found, PLAIN_TEXT, { settings, progress });
+  const { deletesMissing, isDelta, action } = settings.goal;
+  // A load that builds the whole graph anew has no earlier one to agree with.
+  const earlier = deletesMissing || isDelta || action === "verify" ? await readJson<Decision[]>(draftPath) : [];
+  const draft = await draftFor(found, PLAIN_TEXT, { settings, progress }, earlier);
   const [empty] = draft.emptyFiles;
   if (empty && settings.goal.isWhole && !settings.allowEmpty)
     refuse(`${empty} is empty. Nothing was written. Check what made it, or add --allow-empty if it is meant to be so.`);
   const plan = await planFromManifest(parse(draft.render(process.cwd())), settings, store);
   return saying(
-    { ...plan, isDrafted: true },
+    { ...plan, isDrafted: true, decisions: draft.decisions },
     ...progress.notices,
     ...draft.reasons,
     `To change any of this, edit what graphfold init drafts for ${folder}.`,

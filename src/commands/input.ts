@@ -38,7 +38,7 @@ export interface Request {
   /** With `origin`, it names the default staging directory. */
   name: string;
   origin: string;
-  plan(store: Store, settings: Settings): Promise<LoadPlan>;
+  plan(store: Store, settings: Settings, draftPath: string): Promise<LoadPlan>;
 }
 
 const OPENING_BYTES = 1 << 16;
@@ -99,6 +99,7 @@ async function planFromLocalFolder(
   found: FoundFile[],
   store: Store,
   settings: Settings,
+  draftPath: string,
 ): Promise<LoadPlan> {
   const manifest = found.find(({ path }) => /[\\/]manifest\.ya?ml$/.test(path));
   if (manifest)
@@ -111,7 +112,7 @@ async function planFromLocalFolder(
     CYPHER_ENDINGS.test(extensionOf(file)) ? "cypher" : openingFormat(file),
   );
   const [dump, table] = [data.find((_, index) => formats[index]), data.find((_, index) => !formats[index])];
-  if (!dump) return (await import("./folder.js")).planFromFolder(folder, found, store, settings);
+  if (!dump) return (await import("./folder.js")).planFromFolder(folder, found, store, settings, draftPath);
   if (table && isData(table.name))
     refuse(
       `${folder} holds both a table, ${table.name}, and a dump or a Cypher script, ${dump.name}. ` +
@@ -121,7 +122,12 @@ async function planFromLocalFolder(
 }
 
 /** Files that hold a graph as it is: RDF, if any is, and otherwise dumps. Or else a folder of tables. */
-async function planFromGraphFiles(locations: string[], store: Store, settings: Settings): Promise<LoadPlan> {
+async function planFromGraphFiles(
+  locations: string[],
+  store: Store,
+  settings: Settings,
+  draftPath: string,
+): Promise<LoadPlan> {
   const found = await store.expect(locations);
   const [folder = "", other] = locations;
   const others = found.filter((file) => !RDF_ENDINGS.test(extensionOf(file)));
@@ -130,7 +136,9 @@ async function planFromGraphFiles(locations: string[], store: Store, settings: S
     return saying(await planFromRdf(locations, settings, store), ...leftOut(others));
   }
   const isFolder = !other && !isUrl(folder) && statSync(folder, { throwIfNoEntry: false })?.isDirectory();
-  return isFolder ? planFromLocalFolder(folder, found, store, settings) : planFromDumps(found, store, settings);
+  return isFolder
+    ? planFromLocalFolder(folder, found, store, settings, draftPath)
+    : planFromDumps(found, store, settings);
 }
 
 export function requestFor(input: Input): Request {
@@ -157,7 +165,7 @@ export function requestFor(input: Input): Request {
     all;
   const alone = all.find((each) => isServer(each) || isDatabase(each) || isManifest(each));
   if (all.some(isTopic)) refuse("A topic needs a manifest, with its URL as a connector's sub_path.");
-  if (alone === undefined) return named(all, (store, settings) => planFromGraphFiles(all, store, settings));
+  if (alone === undefined) return named(all, (...given) => planFromGraphFiles(all, ...given));
   if (all.length > 1) refuse(`${shownUrl(alone)} is not RDF or a dump, so it is loaded on its own.`);
   if (isServer(first)) return named(all, (store, settings) => planFromServer(first, store, settings));
   return named(all, (store, settings) =>

@@ -18,7 +18,7 @@ export interface Owning {
 }
 
 export async function owningOf(run: RunContext, folded: Folded): Promise<Owning> {
-  const { plan, settings, progress, scopePath } = run;
+  const { plan, settings, progress, scopePath, draftPath } = run;
   const { deletesMissing, prunes, action } = settings.goal;
   if (action !== "write" && !deletesMissing) return { async begin() {}, async commit() {} };
   const [earlier = {}, tonight] = [await readJson<Written>(scopePath), await writtenBy(folded, readerOf(run, folded))];
@@ -26,6 +26,7 @@ export async function owningOf(run: RunContext, folded: Folded): Promise<Owning>
   const save = async (written: Written): Promise<void> => {
     if (JSON.stringify(written) !== saved) await writeJson(scopePath, written);
     saved = JSON.stringify(written);
+    if (plan.decisions) await writeJson(draftPath, plan.decisions);
   };
   const both = union([earlier, tonight].flatMap(Object.entries));
   const ownership =

@@ -43,16 +43,24 @@ export function runWithInput<T>(
 ): Promise<T> {
   const start = (run: CommandContext): Promise<T> => {
     const { stagingDir, signal } = run.settings;
-    if (stagingDir !== undefined) return runIn([stagingDir, entryPath(stagingDir, "scope")], run, request, work, use);
+    if (stagingDir !== undefined) return runIn(stagingDir, pathsIn(stagingDir), run, request, work, use);
     // Calls with the same input share this directory without having asked to, so they take turns.
     const home = defaultFolder(request.name, request.origin);
     // Tomorrow's files get another directory if their names have a date, and must still know what today's have written.
     const [name = "", origin = ""] = [request.name, request.origin].map((text) => text.replace(DATES, "DATE"));
-    const shared = `${defaultFolder(name, `${origin} ${destinationOf(run)}`)}.scope.json`;
-    const scopePath = origin === request.origin ? entryPath(home, "scope") : shared;
-    return inTurn(home, signal, () => runIn([home, scopePath], run, request, work, use));
+    const stem = defaultFolder(name, `${origin} ${destinationOf(run)}`);
+    const shared = { scopePath: `${stem}.scope.json`, draftPath: `${stem}.draft.json` };
+    const paths = origin === request.origin ? pathsIn(home) : shared;
+    return inTurn(home, signal, () => runIn(home, paths, run, request, work, use));
   };
   return runCommand(options, start, use.verifies);
+}
+
+/** What one night's load leaves for the next. */
+type LastingPaths = Pick<RunContext, "scopePath" | "draftPath">;
+
+function pathsIn(home: string): LastingPaths {
+  return { scopePath: entryPath(home, "scope"), draftPath: entryPath(home, "draft") };
 }
 
 /** Such as 2024-05-31 or 20240531T0230, in the last part of a path or in any other. */
@@ -67,7 +75,8 @@ function destinationOf({ settings }: CommandContext): string {
 }
 
 async function runIn<T>(
-  [home, scopePath]: [string, string],
+  home: string,
+  paths: LastingPaths,
   run: CommandContext,
   request: Request,
   work: (run: RunContext) => Promise<T>,
@@ -105,12 +114,12 @@ async function runIn<T>(
     run.progress,
   );
   try {
-    const plan = { ...(await request.plan(store, run.settings)), syncs: goal.deletesMissing };
+    const plan = { ...(await request.plan(store, run.settings, paths.draftPath)), syncs: goal.deletesMissing };
     if (run.settings.only && !plan.leftOut)
       refuse("--only names the resources of a manifest, or the tables of a database.");
     const staging = await claim();
     for (const notice of plan.notices) run.progress.notice(notice);
-    const context = { ...run, plan, store, staging, files: new FoldFiles(staging.path("fold")), scopePath };
+    const context = { ...run, plan, store, staging, files: new FoldFiles(staging.path("fold")), ...paths };
     const result = await work(context);
     await store.dropSpools();
     await markFirstLoad(staging, false);

@@ -8,6 +8,7 @@ import { refuse } from "../util/errors.js";
 import { at, groupBy } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
 import { defineReaders } from "../values/macros.js";
+import { type Decision, decisionsOf, stillStanding } from "./decisions.js";
 import { type Dataset, profile } from "./profile.js";
 import { findRelations } from "./relate.js";
 import { draftOf } from "./render.js";
@@ -27,9 +28,16 @@ export interface Draft {
   reasons: string[];
   /** The names of the files that are left out because they have no columns. */
   emptyFiles: string[];
+  /** For the next draft of the same folder. */
+  decisions: Decision[];
 }
 
-export async function draftManifest(duck: Duck, files: InputFile[], progress: Progress): Promise<Draft> {
+export async function draftManifest(
+  duck: Duck,
+  files: InputFile[],
+  progress: Progress,
+  earlier: Decision[],
+): Promise<Draft> {
   await defineReaders(duck);
   const described: { file: InputFile; columns: string[] }[] = [];
   const emptyFiles: string[] = [];
@@ -53,6 +61,7 @@ export async function draftManifest(duck: Duck, files: InputFile[], progress: Pr
     const named = { name, table: `dataset${datasets.length}`, files: parts.map(({ file }) => file) };
     datasets.push(await profile(duck, progress, named, at(parts, 0).columns));
   }
-  await findRelations(duck, datasets);
-  return { ...draftOf(datasets), emptyFiles };
+  const kept = stillStanding(earlier, datasets);
+  await findRelations(duck, datasets, kept);
+  return { ...draftOf(datasets), emptyFiles, decisions: decisionsOf(datasets, kept) };
 }

@@ -78,6 +78,12 @@ function hintFor(own: Dataset, column: ColumnProfile, target: Dataset, all: Data
   return namesEnd && hasTwoEnds && own !== target ? [2, "it names an end"] : undefined;
 }
 
+/** How many of the column's distinct values are keys of the target. */
+export function countKnown(duck: Duck, own: Dataset, { sql }: ColumnProfile, target: Dataset): Promise<number> {
+  const keys = `SELECT ${at(target.key, 0).sql} FROM ${target.table}`;
+  return duck.number(`SELECT count(DISTINCT ${sql}) FROM ${own.table} WHERE ${sql} IN (${keys})`);
+}
+
 /** Nothing, where there is no reason to think so. */
 export async function judge(
   duck: Duck,
@@ -102,9 +108,7 @@ export async function judge(
     column.distinct > 2 * target.records
   )
     return undefined;
-  const known = await duck.number(
-    `SELECT count(DISTINCT ${column.sql}) FROM ${own.table} WHERE ${column.sql} IN (SELECT ${key.sql} FROM ${target.table})`,
-  );
+  const known = await countKnown(duck, own, column, target);
   const [containment, coverage] = [known / column.distinct, known / target.records];
   const [strength, why] = hint ?? [];
   const found = (strength: number, why: string): Candidate => {

@@ -48,6 +48,8 @@ export interface Dataset {
   doubts: Reference[];
   /** Its rows are edges, between its two references. */
   edges?: { arePairsUnique: boolean };
+  /** Its key, and whether its rows are edges, are an earlier draft's decisions. */
+  isKept?: boolean;
   /** What was assumed about its values. */
   remarks: string[];
   /** Its files have no types of their own. */

@@ -1,6 +1,7 @@
 import type { Duck } from "../duckdb/duck.js";
 import { nameProblem } from "../plan/names.js";
 import { at } from "../util/lists.js";
+import { type Kept, restore } from "./decisions.js";
 import { type Candidate, endsInName, isEnd, judge, roleOf, SURE } from "./evidence.js";
 import type { ColumnProfile, Dataset } from "./profile.js";
 import { KEY_WORD, MEASURE_WORD, stemOf, wordsOf } from "./words.js";
@@ -55,22 +56,30 @@ async function areUnique(duck: Duck, { table }: Dataset, columns: ColumnProfile[
 }
 
 /** Fills in each dataset's key and references, and whether its rows are edges. */
-export async function findRelations(duck: Duck, datasets: Dataset[]): Promise<void> {
-  for (const dataset of datasets) dataset.key = [likelyKey(dataset, datasets) ?? []].flat();
-  const targets = datasets.filter(({ key }) => key.length > 0);
-  for (const dataset of datasets) {
+export async function findRelations(duck: Duck, datasets: Dataset[], kept: Kept): Promise<void> {
+  await restore(duck, kept);
+  for (const dataset of datasets) if (!dataset.isKept) dataset.key = [likelyKey(dataset, datasets) ?? []].flat();
+  const refers = ({ references }: Dataset, column: ColumnProfile): boolean =>
+    references.some((each) => each.column === column);
+  // A key that is borrowed from another table would only tie with that table.
+  const targets = datasets.filter((each) => each.key.length === 1 && !refers(each, at(each.key, 0)));
+  for (const dataset of datasets.filter((each) => !kept.get(each)?.isEdges)) {
     for (const column of dataset.columns.filter(
-      (each) => canBeKey(each) && !(dataset.key.includes(each) && isOwnId(dataset, each)),
+      (each) => canBeKey(each) && !refers(dataset, each) && !(dataset.key.includes(each) && isOwnId(dataset, each)),
     )) {
       const candidates: Candidate[] = [];
-      for (const target of targets)
+      const isJudged = kept.get(dataset)?.judged.includes(column.name);
+      for (const target of targets.filter(({ isKept }) => !(isJudged && isKept)))
         candidates.push(...[(await judge(duck, dataset, column, target, datasets)) ?? []].flat());
       choose(dataset, candidates);
     }
+    dataset.references.sort((a, b) => dataset.columns.indexOf(a.column) - dataset.columns.indexOf(b.column));
   }
   for (const dataset of datasets) {
     const { references, key, records, columns } = dataset;
     const ends = references.map(({ column }) => column);
+    if (kept.get(dataset)?.isEdges) dataset.edges = { arePairsUnique: await areUnique(duck, dataset, ends) };
+    if (dataset.isKept) continue;
     const isReferredTo = datasets.some((other) => other.references.some(({ target }) => target === dataset));
     const hasNoKey = key.every((column) => ends.includes(column));
     const isJoin = hasNoKey || ends.every(isEnd) || endsInName(dataset, datasets) !== undefined;

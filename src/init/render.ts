@@ -145,7 +145,7 @@ function withReasons(node: Node, reasons: string[]): Node {
   return Object.assign(node, { commentBefore: reasons.map((reason) => ` ${printable(reason)}`).join("\n") });
 }
 
-export function draftOf(datasets: Dataset[]): Omit<Draft, "emptyFiles"> {
+export function draftOf(datasets: Dataset[]): Omit<Draft, "emptyFiles" | "decisions"> {
   const names = new Names(datasets);
   const profile = { vertex_property_names: {} as Record<string, unknown>, edge_specs: [] as object[] };
   const referenceOf = (dataset: Dataset, reference: Reference): Entry => {
@@ -196,12 +196,13 @@ export function draftOf(datasets: Dataset[]): Omit<Draft, "emptyFiles"> {
   const vertexOf = (dataset: Dataset): Entry => {
     const [name, key, renamed] = [names.label(dataset), dataset.key.map((column) => column.name), renamings(dataset)];
     if (renamed) profile.vertex_property_names[name] = renamed;
+    const asBefore = `${key.length > 0 ? `Its key is ${listed(key)}` : "It has no key"}, as in the last load.`;
     const reason =
       key.length > 0
         ? `No two of the ${counted(dataset.records, "record")} of ${dataset.name} agree in ${listed(key)}.`
         : `No column of ${dataset.name} looks like a key, so each record is a vertex of its own.`;
     return {
-      reasons: [`${name}: ${reason}`, ...remarksOn(dataset)],
+      reasons: [`${name}: ${dataset.isKept ? asBefore : reason}`, ...remarksOn(dataset)],
       value: (base) => ({
         name,
         file: fileOf(dataset, base),

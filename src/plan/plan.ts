@@ -222,6 +222,8 @@ export interface RdfMapping {
 export interface LoadPlan {
   /** Its types were guessed from this very input, and nobody has confirmed them. */
   isDrafted?: boolean;
+  /** What the draft of a folder decided, which a load saves for the next. */
+  decisions?: object[];
   /** The request in the user's own terms. Fingerprints use it, so they outlive changes to this type. */
   request: unknown;
   onDuplicate: DuplicatePolicy;

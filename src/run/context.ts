@@ -22,6 +22,8 @@ export interface RunContext extends CommandContext {
   files: FoldFiles;
   /** Of the file that says what earlier loads of this input have written. */
   scopePath: string;
+  /** Of the file that has the decisions by which a folder was last loaded. */
+  draftPath: string;
 }
 
 /** What DuckDB needs for each thread before it can spill. */

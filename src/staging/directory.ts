@@ -32,6 +32,7 @@ const ENTRIES = {
   /** What format 3 kept of the scope. */
   owned: "owned.json",
   scope: "scope.json",
+  draft: "draft.json",
   preview: "dry-run",
   prefixes: "prefixes.json",
   report: "report.html",

@@ -1,0 +1,88 @@
+import { existsSync, rmSync } from "node:fs";
+import { expect, test } from "vitest";
+import { load, query, verify } from "../../src/index.js";
+import { cli, failureOf, project } from "../support/project.js";
+
+const FIRST = {
+  customers: "id,name\n1,Ann\n2,Bo\n3,Cy\n",
+  orders: "id,customer_id,shop_id\n10,1,7\n11,2,7\n12,3,8\n",
+  customer_knows_customer: "to,from\n2,1\n3,2\n",
+};
+
+function folder() {
+  const made = project();
+  const options = { to: made.path("g.db"), stagingDir: made.stagingDir };
+  const run = (tables, more) => {
+    for (const [name, text] of Object.entries(tables)) made.write(`in/${name}.csv`, text);
+    return load(made.path("in"), { ...options, ...more });
+  };
+  const ask = async (text) => (await query(text, { to: options.to })).rows.map((row) => `${Object.values(row)}`).sort();
+  return {
+    ...made,
+    options,
+    run,
+    ask,
+    sync: (tables, more) => run(tables, { sync: true, maxDeletes: "unlimited", ...more }),
+    edges: (type) => ask(`MATCH (a)-[:${type}]->(b) RETURN a.id AS a, b.id AS b`),
+  };
+}
+
+test("a foreign key and a join table outlast a night whose values would not show them", async () => {
+  const { run, sync, edges, path, options } = folder();
+  await run(FIRST);
+  await sync({
+    orders: "id,customer_id,shop_id\n10,2,7\n11,98,7\n12,99,8\n",
+    customer_knows_customer: "to,from\n1,3\n,2\n",
+  });
+  expect([await edges("HAS_CUSTOMER"), await edges("KNOWS")]).toEqual([["10,2", "11,98", "12,99"], ["3,1"]]);
+  await verify(path("in"), { ...options, sync: true });
+  await sync({ orders: "id,customer_id,shop_id\n10,,7\n11,,7\n12,,8\n" }, { restart: true, allowEmpty: true });
+  expect(await edges("HAS_CUSTOMER")).toEqual([]);
+  await sync(FIRST);
+  expect(await edges("HAS_CUSTOMER")).toEqual(["10,1", "11,2", "12,3"]);
+});
+
+test("a key keeps its column and its type, until --replace", async () => {
+  const { run, sync, ask, edges, staged } = folder();
+  await sync(FIRST);
+  await sync({ customers: "id,name\n1,Ann\n2,Bo\n3,Cy\n3,Cyd\n" });
+  expect(await ask("MATCH (c:Customer) RETURN c.id, c.name")).toEqual(["1,Ann", "2,Bo", "3,Cyd"]);
+  expect(await edges("HAS_CUSTOMER")).toHaveLength(3);
+  const before = staged("draft.json");
+  expect((await failureOf(sync({ customers: `${FIRST.customers}x,Di\n` }))).message).toContain("customers.csv:5");
+  expect(staged("draft.json")).toBe(before);
+  await run({}, { replace: true });
+  expect(await ask("MATCH (c:Customer {id: 'x'}) RETURN c.name")).toEqual(["Di"]);
+});
+
+test("new columns and files are loaded, and the decisions about those that are gone are dropped", async () => {
+  const { sync, ask, edges, path, staged } = folder();
+  await sync(FIRST);
+  await sync({ shops: "id,town\n7,Ely\n8,Rye\n", customers: "id,name,age\n1,Ann,30\n2,Bo,40\n3,Cy,50\n" });
+  expect(await edges("HAS_SHOP")).toEqual(["10,7", "11,7", "12,8"]);
+  expect(await ask("MATCH (c:Customer) RETURN c.age")).toEqual(["30", "40", "50"]);
+  rmSync(path("in/shops.csv"));
+  await sync({ orders: "id,shop_id\n10,7\n11,7\n12,8\n" });
+  expect(staged("draft.json")).not.toMatch(/shops|customer_id/);
+});
+
+test("a dry run saves no decision", async () => {
+  const { sync, path, staged } = folder();
+  await sync(FIRST, { dryRun: true });
+  expect(existsSync(path(".staging/draft.json"))).toBe(false);
+  await sync({});
+  const before = staged("draft.json");
+  await sync({ shops: "id,town\n7,Ely\n8,Rye\n" }, { dryRun: true });
+  expect(staged("draft.json")).toBe(before);
+});
+
+test("folders whose names differ in a date share their decisions", async () => {
+  const { write, folder: cwd, edges } = folder();
+  const nights = { "2024-05-30": FIRST, "2024-05-31": { ...FIRST, orders: "id,customer_id,shop_id\n10,99,7\n" } };
+  for (const [night, tables] of Object.entries(nights)) {
+    for (const [name, text] of Object.entries(tables)) write(`${night}/${name}.csv`, text);
+    const { code, stderr } = await cli(["load", night, "--to", "g.db", "--sync", "--max-deletes", "100"], { cwd });
+    expect(code, stderr).toBe(0);
+  }
+  expect(await edges("HAS_CUSTOMER")).toEqual(["10,99"]);
+});
