@@ -1,3 +1,4 @@
+import { copyLines } from "../feeds/graph/copy.js";
 import { planFromDump } from "../plan/dump.js";
 import type { LoadPlan } from "../plan/plan.js";
 import type { Settings } from "../run/options.js";
@@ -6,7 +7,6 @@ import { shownUrl } from "../sources/found.js";
 import { inPieces } from "../sources/spool.js";
 import type { Store } from "../sources/store.js";
 import { connect } from "../targets/connect.js";
-import { copyLines } from "../targets/copy.js";
 import { isServerError } from "../targets/errors.js";
 import { refuse } from "../util/errors.js";
 import { Progress } from "../util/progress.js";

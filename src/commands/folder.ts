@@ -1,4 +1,5 @@
 import { parse } from "yaml";
+import { FEEDS } from "../feeds/plans.js";
 import type { Decision } from "../init/decisions.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { headerOptions } from "../plan/headers/options.js";
@@ -60,7 +61,7 @@ export async function planFromFolder(
   const [empty] = draft.emptyFiles;
   if (empty && settings.goal.isWhole && !settings.allowEmpty)
     refuse(`${empty} is empty. Nothing was written. Check what made it, or add --allow-empty if it is meant to be so.`);
-  const plan = await planFromManifest(parse(draft.render(process.cwd())), settings, store);
+  const plan = await planFromManifest(parse(draft.render(process.cwd())), settings, store, FEEDS);
   return saying(
     { ...plan, isDrafted: true, decisions: draft.decisions },
     ...progress.notices,

@@ -15,6 +15,7 @@ import { newRowsFile, type RowsFile } from "../staging/rowsfile.js";
 import type { Locator, Staged } from "../staging/staged.js";
 import { numberingOf } from "../staging/storedfold.js";
 import { checkUnchanged } from "../staging/unchanged.js";
+import { INDEX_LIMIT } from "../targets/neo4j/limits.js";
 import { sum } from "../util/lists.js";
 
 type Taking = Fingerprint | Promise<Fingerprint>;
@@ -76,7 +77,8 @@ async function stageAndFold(run: RunContext, duck: Duck, fingerprint: Taking): P
       ...result,
       revision: FOLD_REVISION,
       evidence: staged.evidence && (await withPlaces(staged.evidence, locator)),
-      longValues: await findLongValues(context, result, overflow),
+      // One fold serves every target, and Neo4j is the one with such a limit.
+      longValues: await findLongValues(context, result, overflow, INDEX_LIMIT),
       emptyParts: await findEmptyParts(context, plan, result),
       numbering: await numberingOf(duck, files, result),
       longTextMarker: overflow.hasCollected || hasLongTexts ? overflow.marker : undefined,

@@ -1,21 +1,21 @@
 import { statSync } from "node:fs";
 import { parse, resolve } from "node:path";
+import { FEEDS, planFromDatabase } from "../feeds/plans.js";
 import { CYPHER_ENDINGS, type DumpFormat, dumpFormatOf, planFromDump } from "../plan/dump.js";
 import { planFromEdgeLists } from "../plan/edgelist.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { type EdgeListInput, edgeListOptions, type HeaderInput, headerOptions } from "../plan/headers/options.js";
-import { planFromDatabase, planFromManifest } from "../plan/manifest/manifest.js";
+import { planFromManifest } from "../plan/manifest/manifest.js";
 import { type LoadPlan, saying } from "../plan/plan.js";
 import { planFromRdf, RDF_ENDINGS } from "../plan/rdf.js";
 import { textOptionsOf, toReadOptions } from "../plan/textoptions.js";
-import { isTopic } from "../plan/topic.js";
 import { openEdgeList } from "../read/formats/csvheader.js";
 import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
 import { findHeader, isData } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
 import { extensionOf, readBytes } from "../sources/bytes.js";
 import { isDatabase } from "../sources/databases/connect.js";
-import { type FoundFile, isUrl, shownUrl } from "../sources/found.js";
+import { type FoundFile, isTopic, isUrl, shownUrl } from "../sources/found.js";
 import type { Store } from "../sources/store.js";
 import { readRange } from "../staging/files.js";
 import { checkOptions } from "../util/check.js";
@@ -104,7 +104,7 @@ async function planFromLocalFolder(
   const manifest = found.find(({ path }) => /[\\/]manifest\.ya?ml$/.test(path));
   if (manifest)
     return saying(
-      await planFromManifest(manifest.path, settings, store),
+      await planFromManifest(manifest.path, settings, store, FEEDS),
       `The folder is loaded by its ${manifest.name}.`,
     );
   const data = found.filter((file) => !isCompanion(file));
@@ -146,7 +146,7 @@ export function requestFor(input: Input): Request {
     return {
       name: "manifest",
       origin: JSON.stringify(input),
-      plan: (store, settings) => planFromManifest(input, settings, store),
+      plan: (store, settings) => planFromManifest(input, settings, store, FEEDS),
     };
   if (typeof input === "object" && "edges" in input) {
     const { edges, idType, hasHeader, ...text } = checkOptions(edgeListOptions, input);
@@ -169,6 +169,6 @@ export function requestFor(input: Input): Request {
   if (all.length > 1) refuse(`${shownUrl(alone)} is not RDF or a dump, so it is loaded on its own.`);
   if (isServer(first)) return named(all, (store, settings) => planFromServer(first, store, settings));
   return named(all, (store, settings) =>
-    (isDatabase(first) ? planFromDatabase : planFromManifest)(first, settings, store),
+    isDatabase(first) ? planFromDatabase(first, settings, store) : planFromManifest(first, settings, store, FEEDS),
   );
 }

@@ -1,6 +1,5 @@
 import { parquet } from "../duckdb/sql.js";
 import { graphFilesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
-import type { TopicFile } from "../plan/topic.js";
 import { readBytes } from "../sources/bytes.js";
 import type { EmptyPart, Folded } from "../staging/folded.js";
 import { at, groupBy, sum } from "../util/lists.js";
@@ -47,7 +46,7 @@ export async function findEmptyParts(
   const parts: EmptyPart[] = [];
   for (const { source, file: index, records, triples } of context.staged.spans) {
     if ((triples ?? records) > 0) continue;
-    const file: TopicFile = at(graphFilesOf(plan) ?? at(plan.sources, source).files, index);
+    const file = at(graphFilesOf(plan) ?? at(plan.sources, source).files, index);
     if (!file.options.types && !(plan.isSequel && file.origins) && (await hasNoBytes(file)))
       parts.push({ message: `${file.name} is empty.` });
     else if (graphFilesOf(plan))

@@ -1,6 +1,6 @@
 import { parquet, unionAll } from "../duckdb/sql.js";
 import type { Column } from "../plan/plan.js";
-import { INDEX_ENTRY_BYTES, keyOf, type LongValue, type Shape, tablesOf } from "../staging/folded.js";
+import { keyOf, type LongValue, type Shape, tablesOf } from "../staging/folded.js";
 import type { Overflow } from "../staging/overflow.js";
 import { ROWS_PER_RECORD } from "../staging/staged.js";
 import { unpack } from "../staging/unpacking.js";
@@ -9,60 +9,54 @@ import { untagged } from "../values/encoding.js";
 import { itemType, type Scalar, type ValueType } from "../values/types.js";
 import type { FoldContext } from "./context.js";
 
-/**
- * The sizes here were measured on Neo4j 5.26. In an entry of a range index, each value
- * takes 3 bytes besides its own if it is a text or a list, and at most 2 otherwise.
- */
-const FIXED_BYTES: Record<Exclude<Scalar, "STRING">, number> = {
-  INT: 8,
-  FLOAT: 8,
-  BOOL: 1,
-  DATE: 8,
-  DATETIME: 16,
-  TIME: 12,
-  DURATION: 28,
-  POINT: 36,
-};
-const TEXT_ITEM_OVERHEAD = 2;
-
-function overheadOf(type: ValueType): number {
-  const isNumber = /^(INT|FLOAT)/.test(type);
-  return (type in FIXED_BYTES ? 1 : 3) + Number(isNumber);
+/** How much an entry of a target's index holds, and what values take there. */
+export interface IndexLimit {
+  entryBytes: number;
+  fixedBytes: Record<Exclude<Scalar, "STRING">, number>;
+  /** Besides its own bytes, for each text in a list. */
+  textItemOverhead: number;
+  /** Besides its own bytes, for each value. */
+  overheadOf(type: ValueType): number;
 }
 
 /** SQL for a value's bytes. It is NULL for a missing value, as is a sum of them: an index leaves such a row out. */
-function bytesOf(sql: string, type: ValueType, overflow: Overflow): string {
+function bytesOf(sql: string, type: ValueType, overflow: Overflow, limit: IndexLimit): string {
   if (type === "STRING" || type === "FLOAT[]") return overflow.bytesOf(sql, type);
-  if (type === "STRING[]") return `(${TEXT_ITEM_OVERHEAD} * len(${sql}) + strlen(array_to_string(${sql}, '')))`;
-  const itemBytes = FIXED_BYTES[(itemType(type) ?? type) as keyof typeof FIXED_BYTES];
+  if (type === "STRING[]") return `(${limit.textItemOverhead} * len(${sql}) + strlen(array_to_string(${sql}, '')))`;
+  const itemBytes = limit.fixedBytes[(itemType(type) ?? type) as keyof IndexLimit["fixedBytes"]];
   if (type !== "ANY") return itemType(type) ? `${itemBytes} * len(${sql})` : `if(${sql} IS NULL, NULL, ${itemBytes})`;
-  const scalars = ["STRING", ...Object.keys(FIXED_BYTES)] as Scalar[];
+  const scalars = ["STRING", ...Object.keys(limit.fixedBytes)] as Scalar[];
   const cases = scalars
     .flatMap((scalar) => [scalar, `${scalar}[]` as const])
-    .map((each) => `WHEN prefix(${sql}, '["${each}",') THEN ${bytesOf(untagged(sql, each), each, overflow)}`);
+    .map((each) => `WHEN prefix(${sql}, '["${each}",') THEN ${bytesOf(untagged(sql, each), each, overflow, limit)}`);
   return `CASE ${cases.join(" ")} END`;
 }
 
-function sizesOf(properties: string[], columns: Column[], overflow: Overflow): string[] {
+function sizesOf(properties: string[], columns: Column[], overflow: Overflow, limit: IndexLimit): string[] {
   return properties.map((property) => {
     const index = columns.findIndex(({ name }) => name === property);
-    return bytesOf(`p${index}`, at(columns, index).type, overflow);
+    return bytesOf(`p${index}`, at(columns, index).type, overflow, limit);
   });
 }
 
 /** Packing has seen how long a column's values are. In an index, a small integer takes 8 times its packed byte. */
-function mayBeLong(columns: Column[]): boolean {
+function mayBeLong(columns: Column[], limit: IndexLimit): boolean {
   const most = ({ type, holds }: Column): number =>
-    FIXED_BYTES[type as keyof typeof FIXED_BYTES] ??
+    limit.fixedBytes[type as keyof IndexLimit["fixedBytes"]] ??
     (holds ? holds.longest * (/^(STRING|FLOAT..)$/.test(type) ? 1 : 8) : Infinity);
-  return sum(columns.map((column) => most(column) + overheadOf(column.type))) > INDEX_ENTRY_BYTES;
+  return sum(columns.map((column) => most(column) + limit.overheadOf(column.type))) > limit.entryBytes;
 }
 
 /**
- * Finds what a Neo4j index could not hold: in the properties that the input asks to index, and in every other single
+ * Finds what an index could not hold: in the properties that the input asks to index, and in every other single
  * property, since the database may have indexes of its own.
  */
-export async function findLongValues(context: FoldContext, shape: Shape, overflow: Overflow): Promise<LongValue[]> {
+export async function findLongValues(
+  context: FoldContext,
+  shape: Shape,
+  overflow: Overflow,
+  limit: IndexLimit,
+): Promise<LongValue[]> {
   const { duck, staged, files, locator } = context;
   const keys = shape.nodeGroups.map((_, group) => keyOf(shape, group).map(({ name }) => name));
   const indexes = [...shape.vertexSets, ...shape.edgeSets].flatMap((set) =>
@@ -78,16 +72,22 @@ export async function findLongValues(context: FoldContext, shape: Shape, overflo
     const candidates = [...new Set([...indexed, ...[...types.keys()].map((name) => JSON.stringify([name]))])]
       .map((json): string[] => JSON.parse(json))
       .filter((names) => names.every((name) => types.has(name)))
-      .filter((names) => mayBeLong(names.flatMap((name) => byName.get(name) ?? [])));
+      .filter((names) =>
+        mayBeLong(
+          names.flatMap((name) => byName.get(name) ?? []),
+          limit,
+        ),
+      );
     if (candidates.length === 0) continue;
     const withValues = (from: string, all: Column[]): Promise<string> =>
       unpack(duck, from, all, overflow, ({ name }) => candidates.some((names) => names.includes(name)));
-    const longest = candidates.map((names) => `max(${sizesOf(names, columns, overflow).join(" + ")})::DOUBLE`);
+    const longest = candidates.map((names) => `max(${sizesOf(names, columns, overflow, limit).join(" + ")})::DOUBLE`);
     const query = `SELECT grp, [${longest}] AS sizes FROM ${await withValues(parquet(files[kind](set)), columns)} GROUP BY grp`;
     for (const { grp, sizes } of await duck.rows<{ grp: number; sizes: (number | null)[] }>(query)) {
       for (const [candidate, properties] of candidates.entries()) {
         const bytes = sizes[candidate] ?? 0;
-        if (bytes + sum(properties.map((name) => overheadOf(types.get(name) ?? "ANY"))) <= INDEX_ENTRY_BYTES) continue;
+        if (bytes + sum(properties.map((name) => limit.overheadOf(types.get(name) ?? "ANY"))) <= limit.entryBytes)
+          continue;
         const names = kind === "edges" ? [at(shape.edgeGroups, grp).type] : at(shape.nodeGroups, grp).labels;
         const value: LongValue = { on: kind === "edges" ? "type" : "label", names, properties, bytes };
         found.push(value);
@@ -95,7 +95,9 @@ export async function findLongValues(context: FoldContext, shape: Shape, overflo
         const source = at(staged[kind], set);
         if (!indexed.has(JSON.stringify(properties)) || "isFolded" in source) continue;
         // A folded row may have its values from several records. Then this is the one that gave the most.
-        const own = sizesOf(properties, at(stagedTables, table).columns, overflow).map((sql) => `coalesce(${sql}, 0)`);
+        const own = sizesOf(properties, at(stagedTables, table).columns, overflow, limit).map(
+          (sql) => `coalesce(${sql}, 0)`,
+        );
         const nearest = `FROM ${await withValues(`(${unionAll(source.rows)})`, at(stagedTables, table).columns)} ORDER BY abs(${own.join(" + ")} - ${bytes}), pos LIMIT 1`;
         toLocate.push({ value, record: await duck.number(`SELECT pos // ${ROWS_PER_RECORD} ${nearest}`) });
       }

@@ -194,6 +194,8 @@ export interface InputFile extends FoundFile {
   options: ReadOptions;
   /** It is only a part of what the user named, so it is not worth a notice if it is empty. */
   mayBeEmpty?: boolean;
+  /** For a topic's copy: the file that has each line's partition and offset. */
+  origins?: { topic: string; path: string };
 }
 
 /** Files whose records all go through the same steps. */

@@ -1,6 +1,5 @@
 import type { Duck } from "../duckdb/duck.js";
 import { graphFilesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
-import type { TopicFile } from "../plan/topic.js";
 import { readBytes } from "../sources/bytes.js";
 import { withOrigins } from "../sources/origins.js";
 import type { FileSpan, Locator, RecordPlace } from "../staging/staged.js";
@@ -72,7 +71,7 @@ class InputLocator implements Locator {
     await this.open?.batches.return(undefined);
   }
 
-  private async *read(file: TopicFile, { source, blocks, firstRecord }: FileSpan): AsyncGenerator<SourceLines> {
+  private async *read(file: InputFile, { source, blocks, firstRecord }: FileSpan): AsyncGenerator<SourceLines> {
     if (this.input.graphFiles) return yield* splitLines(file, readLeniently(file));
     const table = await openTable(this.duck, file, at(this.input.sources, source), new Progress());
     const records = table?.records(blocks, () => this.wanted - firstRecord) ?? [];

@@ -25,10 +25,7 @@ export interface EdgeGroup extends Group {
   type: string;
 }
 
-/** An entry of a range index holds this many bytes, as measured on Neo4j 5.26. */
-export const INDEX_ENTRY_BYTES = 8167;
-
-/** Properties that, in some row of one group, are together too long for an entry of a Neo4j index. */
+/** Properties that, in some row of one group, are together too long for an entry of an index. */
 export interface LongValue {
   on: "label" | "type";
   /** The group's labels, or its type. */

@@ -31,7 +31,7 @@ import {
   writeDescription,
   writeJson,
 } from "./files.js";
-import { FoldFiles, familiesOf, INDEX_ENTRY_BYTES, KINDS, type LongValue, type Shape, setsOf } from "./folded.js";
+import { FoldFiles, familiesOf, KINDS, type LongValue, type Shape, setsOf } from "./folded.js";
 import { FoldReader, type WithReader } from "./foldreader.js";
 import { ledgerFile } from "./ledger.js";
 import { BASELINE, type Chunk, type EdgeBlock, type NodeBlock, SHARD_PLAN, type Shards } from "./shards.js";
@@ -40,6 +40,8 @@ import { idOf, union, type Written, type WrittenSet, writtenBy } from "./written
 
 /** Format 2 measured only the longest key. */
 type OldFold = StoredFold & { longestKey?: { set: number; bytes: number } };
+/** A key of this size counted as too long in that format. */
+const LONG_KEY_BYTES = 8167;
 
 /** With `hasKeys`, an edge's line may end in a list of its ends' keys. */
 type OldShards = Shards & { hasKeys?: boolean };
@@ -75,7 +77,7 @@ async function migrateLedger(path: string): Promise<void> {
 }
 
 function longValuesOf({ longestKey, vertexSets }: OldFold): LongValue[] {
-  if (!longestKey || longestKey.bytes < INDEX_ENTRY_BYTES) return [];
+  if (!longestKey || longestKey.bytes < LONG_KEY_BYTES) return [];
   const { name, label = name, key } = at(vertexSets, longestKey.set);
   return [{ on: "label", names: [label], properties: key.map((column) => column.name), bytes: longestKey.bytes }];
 }

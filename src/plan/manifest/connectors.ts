@@ -1,14 +1,12 @@
 import { dirname, resolve } from "node:path";
-import { byPath, type FoundFile, fileNameOf, shownUrl } from "../../sources/found.js";
+import { byPath, type FoundFile, fileNameOf, isTopic, shownUrl } from "../../sources/found.js";
 import type { Store } from "../../sources/store.js";
 import { GraphfoldError, messageOf } from "../../util/errors.js";
 import { listed, quoted } from "../../util/wording.js";
 import { any, field } from "../expr.js";
 import type { InputFile, ReadOptions } from "../plan.js";
-import type { Snapshot } from "../relational/snapshot.js";
 import { toReadOptions } from "../textoptions.js";
-import { isTopic, spoolTopic, type TopicReader } from "../topic.js";
-import { locationOf } from "./feeds.js";
+import { type Feeds, locationOf, type Snapshot, type TopicReader } from "./feeds.js";
 import type { Connector } from "./grammar/connector.js";
 import type { Resource } from "./grammar/ingestion.js";
 import type { Manifest } from "./grammar/root.js";
@@ -78,6 +76,7 @@ export interface Reach {
   /** The manifest's file, or any in the working directory. */
   manifest: string;
   store: Store;
+  feeds: Feeds;
   expressions: Expressions;
   snapshots: Map<string, Snapshot>;
   reader: TopicReader;
@@ -86,13 +85,14 @@ export interface Reach {
 async function filesOf(
   connector: BoundConnector,
   options: ReadOptions,
-  { manifest, store, snapshots, reader }: Reach,
+  { manifest, store, feeds, snapshots, reader }: Reach,
 ): Promise<InputFile[]> {
   const location = locationOf(connector);
   const table = snapshots.get(location)?.fileFor(connector);
   const { where, listDelimiter, dateFormat, nullValues: nullTimes } = options;
   if (table) return [{ ...table, options: { ...table.options, where, listDelimiter, dateFormat, nullTimes } }];
-  if (isTopic(location)) return spoolTopic(store, location, { ...options, where: passingTombstones(where) }, reader);
+  if (isTopic(location))
+    return feeds.spoolTopic(store, location, { ...options, where: passingTombstones(where) }, reader);
   return (await matchFiles(manifest, { ...connector, sub_path: location }, store)).map((file) => ({
     ...file,
     options,

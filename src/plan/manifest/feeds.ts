@@ -1,14 +1,43 @@
 /** Connectors whose records come from elsewhere than files. */
 import { isDatabase } from "../../sources/databases/connect.js";
-import { isUrl } from "../../sources/found.js";
+import { isTopic, isUrl } from "../../sources/found.js";
 import { linesOf, type Rows, type RowTypes } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
 import { groupBy } from "../../util/lists.js";
-import { type InputFile, PLAIN_TEXT } from "../plan.js";
-import { type Snapshot, takeSnapshot } from "../relational/snapshot.js";
-import { isTopic } from "../topic.js";
+import { type EdgeSet, type InputFile, PLAIN_TEXT, type ReadOptions } from "../plan.js";
+import type { Mapping } from "../relational/mapping.js";
 import type { Connector } from "./grammar/connector.js";
 import type { YamlPath } from "./yaml.js";
+
+/** What a connector reads of a database. */
+export interface Selection {
+  table?: string;
+  query?: string;
+  /** For a message. */
+  place?: string;
+}
+
+export interface Snapshot {
+  mapping?: Mapping;
+  fileFor(selection: Selection): InputFile;
+}
+
+/** A resource that reads a topic. */
+export interface TopicReader {
+  resource: string;
+  /** The names of all the manifest's resources. */
+  resources: string[];
+  /** The parts of the manifest that turn its messages into rows. */
+  mapping: unknown;
+  /** Of its steps. */
+  edgeSets: EdgeSet[];
+}
+
+/** What copies a database or a topic to files, for a plan to name. */
+export interface Feeds {
+  takeSnapshot(store: Store, location: string, base: string, selections: Selection[]): Promise<Snapshot>;
+  spoolTopic(store: Store, location: string, options: ReadOptions, reader: TopicReader): Promise<InputFile[]>;
+}
 
 type Placed = Connector & { path: YamlPath };
 
@@ -22,7 +51,12 @@ export function locationOf({ sub_path, path }: Placed): string {
 }
 
 /** Each database's connectors share one snapshot. */
-export async function snapshotsFor(connectors: Placed[], base: string, store: Store): Promise<Map<string, Snapshot>> {
+export async function snapshotsFor(
+  connectors: Placed[],
+  base: string,
+  store: Store,
+  feeds: Feeds,
+): Promise<Map<string, Snapshot>> {
   const snapshots = new Map<string, Snapshot>();
   for (const [location, own] of groupBy(connectors, locationOf)) {
     const hasTables = isDatabase(location, base);
@@ -40,7 +74,7 @@ export async function snapshotsFor(connectors: Placed[], base: string, store: St
       query,
       place: path.at(table === undefined ? "query" : "table").place(),
     }));
-    snapshots.set(location, await takeSnapshot(store, location, base, selections));
+    snapshots.set(location, await feeds.takeSnapshot(store, location, base, selections));
   }
   return snapshots;
 }

@@ -1,19 +1,16 @@
 import { dirname } from "node:path";
-import { publicLocation } from "../../sources/databases/connect.js";
-import { shownUrl } from "../../sources/found.js";
+import { isTopic, shownUrl } from "../../sources/found.js";
 import type { Rows } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted, suggestion } from "../../util/wording.js";
 import { field } from "../expr.js";
-import { type DuplicatePolicy, type LoadPlan, type Source, saying } from "../plan.js";
-import { type Snapshot, takeSnapshot } from "../relational/snapshot.js";
-import { isTopic } from "../topic.js";
+import type { DuplicatePolicy, LoadPlan, Source } from "../plan.js";
 import { bindConnectors, filesFor } from "./connectors.js";
 import { applyProfile } from "./dbprofile.js";
 import { markEvents } from "./events.js";
-import { locationOf, snapshotsFor, spoolRows } from "./feeds.js";
+import { type Feeds, locationOf, type Snapshot, snapshotsFor, spoolRows } from "./feeds.js";
 import { manifestSchema } from "./grammar/root.js";
 import { chooseResources, withPath } from "./only.js";
 import { addPipeline } from "./pipeline.js";
@@ -34,6 +31,7 @@ export async function planFromManifest(
   source: string | object,
   { onDuplicate, rows, only }: ManifestSettings,
   store: Store,
+  feeds: Feeds,
   taken?: Map<string, Snapshot>,
 ): Promise<LoadPlan> {
   const { data: manifest, contents, root } = await readYaml(source, manifestSchema);
@@ -78,7 +76,8 @@ export async function planFromManifest(
   });
   const drafts = all.filter(({ resource }) => chosen.has(resource.name));
   applyProfile(root, sets, manifest.schema.db_profile);
-  const snapshots = taken ?? (await snapshotsFor([...new Set(drafts.flatMap(({ own }) => own))], dirname(file), store));
+  const snapshots =
+    taken ?? (await snapshotsFor([...new Set(drafts.flatMap(({ own }) => own))], dirname(file), store, feeds));
   const sources: Source[] = [];
   for (const { resource, own, topics, steps } of drafts) {
     const { name } = resource;
@@ -90,7 +89,7 @@ export async function planFromManifest(
     };
     const files = Object.hasOwn(rows, name)
       ? [await spoolRows(store, name, rows[name] as Rows)]
-      : await filesFor(own, resource, { manifest: file, store, expressions, snapshots, reader });
+      : await filesFor(own, resource, { manifest: file, store, feeds, expressions, snapshots, reader });
     if (files.length > 0) sources.push({ name, files, ...steps, mayBeEmpty: taken && true });
     else notices.push(`The resource ${quoted(name)} has no connector, so it loads nothing.`);
   }
@@ -111,12 +110,4 @@ export async function planFromManifest(
     notices,
     isSequel: store.offsets.isContinued,
   };
-}
-
-/** The mapping and the rows are of one moment. */
-export async function planFromDatabase(location: string, settings: ManifestSettings, store: Store): Promise<LoadPlan> {
-  const snapshot = await takeSnapshot(store, location, ".");
-  const { manifest = {}, notices = [] } = snapshot.mapping ?? {};
-  const plan = await planFromManifest(manifest, settings, store, new Map([[publicLocation(location), snapshot]]));
-  return saying({ ...plan, isDrafted: true }, ...notices);
 }

@@ -4,7 +4,15 @@ import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { all, any, type Expr, field, fieldsIn, NOTHING, not, partsOf, present, type Test } from "../expr.js";
 import { type Check, type EdgeStep, type LoadPlan, type RowSet, type Source, type Step, TYPE } from "../plan.js";
-import { KEYS_DIFFER_IN, LETTER_CASE, TOMBSTONE, VALUES_DIFFER_IN } from "../topickeys.js";
+
+/** The field that marks a tombstone's row. It has the key as written. */
+export const TOMBSTONE = "__tombstone";
+/** What alone tells two keys apart, one to a line. A line is a field and its other names, with tabs between them. */
+export const KEYS_DIFFER_IN = "__keys_differ_in";
+/** The key's fields that some message has with another value, one to a line. */
+export const VALUES_DIFFER_IN = "__values_differ_in";
+/** Keys can differ in these too. An expression such as `lower(id)` may drop the first, and every identity drops the second. */
+export const [LETTER_CASE, NOTATION] = ["(letter case or spaces)", "(how the same JSON is written)"];
 
 const isTombstone = present(field(TOMBSTONE, false));
 

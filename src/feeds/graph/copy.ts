@@ -1,17 +1,17 @@
 /** A running Neo4j or Memgraph, read as a dump. */
 import { createHash } from "node:crypto";
-import type { GraphRecord } from "../read/dump/apoc.js";
-import type { Value } from "../read/dump/graph.js";
-import { type Literal, valuesOf } from "../read/dump/literals.js";
-import { readDuration } from "../values/durations.js";
-import { readPoint } from "../values/points.js";
-import { readDateTime, readTime } from "../values/times.js";
-import type { BoltTarget } from "./connect.js";
-import { schemaOfMemgraph, schemaOfNeo4j } from "./copyschema.js";
-import { isServerError } from "./errors.js";
-import { readsFromSnapshot } from "./memgraph/info.js";
-import { MemgraphTarget } from "./memgraph/memgraph.js";
-import { canonical } from "./values.js";
+import type { GraphRecord } from "../../read/dump/apoc.js";
+import type { Value } from "../../read/dump/graph.js";
+import { type Literal, valuesOf } from "../../read/dump/literals.js";
+import type { BoltTarget } from "../../targets/connect.js";
+import { isServerError } from "../../targets/errors.js";
+import { readsFromSnapshot } from "../../targets/memgraph/info.js";
+import { MemgraphTarget } from "../../targets/memgraph/memgraph.js";
+import { canonical } from "../../targets/values.js";
+import { readDuration } from "../../values/durations.js";
+import { readPoint } from "../../values/points.js";
+import { readDateTime, readTime } from "../../values/times.js";
+import { schemaOfMemgraph, schemaOfNeo4j } from "./schema.js";
 
 const NODES = "MATCH (n) RETURN id(n) AS id, labels(n) AS labels, properties(n) AS own";
 const EDGES = "MATCH (a)-[r]->(b) RETURN id(a) AS id, id(b) AS to, type(r) AS type, properties(r) AS own";

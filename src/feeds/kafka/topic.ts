@@ -1,36 +1,19 @@
 /** A Kafka topic as an input file: a copy in lines of JSON, up to where the topic ended when it was first asked. */
 import { join } from "node:path";
-import { splitLogin } from "../sources/databases/connect.js";
-import { shownUrl } from "../sources/found.js";
-import type { Message, Topic } from "../sources/kafka.js";
-import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../sources/kafkaposition.js";
-import type { Checkpoint, Position } from "../sources/offsets.js";
-import { OriginLog } from "../sources/origins.js";
-import { type AddFile, inPieces, type Spool } from "../sources/spool.js";
-import type { Store } from "../sources/store.js";
-import { digest } from "../util/digest.js";
-import { at } from "../util/lists.js";
-import { quoted } from "../util/wording.js";
-import type { EdgeSet, InputFile, ReadOptions } from "./plan.js";
-import { linesOf, type MessageFormat, WITNESSES } from "./topiclines.js";
-
-export const isTopic = (location: string): boolean => /^kafka(\+ssl)?:\/\//i.test(location);
-
-/** A resource that reads a topic. */
-export interface TopicReader {
-  resource: string;
-  /** The names of all the manifest's resources. */
-  resources: string[];
-  /** The parts of the manifest that turn its messages into rows. */
-  mapping: unknown;
-  /** Of its steps. */
-  edgeSets: EdgeSet[];
-}
-
-export interface TopicFile extends InputFile {
-  /** The file that has each line's partition and offset. */
-  origins?: { topic: string; path: string };
-}
+import type { TopicReader } from "../../plan/manifest/feeds.js";
+import type { InputFile, ReadOptions } from "../../plan/plan.js";
+import { splitLogin } from "../../sources/databases/connect.js";
+import { shownUrl } from "../../sources/found.js";
+import type { Message, Topic } from "../../sources/kafka.js";
+import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../../sources/kafkaposition.js";
+import type { Checkpoint, Position } from "../../sources/offsets.js";
+import { OriginLog } from "../../sources/origins.js";
+import { type AddFile, inPieces, type Spool } from "../../sources/spool.js";
+import type { Store } from "../../sources/store.js";
+import { digest } from "../../util/digest.js";
+import { at } from "../../util/lists.js";
+import { quoted } from "../../util/wording.js";
+import { linesOf, type MessageFormat, WITNESSES } from "./lines.js";
 
 /** All that decides what a copy holds. */
 interface CopyRequest {
@@ -113,7 +96,7 @@ async function findOrCopy(store: Store, location: string, reading: CopyRequest):
       JSON.stringify([name, format, columns, delimiter, reading.merges]),
       name,
       async (add) => {
-        const [{ Topic }, readAt] = [await import("../sources/kafka.js"), Date.now()];
+        const [{ Topic }, readAt] = [await import("../../sources/kafka.js"), Date.now()];
         return Topic.use(url, password, signal, (topic) => copyTopic(topic, reading, readAt, add));
       },
     );
@@ -156,7 +139,7 @@ export async function spoolTopic(
   location: string,
   options: ReadOptions,
   reader: TopicReader,
-): Promise<TopicFile[]> {
+): Promise<InputFile[]> {
   const { resource, resources } = reader;
   const [topic, mapping] = [shownUrl(location), digest(JSON.stringify(reader.mapping))];
   const loaded = await store.offsets.loaded({ topic, resource }, resources);
@@ -177,7 +160,7 @@ export async function spoolTopic(
   const isSequel = continues && !unsettled;
   const edgeTypes = edgeTypesAfter(loaded, reader);
   store.offsets.reached({ topic, resource, mapping, edgeTypes, position }, continues ? loaded : undefined, isSequel);
-  const fileOf = (lines: Lines, title: string, marks: Partial<ReadOptions>): TopicFile => ({
+  const fileOf = (lines: Lines, title: string, marks: Partial<ReadOptions>): InputFile => ({
     ...store.spooled(spool, lines.file, title),
     options: { ...options, format: "jsonl", encoding: "utf-8", isByLine: true, ...marks },
     origins: lines.origins === undefined ? undefined : { topic, path: join(spool.folder, lines.origins) },

@@ -1,11 +1,11 @@
 /** Turns a topic's messages into lines of JSON, in the order in which they were sent. */
 import { isUtf8 } from "node:buffer";
 import { parse } from "csv-parse/sync";
-import type { Message } from "../sources/kafka.js";
-import type { OriginLog } from "../sources/origins.js";
-import { at } from "../util/lists.js";
-import type { ReadOptions } from "./plan.js";
-import { tombstoneRows } from "./topickeys.js";
+import type { ReadOptions } from "../../plan/plan.js";
+import type { Message } from "../../sources/kafka.js";
+import type { OriginLog } from "../../sources/origins.js";
+import { at } from "../../util/lists.js";
+import { tombstoneRows } from "./keys.js";
 
 /** About how many messages are read to learn what the keys name. */
 export const WITNESSES = 1000;

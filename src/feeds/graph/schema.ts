@@ -1,11 +1,12 @@
 /** The indexes and constraints of a server that is copied. `notices` gets a line for each that the copy will lack. */
-import { listed, quoted } from "../util/wording.js";
-import { ask } from "./bolt/server.js";
-import type { MemgraphTarget } from "./memgraph/memgraph.js";
-import { constraintStatement } from "./memgraph/schema.js";
-import { createStatement } from "./memgraph/search.js";
-import type { Neo4jTarget } from "./neo4j/neo4j.js";
-import { type Index, isSameIndex } from "./schema.js";
+
+import { ask } from "../../targets/bolt/server.js";
+import type { MemgraphTarget } from "../../targets/memgraph/memgraph.js";
+import { constraintStatement } from "../../targets/memgraph/schema.js";
+import { createStatement } from "../../targets/memgraph/search.js";
+import type { Neo4jTarget } from "../../targets/neo4j/neo4j.js";
+import { type Index, isSameIndex } from "../../targets/schema.js";
+import { listed, quoted } from "../../util/wording.js";
 
 interface Neo4jDetails {
   title: string;

@@ -1,33 +1,22 @@
+/** A database's tables and queries as input files. */
 import { resolve } from "node:path";
-import { openDatabase, publicLocation } from "../../sources/databases/connect.js";
-import { type Database, type SourceColumn, type TableInfo, withoutRows } from "../../sources/databases/database.js";
-import { isUrl, shownUrl } from "../../sources/found.js";
-import type { AddFile } from "../../sources/spool.js";
-import type { Store } from "../../sources/store.js";
-import { digest } from "../../util/digest.js";
-import { GraphfoldError, refuse } from "../../util/errors.js";
-import { at, groupBy } from "../../util/lists.js";
-import { quoted, suggestion } from "../../util/wording.js";
-import { type InputFile, PLAIN_TEXT } from "../plan.js";
-import { type Mapping, mapTables, queryFor } from "./mapping.js";
-
-/** What a connector reads of a database. */
-export interface Selection {
-  table?: string;
-  query?: string;
-  /** For a message. */
-  place?: string;
-}
+import type { Selection, Snapshot } from "../plan/manifest/feeds.js";
+import { type InputFile, PLAIN_TEXT } from "../plan/plan.js";
+import { type Mapping, mapTables, queryFor } from "../plan/relational/mapping.js";
+import { openDatabase, publicLocation } from "../sources/databases/connect.js";
+import { type Database, type SourceColumn, type TableInfo, withoutRows } from "../sources/databases/database.js";
+import { isUrl, shownUrl } from "../sources/found.js";
+import type { AddFile } from "../sources/spool.js";
+import type { Store } from "../sources/store.js";
+import { digest } from "../util/digest.js";
+import { GraphfoldError, refuse } from "../util/errors.js";
+import { at, groupBy } from "../util/lists.js";
+import { quoted, suggestion } from "../util/wording.js";
 
 interface Contents {
   mapping?: Mapping;
   /** By `keyOf` their selection. */
   results: Record<string, { file: string; columns: SourceColumn[] }>;
-}
-
-export interface Snapshot {
-  mapping?: Mapping;
-  fileFor(selection: Selection): InputFile;
 }
 
 const keyOf = ({ table, query }: Selection): string =>

@@ -1,14 +1,6 @@
 /** A tombstone is only a key. The topic's other messages show what such a key names. */
-import { tryParseJson } from "../util/json.js";
-
-/** The field that marks a tombstone's row. It has the key as written. */
-export const TOMBSTONE = "__tombstone";
-/** What alone tells two keys apart, one to a line. A line is a field and its other names, with tabs between them. */
-export const KEYS_DIFFER_IN = "__keys_differ_in";
-/** The key's fields that some message has with another value, one to a line. */
-export const VALUES_DIFFER_IN = "__values_differ_in";
-/** Keys can differ in these too. An expression such as `lower(id)` may drop the first, and every identity drops the second. */
-export const [LETTER_CASE, NOTATION] = ["(letter case or spaces)", "(how the same JSON is written)"];
+import { KEYS_DIFFER_IN, LETTER_CASE, NOTATION, TOMBSTONE, VALUES_DIFFER_IN } from "../../plan/manifest/tombstones.js";
+import { tryParseJson } from "../../util/json.js";
 
 /** A message, with its value as a line of JSON. */
 export interface Witness {
