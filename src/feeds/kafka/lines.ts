@@ -6,6 +6,7 @@ import type { Message } from "../../sources/kafka.js";
 import type { OriginLog } from "../../sources/origins.js";
 import { at } from "../../util/lists.js";
 import { tombstoneRows } from "./keys.js";
+import type { Place, Tombstones } from "./tombstones.js";
 
 /** About how many messages are read to learn what the keys name. */
 export const WITNESSES = 1000;
@@ -14,8 +15,6 @@ export type MessageFormat = Pick<
   ReadOptions,
   "format" | "columns" | "delimiter" | "quote" | "escape" | "encoding" | "nullValues"
 >;
-
-type Place = Pick<Message, "partition" | "offset" | "timestamp">;
 
 /** A line end is a space between the parts of JSON, and an escape inside a text. */
 function onOneLine(json: string): string {
@@ -95,6 +94,8 @@ export interface Copying {
   /** Messages that explain a tombstone's key. */
   sample(): Promise<Message[]>;
   origins: OriginLog;
+  /** Empty at first. */
+  tombstones: Tombstones;
   /** They come last, and only their values count. */
   successors?: AsyncGenerator<Message[]>;
 }
@@ -106,15 +107,15 @@ export async function* linesOf({
   deletes,
   sample,
   origins,
+  tombstones,
   successors,
 }: Copying): AsyncGenerator<string> {
-  const lastTombstones = new Map<string | undefined, Place>();
   const deleted: string[] = [];
   for await (const messages of inTimeOrder(read())) {
     for (const message of messages) {
-      const { key, value, partition, offset, timestamp } = message;
+      const { key, value } = message;
       if (!key || value !== null) continue;
-      lastTombstones.set(key.toString("latin1"), { partition, offset, timestamp });
+      tombstones.set(key, message);
       if (deleted.length < WITNESSES && deletes(message)) deleted.push(`${key}`);
     }
   }
@@ -124,7 +125,7 @@ export async function* linesOf({
   const rowOf = tombstoneRows(witnesses, deleted);
   const linesOfMessage = (message: Message): string[] => {
     const { key, value, partition, offset } = message;
-    const last = lastTombstones.get(key?.toString("latin1"));
+    const last = tombstones.get(key);
     if (value) return !last || isLater(message, last) ? linesOfValue(value, format) : [];
     const isLast = last?.partition === partition && last.offset === offset;
     return key && isLast && deletes(message) ? [onOneLine(rowOf(`${key}`))] : [];

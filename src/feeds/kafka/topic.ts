@@ -14,6 +14,7 @@ import { digest } from "../../util/digest.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { linesOf, type MessageFormat, WITNESSES } from "./lines.js";
+import { Tombstones } from "./tombstones.js";
 
 /** All that decides what a copy holds. */
 interface CopyRequest {
@@ -57,7 +58,13 @@ async function sampleOf(topic: Topic, firstNew: bigint[]): Promise<Message[]> {
   return sample;
 }
 
-async function copyTopic(topic: Topic, reading: CopyRequest, readAt: number, add: AddFile): Promise<Copy> {
+async function copyTopic(
+  topic: Topic,
+  reading: CopyRequest,
+  readAt: number,
+  add: AddFile,
+  folder: string,
+): Promise<Copy> {
   const { name, format, merges, saved, rereads } = reading;
   if (saved) await checkSameLog(topic, name, saved);
   const position = await positionAtEnd(topic, readAt);
@@ -70,7 +77,9 @@ async function copyTopic(topic: Topic, reading: CopyRequest, readAt: number, add
     // A merge deletes no key for being absent, and its next run reads the successors anyway.
     const [origins, successors] = [new OriginLog(), merges ? undefined : topic.successors()];
     const sample = (): Promise<Message[]> => sampleOf(topic, firstNew);
-    const file = await add(inPieces(linesOf({ read, format, isWanted, deletes, sample, origins, successors })));
+    const tombstones = new Tombstones(join(folder, "tombstones"));
+    const lines = linesOf({ read, format, isWanted, deletes, sample, origins, tombstones, successors });
+    const file = await add(inPieces(lines)).finally(() => tombstones.close());
     return { file, origins: await add(origins.contents()) };
   };
   const earlier = rereads ? await copy((message) => !isNew(message)) : undefined;
@@ -97,7 +106,9 @@ async function findOrCopy(store: Store, location: string, reading: CopyRequest):
       name,
       async (add) => {
         const [{ Topic }, readAt] = [await import("../../sources/kafka.js"), Date.now()];
-        return Topic.use(url, password, signal, (topic) => copyTopic(topic, reading, readAt, add));
+        return Topic.use(url, password, signal, (topic) =>
+          copyTopic(topic, reading, readAt, add, store.context.folder),
+        );
       },
     );
     copies.set(key, { topic: reading.name, name, spool });
