@@ -1,21 +1,21 @@
 import { statSync } from "node:fs";
 import { parse, resolve } from "node:path";
+import { FEEDS, planFromDatabase } from "../feeds/plans.js";
 import { CYPHER_ENDINGS, type DumpFormat, dumpFormatOf, planFromDump } from "../plan/dump.js";
 import { planFromEdgeLists } from "../plan/edgelist.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { type EdgeListInput, edgeListOptions, type HeaderInput, headerOptions } from "../plan/headers/options.js";
-import { planFromDatabase, planFromManifest } from "../plan/manifest/manifest.js";
+import { planFromManifest } from "../plan/manifest/manifest.js";
 import { type LoadPlan, saying } from "../plan/plan.js";
 import { planFromRdf, RDF_ENDINGS } from "../plan/rdf.js";
 import { textOptionsOf, toReadOptions } from "../plan/textoptions.js";
-import { isTopic } from "../plan/topic.js";
 import { openEdgeList } from "../read/formats/csvheader.js";
 import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
 import { findHeader, isData } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
 import { extensionOf, readBytes } from "../sources/bytes.js";
 import { isDatabase } from "../sources/databases/connect.js";
-import { type FoundFile, isUrl, shownUrl } from "../sources/found.js";
+import { type FoundFile, isTopic, isUrl, shownUrl } from "../sources/found.js";
 import type { Store } from "../sources/store.js";
 import { readRange } from "../staging/files.js";
 import { checkOptions } from "../util/check.js";
@@ -38,7 +38,7 @@ export interface Request {
   /** With `origin`, it names the default staging directory. */
   name: string;
   origin: string;
-  plan(store: Store, settings: Settings): Promise<LoadPlan>;
+  plan(store: Store, settings: Settings, draftPath: string): Promise<LoadPlan>;
 }
 
 const OPENING_BYTES = 1 << 16;
@@ -99,11 +99,12 @@ async function planFromLocalFolder(
   found: FoundFile[],
   store: Store,
   settings: Settings,
+  draftPath: string,
 ): Promise<LoadPlan> {
   const manifest = found.find(({ path }) => /[\\/]manifest\.ya?ml$/.test(path));
   if (manifest)
     return saying(
-      await planFromManifest(manifest.path, settings, store),
+      await planFromManifest(manifest.path, settings, store, FEEDS),
       `The folder is loaded by its ${manifest.name}.`,
     );
   const data = found.filter((file) => !isCompanion(file));
@@ -111,7 +112,7 @@ async function planFromLocalFolder(
     CYPHER_ENDINGS.test(extensionOf(file)) ? "cypher" : openingFormat(file),
   );
   const [dump, table] = [data.find((_, index) => formats[index]), data.find((_, index) => !formats[index])];
-  if (!dump) return (await import("./folder.js")).planFromFolder(folder, found, store, settings);
+  if (!dump) return (await import("./folder.js")).planFromFolder(folder, found, store, settings, draftPath);
   if (table && isData(table.name))
     refuse(
       `${folder} holds both a table, ${table.name}, and a dump or a Cypher script, ${dump.name}. ` +
@@ -121,7 +122,12 @@ async function planFromLocalFolder(
 }
 
 /** Files that hold a graph as it is: RDF, if any is, and otherwise dumps. Or else a folder of tables. */
-async function planFromGraphFiles(locations: string[], store: Store, settings: Settings): Promise<LoadPlan> {
+async function planFromGraphFiles(
+  locations: string[],
+  store: Store,
+  settings: Settings,
+  draftPath: string,
+): Promise<LoadPlan> {
   const found = await store.expect(locations);
   const [folder = "", other] = locations;
   const others = found.filter((file) => !RDF_ENDINGS.test(extensionOf(file)));
@@ -130,7 +136,9 @@ async function planFromGraphFiles(locations: string[], store: Store, settings: S
     return saying(await planFromRdf(locations, settings, store), ...leftOut(others));
   }
   const isFolder = !other && !isUrl(folder) && statSync(folder, { throwIfNoEntry: false })?.isDirectory();
-  return isFolder ? planFromLocalFolder(folder, found, store, settings) : planFromDumps(found, store, settings);
+  return isFolder
+    ? planFromLocalFolder(folder, found, store, settings, draftPath)
+    : planFromDumps(found, store, settings);
 }
 
 export function requestFor(input: Input): Request {
@@ -138,7 +146,7 @@ export function requestFor(input: Input): Request {
     return {
       name: "manifest",
       origin: JSON.stringify(input),
-      plan: (store, settings) => planFromManifest(input, settings, store),
+      plan: (store, settings) => planFromManifest(input, settings, store, FEEDS),
     };
   if (typeof input === "object" && "edges" in input) {
     const { edges, idType, hasHeader, ...text } = checkOptions(edgeListOptions, input);
@@ -157,10 +165,10 @@ export function requestFor(input: Input): Request {
     all;
   const alone = all.find((each) => isServer(each) || isDatabase(each) || isManifest(each));
   if (all.some(isTopic)) refuse("A topic needs a manifest, with its URL as a connector's sub_path.");
-  if (alone === undefined) return named(all, (store, settings) => planFromGraphFiles(all, store, settings));
+  if (alone === undefined) return named(all, (...given) => planFromGraphFiles(all, ...given));
   if (all.length > 1) refuse(`${shownUrl(alone)} is not RDF or a dump, so it is loaded on its own.`);
   if (isServer(first)) return named(all, (store, settings) => planFromServer(first, store, settings));
   return named(all, (store, settings) =>
-    (isDatabase(first) ? planFromDatabase : planFromManifest)(first, settings, store),
+    isDatabase(first) ? planFromDatabase(first, settings, store) : planFromManifest(first, settings, store, FEEDS),
   );
 }

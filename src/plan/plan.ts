@@ -194,6 +194,8 @@ export interface InputFile extends FoundFile {
   options: ReadOptions;
   /** It is only a part of what the user named, so it is not worth a notice if it is empty. */
   mayBeEmpty?: boolean;
+  /** For a topic's copy: the file that has each line's partition and offset. */
+  origins?: { topic: string; path: string };
 }
 
 /** Files whose records all go through the same steps. */
@@ -222,6 +224,8 @@ export interface RdfMapping {
 export interface LoadPlan {
   /** Its types were guessed from this very input, and nobody has confirmed them. */
   isDrafted?: boolean;
+  /** What the draft of a folder decided, which a load saves for the next. */
+  decisions?: object[];
   /** The request in the user's own terms. Fingerprints use it, so they outlive changes to this type. */
   request: unknown;
   onDuplicate: DuplicatePolicy;
