@@ -6,9 +6,7 @@ import { splitLogin } from "../sources/databases/connect.js";
 import { shownUrl } from "../sources/found.js";
 import { inPieces } from "../sources/spool.js";
 import type { Store } from "../sources/store.js";
-import { connect } from "../targets/connect.js";
-import { isServerError } from "../targets/errors.js";
-import { refuse } from "../util/errors.js";
+import { type BoltTarget, whileConnected } from "../targets/connect.js";
 import { Progress } from "../util/progress.js";
 
 export const isServer = (location: string): boolean => /^(bolt|neo4j)(\+ss?c?)?:\/\//.test(location);
@@ -19,15 +17,9 @@ export async function planFromServer(location: string, store: Store, settings: S
   const user = settings.sourceUser ?? (decodeURIComponent(url.username) || undefined);
   const address = { uri: shownUrl(location), user, password, database: settings.sourceDatabase, isSource: true };
   const spool = await store.spool(`${address.uri} ${address.database}`, address.uri, async (add) => {
-    const target = await connect(address, { settings, progress: new Progress(), tag: crypto.randomUUID() });
     const notices: string[] = [];
-    try {
-      return { file: await add(inPieces(copyLines(target, notices))), notices };
-    } catch (error) {
-      throw isServerError(error, "denied", "fatal") ? refuse(`${address.uri}: ${error.message}.`) : error;
-    } finally {
-      await target.connection.close();
-    }
+    const copy = (target: BoltTarget): Promise<string> => add(inPieces(copyLines(target, notices)));
+    return { file: await whileConnected(address, { settings, progress: new Progress() }, copy), notices };
   });
   const { file, notices } = spool.about;
   return planFromDump([[store.spooled(spool, file, address.uri), "records"]], settings.onDuplicate, notices);

@@ -1,6 +1,3 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { Duck } from "../duckdb/duck.js";
 import type { Decision } from "../init/decisions.js";
 import { type Draft, draftManifest } from "../init/draft.js";
@@ -8,13 +5,9 @@ import type { ReadOptions } from "../plan/plan.js";
 import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
 import { type CommandContext, duckSettings } from "../run/context.js";
 import type { FoundFile } from "../sources/found.js";
+import { inTemporaryFolder } from "../util/temporary.js";
 
 export const isTable = (file: FoundFile): boolean => !isCompanion(file);
-
-export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), "graphfold-"));
-  return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
-}
 
 export function draftFor(
   found: FoundFile[],

@@ -16,7 +16,8 @@ import { Store } from "../sources/store.js";
 import { checkOptions } from "../util/check.js";
 import { messageOf, refuse } from "../util/errors.js";
 import type { Run } from "../util/runs.js";
-import { draftFor, inTemporaryFolder, isTable } from "./drafting.js";
+import { inTemporaryFolder } from "../util/temporary.js";
+import { draftFor, isTable } from "./drafting.js";
 import { fold } from "./fold.js";
 import { runCommand } from "./run.js";
 

@@ -6,6 +6,7 @@ import { entryPath, StagingDirectory } from "../staging/directory.js";
 import { FoldFiles } from "../staging/folded.js";
 import { digest } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
+import { remember } from "../util/lists.js";
 import { Progress } from "../util/progress.js";
 import { inTurn } from "../util/turns.js";
 import { toFailure } from "./failure.js";
@@ -85,10 +86,8 @@ async function runIn<T>(
   const { goal, restart } = run.settings;
   // Opened only when it is needed, so that a wrong manifest leaves no folder behind.
   const opened = new Map<string, Promise<StagingDirectory>>();
-  const open = (path: string): Promise<StagingDirectory> => {
-    if (!opened.has(path)) opened.set(path, StagingDirectory.open(path, run.settings.signal));
-    return opened.get(path) as Promise<StagingDirectory>;
-  };
+  const open = (path: string): Promise<StagingDirectory> =>
+    remember(opened, path, () => StagingDirectory.open(path, run.settings.signal));
   // A dry run must leave an unfinished load's work as it is.
   const folder = goal.action === "preview" ? entryPath(home, "preview") : home;
   const claim = (): Promise<StagingDirectory> => open(home).then(() => open(folder));

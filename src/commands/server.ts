@@ -8,12 +8,12 @@ import { FileSharder } from "../shard/sharder.js";
 import { ledgerFile } from "../staging/ledger.js";
 import { idsFile } from "../staging/nodeids.js";
 import { BoltExecutor, startThreads } from "../targets/bolt/executor.js";
-import { addressOf, type BoltTarget, connect } from "../targets/connect.js";
+import { addressOf, type BoltTarget, connect, whileConnected } from "../targets/connect.js";
 import { isServerError } from "../targets/errors.js";
 import { Installation } from "../targets/neo4j/installation.js";
 import { Session } from "../targets/session.js";
 import { SYSTEM_CLOCK } from "../util/clock.js";
-import { GraphfoldError, refuse } from "../util/errors.js";
+import { GraphfoldError } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import type { ServerState } from "./firstload.js";
 
@@ -37,15 +37,10 @@ export async function withTarget<T>(
 export async function checkDestination({ settings, progress }: CommandContext): Promise<ServerState | undefined> {
   if (settings.offline) return void new Installation(settings.offline, settings.database);
   if (embeddedPath(settings)) return undefined;
-  const target = await connect(addressOf(settings), { settings, progress, tag: crypto.randomUUID() });
-  try {
-    return { identity: await target.identity(), isEmpty: await target.isEmpty() };
-  } catch (error) {
-    if (isServerError(error, "denied", "fatal")) refuse(`${target.uri}: ${error.message}.`);
-    throw error;
-  } finally {
-    await target.connection.close();
-  }
+  return whileConnected(addressOf(settings), { settings, progress }, async (target) => ({
+    identity: await target.identity(),
+    isEmpty: await target.isEmpty(),
+  }));
 }
 
 /** Joins a load to the real server, threads and files. */

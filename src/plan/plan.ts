@@ -296,3 +296,5 @@ export const TYPE: Property & Column = { name: "\0type", type: "STRING", role: "
 export function saying(plan: LoadPlan, ...notices: string[]): LoadPlan {
   return { ...plan, notices: [...notices, ...plan.notices] };
 }
+
+export const storedName = ({ name, storedAs }: Property): string => storedAs ?? name;

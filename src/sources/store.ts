@@ -4,6 +4,7 @@ import { join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { digest } from "../util/digest.js";
 import { GraphfoldError, messageOf, refuse } from "../util/errors.js";
+import { remember } from "../util/lists.js";
 import { withSlashes } from "../util/paths.js";
 import type { Progress } from "../util/progress.js";
 import { inOrder, runSchedule } from "../util/schedule.js";
@@ -54,11 +55,6 @@ export function mask(location: string): string {
 /** As `shownUrl`, for a location that may be masked. */
 export function shownMasked(location: string): string {
   return shownUrl(location.replace(MASKED, "$2"));
-}
-
-function remember<T>(known: Map<string, T>, key: string, make: () => T): T {
-  if (!known.has(key)) known.set(key, make());
-  return known.get(key) as T;
 }
 
 /** Finds input files wherever they are, and copies URLs and pipes to this machine, each once in a run. */

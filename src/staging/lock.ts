@@ -1,8 +1,8 @@
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { DuckDBInstance, NO_DOWNLOADS } from "../duckdb/duck.js";
 import { GraphfoldError, messageOf, refuse } from "../util/errors.js";
+import { inTemporaryFolder } from "../util/temporary.js";
 
 /** The system's file locks do not keep a process from itself. */
 const heldHere = new Set<string>();
@@ -24,14 +24,11 @@ function openLocked(path: string): Promise<DuckDBInstance> {
  * A crash can leave a lock file that DuckDB will not open. It is overwritten in place and never deleted: a lock
  * belongs to the file, so another process could hold one on the old file while this one locked the new.
  */
-async function repair(path: string): Promise<void> {
-  const folder = await mkdtemp(join(tmpdir(), "graphfold-"));
-  try {
+function repair(path: string): Promise<void> {
+  return inTemporaryFolder(async (folder) => {
     (await openLocked(join(folder, "empty"))).closeSync();
     await writeFile(path, await readFile(join(folder, "empty")));
-  } finally {
-    await rm(folder, { recursive: true });
-  }
+  });
 }
 
 /**

@@ -1,5 +1,5 @@
 /** `scope.json`: the names that loads from a staging directory have written. A sync must still know a label that no row has any more. */
-import { at } from "../util/lists.js";
+import { at, groupBy } from "../util/lists.js";
 import { namesInMaps } from "../values/encoding.js";
 import { columnId, isOf } from "./evidence.js";
 import { endsOf, type Folded, type Kind, keyOf, type Shape, setsOf, tablesOf } from "./folded.js";
@@ -36,9 +36,8 @@ export function joined(all: (WrittenSet | undefined)[]): Required<WrittenSet> {
 }
 
 export function union(entries: [id: string, WrittenSet][]): Written {
-  const sets = new Map<string, WrittenSet[]>();
-  for (const [id, each] of entries) if (!sets.get(id)?.push(each)) sets.set(id, [each]);
-  return Object.fromEntries([...sets].map(([id, all]) => [id, joined(all)]));
+  const sets = groupBy(entries, ([id]) => id);
+  return Object.fromEntries([...sets].map(([id, all]) => [id, joined(all.map(([, each]) => each))]));
 }
 
 /** The patterns that a set's rows fit. A set that the input only refers to has just its label. */

@@ -81,3 +81,17 @@ export async function connect(address: Address, context: Omit<BoltContext, "conn
     });
   }
 }
+
+/** For work that writes nothing, and so needs no lease and leaves nothing to put back. */
+export async function whileConnected<T>(
+  address: Address,
+  run: Pick<BoltContext, "settings" | "progress">,
+  work: (target: BoltTarget) => Promise<T>,
+): Promise<T> {
+  const target = await connect(address, { ...run, tag: crypto.randomUUID() });
+  return work(target)
+    .catch((error: unknown) =>
+      isServerError(error, "denied", "fatal") ? refuse(`${address.uri}: ${error.message}.`) : Promise.reject(error),
+    )
+    .finally(() => target.connection.close());
+}

@@ -27,7 +27,7 @@ function labelsTellSets({ vertexSets, nodeGroups }: Shape): boolean {
 }
 
 /** The queries that each group's rows count towards. The narrowest comes last. */
-export function queriesOf(shape: Shape): Record<keyof GroupCounts, CountQuery[][]> {
+function queriesOf(shape: Shape): Record<keyof GroupCounts, CountQuery[][]> {
   const byEnds = labelsTellSets(shape);
   return {
     nodes: shape.nodeGroups.map(({ labels }) => [undefined, ...labels].map((label) => ({ of: "nodes", label }))),

@@ -123,7 +123,7 @@ export function propertiesOf(columns: Column[], values: Json[]): Properties {
   return new Map(entries);
 }
 
-export function storedProperties(stored: object): Properties {
+function storedProperties(stored: object): Properties {
   return new Map(Object.entries(stored));
 }
 

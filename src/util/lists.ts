@@ -48,3 +48,9 @@ export function sortedPairs(parts: ArrayLike<number>[]): Float64Array {
   for (let place = 0; place < all.length; place++) sorted[place] = value((order[place >>> 1] as number) + (place & 1));
   return sorted;
 }
+
+/** The key's value, which is made and kept when it is first asked for. */
+export function remember<K, T>(known: Map<K, T>, key: K, make: () => T): T {
+  if (!known.has(key)) known.set(key, make());
+  return known.get(key) as T;
+}

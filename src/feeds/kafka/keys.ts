@@ -1,6 +1,8 @@
 /** A tombstone is only a key. The topic's other messages show what such a key names. */
+
 import { KEYS_DIFFER_IN, LETTER_CASE, NOTATION, TOMBSTONE, VALUES_DIFFER_IN } from "../../plan/manifest/tombstones.js";
 import { tryParseJson } from "../../util/json.js";
+import { remember } from "../../util/lists.js";
 
 /** A message, with its value as a line of JSON. */
 export interface Witness {
@@ -48,8 +50,7 @@ function compareFields(witnesses: Witness[]): { contradicted: string[]; aliases:
   for (const { key, line } of witnesses) {
     const values = [...leavesOf(tryParseJson(line))];
     for (const [name, own] of leavesOf(tryParseJson(key))) {
-      const byPath = agrees.get(name) ?? new Map<string, boolean>();
-      agrees.set(name, byPath);
+      const byPath = remember(agrees, name, () => new Map<string, boolean>());
       for (const [path, value] of values.filter(([path]) => lastName(path) === lastName(name)))
         byPath.set(path, (byPath.get(path) ?? true) && `${value}` === `${own}`);
     }

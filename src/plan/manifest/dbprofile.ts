@@ -1,11 +1,9 @@
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
-import { columnsOf, DEFAULT_RELATION, type EdgeSet, type Property, type VertexSet } from "../plan.js";
+import { columnsOf, DEFAULT_RELATION, type EdgeSet, type Property, storedName, type VertexSet } from "../plan.js";
 import type { DeclaredIndex, Profile } from "./grammar/graph.js";
 import { findVertexSet, refuseRepeats, type Sets } from "./sets.js";
 import type { YamlPath } from "./yaml.js";
-
-const storedName = ({ name, storedAs }: Property): string => storedAs ?? name;
 
 function findProperty(path: YamlPath, set: VertexSet | EdgeSet, name: string, purpose = ""): Property {
   const names = columnsOf(set).map((column) => column.name);

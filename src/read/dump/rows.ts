@@ -1,6 +1,8 @@
 /** Writes the rows of one batch of a dump as files of tab-separated text, for `DumpTables` to insert. */
+
 import { nameProblem } from "../../plan/names.js";
 import { REASONS } from "../../staging/staged.js";
+import { remember } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import type { Tagged } from "../../values/encoding.js";
 import type { FixedType } from "../../values/types.js";
@@ -126,8 +128,7 @@ export class BatchRows implements GraphSink {
   }
 
   private write(table: TableName, cells: string): void {
-    const file = this.files.get(table) ?? new Appender(`${this.stem}.${table}`);
-    this.files.set(table, file);
+    const file = remember(this.files, table, () => new Appender(`${this.stem}.${table}`));
     this.written.longest = Math.max(this.written.longest, file.add(`${cells}\n`));
   }
 
@@ -144,8 +145,7 @@ export class BatchRows implements GraphSink {
     if (recent) return recent.number;
     if (names.some(nameProblem)) return BY_NOTHING;
     const [{ ways }, id] = [this.written, JSON.stringify([labels, names])];
-    const way = ways.get(id) ?? { number: ways.size, labels, names };
-    ways.set(id, way);
+    const way = remember(ways, id, () => ({ number: ways.size, labels, names }));
     this.recentWays = [way, ...this.recentWays.slice(0, 1)];
     return way.number;
   }
@@ -175,8 +175,7 @@ export class BatchRows implements GraphSink {
     }
     const kinds = this.written.kinds[table];
     const kindName = names.length === 1 ? (names[0] as string) : names.toSorted().join("\0");
-    const kind = kinds.get(kindName) ?? { number: kinds.size, names, properties: new Map() };
-    kinds.set(kindName, kind);
+    const kind = remember(kinds, kindName, () => ({ number: kinds.size, names, properties: new Map() }));
     let own = "";
     for (const [name, given] of values) {
       const value = Array.isArray(given) ? given : (given.vector as Tagged);

@@ -3,6 +3,7 @@ import type { Duck } from "../../duckdb/duck.js";
 import { literal } from "../../duckdb/sql.js";
 import type { Index } from "../../plan/plan.js";
 import { ROWS_PER_RECORD } from "../../staging/staged.js";
+import { remember } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { readTabs } from "../tabfiles.js";
 import type { DumpEvent, ScriptEvent } from "./graph.js";
@@ -23,8 +24,7 @@ function renumber<T extends { number: number }>(
   join?: (known: T, more: T) => void,
 ): string {
   const numbers = [...own].map(([id, each]) => {
-    const known = all.get(id) ?? { ...each, number: all.size };
-    all.set(id, known);
+    const known = remember(all, id, () => ({ ...each, number: all.size }));
     join?.(known, each);
     return known.number;
   });

@@ -1,7 +1,9 @@
 /** Hive's layout, in which Spark writes a column as folders such as `year=2024` and leaves it out of the files. */
+
 import { unescape as unescaped } from "node:querystring";
 import { literal } from "../../duckdb/sql.js";
 import type { InputFile } from "../../plan/plan.js";
+import { remember } from "../../util/lists.js";
 import { PLAIN_FORMAT } from "../../values/text.js";
 import type { Scalar } from "../../values/types.js";
 import type { Cell } from "./format.js";
@@ -28,11 +30,10 @@ export function partitionsOf({ name }: InputFile): Map<string, string> {
 function typeOf(name: string, files: InputFile[]): Scalar {
   const types = typesByFiles.get(files) ?? new Map<string, Scalar>();
   typesByFiles.set(files, types);
-  if (!types.has(name)) {
+  return remember(types, name, () => {
     const values = files.map((file) => partitionsOf(file).get(name) ?? MISSING).filter((value) => value !== MISSING);
-    types.set(name, TYPES.find(([, form]) => values.every((value) => form.test(value)))?.[0] ?? "STRING");
-  }
-  return types.get(name) as Scalar;
+    return TYPES.find(([, form]) => values.every((value) => form.test(value)))?.[0] ?? "STRING";
+  });
 }
 
 /** Without `siblings`, the files that it is read with, the value is text. */

@@ -1,7 +1,7 @@
 import type { Duck } from "../../duckdb/duck.js";
 import { allOf, anyOf } from "../../duckdb/sql.js";
 import { type Expr, type Field, fieldsIn } from "../../plan/expr.js";
-import { columnsOf, type InputFile, type LoadPlan, type Property, type Step } from "../../plan/plan.js";
+import { columnsOf, type InputFile, type LoadPlan, type Property, type Step, storedName } from "../../plan/plan.js";
 import type { BlankKey, ColumnUse, Evidence, InferredColumn, SetPlace } from "../../staging/evidence.js";
 import { at, groupBy } from "../../util/lists.js";
 import { listed, quoted } from "../../util/wording.js";
@@ -25,8 +25,6 @@ interface Filling extends SetPlace {
   /** Nothing, where no file has what `expr` reads. */
   column?: StagedColumn;
 }
-
-const storedName = ({ name, storedAs = name }: Property): string => storedAs;
 
 function fillingsOf(plan: LoadPlan, kind: SetPlace["kind"], step: Step, { values }: StepColumns): Filling[] {
   const rowSet = kind === "nodes" ? at(plan.vertexSets, step.set) : at(plan.edgeSets, step.set);

@@ -1,5 +1,6 @@
 import type { Column } from "../../plan/plan.js";
 import type { Row } from "../../staging/shards.js";
+import { remember } from "../../util/lists.js";
 import type { Json } from "../../values/encoding.js";
 import type { Capabilities } from "../target.js";
 import { toBolt } from "../values.js";
@@ -38,11 +39,7 @@ export class Columnar<R> {
   /** For a value that many rows share. Each key's value is sent once. */
   shared(keyOf: (row: R) => number, read: (key: number) => unknown): string {
     const places = new Map<number, number>();
-    const place = this.integers((row) => {
-      const key = keyOf(row);
-      if (!places.has(key)) places.set(key, places.size);
-      return places.get(key);
-    });
+    const place = this.integers((row) => remember(places, keyOf(row), () => places.size));
     return this.add([...places.keys()].map(read), place);
   }
 

@@ -38,6 +38,11 @@ export function ask<Row>(context: BoltContext, statement: Statement | string): P
   return retried(context, () => context.connection.query<Row>(statement, Infinity));
 }
 
+/** The rows, or nothing where this user or this build may not ask. */
+export function askIfAllowed<Row>(context: BoltContext, statement: Statement | string): Promise<Row[] | undefined> {
+  return retried(context, () => context.connection.queryIfAllowed<Row>(statement));
+}
+
 /** A pattern for the rows, and the variable that stands for each. */
 function patternFor(query: CountQuery): [pattern: string, variable: string] {
   return query.of === "nodes"

@@ -1,6 +1,7 @@
 import { appendFile } from "node:fs/promises";
 import { stringify } from "csv-stringify/sync";
 import { refuse } from "../../util/errors.js";
+import { remember } from "../../util/lists.js";
 import { type Entry, type ExportRow, itemKind, type Kind } from "./rows.js";
 
 /** Rows that fit under one header, where each property has one type. */
@@ -26,8 +27,7 @@ export class CsvLayouts {
   constructor(private readonly keyOf: (row: ExportRow) => string) {}
 
   add(row: ExportRow): void {
-    const alike = this.byKey.get(this.keyOf(row)) ?? [];
-    this.byKey.set(this.keyOf(row), alike);
+    const alike = remember(this.byKey, this.keyOf(row), () => []);
     const fits = ({ columns }: CsvLayout): boolean =>
       row.entries.every(
         ({ name, kind }) => (columns.get(name)?.kind ?? (columns.size < MOST_COLUMNS && kind)) === kind,

@@ -6,7 +6,7 @@ import type { FoldReader } from "../../staging/foldreader.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import type { Scalar } from "../../values/types.js";
-import { ask, type BoltContext, retried } from "../bolt/server.js";
+import { ask, askIfAllowed, type BoltContext, retried } from "../bolt/server.js";
 import { formatValue, toBolt } from "../values.js";
 import { ON_DISK } from "./info.js";
 
@@ -69,7 +69,7 @@ export async function timeZoneOf({ connection }: BoltContext): Promise<string | 
 
 async function firstUnreadable(context: BoltContext, times: string[]): Promise<string | undefined> {
   const statement = { text: "UNWIND $times AS time RETURN count(localDateTime(time))", parameters: { times } };
-  if (times.length === 0 || (await retried(context, () => context.connection.queryIfAllowed(statement)))) return;
+  if (times.length === 0 || (await askIfAllowed(context, statement))) return;
   if (times.length === 1) return times[0];
   const half = times.length >> 1;
   return (await firstUnreadable(context, times.slice(0, half))) ?? firstUnreadable(context, times.slice(half));

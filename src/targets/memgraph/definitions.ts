@@ -1,7 +1,7 @@
 /** The stored indexes, each with all that it takes to make it again. `SHOW INDEX INFO` alone does not tell that. */
 import { at, groupBy } from "../../util/lists.js";
 import { labelled, name } from "../bolt/cypher.js";
-import { ask, type BoltContext, retried } from "../bolt/server.js";
+import { ask, askIfAllowed, type BoltContext } from "../bolt/server.js";
 import type { Index } from "../schema.js";
 import type { ListedIndex } from "./schema.js";
 import { createStatement, METRICS, vectorConfig } from "./search.js";
@@ -55,7 +55,7 @@ async function findPaths(context: BoltContext, { name: label, properties }: List
   for (const paths of readings.filter(({ length }) => length > 0)) {
     const match = `MATCH (n${labelled([label])}) WHERE ${paths.map((path) => `n.${path} = 1`).join(" AND ")}`;
     const text = `EXPLAIN USING INDEX ${labelled([label])}(${paths.join(", ")}) ${match} RETURN n`;
-    const plan = (await retried(context, () => context.connection.queryIfAllowed<object>(text))) ?? [];
+    const plan = (await askIfAllowed<object>(context, text)) ?? [];
     const steps = plan.flatMap(Object.values);
     if (steps.some((step) => step.includes("ScanAllByLabelProperties") && step.includes(`{${properties.join(", ")}}`)))
       found.push(paths);

@@ -3,7 +3,7 @@ import type { Shape } from "../../staging/folded.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import type { ServerMemory } from "../../util/progress.js";
-import { type BoltContext, retried } from "../bolt/server.js";
+import { askIfAllowed, type BoltContext } from "../bolt/server.js";
 
 export const ANALYTICAL = "IN_MEMORY_ANALYTICAL";
 export const TRANSACTIONAL = "IN_MEMORY_TRANSACTIONAL";
@@ -12,9 +12,7 @@ export const ON_DISK = "ON_DISK_TRANSACTIONAL";
 type Info = Map<string, unknown>;
 
 async function readInfo(context: BoltContext, statement: string): Promise<Info> {
-  const rows = await retried(context, () =>
-    context.connection.queryIfAllowed<{ "storage info": string; value: unknown }>(statement),
-  );
+  const rows = await askIfAllowed<{ "storage info": string; value: unknown }>(context, statement);
   return new Map(rows?.map((row) => [row["storage info"], row.value]));
 }
 

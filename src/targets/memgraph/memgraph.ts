@@ -2,7 +2,7 @@ import { SYSTEM_CLOCK } from "../../util/clock.js";
 import { GraphfoldError, messageOf } from "../../util/errors.js";
 import type { ServerMemory } from "../../util/progress.js";
 import { Connection } from "../bolt/connection.js";
-import { ask, type BoltContext, BoltServer, isAtLeast, retried } from "../bolt/server.js";
+import { ask, askIfAllowed, type BoltContext, BoltServer, isAtLeast, retried } from "../bolt/server.js";
 import { memgraphTransactions } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
 import { Lease, WRITES_ANYTHING } from "../lease.js";
@@ -110,7 +110,7 @@ export class MemgraphTarget extends BoltServer implements Target {
     await checkFit(this, fit);
     // Listing indexes and constraints takes the same privileges as making them.
     for (const kind of fit.made.length > 0 ? ["INDEX", "CONSTRAINT"] : []) {
-      if (await retried(this.context, () => this.connection.queryIfAllowed(`SHOW ${kind} INFO`))) continue;
+      if (await askIfAllowed(this.context, `SHOW ${kind} INFO`)) continue;
       throw new ServerError("denied", `This user lacks the ${kind} privilege. Grant it, or add --no-schema`);
     }
   }
@@ -133,7 +133,7 @@ export class MemgraphTarget extends BoltServer implements Target {
     if (mode === ANALYTICAL) await guardIndexes(this.context);
     await this.deleteAll(mode);
     if (mode === ON_DISK) return;
-    await this.askIfAllowed("FREE MEMORY");
+    await this.runUnlessDenied("FREE MEMORY");
     // Until then, a crash would bring the old graph back.
     await this.makeDurable();
   }
@@ -188,7 +188,7 @@ export class MemgraphTarget extends BoltServer implements Target {
     // A vector search fails at a deleted row until the server has collected it, and so does making the index.
     const isAsked = indexes.some(({ kind }) => kind === "vector");
     if (this.keepsData && (isAsked || (await this.schema()).indexes.some(isVectorIndex)))
-      await this.askIfAllowed("FREE MEMORY");
+      await this.runUnlessDenied("FREE MEMORY");
     if (!(await this.addLateIndexes(indexes))) await this.makeDurable();
   }
 
@@ -266,10 +266,10 @@ export class MemgraphTarget extends BoltServer implements Target {
   private async makeDurable(): Promise<void> {
     const mode = await storageMode(this.context);
     if (mode === ANALYTICAL) await ask(this.context, "CREATE SNAPSHOT");
-    else if (mode !== ON_DISK && !(await keepsLog(this.context))) await this.askIfAllowed("CREATE SNAPSHOT");
+    else if (mode !== ON_DISK && !(await keepsLog(this.context))) await this.runUnlessDenied("CREATE SNAPSHOT");
   }
 
-  private async askIfAllowed(statement: string): Promise<void> {
+  private async runUnlessDenied(statement: string): Promise<void> {
     await ask(this.context, statement).catch((error: unknown) => {
       if (!isServerError(error, "denied")) throw error;
     });

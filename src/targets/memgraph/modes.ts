@@ -8,7 +8,7 @@ import { rm } from "node:fs/promises";
 import * as z from "zod";
 import { readJson } from "../../staging/files.js";
 import { refuse } from "../../util/errors.js";
-import { ask, type BoltContext, isAtLeast, retried } from "../bolt/server.js";
+import { ask, askIfAllowed, type BoltContext, isAtLeast, retried } from "../bolt/server.js";
 import { isServerError, ServerError } from "../errors.js";
 import type { Index } from "../schema.js";
 import { textOrPointIndex } from "./definitions.js";
@@ -73,7 +73,7 @@ export async function staysAnalytical(context: BoltContext): Promise<boolean> {
 }
 
 /** Drops the text and point indexes until `putBack`, which builds them from the rows as they then are. */
-export async function setIndexesAside(context: BoltContext, mode: string): Promise<void> {
+async function setIndexesAside(context: BoltContext, mode: string): Promise<void> {
   const all = (await retried(context, () => listIndexes(context.connection))) ?? [];
   // Analytical mode cannot drop a text index. A load that would outdate one has been refused.
   const listed = all.filter((index) => (mode === ANALYTICAL ? index.kind === "point" : textOrPointIndex(index)));
@@ -112,7 +112,7 @@ export async function adoptStateFile(context: BoltContext, identity: string[]): 
 /** In analytical mode, a change of schema waits for all other transactions, even if it has nothing to change. */
 export async function awaitOthers(context: BoltContext): Promise<void> {
   const statement = indexStatement("DROP", { on: "label", name: "graphfold waits", properties: [] });
-  await retried(context, () => context.connection.queryIfAllowed(statement));
+  await askIfAllowed(context, statement);
 }
 
 async function switchTo(context: BoltContext, mode: string): Promise<void> {
@@ -154,9 +154,8 @@ export async function putBack(context: BoltContext, version: string): Promise<bo
 
 /** Returns why not, where it is unsafe or refused. */
 async function switchToAnalytical(context: BoltContext, version: string): Promise<string | undefined> {
-  const { connection } = context;
-  const replicas = await connection.queryIfAllowed("SHOW REPLICAS");
-  const constraints = await retried(context, () => listConstraints(connection));
+  const replicas = await context.connection.queryIfAllowed("SHOW REPLICAS");
+  const constraints = await retried(context, () => listConstraints(context.connection));
   if (!replicas || !constraints) return "this user may not check for replicas and constraints";
   if (replicas.length > 0) return "replicas would miss writes made in analytical mode";
   try {

@@ -1,7 +1,7 @@
 /** What a comparison must know of how this database keeps the fold's values. */
 import { namedZones } from "../../fold/search.js";
 import type { FoldReader } from "../../staging/foldreader.js";
-import { type BoltContext, retried } from "../bolt/server.js";
+import { askIfAllowed, type BoltContext } from "../bolt/server.js";
 import type { Fit } from "../target.js";
 import { vectorIndexes } from "./definitions.js";
 import type { MemgraphTarget } from "./memgraph.js";
@@ -16,9 +16,7 @@ async function askZoneNames(reader: FoldReader, context: BoltContext): Promise<Z
   const names: ZoneNames = new Map();
   for (const zone of await namedZones(reader)) {
     const statement = { text: "RETURN datetime({year: 2000, timezone: $zone}) AS time", parameters: { zone } };
-    const rows = await retried(context, () =>
-      context.connection.queryIfAllowed<{ time: { timeZoneId: string } }>(statement),
-    );
+    const rows = await askIfAllowed<{ time: { timeZoneId: string } }>(context, statement);
     names.set(zone, rows?.[0]?.time.timeZoneId);
   }
   return names;

@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { GraphfoldError } from "../../util/errors.js";
+import { inTemporaryFolder } from "../../util/temporary.js";
 import type { Installation } from "./installation.js";
 
 /**
@@ -55,9 +55,8 @@ export class Neo4jAdmin {
     throw new GraphfoldError("stopped", `neo4j-admin failed, and the database is as it was: ${said}`);
   }
 
-  private async run(args: string[], overrides: Record<string, string> = {}): Promise<Outcome> {
-    const folder = await mkdtemp(join(tmpdir(), "graphfold-"));
-    try {
+  private run(args: string[], overrides: Record<string, string> = {}): Promise<Outcome> {
+    return inTemporaryFolder(async (folder) => {
       // The tool would otherwise create the server's log files, and the server could not write to those of root.
       const settings = Object.entries({ "server.directories.logs": folder, ...overrides });
       const file = join(folder, "overrides.conf");
@@ -65,10 +64,8 @@ export class Neo4jAdmin {
         file,
         settings.map(([name, value]) => `${name}=${value}\n`),
       );
-      return await this.spawn([...args, `--additional-config=${file}`]);
-    } finally {
-      await rm(folder, { recursive: true, force: true });
-    }
+      return this.spawn([...args, `--additional-config=${file}`]);
+    });
   }
 
   private async spawn(args: string[]): Promise<Outcome> {

@@ -5,7 +5,7 @@ import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { Connection } from "../bolt/connection.js";
 import { labelled, name } from "../bolt/cypher.js";
-import { ask, type BoltContext, BoltServer, isAtLeast, retried } from "../bolt/server.js";
+import { ask, askIfAllowed, type BoltContext, BoltServer, isAtLeast, retried } from "../bolt/server.js";
 import { neo4jTransactions, SHOW_TRANSACTIONS } from "../bolt/transactions.js";
 import { isServerError, ServerError } from "../errors.js";
 import { describeIndex, type Index, isMemgraphIndex, isSameIndex, withoutMemgraphIndexes } from "../schema.js";
@@ -95,8 +95,7 @@ export class Neo4jTarget extends BoltServer implements Target {
     await withReader(async (reader) => {
       for (const zone of await namedZones(reader)) {
         const statement = { text: "RETURN datetime({timezone: $zone})", parameters: { zone } };
-        if (!(await retried(this.context, () => this.connection.queryIfAllowed(statement))))
-          await refuseZone(reader, zone, "Neo4j");
+        if (!(await askIfAllowed(this.context, statement))) await refuseZone(reader, zone, "Neo4j");
       }
     });
   }
@@ -151,9 +150,7 @@ export class Neo4jTarget extends BoltServer implements Target {
     const parameters = { database: this.database ?? (await this.info()).name };
     const times: unknown[] = [];
     for (const text of START_TIMES) {
-      const rows = await retried(this.context, () =>
-        this.connection.queryIfAllowed<{ time: unknown }>({ text, parameters }),
-      );
+      const rows = await askIfAllowed<{ time: unknown }>(this.context, { text, parameters });
       if (!rows?.length) return undefined;
       times.push(...rows.map(({ time }) => time));
     }

@@ -156,4 +156,3 @@ export type Link = z.infer<typeof link>;
 export type DeclaredEdgeStep = z.infer<typeof edgeStep>;
 export type Transform = z.infer<typeof transform>;
 export type Call = z.infer<typeof call>;
-export type Sources = z.infer<typeof sources>;

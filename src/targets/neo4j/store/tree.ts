@@ -27,7 +27,7 @@ export const HEADER_AT: number = 2 * STATE_BYTES + 4;
 const GENERATION = 3;
 const [FIRST_NODE, FREE_LIST] = [3, 4];
 
-export function mostKeys({ key, value }: TreeLayout, isLeaf: boolean): number {
+function mostKeys({ key, value }: TreeLayout, isLeaf: boolean): number {
   const room = PAGE - TREE_NODE.keys;
   return Math.floor(isLeaf ? room / (key + value) : (room - POINTER) / (key + POINTER));
 }
