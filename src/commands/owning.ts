@@ -2,6 +2,7 @@
 import { ownershipOf, type Scope, type Undeclared } from "../changes/scope.js";
 import { type RunContext, readerOf } from "../run/context.js";
 import { keepsData, type Mode } from "../run/mode.js";
+import { PRIVATE_FILE } from "../staging/directory.js";
 import { readJson, writeJson } from "../staging/files.js";
 import type { Folded } from "../staging/folded.js";
 import { union, type Written, writtenBy } from "../staging/written.js";
@@ -24,7 +25,8 @@ export async function owningOf(run: RunContext, folded: Folded): Promise<Owning>
   const [earlier = {}, tonight] = [await readJson<Written>(scopePath), await writtenBy(folded, readerOf(run, folded))];
   let saved = JSON.stringify(earlier);
   const save = async (written: Written): Promise<void> => {
-    if (JSON.stringify(written) !== saved) await writeJson(scopePath, written);
+    // Labels and nested paths come from the rows.
+    if (JSON.stringify(written) !== saved) await writeJson(scopePath, written, PRIVATE_FILE);
     saved = JSON.stringify(written);
     if (plan.decisions) await writeJson(draftPath, plan.decisions);
   };

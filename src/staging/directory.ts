@@ -42,7 +42,7 @@ const ENTRIES = {
 type Entry = keyof typeof ENTRIES;
 
 /** The entries that hold the input's rows, which only their owner may read. */
-const PRIVATE: Entry[] = ["shards", "fold", "rejects", "scratch", "downloads", "offline", "preview", "report"];
+const PRIVATE: Entry[] = ["shards", "fold", "rejects", "scratch", "downloads", "offline", "preview", "report", "scope"];
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_FOLDER = 0o700;
 

@@ -7,8 +7,8 @@ import { at } from "../util/lists.js";
 import { replaceFile } from "../util/replace.js";
 import { FILES_AT_ONCE, mapAtOnce } from "../util/schedule.js";
 
-export function writeJson(path: string, value: unknown): Promise<void> {
-  return replaceFile(path, `${JSON.stringify(value, null, 2)}\n`);
+export function writeJson(path: string, value: unknown, mode?: number): Promise<void> {
+  return replaceFile(path, `${JSON.stringify(value, null, 2)}\n`, { mode });
 }
 
 export async function readJson<T>(path: string): Promise<T | undefined> {

@@ -2,7 +2,17 @@
 import { at, groupBy } from "../util/lists.js";
 import { namesInMaps } from "../values/encoding.js";
 import { columnId, isOf } from "./evidence.js";
-import { endsOf, type Folded, type Kind, keyOf, type Shape, setsOf, tablesOf } from "./folded.js";
+import {
+  type EdgeGroup,
+  endsOf,
+  type Folded,
+  type Kind,
+  keyOf,
+  type NodeGroup,
+  type Shape,
+  setsOf,
+  tablesOf,
+} from "./folded.js";
 import type { WithReader } from "./foldreader.js";
 
 /** What a node must have to be one that a load could have written. With no labels here, it must have none. */
@@ -68,7 +78,7 @@ export async function writtenBy(folded: Folded, withReader: WithReader): Promise
     entries.push([
       idOf(folded, kind, set),
       {
-        names: groups.flatMap((group) => ("labels" in group ? group.labels : group.type)),
+        names: groups.flatMap((group) => (kind === "nodes" ? (group as NodeGroup).labels : (group as EdgeGroup).type)),
         properties: groups.length > 0 ? properties : [],
         patterns: kind === "nodes" ? patternsOf(folded, set).map((pattern) => JSON.stringify(pattern)) : [],
         columns: uses.filter(({ lack }) => !lack).map(columnId),

@@ -12,8 +12,8 @@ export const PARTIAL_SUFFIX = ".partial";
 export async function replaceFile(
   path: string,
   contents: Parameters<typeof writeFile>[1],
-  { signal }: { signal?: AbortSignal } = {},
+  options: { signal?: AbortSignal; mode?: number } = {},
 ): Promise<void> {
-  await writeFile(path + PARTIAL_SUFFIX, contents, { flush: true, signal });
+  await writeFile(path + PARTIAL_SUFFIX, contents, { flush: true, ...options });
   await rename(path + PARTIAL_SUFFIX, path);
 }

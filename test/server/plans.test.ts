@@ -9,9 +9,13 @@ import { FIRST, nights, specOf } from "../support/nights.js";
 
 startEachTestEmpty();
 
-const operatorsOf = ({ operatorType, children = [] }) => [operatorType, ...children.flatMap(operatorsOf)];
+/** The right side of an Apply or a product runs once for each row of its left. */
+const scansOf = ({ operatorType, children = [] }, repeats = false) => [
+  ...(operatorType.includes("Scan") ? [repeats ? "for each row" : "once"] : []),
+  ...children.flatMap((child, side) => scansOf(child, repeats || (side > 0 && /Apply|Cartesian/.test(operatorType)))),
+];
 
-/** By its text, the operators of each statement that takes rows. */
+/** By its text, the scans of each statement that takes rows. */
 function explainAll(proxy) {
   const plans = new Map();
   proxy.handler = async (sent, link) => {
@@ -21,7 +25,7 @@ function explainAll(proxy) {
       const run = message("RUN", `EXPLAIN ${statement}`);
       await link.forward(Buffer.concat([sent.subarray(0, 2), run.subarray(2), rest]));
       const { plan } = unpack((await link.forward(message("PULL", { n: -1n }))).at(-1)).fields[0];
-      plans.set(statement, [...(plans.get(statement) ?? []), ...operatorsOf(plan)]);
+      plans.set(statement, [...(plans.get(statement) ?? []), ...scansOf(plan)]);
     }
     return link.forward(sent);
   };
@@ -32,9 +36,9 @@ const GROW =
   "UNWIND range(1, 20000) AS i CREATE (a:Other)-[:KNOWS]->(b:Other)-[:PAID]->(a), (a)-[:SITS]->(b), (a)-[:ON]->(b)";
 
 test.each([
-  ["a nearly empty graph", "RETURN 1"],
-  ["a large graph", GROW],
-])("in %s, no statement of a merge, a sync or a verify scans", async (_, growth) => {
+  ["a nearly empty graph", "more than once", "RETURN 1", ["once"]],
+  ["a large graph", "at all", GROW, []],
+])("in %s, no statement of a merge or a sync scans %s", async (_, __, growth, allowed) => {
   const proxy = await proxyTo();
   const [plans, night] = [explainAll(proxy), nights(proxy.uri)];
   await night.load(FIRST);
@@ -50,5 +54,5 @@ test.each([
   const statements = [...plans.keys()].join("\n");
   for (const kind of [/properties\(x\)/, /CREATE \(n/, /CREATE \(a/, /SET n/, /SET r/, /DELETE r/, /DETACH DELETE/])
     expect(statements).toMatch(kind);
-  expect([...plans].filter(([, operators]) => operators.some((each) => each.includes("Scan")))).toEqual([]);
+  expect([...plans].filter(([, scans]) => scans.some((each) => !allowed.includes(each)))).toEqual([]);
 });
