@@ -17,6 +17,8 @@ export const BUCKETS: number = 1 << BUCKET_BITS;
 const INDEX_WORDS = BUCKETS + 1;
 const RUN_BYTES = 3 << 20;
 const [LEAST_PARTITION_BYTES, MOST_PARTITION_BYTES] = [1 << 20, 1 << 24];
+/** `TypedArray.set` costs more than a loop does for this many. */
+const SHORT_WORDS = 48;
 export const HEADER_BYTES = 16;
 
 /** Runs of one side. */
@@ -97,8 +99,10 @@ export class RunWriter extends PackWriter {
       const bucket = (from[place + 1] as number) >>> (32 - BUCKET_BITS);
       const end = place + (from[place] as number);
       let copy = next[bucket] as number;
-      while (place < end) to[copy++] = from[place++] as number;
-      next[bucket] = copy;
+      next[bucket] = copy + end - place;
+      if (end - place > SHORT_WORDS) to.set(from.subarray(place, end), copy);
+      else while (place < end) to[copy++] = from[place++] as number;
+      place = end;
     }
     this.length = 0;
     this.runs.offsets.push(appendRows(this.file, SORTED.drain()));
@@ -117,7 +121,7 @@ export function partitionsOf(sides: Runs[], threads: number): Partition[] {
   const bytes = Array.from({ length: BUCKETS }, (_, bucket) =>
     sides.reduce((total, { words }) => total + 4 * (words[bucket] as number), 0),
   );
-  const share = bytes.reduce((total, own) => total + own) / (8 * threads);
+  const share = bytes.reduce((total, own) => total + own) / (16 * threads);
   const most = Math.max(LEAST_PARTITION_BYTES, Math.min(MOST_PARTITION_BYTES, share));
   const partitions: Partition[] = [];
   for (let first = 0, end = 0; first < BUCKETS; first = end) {

@@ -118,7 +118,9 @@ export class PropertyWriter {
         size += writeEntries(out, column, row);
         continue;
       }
-      out.append(name, 0, name.length);
+      // `append` would make a view of each name and of the rows in turn.
+      const place = out.take(name.length);
+      for (let byte = 0, { buffer } = out; byte < name.length; byte++) buffer[place + byte] = name[byte] as number;
       if (column.copy) column.copy(row, row + 1, out);
       else column.write(row, out);
       size++;

@@ -43,8 +43,11 @@ export class FileSharder implements Sharder {
   }
 
   listEdges(): Promise<Chunk[]> {
-    const packing = { conflicts: true, namesFromData: true };
-    return withDuck(this.run, (duck) => shardEdges(this.contextFor(duck, packing), { isListed: true }));
+    const [packing, chunkSize] = [{ conflicts: true, namesFromData: true }, this.run.settings.largeChunkSize];
+    // They are only compared, so no transaction has to hold a chunk.
+    return withDuck(this.run, (duck) =>
+      shardEdges({ ...this.contextFor(duck, packing), chunkSize }, { isListed: true }),
+    );
   }
 
   async shardEdges(packing: Packing, shards: Shards, signal: AbortSignal, only?: RowBits): Promise<Shards> {

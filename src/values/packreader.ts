@@ -163,8 +163,9 @@ export class PackReader {
     const marker = this.bytes[this.place++] as number;
     if (marker < 0xc0) return marker & 15;
     const width = 1 << (marker & 3);
+    const { view, place } = this;
     this.place += width;
-    return this.bytes.readUIntBE(this.place - width, width);
+    return width === 1 ? view.getUint8(place) : width === 2 ? view.getUint16(place) : view.getUint32(place);
   }
 
   /** For one that a double holds exactly. */
