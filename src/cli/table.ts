@@ -36,7 +36,7 @@ function changeLines({
   othersDeleted: { nodes = 0, edges = 0 } = { nodes: 0, edges: 0 },
 }: Summary): string[] {
   if (!examples && !hasChanges(runs)) return [];
-  const others = nodes + edges > 0 ? [["others' rows", "0", "0", figure(nodes + edges)]] : [];
+  const others = nodes + edges > 0 ? [["other rows", "0", "0", figure(nodes + edges)]] : [];
   return [
     "",
     ...aligned([["", ...CHANGE_COLUMNS], ...tableRows(runs, MOST_ROWS, CHANGE_COLUMNS), ...others]),

@@ -185,3 +185,14 @@ test("a migration that is killed after any write, rename or removal is finished 
   }
   expect(kills).toBeGreaterThan(10);
 });
+
+test("format 3's fold and its owned.json become the scope", async () => {
+  const made = storedCase("edges", { format: 3 });
+  made.write(".staging/owned.json", JSON.stringify({ '"person"': { names: ["Boss"], properties: ["flags.banned"] } }));
+  await open(made);
+  expect(json(made, "scope.json")).toMatchObject({
+    '"person"': { names: ["Boss", "person"], properties: ["flags.banned", "id", "name"] },
+    '["person","person","paid"]': { names: ["paid"], properties: ["tx", "sum"] },
+  });
+  expect(existsSync(made.path(".staging/owned.json"))).toBe(false);
+});

@@ -192,6 +192,13 @@ test("on Memgraph, a copy from before the wipe that has only more properties doe
   expect(outcome).toBe("replace: exit 4");
 });
 
+test("a sync counts a deletion once, though a restore has undone it", async () => {
+  const scenario = { ...fill, mode: "sync", stored: graph, input: { nodes, edges: graph.edges.slice(2) } };
+  const { outcome, trace } = await simulate(1, { scenario, strikes: [{ before: "finish", faults: ["restore"] }] });
+  const { deleted } = JSON.parse(trace.at(-1).replace(/^[^{]*/, "")).changes;
+  expect([outcome, deleted.edges]).toEqual(["sync: exit 0", [0, 2]]);
+});
+
 test("a seed replays the same", async () => {
   for (let [seed, faults] = [1, 0]; faults < 30; seed++) {
     const first = await simulate(seed);
