@@ -18,6 +18,7 @@ import {
 import { addRuns, noRuns, type Runs } from "./hashjoin.js";
 import { IdSet } from "./idset.js";
 import type { Rules } from "./rules.js";
+import { UniqueValues } from "./unique.js";
 import type { Job } from "./work.js";
 
 /** What is known of the nodes, or of the edges. */
@@ -29,7 +30,7 @@ export interface Part extends Pick<Findings, "counts" | "notes"> {
   missing: RowBits;
   changed: Span[];
   stale: Span[];
-  claimed: IdSet;
+  unique: UniqueValues;
 }
 
 /**
@@ -55,7 +56,7 @@ export class ChangeSet {
   ) {
     const partOf = (kind: Kind): Part => {
       const { counts, notes, changed, stale } = noFindings(folded, kind);
-      const rest = { firstRows: new Map(), missing: RowBits.withRoomFor(0), claimed: new IdSet() };
+      const rest = { firstRows: new Map(), missing: RowBits.withRoomFor(0), unique: new UniqueValues() };
       return { counts, notes, changed, stale, wanted: noRuns(), stored: noRuns(), ...rest };
     };
     [this.nodes, this.edges] = [partOf("nodes"), partOf("edges")];
@@ -89,7 +90,7 @@ export class ChangeSet {
       for (const [order, text] of first) note(part, noteKind as NoteKind, order, () => text);
     part.changed.push(...findings.changed);
     part.stale.push(...findings.stale);
-    for (const hash of findings.claimed) part.claimed.add(hash);
+    part.unique.add(findings);
     for (const id of findings.matchedNodes) this.matchedNodes.add(id);
     for (const [set, members] of this.members.entries()) for (const id of findings.members[set] ?? []) members.add(id);
     for (let place = 0, { staleNodes } = findings; place < staleNodes.length; place += 2)

@@ -4,10 +4,11 @@ import type { WithReader } from "../staging/foldreader.js";
 import type { Chunk } from "../staging/shards.js";
 import { DIFFERENCES_SHOWN, EXAMPLES, mismatch } from "../targets/counts.js";
 import type { ChangeSet } from "./changeset.js";
-import { type Findings, type NoteKind, REFERENCES } from "./findings.js";
+import { type Findings, type NoteKind, note, REFERENCES } from "./findings.js";
 import { partitionsOf } from "./hashjoin.js";
 import { checksEveryRow, sweeps } from "./rules.js";
 import type { LocalTask } from "./tasks.js";
+import { COLLISION } from "./unique.js";
 import { DELETED, PROTECTED, SPARED } from "./work.js";
 
 export type OnFindings = (findings: Findings) => void;
@@ -30,6 +31,8 @@ export interface StoredGraph {
   read(kind: Kind, tasks: LocalTask[]): Promise<void>;
   /** Adds the edges of the nodes to delete, whoever wrote them. */
   readAttached(): Promise<void>;
+  /** Adds all rows of a kind, whatever their labels or types. A database with no unique constraints is never asked. */
+  readAll?(kind: Kind): Promise<void>;
 }
 
 export class Comparison {
@@ -46,6 +49,7 @@ export class Comparison {
     await this.graph.read("nodes", this.spills("nodes", chunks));
     await this.eachPartition("nodes", "join");
     if (sweeps(changes.rules) || checksEveryRow(changes.rules)) await this.eachPartition("nodes", "sweep");
+    await this.findClashes("nodes");
   }
 
   /** Once every node has its id, or is known to be missing. */
@@ -59,6 +63,7 @@ export class Comparison {
     if (changes.marks) await this.eachMarks(readMarks);
     await graph.readAttached();
     await this.eachPartition("edges", "join");
+    await this.findClashes("edges");
   }
 
   /** The first notes of a kind, with their nodes named. */
@@ -89,6 +94,24 @@ export class Comparison {
     if (total === 0) return changes.counts("matched");
     const first = (await this.describe("difference")).slice(0, DIFFERENCES_SHOWN);
     throw mismatch(first, Math.max(total, first.length));
+  }
+
+  /** Only where unique values move, since any stored row may hold one. Otherwise a clash stops the load with nothing lost. */
+  private async findClashes(kind: Kind): Promise<void> {
+    const { changes, graph } = this;
+    const { unique, stored } = changes[kind];
+    if (changes.rules.isAfterLoad || changes.rules.policy === "exact") return;
+    if (unique.collide) note(changes[kind], "refusal", 0, () => COLLISION);
+    if (!unique.move) return;
+    await graph.readAll?.(kind);
+    const task = {
+      action: "clash" as const,
+      job: changes.jobFor(kind),
+      claimed: unique.claimed.table,
+      freed: unique.freed.table,
+    };
+    const tasks = partitionsOf([stored], graph.threads).map((partition) => ({ ...task, partition }));
+    await graph.run(tasks, (findings) => changes.add(kind, findings));
   }
 
   private eachMarks(visit: (marks: Mark[]) => unknown): Promise<void> {

@@ -17,6 +17,7 @@ import { AFTER_ROWS } from "./nodes.js";
 import { ChangedRows, changesFor, LONGEST_EXAMPLE, noteUnfitVectors, type Subject, unchanged } from "./properties.js";
 import { endOf, LOADED, MARK, PLAIN, packedText, type StoredRow, storedAt, type WantedRow, wantedAt } from "./rows.js";
 import { checksEveryRow, isMerging, sweeps } from "./rules.js";
+import { uniqueValues } from "./unique.js";
 import { memoized, SpanWriter, type Work } from "./work.js";
 
 const REMAPPED =
@@ -29,7 +30,7 @@ interface Edge extends StoredEdge {
   row: StoredRow;
 }
 
-function decoded(work: Work, records: Records, row: StoredRow): Edge {
+export function decodedEdge(work: Work, records: Records, row: StoredRow): Edge {
   const { reader } = records;
   const [source, target, type] = [
     endOf(records, row.record, 0),
@@ -48,7 +49,7 @@ function subjectOf({ shape }: Work, { number, source, target, group }: WantedRow
   };
 }
 
-function storedSubject({ id, source, target, type }: Edge): Subject {
+export function storedSubject({ id, source, target, type }: Edge): Subject {
   const name = (): string =>
     `${referenceTo("stored", source)}-[:${formatName(type)}]->${referenceTo("stored", target)}`;
   return { order: AFTER_ROWS + Number(id % 2n ** 50n), name };
@@ -68,7 +69,7 @@ export function updateOfEdge(
   const differing = differingBytes(records.reader, row.properties, edge.properties, rules.minds);
   if (!differing || !keepUnequal(work, differing, [type])) return undefined;
   const changes = changesFor(work, rules, subjectOf(work, row), differing);
-  return changes.size > 0 ? { ...unchanged(decoded(work, records, edge)), changes } : undefined;
+  return changes.size > 0 ? { ...unchanged(decodedEdge(work, records, edge)), changes } : undefined;
 }
 
 export class EdgeJoin {
@@ -174,7 +175,7 @@ export class EdgeJoin {
       role === MARK ? [JSON.parse(valueAt(records.reader, properties))] : [],
     );
     const edges = rest
-      .map((row) => decoded(work, records, row))
+      .map((row) => decodedEdge(work, records, row))
       .filter((edge) => {
         const set = this.deletedAs(edge, marks);
         if (set !== undefined) this.delete(edge, set);
@@ -211,7 +212,7 @@ export class EdgeJoin {
       const update = isProtected ? undefined : updateOfEdge(work, records, row, edge.row);
       if (update) this.changed.add(row, edge.row, update);
       if (update || checksEveryRow(work.rules))
-        noteUnfitVectors(work, update ?? unchanged(decoded(work, records, edge.row)), subject);
+        noteUnfitVectors(work, update ?? unchanged(decodedEdge(work, records, edge.row)), subject);
     }
   }
 
@@ -289,6 +290,7 @@ export class EdgeJoin {
     // A set's own group has the set's number, and stands for the types that no row has now.
     const own = edgeGroups.findIndex((each) => each.set === set && each.type === edge.type);
     count(work.findings, "deleted", set < 0 ? foreign : own >= 0 ? own : set < edgeSets.length ? set : pruned);
+    work.findings.freed.push(...uniqueValues(work, unchanged(edge), "before").keys());
     const place = stale.take(24);
     for (const [index, id] of [edge.id, edge.source, edge.target].entries())
       stale.view.setBigInt64(place + 8 * index, BigInt(id), true);

@@ -43,8 +43,9 @@ export interface Findings {
   matchedNodes: number[];
   /** By the scope's set, the stored nodes that fit it. */
   members: number[][];
-  /** Hashes of the unique values that changed rows take. */
+  /** Hashes of the unique values that changed rows take, and of those that they or deleted edges give up. */
   claimed: number[];
+  freed: number[];
   /** Each hash and count of the next baseline. */
   baseline: number[];
   /** By each reference that was asked for, its node. */
@@ -59,8 +60,8 @@ export function othersOf(shape: Shape, kind: Kind): { pruned: number; foreign: n
 
 export function noFindings(shape: Shape, kind: Kind): Findings {
   const counts = OUTCOMES.map((outcome) => [outcome, new Float64Array(othersOf(shape, kind).foreign + 1)]);
-  const lists = { changed: [], stale: [], staleNodes: [], matchedNodes: [], members: [], claimed: [], baseline: [] };
-  return { counts: Object.fromEntries(counts), notes: {}, names: [], ...lists };
+  const lists = { changed: [], stale: [], staleNodes: [], matchedNodes: [], members: [], baseline: [] };
+  return { counts: Object.fromEntries(counts), notes: {}, names: [], claimed: [], freed: [], ...lists };
 }
 
 export function count({ counts }: Findings, outcome: Outcome, group: number): void {

@@ -1,15 +1,15 @@
 /** What each policy makes of the values that differ between a row and the stored one. */
 import { covers } from "../targets/simplified.js";
-import type { StoredEdge, StoredNode, Update } from "../targets/store.js";
+import type { Update } from "../targets/store.js";
 import { formatName, formatValue, type Properties } from "../targets/values.js";
 import { objectionTo } from "../targets/vectors.js";
-import { shortDigest } from "../util/digest.js";
 import { shortenedBeside } from "../util/wording.js";
-import { type Differing, isEqual, keyText } from "./equal.js";
+import { type Differing, isEqual } from "./equal.js";
 import { count } from "./findings.js";
 import { describeGap, gapAgainstErasing } from "./gaps.js";
 import type { Records } from "./hashjoin.js";
 import type { StoredRow, WantedRow } from "./rows.js";
+import { type AnyUpdate, namesOf, noteMoves } from "./unique.js";
 import { type SetRules, SpanWriter, type Work } from "./work.js";
 
 export const LONGEST_EXAMPLE = 300;
@@ -74,14 +74,6 @@ export function changesFor(work: Work, set: SetRules, subject: Subject, differin
   return new Map([...changes].filter(([name]) => !stored.has(name)));
 }
 
-type AnyUpdate = Update<StoredNode | StoredEdge>;
-
-/** A row's labels or its type, before the update and after it. */
-function namesOf({ stored, labels, lostLabels }: AnyUpdate): [on: "label" | "type", string[], string[]] {
-  if ("type" in stored) return ["type", [stored.type], [stored.type]];
-  return ["label", stored.labels, [...stored.labels, ...labels].filter((label) => !lostLabels.includes(label))];
-}
-
 /** Stops the load if the row will not fit a vector index. Only here is it known which labels and values it will have. */
 export function noteUnfitVectors(work: Work, update: AnyUpdate, subject: Subject): void {
   const [[on, before, after], { stored, changes }] = [namesOf(update), update];
@@ -104,21 +96,6 @@ export const unchanged = <Stored>(stored: Stored): Update<Stored> => ({
   lostLabels: [],
 });
 
-/** The unique values that an update gives up, or takes. Each is a hash, with the properties of its constraint. */
-export function movedValues({ rules }: Work, update: AnyUpdate, way: "given up" | "taken"): [number, string[]][] {
-  const [[on, ...names], { stored, changes }] = [namesOf(update), update];
-  return (rules.constraints ?? []).flatMap(({ name, properties, ...constraint }): [number, string[]][] => {
-    const texts = [new Map(), changes].map((own, side) => {
-      const values = properties.map((each) => (own.has(each) ? own : stored.properties).get(each) ?? null);
-      const isCovered = constraint.on === on && names[side]?.includes(name) && !values.includes(null);
-      return isCovered ? values.map(keyText).join() : undefined;
-    });
-    const text = texts[way === "taken" ? 1 : 0];
-    if (text === undefined || texts[0] === texts[1]) return [];
-    return [[shortDigest(JSON.stringify([name, properties, text])), properties]];
-  });
-}
-
 /** Keeps each row that changes beside its stored one. Whoever writes the change works it out again from the two. */
 export class ChangedRows extends SpanWriter {
   constructor(
@@ -133,6 +110,6 @@ export class ChangedRows extends SpanWriter {
     for (const { record } of [row, stored]) this.append(records.bytes, record, records.endOf(record));
     this.endRow();
     count(work.findings, "changed", row.group);
-    for (const [hash] of movedValues(work, update, "taken")) work.findings.claimed.push(hash);
+    noteMoves(work, update);
   }
 }

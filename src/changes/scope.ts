@@ -120,7 +120,15 @@ function formerNames(scope: Scope, { folded, earlier }: SyncFacts, former: strin
   const isTaken = (id: string, name: string): boolean =>
     scope[kind].some(({ names }, set) => names.includes(name) && endsIn(idOf(folded, kind, set)) === endsIn(id));
   const ids = former.filter((id) => kindOf(id) === kind);
-  return distinct(ids.flatMap((id) => earlier[id]?.names?.filter((name) => !isTaken(id, name)) ?? []));
+  // A type that other pairs of vertices still have is named with its ends.
+  const titleOf = (id: string, name: string): string => {
+    const [source, target] = JSON.parse(id);
+    const isInUse = kind === "edges" && scope.edges.some(({ names }) => names.includes(name));
+    return isInUse ? `(${source})-[${name}]->(${target})` : name;
+  };
+  return distinct(
+    ids.flatMap((id) => earlier[id]?.names?.flatMap((name) => (isTaken(id, name) ? [] : titleOf(id, name))) ?? []),
+  );
 }
 
 export function ownershipOf(facts: SyncFacts): Ownership {

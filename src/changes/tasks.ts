@@ -3,26 +3,31 @@ import type { Mark } from "../staging/folded.js";
 import { NodeIds } from "../staging/nodeids.js";
 import { type Chunk, SHARD_FILES, type ShardFiles } from "../staging/shards.js";
 import { shortened } from "../util/wording.js";
-import { EdgeJoin } from "./edges.js";
+import { decodedEdge, EdgeJoin, storedSubject } from "./edges.js";
 import { type Findings, referenceTo } from "./findings.js";
 import { type Partition, readPartition } from "./hashjoin.js";
 import { nameNode } from "./identity.js";
+import { IdSet } from "./idset.js";
 import { candidateAt, decoded, NodeJoin, subjectOf } from "./nodes.js";
+import { unchanged } from "./properties.js";
 import { storedAt, wantedAt } from "./rows.js";
 import { inRuns, spillEdges, spillMarks, spillNodes, spillTable, type TableRows } from "./spill.js";
+import { type Moves, noteClash } from "./unique.js";
 import { type Graph, type Job, Work } from "./work.js";
 
 const LONGEST_NAME = 160;
 
 /**
- * spill: writes a chunk's rows as records, numbered from `first`. mark: the same for marks. join: compares a partition.
- * table: writes the rows of an embedded database's table as records. sweep: finds its stored nodes that must go. name: names the nodes of one side that have these ordinals or ids.
+ * spill: writes a chunk's rows as records, numbered from `first`. mark: the same for marks. table: the same for the rows
+ * of an embedded database's table. join: compares a partition. sweep: finds its stored nodes that must go. clash: finds
+ * its stored rows that keep a unique value which another takes. name: names the nodes of one side that have these ordinals or ids.
  */
 export type LocalTask = { job: Job } & (
   | { action: "spill"; folder: string; chunk: Chunk; first: number }
   | { action: "mark"; marks: Mark[] }
   | ({ action: "table" } & TableRows)
   | { action: "join" | "sweep"; partition: Partition }
+  | ({ action: "clash"; partition: Partition } & Moves<IdSet["table"]>)
   | { action: "name"; partition: Partition; side: "wanted" | "stored"; numbers: Set<number> }
 );
 
@@ -39,9 +44,24 @@ function nameNodes(work: Work, { partition, side, numbers }: Extract<LocalTask, 
   }
 }
 
+function findClashes(work: Work, task: Extract<LocalTask, { action: "clash" }>): void {
+  const [records, stale] = [readPartition(work.job.file.path, task.partition), new IdSet(work.job.stale)];
+  const moves = { claimed: new IdSet(task.claimed), freed: new IdSet(task.freed) };
+  for (const record of records.all()) {
+    if (work.job.kind === "edges") {
+      const edge = decodedEdge(work, records, storedAt(records, record));
+      noteClash(work, unchanged(edge), moves, storedSubject(edge).name);
+    } else {
+      const node = decoded(work, records, candidateAt(work, records, record));
+      if (!stale.has(node.id)) noteClash(work, unchanged(node), moves, () => nameNode(work.shape, node));
+    }
+  }
+}
+
 export async function performLocal(work: Work, task: LocalTask, files: ShardFiles): Promise<Findings> {
   const { job, findings, shape } = work;
   if (task.action === "name") nameNodes(work, task);
+  else if (task.action === "clash") findClashes(work, task);
   else if (task.action === "table") findings.stored = await inRuns(work, (out) => spillTable(work, out, task));
   else if (task.action === "mark") findings.wanted = await inRuns(work, (out) => spillMarks(work, out, task.marks));
   else if (task.action === "spill")

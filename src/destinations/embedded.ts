@@ -27,12 +27,13 @@ import type { Changes, Destination, Offer, ServerReport } from "./destination.js
 import { withEmbedded } from "./embeddedfile.js";
 import { EmbeddedGraph } from "./embeddedgraph.js";
 
-/** It keeps a time in UTC without the zone's name. */
+/** It keeps a time in UTC without the zone's name, and 24 hours as a day. */
 const STORAGE: Storage = {
   tearsRows: false,
   mixesLists: false,
   fixesLabels: true,
   simplifies: {
+    keepsOnlyLengths: true,
     zones: new Map(
       ["UCT", "Universal", "Zulu"].flatMap((zone) => [
         [zone, "UTC"],

@@ -84,13 +84,13 @@ export function canonical(value: object): [keyof typeof OBJECTS, string] | undef
   return hasDay ? ["DATETIME", dateTimeText({ ...time, zone: zone as string | undefined })] : ["TIME", timeText(time)];
 }
 
-/** As a server that keeps only a duration's length gives it back. It has no months. */
+/** As a database that keeps only the length of a duration's days and hours gives it back. */
 export function withWholeDays(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withWholeDays);
   if (typeof value !== "object" || !value || !neo4j.isDuration(value)) return value;
   const day = 86_400n * NANOSECONDS;
   const length = BigInt(`${value.days}`) * day + nanosecondsIn(value);
-  return OBJECTS.DURATION(durationText(0, length / day, length % day));
+  return OBJECTS.DURATION(durationText(Number(value.months), length / day, length % day));
 }
 
 /** With no prototype it is a plain dictionary. Otherwise V8 would make a class for each combination of names. */

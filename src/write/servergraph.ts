@@ -81,6 +81,16 @@ export class ServerGraph implements StoredGraph {
     );
   }
 
+  async readAll(kind: Kind): Promise<void> {
+    const { target, capabilities, settings } = this.pool;
+    const [job, reading] = [this.changes.jobFor(kind), { atOnce: MOST_ROWS_AT_ONCE }];
+    const ranges = await target.idRanges(chunkSizeFor(capabilities, settings), undefined);
+    await this.perform(
+      kind,
+      ranges.map((range) => ({ action: "scan", job, range, reading })),
+    );
+  }
+
   private perform(kind: Kind, tasks: AnyTask[]): Promise<void> {
     const { pool, changes } = this;
     return pool.performAll(this.lease, tasks, (task, { findings, ends }) => {

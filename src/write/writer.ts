@@ -1,7 +1,8 @@
 import { performance } from "node:perf_hooks";
 import { IdSet } from "../changes/idset.js";
 import { performLocal } from "../changes/tasks.js";
-import { type AnyUpdate, staleEdgesIn, updatesIn, vacating } from "../changes/updates.js";
+import { type AnyUpdate, vacating } from "../changes/unique.js";
+import { staleEdgesIn, updatesIn } from "../changes/updates.js";
 import { type Graph, Work } from "../changes/work.js";
 import { NodeIds } from "../staging/nodeids.js";
 import { RowBits } from "../staging/rowbits.js";

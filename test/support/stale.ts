@@ -55,6 +55,22 @@ export function testStale(to) {
     expect((await night.sync()).undeclared).toBeUndefined();
   });
 
+  test("times in UTC and long durations change", async () => {
+    const vertices = [vertex("P", "id", "id:INT", "at:DATETIME", "all:DATETIME[]", "took:DURATION")];
+    const csv = (hour) => `id,at,all,took\n1,2020-01-01T${hour}:00:00Z,2020-01-01T${hour}:00:00Z,P45DT${3 * hour}H\n`;
+    const night = nightly(to, { "people.csv": csv(12) }, { vertices, resources: { people: [{ vertex: "P" }] } });
+    await night.load();
+    expect(countsOf(await night.sync({ "people.csv": csv(13) }, { verify: "values" }), "changed")).toEqual({ P: 1 });
+    expect((await night.ask("MATCH (p:P) RETURN p.at, p.`all`")).join()).toMatch(/13:00:00.*13:00:00/);
+  });
+
+  test("a new node gets its edges on a night when a stored edge changes", async () => {
+    const night = nights(to);
+    await night.load(FIRST);
+    await night.sync({ people: [...FIRST.people, "4,Di,"], knows: ["1,2,1,0.75", "4,3,1,"] });
+    expect((await night.graph())[2]).toEqual(["[1,2,1,0.75]", "[4,3,1,null]"]);
+  });
+
   test("a merge adds and changes rows, finds stored ends, and deletes nothing", async () => {
     const night = nights(to);
     await night.load(FIRST);
@@ -106,5 +122,24 @@ export function testStaleOnServer(to) {
     expect(countsOf(await night.load({ "people.csv": csv(1) }, options), "changed")).toEqual({ P: rows });
     const moved = `MATCH (p:P) WHERE p.mail = 'm' + toString((p.id + 1) % ${rows}) RETURN count(p)`;
     expect(await night.ask(moved)).toEqual([`[${rows}]`]);
+  });
+
+  test.each([
+    ["a row that the delta lacks", "0,m1,\n1,m2,\n", { merge: true }],
+    ["a rejected record's row", "0,m1,\n1,m2,\n2,m0,old\n", { sync: true, maxRejects: 1, maxDeletes: "unlimited" }],
+  ])("a moving value that %s keeps is refused, and no value is lost", async (_, rows, options) => {
+    const profile = { vertex_indexes: { P: [{ fields: ["mail"], unique: true }] } };
+    const vertices = [vertex("P", "id", "id:INT", "mail", "age:INT")];
+    const first = `id,mail,age\n${Array.from({ length: 30 }, (_, id) => `${id},m${id},\n`).join("")}`;
+    const night = nightly(to, { "people.csv": first }, { vertices, resources: { people: [{ vertex: "P" }] }, profile });
+    await night.load();
+    const cause = '(:P {id: 2}) keeps {mail: "m2"}';
+    const dry = await night.load({ "people.csv": `id,mail,age\n${rows}` }, { ...options, dryRun: true });
+    expect(dry.notices.join()).toContain(cause);
+    expect(await failureOf(night.load({}, options))).toMatchObject({
+      exitCode: 2,
+      message: expect.stringContaining(cause),
+    });
+    expect(await night.ask("MATCH (p:P) WHERE p.mail = 'm' + toString(p.id) RETURN count(p)")).toEqual(["[30]"]);
   });
 }

@@ -142,7 +142,7 @@ class ScriptWriter {
         `FROM changed WHERE name = ${literal(column)} AND id::BIGINT // ${IDS_PER_TABLE} = ${index}`,
       ];
       const [phase, set] = [table.ends ? "relationships" : "nodes", `SET x.${name(column)} =`] as const;
-      const { duckType } =
+      const { duckType, type } =
         wanted.find(({ name }) => name === table.name)?.columns.find(({ name }) => name === column) ?? {};
       const value = `json_extract_string(json, '$${duckType?.endsWith("[]") ? "[*]" : ""}')::${duckType}`;
       await this.addFor(phase, table, `SELECT id::BIGINT AS id, 0 AS value ${own} AND json = 'null'`, `${set} NULL`);
@@ -151,7 +151,7 @@ class ScriptWriter {
           phase,
           table,
           `SELECT id::BIGINT AS id, ${value} AS value ${own} AND json <> 'null'`,
-          `${set} value`,
+          `${set} CAST(value AS ${type})`,
         );
     }
   }
@@ -242,7 +242,9 @@ export async function runScript(
       .catch((error) =>
         isInvalidStatement(error) ? cannotHold(`this graph (${error.message})`) : Promise.reject(error),
       );
-  for (const [phase, own] of groupBy(steps, (step) => step.phase)) {
+  for (const phase of ["clear", "nodes", "relationships"] as const) {
+    const own = steps.filter((step) => step.phase === phase);
+    if (own.length === 0) continue;
     const runAll = async (): Promise<void> => {
       for (const { statement, rows } of own) await database.rows(statement).then(() => progress.advance(rows));
     };
