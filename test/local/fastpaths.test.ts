@@ -5,6 +5,7 @@ import { countFold } from "../../src/commands/accepting.js";
 import { Duck } from "../../src/duckdb/duck.js";
 import { literal } from "../../src/duckdb/sql.js";
 import { fold } from "../../src/index.js";
+import { NodeIds } from "../../src/staging/nodeids.js";
 import { PackStream } from "../../src/targets/bolt/packstream.js";
 import { range } from "../../src/util/lists.js";
 import { defineReaders } from "../../src/values/macros.js";
@@ -167,10 +168,11 @@ const VALUES = {
     }),
 };
 
+/** Cells that claim to have nothing are packed from their JSON. */
 const packValues = (stream, type, values) =>
   stream.rowColumn(
     type,
-    values.map((value) => ({ values: [value] })),
+    values.map((value) => ({ place: 0, cells: [{ has: () => false, json: () => value }] })),
     0,
   );
 
@@ -239,7 +241,8 @@ test.each([false, true])("many files keep their order and their lines (some are 
 test("clean input is accepted where the database has more of its nodes than a Set can hold", async () => {
   const { path } = project();
   const run = { plan: {}, staging: { path }, files: { origins: () => path("origins") } };
-  const folded = { records: { rejected: 0 }, phantomCount: 0, edgeGroups: [] };
-  const { accepted } = await countFold(run, folded, range(2 ** 24 + 1));
+  const vertexCount = 2 ** 24 + 1;
+  const folded = { records: { rejected: 0 }, vertexCount, phantomCount: 0, edgeGroups: [] };
+  const { accepted } = await countFold(run, folded, new NodeIds(new Float64Array(vertexCount).fill(1)));
   expect(accepted.alreadyStored).toBe(2 ** 24 + 1);
 });
