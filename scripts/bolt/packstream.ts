@@ -54,18 +54,23 @@ function marked(marker: number, width: number, write: (bytes: Buffer) => void): 
   return bytes;
 }
 
+/** With the shortest marker, as a server has it. `marker` is that of a size in one byte. */
+function sized(tiny: number, marker: number, size: number, parts: Buffer[]): Buffer {
+  const step = size < 2 ** 8 ? 0 : size < 2 ** 16 ? 1 : 2;
+  const write = (bytes: Buffer): number => bytes.writeUIntBE(size, 0, 2 ** step);
+  return Buffer.concat([size < 16 ? Buffer.of(tiny + size) : marked(marker + step, 2 ** step, write), ...parts]);
+}
+
 export function pack(value: unknown): Buffer {
-  const sized = (marker: number, size: number, parts: Buffer[]): Buffer =>
-    Buffer.concat([marked(marker, 4, (bytes) => bytes.writeUInt32BE(size)), ...parts]);
   if (value === null || typeof value === "boolean") return Buffer.of(value === null ? 0xc0 : 0xc2 + Number(value));
   if (typeof value === "number") return marked(0xc1, 8, (bytes) => bytes.writeDoubleBE(value));
   if (typeof value === "bigint") return marked(0xcb, 8, (bytes) => bytes.writeBigInt64BE(value));
-  if (typeof value === "string") return sized(0xd2, Buffer.byteLength(value), [Buffer.from(value)]);
-  if (Array.isArray(value)) return sized(0xd6, value.length, value.map(pack));
+  if (typeof value === "string") return sized(0x80, 0xd0, Buffer.byteLength(value), [Buffer.from(value)]);
+  if (Array.isArray(value)) return sized(0x90, 0xd4, value.length, value.map(pack));
   if (value instanceof Structure)
     return Buffer.concat([Buffer.of(0xb0 + value.fields.length, value.tag), ...value.fields.map(pack)]);
   const entries = Object.entries(value as object);
-  return sized(0xda, entries.length, entries.flat().map(pack));
+  return sized(0xa0, 0xd8, entries.length, entries.flat().map(pack));
 }
 
 export function message(name: keyof typeof TAGS, ...fields: unknown[]): Buffer {

@@ -93,7 +93,8 @@ export class Queue {
       const identify = isOpen(other.state) ? mask : shownMasked;
       if (identityOf(other, identify) !== identityOf(record, identify)) continue;
       const ledger = await readFile(entryPath(this.path(other.id, "staging"), "ledger"), "utf8").catch(() => "");
-      if (!ledger.includes('{"event":"start"')) continue;
+      // An import of vertices notes no chunks, and begins its ledger just before its first write.
+      if (!ledger.includes(other.what.ends ? '{"event":"start"' : "\n")) continue;
       const advice = isOpen(other.state)
         ? "Wait for it"
         : `Go on with RESUME JOB ${other.id}, or give it up by deleting ${join(this.root, other.id)}`;
