@@ -16,6 +16,8 @@ const LOOKUP_COST = 6;
 /** Past this many labels or types, a statement that names them is slower than one that reads all. */
 const MOST_NAMES = 100;
 const MOST_ROWS_AT_ONCE = 250;
+/** Neo4j slows down for each value that it adds to a record of some megabytes, so long rows share one with few others. */
+const RECORD_BYTES = 1 << 20;
 
 /** What a server said of itself before a comparison. */
 export interface Census extends Record<Kind, number> {
@@ -31,6 +33,7 @@ const fewOf = (names: (string | undefined)[]): string[] | undefined => {
 export class ServerGraph implements StoredGraph {
   readonly threads: number;
   private readonly isScanned = { nodes: false, edges: false };
+  private readonly mostAtOnce: number;
   private ranges?: IdRange[];
 
   constructor(
@@ -40,6 +43,8 @@ export class ServerGraph implements StoredGraph {
     private readonly census: Census,
   ) {
     this.threads = pool.settings.workers;
+    const longest = changes.folded.longValues.reduce((most, { bytes }) => Math.max(most, bytes), 1);
+    this.mostAtOnce = Math.min(MOST_ROWS_AT_ONCE, Math.ceil(RECORD_BYTES / longest));
   }
 
   run(tasks: LocalTask[], onFindings: OnFindings): Promise<void> {
@@ -50,7 +55,7 @@ export class ServerGraph implements StoredGraph {
     const sought = own.filter((task) => task.action === "spill" || task.action === "mark");
     const rows = sum(sought.map((task) => (task.action === "spill" ? task.chunk.rows : task.marks.length)));
     // A chunk of wide rows has few of them, and so should a record of the reply.
-    const atOnce = Math.max(1, Math.min(MOST_ROWS_AT_ONCE, Math.floor(rows / own.length) || Infinity));
+    const atOnce = Math.max(1, Math.min(this.mostAtOnce, Math.floor(rows / own.length) || Infinity));
     const job = this.changes.jobFor(kind);
     let reads: ReadTask[] = [];
     if (this.census[kind] > 0 && !this.isScanned[kind]) {
@@ -71,7 +76,7 @@ export class ServerGraph implements StoredGraph {
   async readAttached(): Promise<void> {
     const { changes, pool } = this;
     if (changes.rules.policy === "exact") return;
-    const [job, reading] = [changes.jobFor("edges"), { atOnce: MOST_ROWS_AT_ONCE }];
+    const [job, reading] = [changes.jobFor("edges"), { atOnce: this.mostAtOnce }];
     // Where the nodes were looked up, an edge's other end is not known to be of any set.
     const withEnds = !this.isScanned.nodes;
     const parts = changes.staleNodes.inParts(pool.settings.chunkSize);
@@ -83,7 +88,7 @@ export class ServerGraph implements StoredGraph {
 
   async readAll(kind: Kind): Promise<void> {
     const { target, capabilities, settings } = this.pool;
-    const [job, reading] = [this.changes.jobFor(kind), { atOnce: MOST_ROWS_AT_ONCE }];
+    const [job, reading] = [this.changes.jobFor(kind), { atOnce: this.mostAtOnce }];
     const ranges = await target.idRanges(chunkSizeFor(capabilities, settings), undefined);
     await this.perform(
       kind,

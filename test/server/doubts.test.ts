@@ -168,7 +168,9 @@ test("a database's renamed key stops a sync, and its tables with no key or no ro
   change("ALTER TABLE item ADD note TEXT");
   await load(path("shop.sqlite"), options);
   change("DROP TABLE log; ALTER TABLE item DROP note");
-  expect((await load(path("shop.sqlite"), options)).notices.join()).toContain('no longer declares "log", "item.note"');
+  expect((await load(path("shop.sqlite"), options)).notices.join()).toContain(
+    'no longer declares "log", "item.id", "item.note"',
+  );
   expect((await readGraph(to)).nodes).toEqual(["item{item_no:1n}", 'log{v:"x"}']);
 });
 
