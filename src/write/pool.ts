@@ -98,13 +98,11 @@ export class WriterPool {
     most?: number,
   ): Promise<void> {
     const left = new Set(tasks);
+    const perform = async (task: Own): Promise<void> => {
+      onResult(task, await this.perform(lease, task));
+      left.delete(task);
+    };
     const attempt = async (isRetry: boolean): Promise<void> => {
-      const perform = async (task: Own): Promise<void> => {
-        // A read may have stalled on a stored value that is longer than any of the input's.
-        const singly = isRetry && "reading" in task && { reading: { ...task.reading, atOnce: 1 } };
-        onResult(task, await this.perform(lease, { ...task, ...singly }));
-        left.delete(task);
-      };
       if (isRetry) this.executor.reconnect();
       if (!isRetry || (await this.session.lease.isHeld(lease))) await this.each(inOrder([...left]), perform, most);
     };

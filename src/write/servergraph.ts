@@ -16,8 +16,11 @@ const LOOKUP_COST = 6;
 /** Past this many labels or types, a statement that names them is slower than one that reads all. */
 const MOST_NAMES = 100;
 const MOST_ROWS_AT_ONCE = 250;
-/** Neo4j slows down for each value that it adds to a record of some megabytes, so long rows share one with few others. */
-const RECORD_BYTES = 1 << 20;
+/**
+ * Once a transaction has read a long value, Neo4j goes over that many bytes for each list that it reads. So a range's
+ * size, times the input's longest value, stays below this.
+ */
+const RANGE_BYTES = 1 << 27;
 
 /** What a server said of itself before a comparison. */
 export interface Census extends Record<Kind, number> {
@@ -33,7 +36,6 @@ const fewOf = (names: (string | undefined)[]): string[] | undefined => {
 export class ServerGraph implements StoredGraph {
   readonly threads: number;
   private readonly isScanned = { nodes: false, edges: false };
-  private readonly mostAtOnce: number;
   private ranges?: IdRange[];
 
   constructor(
@@ -43,8 +45,6 @@ export class ServerGraph implements StoredGraph {
     private readonly census: Census,
   ) {
     this.threads = pool.settings.workers;
-    const longest = changes.folded.longValues.reduce((most, { bytes }) => Math.max(most, bytes), 1);
-    this.mostAtOnce = Math.min(MOST_ROWS_AT_ONCE, Math.ceil(RECORD_BYTES / longest));
   }
 
   run(tasks: LocalTask[], onFindings: OnFindings): Promise<void> {
@@ -55,15 +55,17 @@ export class ServerGraph implements StoredGraph {
     const sought = own.filter((task) => task.action === "spill" || task.action === "mark");
     const rows = sum(sought.map((task) => (task.action === "spill" ? task.chunk.rows : task.marks.length)));
     // A chunk of wide rows has few of them, and so should a record of the reply.
-    const atOnce = Math.max(1, Math.min(this.mostAtOnce, Math.floor(rows / own.length) || Infinity));
+    const atOnce = Math.max(1, Math.min(MOST_ROWS_AT_ONCE, Math.floor(rows / own.length) || Infinity));
     const job = this.changes.jobFor(kind);
     let reads: ReadTask[] = [];
     if (this.census[kind] > 0 && !this.isScanned[kind]) {
       this.isScanned[kind] = this.mustScan(kind, rows);
       const reading = { atOnce, labels: this.labels(), types: kind === "edges" ? this.types() : undefined };
       if (!this.isScanned[kind]) reads = sought.map((rows) => ({ action: "seek", job, rows, reading: { atOnce } }));
-      else if (reading.labels?.length !== 0 && reading.types?.length !== 0)
-        reads = (await this.idRanges()).map((range) => ({ action: "scan", job, range, reading }));
+      else if (reading.labels?.length !== 0 && reading.types?.length !== 0) {
+        this.ranges ??= await this.idRanges(this.labels());
+        reads = this.ranges.map((range) => ({ action: "scan", job, range, reading }));
+      }
     }
     // In turn, so that the server and the threads are at work at the same time.
     const tasks = [reads, own].flatMap((all) => all.map((task, index) => ({ task, turn: index / all.length })));
@@ -76,7 +78,7 @@ export class ServerGraph implements StoredGraph {
   async readAttached(): Promise<void> {
     const { changes, pool } = this;
     if (changes.rules.policy === "exact") return;
-    const [job, reading] = [changes.jobFor("edges"), { atOnce: this.mostAtOnce }];
+    const [job, reading] = [changes.jobFor("edges"), { atOnce: MOST_ROWS_AT_ONCE }];
     // Where the nodes were looked up, an edge's other end is not known to be of any set.
     const withEnds = !this.isScanned.nodes;
     const parts = changes.staleNodes.inParts(pool.settings.chunkSize);
@@ -87,9 +89,8 @@ export class ServerGraph implements StoredGraph {
   }
 
   async readAll(kind: Kind): Promise<void> {
-    const { target, capabilities, settings } = this.pool;
-    const [job, reading] = [this.changes.jobFor(kind), { atOnce: this.mostAtOnce }];
-    const ranges = await target.idRanges(chunkSizeFor(capabilities, settings), undefined);
+    const [job, reading] = [this.changes.jobFor(kind), { atOnce: MOST_ROWS_AT_ONCE }];
+    const ranges = await this.idRanges();
     await this.perform(
       kind,
       ranges.map((range) => ({ action: "scan", job, range, reading })),
@@ -140,9 +141,9 @@ export class ServerGraph implements StoredGraph {
     return fewOf([...folded.edgeGroups.map(({ type }) => type), ...owned]);
   }
 
-  private async idRanges(): Promise<IdRange[]> {
-    const { target, capabilities, settings } = this.pool;
-    this.ranges ??= await target.idRanges(chunkSizeFor(capabilities, settings), this.labels());
-    return this.ranges;
+  private idRanges(labels?: string[]): Promise<IdRange[]> {
+    const { target, capabilities, settings, folded } = this.pool;
+    const longest = folded.longValues.reduce((most, { bytes }) => Math.max(most, bytes), 1);
+    return target.idRanges(Math.min(chunkSizeFor(capabilities, settings), Math.ceil(RANGE_BYTES / longest)), labels);
   }
 }
