@@ -177,7 +177,9 @@ class ScriptWriter {
     }
     const [[into, columns], { steps }] = [this.copied(table), this.script];
     const before = steps.length;
-    await this.add("nodes", `SELECT ${columns} FROM ${rows}`, (file) => `COPY ${into} FROM ${file}`);
+    // A table that has no rows tonight has only guesses for its types, so none of its columns may fit.
+    if (columns.length > 0)
+      await this.add("nodes", `SELECT ${columns} FROM ${rows}`, (file) => `COPY ${into} FROM ${file}`);
     const keys = steps.length > before ? [`SELECT ordinal, c${table.key} AS key FROM ${rows}`] : [];
     this.keys.set(table.name, [...(this.keys.get(table.name) ?? []), ...keys]);
   }
