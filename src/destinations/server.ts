@@ -19,7 +19,7 @@ import type { StoredIndex } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
 import { expectationsOf, headerFor, type LedgerHeader, type LoadLedger, wrongCounts } from "../write/header.js";
-import { applyChanges, expectationsAfter, packMissing, type Survey } from "../write/merge.js";
+import { applyChanges, type Compared, expectationsAfter, packMissing } from "../write/merge.js";
 import { findChangedType } from "../write/storedtypes.js";
 import { Write } from "../write/write.js";
 import { lostEnd } from "../write/writer.js";
@@ -35,7 +35,7 @@ interface Standing extends LoadMode, Pick<LedgerHeader, "identity" | "serverStar
 
 interface ServerChanges extends Changes, Standing, Pick<Offer, "scope"> {
   outdated?: StoredIndex[];
-  survey?: Survey;
+  compared?: Compared;
   /** What the server counted when the last row was written. */
   answers?: CountAnswer[];
 }
@@ -66,15 +66,15 @@ export class ServerDestination implements Destination<ServerChanges> {
     const known = { ...standing, folded, scope, outdated };
     if (action === "write" && (!writes || !keepsData(mode) || (ledger && this.addsEdges(folded))))
       return { ...known, accepted: ledger?.header.accepted ?? (await offer.accept()) };
-    const survey = await (writes
-      ? this.surveyToWrite(offer, standing)
-      : server.survey(offer, { mode, isAfterLoad: action === "verify" }));
-    return { ...known, accepted: survey.accepted, survey, comparison: survey.comparison };
+    const compared = await (writes
+      ? this.compareToWrite(offer, standing)
+      : server.compare(offer, { mode, isAfterLoad: action === "verify" }));
+    return { ...known, accepted: compared.accepted, compared, comparison: compared.comparison };
   }
 
   async apply(changes: ServerChanges): Promise<ServerChanges> {
-    const { folded, survey } = changes;
-    const done = await (survey && !this.addsEdges(folded) ? this.merge(changes, survey) : this.fill(changes));
+    const { folded, compared } = changes;
+    const done = await (compared && !this.addsEdges(folded) ? this.merge(changes, compared) : this.fill(changes));
     await this.context.sharder(folded, true).remove();
     return { ...changes, ...done };
   }
@@ -145,46 +145,46 @@ export class ServerDestination implements Destination<ServerChanges> {
   }
 
   /** A merge that has begun keeps the rejects that it had, and under `fail` the stored rows may be its own. */
-  private async surveyToWrite(
+  private async compareToWrite(
     offer: Omit<Offer, "isKept">,
     { mode, ledger }: Standing,
-  ): ReturnType<ServerAccess["survey"]> {
+  ): ReturnType<ServerAccess["compare"]> {
     const pool = this.server.pool(offer.folded);
     await pool.retry(() => pool.begin(true));
-    if (!ledger) return this.server.survey(offer, { mode });
+    if (!ledger) return this.server.compare(offer, { mode });
     const { accepted } = ledger.header;
     const amend: Partial<Rules> = mode !== "sync" && offer.folded.onDuplicate === "fail" ? { policy: "ignore" } : {};
-    const survey = await this.server.survey({ ...offer, accept: async () => accepted }, { mode, amend });
-    const { changes } = survey.comparison;
+    const compared = await this.server.compare({ ...offer, accept: async () => accepted }, { mode, amend });
+    const { changes } = compared.comparison;
     const edges = changes.rows("matched", ["edges"]) + changes.rows("created", ["edges"]);
     if (edges < sum(accepted.edgeGroups.map(({ folded }) => folded))) throw lostEnd();
-    return survey;
+    return compared;
   }
 
-  private async merge(changes: ServerChanges, survey: Survey): Promise<Partial<ServerChanges>> {
+  private async merge(changes: ServerChanges, compared: Compared): Promise<Partial<ServerChanges>> {
     const [{ context }, { folded, accepted }] = [this, changes];
-    const header = headerFor(changes.mode, expectationsAfter(survey), changes);
-    await saveBaseline(context, survey.comparison.changes);
+    const header = headerFor(changes.mode, expectationsAfter(compared), changes);
+    await saveBaseline(context, compared.comparison.changes);
     const ledger = changes.ledger ?? (await Ledger.begin(context.ledgerFile, header));
-    const again = async (): Promise<Survey> => {
-      const next = await this.surveyToWrite({ ...changes, accept: async () => accepted }, { ...changes, ledger });
+    const again = async (): Promise<Compared> => {
+      const next = await this.compareToWrite({ ...changes, accept: async () => accepted }, { ...changes, ledger });
       await checkLimits(context, next.comparison);
       await saveBaseline(context, next.comparison.changes);
       return next;
     };
-    const answers = await applyChanges(this.server.pool(folded), survey, again);
+    const answers = await applyChanges(this.server.pool(folded), compared, again);
     await ledger.record({ event: "finish" });
-    return { ledger, answers, written: countsOf(survey.comparison.changes) };
+    return { ledger, answers, written: countsOf(compared.comparison.changes) };
   }
 
   private async fill(changes: ServerChanges): Promise<Partial<ServerChanges>> {
-    const { folded, accepted, mode, survey, outdated = [] } = changes;
+    const { folded, accepted, mode, compared, outdated = [] } = changes;
     const [pool, sharder] = [this.server.pool(folded), this.context.sharder(folded, true)];
     const shards = await this.shardsFor(changes);
     if (outdated.length > 0 && !changes.ledger)
       await pool.retry(() => pool.withSchema(() => pool.target.changeIndexes({ drop: outdated })));
     const shape = { ...folded, ...accepted };
-    const expected = survey ? expectationsAfter(survey) : expectationsFor(shape, foldedCounts(shape));
+    const expected = compared ? expectationsAfter(compared) : expectationsFor(shape, foldedCounts(shape));
     const header = changes.ledger?.header ?? headerFor(mode, expected, changes);
     const baseline = { counts: shards.baseline ?? new Float64Array(), isWhole: true };
     const own: Partial<Rules> = header.keepsData ? { policy: "ignore", appends: true, baseline } : {};
@@ -197,12 +197,12 @@ export class ServerDestination implements Destination<ServerChanges> {
       shards,
       changes.ledger,
     );
-    const { created, ...done } = await write.run(survey?.lease);
+    const { created, ...done } = await write.run(compared?.lease);
     return { ...done, written: { created } };
   }
 
   /** A first load's edges are left for later, since they can be packed while the nodes are written. */
-  private async shardsFor({ folded, ledger, survey }: ServerChanges): Promise<Shards> {
+  private async shardsFor({ folded, ledger, compared }: ServerChanges): Promise<Shards> {
     const { progress, ledgerFile } = this.context;
     const [pool, sharder] = [this.server.pool(folded), this.context.sharder(folded, true)];
     const saved = ledger && (await sharder.load());
@@ -213,11 +213,11 @@ export class ServerDestination implements Destination<ServerChanges> {
       progress.notice("The shards are missing or damaged, so they are made again and every chunk is compared.");
     // The new chunks need not hold the rows that the old ones did.
     await (ledger ? ledger.record({ event: "doubt", chunks: "all" }) : ledgerFile.remove());
-    if (!survey)
+    if (!compared)
       return progress.during("shard", async () => sharder.save(await sharder.shardNodes(pool.capabilities, false)));
-    const { changes } = survey.comparison;
+    const { changes } = compared.comparison;
     return sharder.save({
-      ...(await packMissing(pool, sharder, survey.shards, changes)),
+      ...(await packMissing(pool, sharder, compared.shards, changes)),
       baseline: changes.baseline(),
     });
   }

@@ -25,7 +25,7 @@ import type { Session } from "../targets/session.js";
 import type { StoredIndex } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
 import { at } from "../util/lists.js";
-import { type Survey, TOTALS } from "../write/merge.js";
+import { type Compared, TOTALS } from "../write/merge.js";
 import { type StartWriters, WriterPool } from "../write/pool.js";
 import { checkSchema } from "../write/schema.js";
 import { ServerGraph } from "../write/servergraph.js";
@@ -89,19 +89,19 @@ export class ServerAccess {
   }
 
   /** Compares the whole fold, under one lease. `amend` may change the rules that the mode gives. */
-  async survey(
+  async compare(
     offer: Omit<Offer, "isKept">,
     { mode, isAfterLoad = false, amend }: { mode: Mode; isAfterLoad?: boolean; amend?: Partial<Rules> },
-  ): Promise<Survey & { accepted: Accepted }> {
+  ): Promise<Compared & { accepted: Accepted }> {
     const [{ context }, { folded }] = [this, offer];
     const [pool, sharder] = [this.pool(folded), context.sharder(folded, mode === "append" && !isAfterLoad)];
     const { target } = pool;
-    const attempt = async (lease: string): Promise<Survey & { accepted: Accepted }> => {
+    const attempt = async (lease: string): Promise<Compared & { accepted: Accepted }> => {
       await target.learnStorage?.({ indexes: askedIndexes(context, folded), withReader: context.reader(folded) });
       const rules = await rulesFor(context, offer, { mode, storage: target.capabilities, isAfterLoad });
       const [comparison, before] = await this.comparison(sharder, folded, lease, { ...rules, ...amend });
-      const compared = await compareFold(context, comparison, [sharder, pool.capabilities], offer.accept);
-      return { comparison, lease, sharder, before, ...compared };
+      const found = await compareFold(context, comparison, [sharder, pool.capabilities], offer.accept);
+      return { comparison, lease, sharder, before, ...found };
     };
     return pool.retry(attempt, () => context.progress.done());
   }
@@ -123,7 +123,7 @@ export class ServerAccess {
     { folded, accepted, scope }: AcceptedFold & Pick<Offer, "scope">,
     mode: Mode = "fill",
   ): Promise<GroupCounts> {
-    const { comparison } = await this.survey(
+    const { comparison } = await this.compare(
       { folded, scope, accept: async () => accepted },
       { mode, isAfterLoad: true },
     );

@@ -13,7 +13,7 @@ import { createRows, deleteRows, finish, holdsLess, indexKeys, updateRows } from
 import type { WriterPool } from "./pool.js";
 
 /** A whole fold, compared with a server. */
-export interface Survey {
+export interface Compared {
   comparison: Comparison;
   lease: string;
   sharder: Sharder;
@@ -29,7 +29,7 @@ export const TOTALS: CountQuery[] = [{ of: "nodes" }, { of: "relationships" }];
  * The least that the server must hold afterwards. It goes by the counts from before the comparison, since later ones
  * would hide what another client has deleted meanwhile. A label or a type that may lose rows keeps those that matched.
  */
-export function expectationsAfter({ comparison: { changes }, before }: Survey): Expectation[] {
+export function expectationsAfter({ comparison: { changes }, before }: Compared): Expectation[] {
   const counts = new Map(before.map(({ query, found }) => [JSON.stringify(query), found]));
   const matched = expectationsFor(changes.folded, changes.counts("matched"));
   return expectationsFor(changes.folded, changes.counts("created")).map(({ query, count }, index) => {
@@ -40,8 +40,8 @@ export function expectationsAfter({ comparison: { changes }, before }: Survey): 
   });
 }
 
-async function write(pool: WriterPool, survey: Survey): Promise<CountAnswer[]> {
-  const { comparison, lease, sharder, shards } = survey;
+async function write(pool: WriterPool, compared: Compared): Promise<CountAnswer[]> {
+  const { comparison, lease, sharder, shards } = compared;
   const [{ changes }, { folder }] = [comparison, sharder];
   await deleteRows(pool, lease, changes);
   // A key that cannot be made unique should stop the load early. Into a new label, nodes are written faster without it.
@@ -52,7 +52,7 @@ async function write(pool: WriterPool, survey: Survey): Promise<CountAnswer[]> {
   await updateRows(pool, lease, changes, "edges");
   const { edges: chunks } = await packMissing(pool, sharder, shards, changes);
   await createRows(pool, lease, { kind: "edges", folder, chunks });
-  return finish(pool, lease, expectationsAfter(survey));
+  return finish(pool, lease, expectationsAfter(compared));
 }
 
 export function packMissing(pool: WriterPool, sharder: Sharder, shards: Shards, { edges }: ChangeSet): Promise<Shards> {
@@ -62,11 +62,15 @@ export function packMissing(pool: WriterPool, sharder: Sharder, shards: Shards, 
 }
 
 /** `again` compares anew. Returns what the server counted in the end. */
-export function applyChanges(pool: WriterPool, first: Survey, again: () => Promise<Survey>): Promise<CountAnswer[]> {
-  const surveys = [first];
+export function applyChanges(
+  pool: WriterPool,
+  first: Compared,
+  again: () => Promise<Compared>,
+): Promise<CountAnswer[]> {
+  const unused = [first];
   let hasDoubted = false;
   const attempt = async (): Promise<CountAnswer[]> => {
-    const answers = await write(pool, surveys.pop() ?? (await again()));
+    const answers = await write(pool, unused.pop() ?? (await again()));
     if (hasDoubted || !holdsLess(pool, answers)) return answers;
     hasDoubted = true;
     return attempt();
