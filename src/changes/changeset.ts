@@ -6,10 +6,10 @@ import type { RowsFile } from "../staging/rowsfile.js";
 import type { Chunk } from "../staging/shards.js";
 import { sortedPairs, sum } from "../util/lists.js";
 import {
+  addNotes,
   type Findings,
   type NoteKind,
   noFindings,
-  note,
   OUTCOMES,
   type Outcome,
   othersOf,
@@ -86,8 +86,7 @@ export class ChangeSet {
     for (const side of ["wanted", "stored"] as const) if (findings[side]) addRuns(part[side], findings[side]);
     for (const outcome of OUTCOMES)
       for (const [group, rows] of findings.counts[outcome].entries()) (part.counts[outcome][group] as number) += rows;
-    for (const [noteKind, { first }] of Object.entries(findings.notes))
-      for (const [order, text] of first) note(part, noteKind as NoteKind, order, () => text);
+    addNotes(part, findings);
     part.changed.push(...findings.changed);
     part.stale.push(...findings.stale);
     part.unique.add(findings);

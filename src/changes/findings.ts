@@ -78,6 +78,13 @@ export function note({ notes }: Pick<Findings, "notes">, kind: NoteKind, order: 
   first.splice(DIFFERENCES_SHOWN);
 }
 
+export function addNotes(all: Pick<Findings, "notes">, { notes }: Findings): void {
+  for (const [kind, { count, first }] of Object.entries(notes) as [NoteKind, Notes][]) {
+    for (const [order, text] of first) note(all, kind, order, () => text);
+    (all.notes[kind] as Notes).count += count - first.length;
+  }
+}
+
 /** An edge's thread does not know its nodes' keys, so its notes refer to a node by its ordinal or its id. */
 export const referenceTo = (side: "wanted" | "stored", number: number): string => `\0${side[0]}${number}\0`;
 export const REFERENCES: RegExp = /\0[ws]\d+\0/g;

@@ -9,9 +9,9 @@ import { social } from "../support/social.js";
 startEachTestEmpty();
 
 /** Kills a load just after the server has committed a chunk, which is then in doubt. */
-async function killedAfter(pattern, nth) {
+async function killedAfter(pattern, nth, ...flags) {
   const [input, proxy] = [social(), await proxyTo()];
-  const { child, done } = start(input.args(proxy.uri, "--workers", "1"));
+  const { child, done } = start(input.args(proxy.uri, "--workers", "1", ...flags));
   at(proxy, commits(pattern), nth, ({ pass }) => pass().then(() => void child.kill("SIGKILL")));
   expect((await done).signal).toBe("SIGKILL");
   return input;
@@ -31,6 +31,13 @@ test.each([
   expect([await seen(), notices.join()]).toEqual([before, expect.stringMatching(/added properties.*seen: true/)]);
   await cypher(to, "MATCH (n) OPTIONAL MATCH (n)-[r]->() REMOVE n.seen, r.seen");
   expect(await readGraph(to)).toEqual(graph);
+});
+
+test("a repair counts all the rows that another client has added to, not only those that it could name", async () => {
+  const { manifest, options } = await killedAfter(NODE_WRITE, 1, "--chunk-size", "25");
+  await cypher(to, "MATCH (n) SET n.seen = true");
+  expect(await countOf("({seen: true})")).toBe(25);
+  expect((await load(manifest, options(to))).notices.join()).toContain("added properties to 25 rows");
 });
 
 test("a repair leaves another client's edges of the same type, writes each of its own once, and exits 4", async () => {
