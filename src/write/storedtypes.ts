@@ -50,6 +50,8 @@ function declaration({ name, declaredIn }: InferredColumn, stored: string, given
  * In a key, each one counts, since "5" would be another node than 5.
  */
 function newType(column: Column, { isByValue, types }: InferredColumn, stored: unknown[]): string | undefined {
+  // An empty list is a list of any type.
+  if (`${types}` === "[]" && stored.some(Array.isArray)) return undefined;
   const alike = (type = ""): string => (isByValue ? type.replace("INT", "FLOAT") : type);
   const known = new Set(stored.map((value) => alike(typeOfStored(value))));
   return (column.type === "ANY" ? types : [column.type]).find((type) => !known.has(alike(type)));

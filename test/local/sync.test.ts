@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { nightly } from "../support/doubts.js";
 import { folding } from "../support/folded.js";
 import { FIRST, nights, specOf, testSync } from "../support/nights.js";
+import { vertex } from "../support/project.js";
 import { testStale } from "../support/stale.js";
 
 testStale(undefined);
@@ -42,4 +44,15 @@ test("a row that deletes takes the earlier rows of its key away, whatever its va
     [expect.stringContaining("KNOWS{k:2n,w:2}")],
     [],
   ]);
+});
+
+test("a change of type is named as a manifest would name it", async () => {
+  const spec = (type) => ({
+    vertices: [vertex("P", "id", "id", `n:${type}`)],
+    resources: { people: [{ vertex: "P" }] },
+  });
+  const night = nightly(undefined, { "people.csv": "id,n\n1,5\n" }, spec("INT"));
+  await night.load();
+  const later = nightly(night.options.to, { "people.csv": "id,n\n1,2020-01-01T00:00:00Z\n" }, spec("DATETIME"));
+  expect(await later.refusal()).toContain("is stored as INT, and the input has DATETIME in UTC.");
 });

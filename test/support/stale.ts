@@ -55,6 +55,52 @@ export function testStale(to) {
     expect((await night.sync()).undeclared).toBeUndefined();
   });
 
+  test("a dropped pair is named with its ends, where another pair still has its type", async () => {
+    const spec = (...targets) => ({
+      vertices: [vertex("P", "id", "id"), vertex("Q", "id", "id")],
+      edges: targets.map((target) => ({ source: "P", target, relation: "R" })),
+      resources: {
+        people: [{ vertex: "P" }],
+        things: [{ vertex: "Q" }],
+        ...Object.fromEntries(targets.map((target) => [`to${target}`, link("P").with(1, link(target)[1])])),
+      },
+    });
+    const edge = "from,to\n1,1\n";
+    const files = { "people.csv": "id\n1\n", "things.csv": "id\n1\n", "toP.csv": edge, "toQ.csv": edge };
+    const night = nightly(to, files, spec("P", "Q"));
+    await night.load();
+    night.write("manifest.yaml", manifestOf(spec("Q")));
+    expect((await night.sync()).undeclared.types).toEqual(["(P)-[R]->(P)"]);
+    await night.sync({}, { prune: true });
+    expect(await night.ask("MATCH ()-[r:R]->() RETURN count(r)")).toEqual(["[1]"]);
+  });
+
+  test.each([
+    ["[1]", "[]"],
+    ["[]", "[1]"],
+    ['["a"]', "[]"],
+  ])("an empty list is a list of any type: %s, and then %s", async (first, second) => {
+    const spec = {
+      vertices: [vertex("P", "id", "id", "all")],
+      edges: [{ source: "P", target: "P", relation: "R", properties: ["all"] }],
+      resources: { people: [{ vertex: "P" }], links: link("P") },
+    };
+    const files = (ids, all) => ({
+      "people.jsonl": ids.map((id) => `{"id":${id},"all":${all}}\n`).join(""),
+      "links.jsonl": ids.map((id) => `{"from":${id},"to":${id},"all":${all}}\n`).join(""),
+    });
+    const night = nightly(to, files([1, 2], first), spec);
+    await night.load();
+    await night.load(files([2, 3], second), { merge: true });
+    expect(await night.ask("MATCH (p:P) RETURN p.id, p.`all`")).toEqual([
+      `[1,${first}]`,
+      `[2,${second}]`,
+      `[3,${second}]`,
+    ]);
+    expect(await night.ask("MATCH (p:P {id: 3})-[r:R]->() RETURN r.`all`")).toEqual([`[${second}]`]);
+    expect(await night.ask("MATCH (p:P {id: 1})-[r:R]->() RETURN r.`all`")).toEqual([`[${first}]`]);
+  });
+
   test("times in UTC and long durations change", async () => {
     const vertices = [vertex("P", "id", "id:INT", "at:DATETIME", "all:DATETIME[]", "took:DURATION")];
     const csv = (hour) => `id,at,all,took\n1,2020-01-01T${hour}:00:00Z,2020-01-01T${hour}:00:00Z,P45DT${3 * hour}H\n`;

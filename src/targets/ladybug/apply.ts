@@ -67,6 +67,8 @@ class ScriptWriter {
     const tables = await tablesOf(reader);
     const ids = tableOfNumbers(duck, difference.ids.cells);
     await duck.run(`CREATE TABLE found AS SELECT place AS ordinal, number - 1 AS id FROM ${ids} WHERE number > 0`);
+    for (const table of tables.nodes) await this.schema.settleLists(table, (label) => `(x:${label})`);
+    for (const table of tables.edges) await this.schema.settleLists(table, (type) => `()-[x:${type}]->()`);
     for (const table of tables.nodes) await this.schema.addNodes(table);
     await this.delete();
     await this.update([...tables.nodes, ...tables.edges]);

@@ -50,6 +50,12 @@ const TYPES: Record<string, [Scalar, ((sql: string) => string)?]> = {
   ],
 };
 
+/** One of LadybugDB's types, as a manifest would name it. */
+export function describeType(stored: string): string {
+  const zone = stored.startsWith("TIMESTAMP_TZ") ? " in UTC" : "";
+  return stored.replace(/^\w+/, (type) => TYPES[type]?.[0] ?? type) + zone;
+}
+
 export async function scan(database: Ladybug, folder: string): Promise<Scan> {
   return withPlainNames(database, async (names) => {
     const [catalog, tables] = [await readCatalog(database, names), [] as ScannedTable[]];

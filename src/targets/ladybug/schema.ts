@@ -5,7 +5,7 @@ import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import { name } from "../bolt/cypher.js";
 import { tableName } from "./catalog.js";
-import type { Scan } from "./scan.js";
+import { describeType, type Scan } from "./scan.js";
 import type { TableColumn } from "./tablecolumns.js";
 import type { NodeTable, Table } from "./tables.js";
 
@@ -22,6 +22,26 @@ export class SchemaChanges {
     /** An edge refers to a stored node by a key that the input may have no value of. */
     private readonly hasPhantoms: boolean,
   ) {}
+
+  /** An empty list is a list of any type. So where one side has only those in a column, it takes the other side's type. */
+  async settleLists({ name: table, columns, rows }: Table, pattern: (name: string) => string): Promise<void> {
+    const stored = this.scan.catalog.get(table)?.columns;
+    for (const [index, column] of columns.entries()) {
+      const type = stored?.get(column.name);
+      if (type === column.type || !type?.endsWith("[]") || !column.type.endsWith("[]")) continue;
+      if (!(await this.has(rows, `c${index}[1]`))) column.type = type;
+      else if (!(await this.stores(table, column.name, "[1]"))) {
+        const [alter, own, old] = [`ALTER TABLE ${tableName(table)}`, name(column.name), name(`${column.name} before`)];
+        this.statements.push(
+          `${alter} RENAME ${own} TO ${old}`,
+          `${alter} ADD ${definitionOf(column)}`,
+          `MATCH ${pattern(tableName(table))} WHERE x.${old} IS NOT NULL SET x.${own} = CAST([] AS ${column.type})`,
+          `${alter} DROP ${old}`,
+        );
+        stored?.set(column.name, column.type);
+      }
+    }
+  }
 
   async addNodes(table: NodeTable): Promise<void> {
     const [{ catalog }, { name: label, columns }] = [this.scan, table];
@@ -61,10 +81,12 @@ export class SchemaChanges {
     return (await this.duck.number(`SELECT count(${column}) FROM ${rows}`)) > 0;
   }
 
-  /** Whether the table has a row, or a value in this column. */
-  private async stores(table: string, column?: string): Promise<boolean> {
+  /** Whether the table has a row, or a value in this column. `part` is SQL for a part of the value. */
+  private async stores(table: string, column?: string, part = ""): Promise<boolean> {
     for (const { from, columns } of this.scan.tables.filter(({ name }) => name === table))
-      if (await this.has(from, column === undefined ? "*" : `p${columns.findIndex(({ name }) => name === column)}`))
+      if (
+        await this.has(from, column === undefined ? "*" : `p${columns.findIndex(({ name }) => name === column)}${part}`)
+      )
         return true;
     return false;
   }
@@ -77,7 +99,7 @@ export class SchemaChanges {
         continue;
       if (type && (column.name === key || (await this.stores(table, column.name))))
         refuse(
-          `${quoted(column.name)} of ${quoted(table)} is stored as ${type}, and the input has ${column.type}. Declare the stored type, or change it with --replace.`,
+          `${quoted(column.name)} of ${quoted(table)} is stored as ${describeType(type)}, and the input has ${describeType(column.type)}. Declare the stored type, or change it with --replace.`,
         );
       // A column that has never had a value got its type by default, and may take another.
       if (type) this.statements.push(`ALTER TABLE ${tableName(table)} DROP ${name(column.name)}`);
