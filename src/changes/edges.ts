@@ -5,7 +5,7 @@ import { UNACCOUNTED } from "../targets/counts.js";
 import type { StoredEdge, Update } from "../targets/store.js";
 import { readProperties, valueAt } from "../targets/unpack.js";
 import { formatName, formatProperties, propertiesOf } from "../targets/values.js";
-import { at, groupBy } from "../util/lists.js";
+import { at, groupBy, memoized } from "../util/lists.js";
 import { shortened } from "../util/wording.js";
 import { differingBytes, hashOfMap, keepUnequal, readStored, readWanted } from "./equal.js";
 import { count, othersOf, referenceTo } from "./findings.js";
@@ -18,7 +18,7 @@ import { ChangedRows, changesFor, LONGEST_EXAMPLE, noteUnfitVectors, type Subjec
 import { endOf, LOADED, MARK, PLAIN, packedText, type StoredRow, storedAt, type WantedRow, wantedAt } from "./rows.js";
 import { checksEveryRow, isMerging, sweeps } from "./rules.js";
 import { uniqueValues } from "./unique.js";
-import { memoized, SpanWriter, type Work } from "./work.js";
+import { SpanWriter, type Work } from "./work.js";
 
 const REMAPPED =
   "comes from a message that was read before, and no stored edge equals it. If it has an edge in another form, a merge would make " +

@@ -8,14 +8,14 @@ import { keyLabels } from "../targets/schema.js";
 import type { StoredNode } from "../targets/store.js";
 import { valueAt } from "../targets/unpack.js";
 import { formatNode } from "../targets/values.js";
-import { at, groupBy } from "../util/lists.js";
+import { at, groupBy, memoized } from "../util/lists.js";
 import type { PackReader } from "../values/packreader.js";
 import { writeInteger, writeText, writeValue } from "../values/sink.js";
 import { asWanted, keyText, readStored, readWanted } from "./equal.js";
 import type { RunWriter } from "./hashjoin.js";
 import { packedText } from "./rows.js";
 import { fitsPattern, hasLabelsOf } from "./scope.js";
-import { memoized, type Work } from "./work.js";
+import type { Work } from "./work.js";
 
 /** The rows of one set that have their key under the same names. */
 interface Way {

@@ -7,7 +7,7 @@ import type { EdgeRow, NodeRow } from "../staging/shards.js";
 import { readProperties } from "../targets/unpack.js";
 import { formatNode } from "../targets/values.js";
 import { shortDigest } from "../util/digest.js";
-import { at } from "../util/lists.js";
+import { at, memoized } from "../util/lists.js";
 import { PackReader } from "../values/packreader.js";
 import { PackWriter } from "../values/packstream.js";
 import { writeText } from "../values/sink.js";
@@ -15,7 +15,7 @@ import { type Runs, RunWriter } from "./hashjoin.js";
 import { Identities, keyNames } from "./identity.js";
 import { beginStored, beginWanted, endEdge, LOADED, MARK, NEW, PLAIN, PropertyWriter } from "./rows.js";
 import { sweeps } from "./rules.js";
-import { memoized, type Work } from "./work.js";
+import type { Work } from "./work.js";
 
 /** New memory costs more than the copy into it, so a thread keeps its writers. */
 const idle: RunWriter[] = [];

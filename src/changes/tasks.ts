@@ -1,6 +1,5 @@
 /** The tasks of a comparison that need no database. Any thread can do them. */
 import type { Mark } from "../staging/folded.js";
-import { NodeIds } from "../staging/nodeids.js";
 import { type Chunk, SHARD_FILES, type ShardFiles } from "../staging/shards.js";
 import { shortened } from "../util/wording.js";
 import { decodedEdge, EdgeJoin, storedSubject } from "./edges.js";
@@ -13,7 +12,7 @@ import { unchanged } from "./properties.js";
 import { storedAt, wantedAt } from "./rows.js";
 import { inRuns, spillEdges, spillMarks, spillNodes, spillTable, type TableRows } from "./spill.js";
 import { type Moves, noteClash } from "./unique.js";
-import { type Graph, type Job, Work } from "./work.js";
+import { type Job, receivedGraph, type SentGraph, Work } from "./work.js";
 
 const LONGEST_NAME = 160;
 
@@ -79,12 +78,6 @@ export async function performLocal(work: Work, task: LocalTask, files: ShardFile
 }
 
 /** On a thread that knows nothing else of the load. */
-export function performAlone({
-  graph,
-  task,
-}: {
-  graph: Omit<Graph, "ids"> & { ids: Float64Array };
-  task: LocalTask;
-}): Promise<Findings> {
-  return performLocal(new Work({ ...graph, ids: new NodeIds(graph.ids) }, task.job), task, SHARD_FILES);
+export function performAlone({ graph, task }: { graph: SentGraph; task: LocalTask }): Promise<Findings> {
+  return performLocal(new Work(receivedGraph(graph), task.job), task, SHARD_FILES);
 }

@@ -37,6 +37,9 @@ export function uniqueValues({ rules }: Work, update: AnyUpdate, when: "before" 
 }
 
 export function noteMoves(work: Work, update: AnyUpdate): void {
+  const { changes, labels, lostLabels } = update;
+  const changesUnique = work.rules.constraints?.some(({ properties }) => properties.some((name) => changes.has(name)));
+  if (!changesUnique && labels.length + lostLabels.length === 0) return;
   const [before, after] = [uniqueValues(work, update, "before"), uniqueValues(work, update, "after")];
   for (const hash of after.keys()) if (!before.has(hash)) work.findings.claimed.push(hash);
   for (const hash of before.keys()) if (!after.has(hash)) work.findings.freed.push(hash);

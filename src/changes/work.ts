@@ -1,6 +1,6 @@
 import { type Column, columnsOf } from "../plan/plan.js";
-import { type Kind, type Shape, setsOf } from "../staging/folded.js";
-import type { NodeIds } from "../staging/nodeids.js";
+import { type Folded, type Kind, type Shape, setsOf } from "../staging/folded.js";
+import { NodeIds } from "../staging/nodeids.js";
 import { appendRows, type RowsFile } from "../staging/rowsfile.js";
 import { valueAt } from "../targets/unpack.js";
 import { ByteWriter } from "../util/bytewriter.js";
@@ -36,6 +36,16 @@ export interface Graph {
   phantomsBySet: number[];
   ids: NodeIds;
 }
+
+/** A `Graph` as plain data, which can be sent to a thread. */
+export type SentGraph = Omit<Graph, "ids"> & { ids: Float64Array };
+
+export function graphToSend(folded: Folded, ids: NodeIds): SentGraph {
+  const { vertexSets, edgeSets, nodeGroups, edgeGroups, vertexCount, phantomsBySet } = folded;
+  return { shape: { vertexSets, edgeSets, nodeGroups, edgeGroups }, vertexCount, phantomsBySet, ids: ids.cells };
+}
+
+export const receivedGraph = (sent: SentGraph): Graph => ({ ...sent, ids: new NodeIds(sent.ids) });
 
 const SPAN_BYTES = 1 << 18;
 
@@ -112,13 +122,4 @@ export class Work {
     const mindsAll = policy === "exact" || policy === "repair" || policy === "overwrite";
     return { columns, owned, minds: (name) => mindsAll || erased.has(name) };
   }
-}
-
-/** Remembers what `compute` gives for each key. */
-export function memoized<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new Map<Key, Value>();
-  return (key) => {
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key) as Value;
-  };
 }

@@ -2,7 +2,7 @@ import type { ChangeSet } from "../changes/changeset.js";
 import type { OnFindings, StoredGraph } from "../changes/comparison.js";
 import { type LocalTask, performAlone } from "../changes/tasks.js";
 import { staleEdgesIn, updatesIn } from "../changes/updates.js";
-import { Work } from "../changes/work.js";
+import { graphToSend, Work } from "../changes/work.js";
 import { numbered } from "../duckdb/sql.js";
 import { type Batch, bytesOfVector } from "../duckdb/vectors.js";
 import { type RunContext, withDuck } from "../run/context.js";
@@ -83,13 +83,7 @@ export class EmbeddedGraph implements StoredGraph {
 
   private perform(task: LocalTask): ReturnType<typeof performAlone> {
     const { folded, ids, storedRows } = this.changes;
-    const { vertexSets, edgeSets, nodeGroups, edgeGroups, vertexCount, phantomsBySet } = folded;
-    const graph = {
-      shape: { vertexSets, edgeSets, nodeGroups, edgeGroups },
-      vertexCount,
-      phantomsBySet,
-      ids: ids.cells,
-    };
+    const graph = graphToSend(folded, ids);
     return this.pool.run("compare", performAlone, { graph, task }, { bytes: folded.bytes + 32 * storedRows });
   }
 }

@@ -10,15 +10,7 @@ import type { LedgerFile } from "../staging/ledger.js";
 import type { IdsFile } from "../staging/nodeids.js";
 import { newRowsFile } from "../staging/rowsfile.js";
 import type { Sharder } from "../staging/shards.js";
-import {
-  answeredCounts,
-  askCounts,
-  type CountAnswer,
-  describeCount,
-  expectationsFor,
-  foldedCounts,
-  mismatch,
-} from "../targets/counts.js";
+import { answeredCounts, askCounts, type CountAnswer, expectationsFor, foldedCounts } from "../targets/counts.js";
 import { isServerError } from "../targets/errors.js";
 import { askedIndexes } from "../targets/schema.js";
 import type { Session } from "../targets/session.js";
@@ -31,6 +23,7 @@ import { checkSchema } from "../write/schema.js";
 import { ServerGraph } from "../write/servergraph.js";
 import { type ComparingContext, compareFold, rulesFor } from "./comparing.js";
 import type { AcceptedFold, Offer, ServerReport } from "./destination.js";
+import { expectExact } from "./verifycounts.js";
 
 /** All that a load into a server touches outside itself, so that a simulation can stand in for it. */
 export interface ServerContext extends ComparingContext {
@@ -112,10 +105,7 @@ export class ServerAccess {
     const shape = { ...folded, ...accepted };
     const ask = (): Promise<CountAnswer[]> =>
       askCounts(session.context.target, expectationsFor(shape, foldedCounts(shape)));
-    const answers = await progress.during("verify", () => this.pool(folded).retry(ask));
-    const wrong = answers.filter(({ found, count }) => found !== count);
-    if (wrong.length > 0) throw mismatch(wrong.map(describeCount));
-    return answeredCounts(shape, answers);
+    return answeredCounts(shape, expectExact(await progress.during("verify", () => this.pool(folded).retry(ask))));
   }
 
   /** The database is right if another load in this mode would have nothing to write. */

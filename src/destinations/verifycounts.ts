@@ -26,7 +26,11 @@ export async function verifyCounts(shape: Shape, counter: Counter): Promise<Grou
       answers.set(JSON.stringify(query), { ...answer, count: answer.count + count });
     }
   }
-  const wrong = [...answers.values()].filter(({ count, found }) => count !== found);
+  return answeredCounts(shape, expectExact([...answers.values()]), widen);
+}
+
+export function expectExact(answers: CountAnswer[]): CountAnswer[] {
+  const wrong = answers.filter(({ count, found }) => count !== found);
   if (wrong.length > 0) throw mismatch(wrong.map(describeCount));
-  return answeredCounts(shape, [...answers.values()], widen);
+  return answers;
 }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile } from "node:fs/promises";
+import { mkdir, readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { isUrl } from "../sources/found.js";
 import { mask, shownMasked } from "../sources/store.js";
@@ -92,9 +92,8 @@ export class Queue {
       // A URL with a new query is taken for another page while the job runs, and for a new signature once it has stopped.
       const identify = isOpen(other.state) ? mask : shownMasked;
       if (identityOf(other, identify) !== identityOf(record, identify)) continue;
-      const ledger = await readFile(entryPath(this.path(other.id, "staging"), "ledger"), "utf8").catch(() => "");
-      // An import of vertices notes no chunks, and begins its ledger just before its first write.
-      if (!ledger.includes(other.what.ends ? '{"event":"start"' : "\n")) continue;
+      // A load begins its ledger just before its first write.
+      if (!existsSync(entryPath(this.path(other.id, "staging"), "ledger"))) continue;
       const advice = isOpen(other.state)
         ? "Wait for it"
         : `Go on with RESUME JOB ${other.id}, or give it up by deleting ${join(this.root, other.id)}`;

@@ -16,6 +16,8 @@ export class ServerError extends Error {
   }
 }
 
+export const lapsed = (): ServerError => new ServerError("stale", "The server has ended this load's lease");
+
 export function isServerError(error: unknown, ...kinds: ServerErrorKind[]): error is ServerError {
   return error instanceof ServerError && kinds.includes(error.kind);
 }

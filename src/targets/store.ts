@@ -1,6 +1,6 @@
 import type { Column } from "../plan/plan.js";
 import type { EdgeRow, NodeRow } from "../staging/shards.js";
-import { ServerError } from "./errors.js";
+import { lapsed } from "./errors.js";
 import type { Capabilities, Tags } from "./target.js";
 import type { Properties } from "./values.js";
 
@@ -94,7 +94,7 @@ export function underLease<T>(
   work: (graph: GraphTransaction) => Promise<T>,
 ): Promise<T> {
   const check = async (): Promise<void> => {
-    if (!(await isHeld())) throw new ServerError("stale", "The server has ended this load's lease");
+    if (!(await isHeld())) throw lapsed();
   };
   return store.transaction(options, (graph) =>
     options.capabilities.rollsBack ? work(graph).finally(check) : check().then(() => work(graph)),

@@ -49,6 +49,12 @@ export function sortedPairs(parts: ArrayLike<number>[]): Float64Array {
   return sorted;
 }
 
+/** Computes the value for each key only once. */
+export function memoized<K, T>(compute: (key: K) => T): (key: K) => T {
+  const known = new Map<K, T>();
+  return (key) => known.get(key) ?? remember(known, key, () => compute(key));
+}
+
 /** The key's value, which is made and kept when it is first asked for. */
 export function remember<K, T>(known: Map<K, T>, key: K, make: () => T): T {
   if (!known.has(key)) known.set(key, make());

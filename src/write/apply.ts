@@ -4,11 +4,12 @@ import type { Span } from "../changes/findings.js";
 import type { Kind } from "../staging/folded.js";
 import type { Chunk } from "../staging/shards.js";
 import { askCounts, type CountAnswer, type Expectation } from "../targets/counts.js";
+import { lapsed } from "../targets/errors.js";
 import { allIndexes, identityIndexes } from "../targets/schema.js";
 import { sum } from "../util/lists.js";
 import { chunksAtOnce, inOrder } from "../util/schedule.js";
 import { DisjointSchedule } from "./disjoint.js";
-import { countRows, lapsed, type WriterPool } from "./pool.js";
+import { countRows, type WriterPool } from "./pool.js";
 import type { ChangeTask, CreateTask } from "./task.js";
 
 const MOST_TASK_BYTES = 1 << 22;

@@ -1,8 +1,9 @@
+import { graphToSend } from "../changes/work.js";
 import type { Settings } from "../run/options.js";
 import { type Folded, hasKeyless } from "../staging/folded.js";
 import { type IdsFile, NodeIds } from "../staging/nodeids.js";
 import type { Chunk } from "../staging/shards.js";
-import { ServerError } from "../targets/errors.js";
+import { lapsed } from "../targets/errors.js";
 import type { Session } from "../targets/session.js";
 import type { Executor } from "../targets/store.js";
 import type { Capabilities, Tags, Target } from "../targets/target.js";
@@ -18,8 +19,6 @@ const MEMORY_POLL_MS = 1000;
 export function countRows(chunks: Chunk[]): number {
   return sum(chunks.map(({ rows }) => rows));
 }
-
-export const lapsed = (): ServerError => new ServerError("stale", "The server has ended this load's lease");
 
 /** Gives tasks to the writers, under a lease. It hands out descriptors, and never sees a row. */
 export class WriterPool {
@@ -41,22 +40,12 @@ export class WriterPool {
     start: StartWriters,
     private readonly idsFile?: IdsFile,
   ) {
-    const { vertexSets, edgeSets, nodeGroups, edgeGroups, vertexCount, phantomsBySet } = folded;
     const { chunkSize, largeChunkSize, maxWait } = settings;
     ({ target: this.target, progress: this.progress } = session.context);
     this.capabilities = this.target.capabilities;
     this.ids = NodeIds.of(folded);
     if (hasKeyless(folded)) idsFile?.readInto(this.ids);
-    const shape = { vertexSets, edgeSets, nodeGroups, edgeGroups };
-    this.executor = start({
-      shape,
-      vertexCount,
-      phantomsBySet,
-      ids: this.ids.cells,
-      chunkSize,
-      largeChunkSize,
-      maxWait,
-    });
+    this.executor = start({ ...graphToSend(folded, this.ids), chunkSize, largeChunkSize, maxWait });
   }
 
   /** As `Session.retry`. `attempt` gets the lease, and must find ids again if it learnt them under another. */

@@ -17,10 +17,10 @@ const LOOKUP_COST = 6;
 const MOST_NAMES = 100;
 const MOST_ROWS_AT_ONCE = 250;
 /**
- * Once a transaction has read a long value, Neo4j goes over that many bytes for each list that it reads. So a range's
- * size, times the input's longest value, stays below this.
+ * Once a transaction has read a long value, Neo4j goes over that many bytes for each list that it reads. So the rows
+ * that one transaction asks for, times the input's longest value, stay below this.
  */
-const RANGE_BYTES = 1 << 27;
+const READ_BYTES = 1 << 27;
 
 /** What a server said of itself before a comparison. */
 export interface Census extends Record<Kind, number> {
@@ -36,6 +36,7 @@ const fewOf = (names: (string | undefined)[]): string[] | undefined => {
 export class ServerGraph implements StoredGraph {
   readonly threads: number;
   private readonly isScanned = { nodes: false, edges: false };
+  private readonly most: number;
   private ranges?: IdRange[];
 
   constructor(
@@ -45,6 +46,7 @@ export class ServerGraph implements StoredGraph {
     private readonly census: Census,
   ) {
     this.threads = pool.settings.workers;
+    this.most = Math.ceil(READ_BYTES / pool.folded.longValues.reduce((most, { bytes }) => Math.max(most, bytes), 1));
   }
 
   run(tasks: LocalTask[], onFindings: OnFindings): Promise<void> {
@@ -56,14 +58,15 @@ export class ServerGraph implements StoredGraph {
     const rows = sum(sought.map((task) => (task.action === "spill" ? task.chunk.rows : task.marks.length)));
     // A chunk of wide rows has few of them, and so should a record of the reply.
     const atOnce = Math.max(1, Math.min(MOST_ROWS_AT_ONCE, Math.floor(rows / own.length) || Infinity));
-    const job = this.changes.jobFor(kind);
+    const [{ most }, job] = [this, this.changes.jobFor(kind)];
     let reads: ReadTask[] = [];
     if (this.census[kind] > 0 && !this.isScanned[kind]) {
       this.isScanned[kind] = this.mustScan(kind, rows);
-      const reading = { atOnce, labels: this.labels(), types: kind === "edges" ? this.types() : undefined };
-      if (!this.isScanned[kind]) reads = sought.map((rows) => ({ action: "seek", job, rows, reading: { atOnce } }));
+      const reading = { atOnce, most, labels: this.labels(), types: kind === "edges" ? this.types() : undefined };
+      if (!this.isScanned[kind])
+        reads = sought.map((rows) => ({ action: "seek", job, rows, reading: { atOnce, most } }));
       else if (reading.labels?.length !== 0 && reading.types?.length !== 0) {
-        this.ranges ??= await this.idRanges(this.labels());
+        this.ranges ??= await this.idRanges(reading.labels);
         reads = this.ranges.map((range) => ({ action: "scan", job, range, reading }));
       }
     }
@@ -78,7 +81,7 @@ export class ServerGraph implements StoredGraph {
   async readAttached(): Promise<void> {
     const { changes, pool } = this;
     if (changes.rules.policy === "exact") return;
-    const [job, reading] = [changes.jobFor("edges"), { atOnce: MOST_ROWS_AT_ONCE }];
+    const [job, reading] = [changes.jobFor("edges"), { atOnce: MOST_ROWS_AT_ONCE, most: this.most }];
     // Where the nodes were looked up, an edge's other end is not known to be of any set.
     const withEnds = !this.isScanned.nodes;
     const parts = changes.staleNodes.inParts(pool.settings.chunkSize);
@@ -89,7 +92,7 @@ export class ServerGraph implements StoredGraph {
   }
 
   async readAll(kind: Kind): Promise<void> {
-    const [job, reading] = [this.changes.jobFor(kind), { atOnce: MOST_ROWS_AT_ONCE }];
+    const [job, reading] = [this.changes.jobFor(kind), { atOnce: MOST_ROWS_AT_ONCE, most: this.most }];
     const ranges = await this.idRanges();
     await this.perform(
       kind,
@@ -112,9 +115,9 @@ export class ServerGraph implements StoredGraph {
     const idOf = (label: string | undefined, key: string[]): string => JSON.stringify([label, key.toSorted()]);
     const indexes = this.census.indexes.filter(({ on, isSeekable }) => on === "label" && isSeekable);
     const indexed = new Set(indexes.map(({ name, properties }) => idOf(name, properties)));
-    const isSought = (group: number): boolean => this.soughtGroups().includes(group);
+    const sought = new Set(this.soughtGroups());
     const lacksIndex = (label: string | undefined, group: number): boolean =>
-      (isKeyless(folded, group) || !indexed.has(idOf(label, keyNames(folded, group)))) && isSought(group);
+      (isKeyless(folded, group) || !indexed.has(idOf(label, keyNames(folded, group)))) && sought.has(group);
     return kind === "nodes" && keyLabels(folded).some(lacksIndex);
   }
 
@@ -142,8 +145,7 @@ export class ServerGraph implements StoredGraph {
   }
 
   private idRanges(labels?: string[]): Promise<IdRange[]> {
-    const { target, capabilities, settings, folded } = this.pool;
-    const longest = folded.longValues.reduce((most, { bytes }) => Math.max(most, bytes), 1);
-    return target.idRanges(Math.min(chunkSizeFor(capabilities, settings), Math.ceil(RANGE_BYTES / longest)), labels);
+    const { target, capabilities, settings } = this.pool;
+    return target.idRanges(chunkSizeFor(capabilities, settings), labels);
   }
 }

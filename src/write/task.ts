@@ -1,15 +1,13 @@
 import type { Findings, Span } from "../changes/findings.js";
 import type { LocalTask } from "../changes/tasks.js";
-import type { Job } from "../changes/work.js";
-import type { Folded, Kind, Shape } from "../staging/folded.js";
+import type { Job, SentGraph } from "../changes/work.js";
+import type { Kind } from "../staging/folded.js";
 import type { Chunk, ChunkSizes } from "../staging/shards.js";
 import type { Reading, TransactionOptions } from "../targets/store.js";
 import type { IdRange } from "../targets/target.js";
 
 /** What every writer knows for the whole load. */
-export interface WriterConfig extends ChunkSizes, Pick<Folded, "vertexCount" | "phantomsBySet"> {
-  shape: Shape;
-  ids: Float64Array;
+export interface WriterConfig extends ChunkSizes, SentGraph {
   maxWait: number;
 }
 
@@ -27,8 +25,9 @@ export interface CreateTask {
 /**
  * Each adds stored rows to a comparison. scan: the nodes of a range of ids, or the edges that leave them. seek: the rows
  * that a chunk or some marks could match. attach: the edges of these nodes, and with `withEnds` the nodes that they join.
+ * One transaction asks for at `most` so many ids or keys.
  */
-export type ReadTask = { job: Job; reading: Omit<Reading, "onRows"> } & (
+export type ReadTask = { job: Job; reading: Omit<Reading, "onRows"> & { most: number } } & (
   | { action: "scan"; range: IdRange }
   | { action: "seek"; rows: Extract<LocalTask, { action: "spill" | "mark" }> }
   | { action: "attach"; ids: Float64Array; withEnds: boolean }

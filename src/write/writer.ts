@@ -3,8 +3,7 @@ import { IdSet } from "../changes/idset.js";
 import { performLocal } from "../changes/tasks.js";
 import { type AnyUpdate, vacating } from "../changes/unique.js";
 import { staleEdgesIn, updatesIn } from "../changes/updates.js";
-import { type Graph, Work } from "../changes/work.js";
-import { NodeIds } from "../staging/nodeids.js";
+import { type Graph, receivedGraph, Work } from "../changes/work.js";
 import { RowBits } from "../staging/rowbits.js";
 import type { EdgeRow, NodeRow, Row, ShardFiles } from "../staging/shards.js";
 import { ServerError } from "../targets/errors.js";
@@ -44,7 +43,7 @@ export class Writer {
     private readonly files: ShardFiles,
     clock: Clock,
   ) {
-    this.graph = { ...config, ids: new NodeIds(config.ids) };
+    this.graph = receivedGraph(config);
     this.transactions = new Transactions(config, store, clock);
   }
 
@@ -54,7 +53,10 @@ export class Writer {
     if (task.action === "create") result.created = await this.create(task, inBatches);
     else if (task.action === "update" || task.action === "delete") await this.change(task, inBatches);
     else if (task.action === "scan" || task.action === "seek" || task.action === "attach")
-      Object.assign(result, await readStored(this.graph, task, this.files, inBatches));
+      Object.assign(
+        result,
+        await readStored(this.graph, task, this.files, (rows, work) => inBatches(rows, work, task.reading.most)),
+      );
     else result.findings = await performLocal(new Work(this.graph, task.job), task as never, this.files);
     const { idle, active } = performance.eventLoopUtilization(before);
     return { ...result, timing: { ms: idle + active, waitMs: idle } };
