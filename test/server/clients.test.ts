@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { load, verify } from "../../src/index.js";
+import { DIFFERENCES_SHOWN } from "../../src/targets/counts.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { proxyTo, startEachTestEmpty, to } from "../support/neo4j.js";
 import { countsOf, failureOf, start } from "../support/project.js";
@@ -36,8 +37,9 @@ test.each([
 test("a repair counts all the rows that another client has added to, not only those that it could name", async () => {
   const { manifest, options } = await killedAfter(NODE_WRITE, 1, "--chunk-size", "25");
   await cypher(to, "MATCH (n) SET n.seen = true");
-  expect(await countOf("({seen: true})")).toBe(25);
-  expect((await load(manifest, options(to))).notices.join()).toContain("added properties to 25 rows");
+  const seen = await countOf("({seen: true})");
+  expect(seen).toBeGreaterThan(DIFFERENCES_SHOWN);
+  expect((await load(manifest, options(to))).notices.join()).toContain(`added properties to ${seen} rows`);
 });
 
 test("a repair leaves another client's edges of the same type, writes each of its own once, and exits 4", async () => {
