@@ -90,8 +90,8 @@ export class ChangeSet {
     part.changed.push(...findings.changed);
     part.stale.push(...findings.stale);
     part.unique.add(findings);
-    for (const id of findings.matchedNodes) this.matchedNodes.add(id);
-    for (const [set, members] of this.members.entries()) for (const id of findings.members[set] ?? []) members.add(id);
+    this.matchedNodes.addAll(findings.matchedNodes);
+    for (const [set, members] of this.members.entries()) members.addAll(findings.members[set] ?? []);
     for (let place = 0, { staleNodes } = findings; place < staleNodes.length; place += 2)
       if (this.staleNodes.add(staleNodes[place] as number))
         (this.nodes.counts.deleted[staleNodes[place + 1] as number] as number)++;

@@ -71,7 +71,8 @@ export function differingBytes(
   minds: (name: string) => boolean,
 ): Differing | undefined {
   const mask = indexEntries(reader, wanted);
-  let [differing, unmatched]: [Differing | undefined, number] = [undefined, reader.sizeAt(wanted)];
+  let differing: Differing | undefined;
+  let unmatched = reader.sizeAt(wanted);
   for (let left = reader.sizeAt(stored), { place } = reader, end = 0; left > 0; left--, place = end) {
     const value = reader.endOf(place);
     end = reader.endOf(value);

@@ -86,7 +86,9 @@ export class RunWriter extends PackWriter {
 
   private writeRun(): void {
     SORTED.take(4 * INDEX_WORDS + this.length);
-    const [from, to, next] = [wordsOf(this), wordsOf(SORTED), new Int32Array(BUCKETS)];
+    const from = wordsOf(this);
+    const to = wordsOf(SORTED);
+    const next = new Int32Array(BUCKETS);
     for (let place = 0; place < from.length; place += from[place] as number)
       (next[(from[place + 1] as number) >>> (32 - BUCKET_BITS)] as number) += from[place] as number;
     to[0] = INDEX_WORDS;
@@ -164,7 +166,8 @@ export class Records {
   join(visit: (first: number[], second: number[]) => void): void {
     const records = this.all();
     const next = this.chained(records);
-    const [first, second]: [number[], number[]] = [[], []];
+    const first: number[] = [];
+    const second: number[] = [];
     for (let head = 0; head < records.length; head++) {
       if ((next[head] as number) < 0) continue;
       while (first.length > 0) first.pop();
@@ -183,7 +186,8 @@ export class Records {
   private chained(records: number[]): Int32Array {
     const { view, reader } = this;
     const mask = 2 ** (33 - Math.clz32(records.length)) - 1;
-    const [heads, next] = [new Int32Array(mask + 1), new Int32Array(records.length)];
+    const heads = new Int32Array(mask + 1);
+    const next = new Int32Array(records.length);
     for (let index = records.length - 1; index >= 0; index--) {
       const record = records[index] as number;
       const hash = view.getInt32(record + 4, true);

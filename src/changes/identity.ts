@@ -49,7 +49,7 @@ interface Candidacy {
   ways: Way[];
   mayBeKeyless: boolean;
   /** The scope's sets that it is of if it has their keys. */
-  sets: [set: number, patterns: NodePattern[]][];
+  sets: { set: number; patterns: NodePattern[] }[];
 }
 
 export class Identities {
@@ -84,7 +84,9 @@ export class Identities {
 
   /** Writes the identity of a row whose properties are at `map` in the open record. */
   writeWanted(out: RunWriter, map: number, group: number, ordinal: number): void {
-    const [{ work }, way, { reader }] = [this, this.ways[group], out];
+    const { work } = this;
+    const { reader } = out;
+    const way = this.ways[group];
     const { labels } = at(work.shape.nodeGroups, group);
     out.beginIdentity();
     if (way && this.writeKey(out, way, reader, map)) return;
@@ -124,13 +126,14 @@ export class Identities {
   setsOf(reader: PackReader, labels: string[], map: number): number[] {
     const hasKey = ({ key }: NodePattern): boolean => key.every((name) => reader.find(map, this.packed(name)) >= 0);
     const sets: number[] = [];
-    for (const [set, patterns] of this.candidacyOf(labels).sets) if (patterns.some(hasKey)) sets.push(set);
+    for (const { set, patterns } of this.candidacyOf(labels).sets) if (patterns.some(hasKey)) sets.push(set);
     return sets;
   }
 
   /** Whether a stored node with a row's key has the labels to be that row's. */
   fits(group: number, ordinal: number, labels: string[]): boolean {
-    const [{ shape, vertexCount }, label] = [this.work.graph, this.keyLabels[group]];
+    const { shape, vertexCount } = this.work.graph;
+    const label = this.keyLabels[group];
     if (label !== undefined) return labels.includes(label);
     return ordinal >= vertexCount || hasLabels(labels, at(shape.nodeGroups, group).labels);
   }
@@ -154,12 +157,14 @@ export class Identities {
     const { shape } = this.work;
     const sets = this.patterns.flatMap((all, set): Candidacy["sets"] => {
       const patterns = all.filter((pattern) => hasLabelsOf(pattern, labels));
-      return patterns.length > 0 ? [[set, patterns]] : [];
+      return patterns.length > 0 ? [{ set, patterns }] : [];
     });
     const under = [undefined, labelsText(labels), ...labels.map((label) => `:${label}`)];
     const ways = [
       ...under.flatMap((each) => this.byLabel.get(each)?.flatMap(({ way }) => way ?? []) ?? []),
-      ...sets.flatMap(([set]) => (this.relabels(set) ? this.ways.flatMap((way) => (way?.set === set ? way : [])) : [])),
+      ...sets.flatMap(({ set }) =>
+        this.relabels(set) ? this.ways.flatMap((way) => (way?.set === set ? way : [])) : [],
+      ),
     ];
     const mayBeKeyless = shape.nodeGroups.some(
       (each, group) => !this.ways[group] && each.folded > 0 && each.labels.every((label) => labels.includes(label)),

@@ -42,6 +42,10 @@ export class IdSet {
     return true;
   }
 
+  addAll(ids: number[]): void {
+    for (const id of ids) this.add(id);
+  }
+
   /** All the ids, in parts of at most this many. */
   inParts(most: number): Float64Array[] {
     const [{ table }, ids, parts] = [this, new Float64Array(this.size), [] as Float64Array[]];

@@ -78,12 +78,13 @@ export function updateOfNode(
   row: WantedRow,
   node: Candidate,
 ): Update<StoredNode> | undefined {
-  const [{ shape }, { policy }] = [work, work.rules];
+  const { shape } = work;
   const { labels, set } = at(shape.nodeGroups, row.group);
   const rules = work.rulesOf(set);
   const differing = differingBytes(records.reader, row.properties, node.row.properties, rules.minds);
   if (!differing && hasLabels(node.labels, labels)) return undefined;
   const { owned } = rules;
+  const { policy } = work.rules;
   const loses = (label: string): boolean =>
     !labels.includes(label) && (policy === "exact" || (owned?.deletesRows === true && owned.names.includes(label)));
   const lacking = policy === "ignore" ? [] : labels.filter((label) => !node.labels.includes(label));
@@ -193,7 +194,8 @@ export class NodeJoin {
   /** Whether the row's stored node is deleted first. A sync deletes a missing node even if an input edge refers to it. */
   private isGone({ group, source: ordinal }: WantedRow): boolean {
     const { rules, job, graph, shape } = this.work;
-    const [mark, isPhantom] = [job.marks?.[ordinal] ?? 0, ordinal >= graph.vertexCount];
+    const mark = job.marks?.[ordinal] ?? 0;
+    const isPhantom = ordinal >= graph.vertexCount;
     if (!sweeps(rules)) return (mark & DELETED) !== 0 && (isPhantom || !rules.isAfterLoad);
     const isOwned = rules.scope?.nodes[at(shape.nodeGroups, group).set]?.deletesRows ?? true;
     return isPhantom && isOwned && !(mark & SPARED);

@@ -31,7 +31,8 @@ export async function inRuns({ job }: Work, write: (out: RunWriter) => unknown):
 
 /** The rows are of one set, and either all phantoms or none. */
 export function spillNodes(work: Work, out: RunWriter, rows: NodeRow[], firstNumber: number): void {
-  const [{ shape, graph, rules }, identities] = [work, new Identities(work)];
+  const { shape, graph, rules } = work;
+  const identities = new Identities(work);
   const { group, ordinal } = at(rows, 0);
   const set = at(shape.vertexSets, at(shape.nodeGroups, group).set);
   const properties = new PropertyWriter(ordinal < graph.vertexCount ? columnsOf(set) : keyOf(shape, group));
@@ -52,17 +53,16 @@ export function spillNodes(work: Work, out: RunWriter, rows: NodeRow[], firstNum
 /** An end that is yet to be created gets an id that no stored node has. An edge to an unknown phantom is left out. */
 export function spillEdges(work: Work, out: RunWriter, rows: EdgeRow[], firstNumber: number): void {
   const { shape, ids, vertexCount } = work.graph;
-  const layoutOf = memoized((set: number) => {
-    const columns = columnsOf(at(shape.edgeSets, set));
+  const layoutOf = memoized((group: number) => {
+    const columns = columnsOf(at(shape.edgeSets, at(shape.edgeGroups, group).set));
     return { properties: new PropertyWriter(columns), isNew: columns.findIndex(({ name }) => name === IS_NEW.name) };
   });
-  let [group, layout] = [-1, layoutOf(at(shape.edgeGroups, at(rows, 0).group).set)];
   for (let index = 0; index < rows.length; index++) {
     const row = rows[index] as EdgeRow;
     const source = ids.get(row.source) ?? -1 - row.source;
     const target = ids.get(row.target) ?? -1 - row.target;
     if (source < -vertexCount || target < -vertexCount) continue;
-    if (row.group !== group) [group, layout] = [row.group, layoutOf(at(shape.edgeGroups, row.group).set)];
+    const layout = layoutOf(row.group);
     const isNew = layout.isNew < 0 ? null : at(row.cells, layout.isNew).json(row.place);
     beginWanted(out, firstNumber + index, row, isNew === null ? PLAIN : isNew ? NEW : LOADED);
     layout.properties.write(out, row.cells, row.place);

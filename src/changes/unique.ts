@@ -56,7 +56,7 @@ export class UniqueValues implements Moves<IdSet> {
 
   add({ claimed, freed }: Moves<number[]>): void {
     for (const hash of claimed) if (!this.claimed.add(hash)) this.collide = true;
-    for (const hash of freed) this.freed.add(hash);
+    this.freed.addAll(freed);
     this.move ||= claimed.some((hash) => this.freed.has(hash)) || freed.some((hash) => this.claimed.has(hash));
   }
 }

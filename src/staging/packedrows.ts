@@ -113,12 +113,13 @@ export class PackedRows {
   copy(first: number, end: number, slot: number, to: ByteWriter): void {
     for (let row = first; row < end; ) {
       if (row < this.first || row >= this.end) this.load(row);
-      const [{ starts }, { bytes }, stride] = [this, this.reader, this.slots + 1];
+      const { starts, reader, slots } = this;
+      const stride = slots + 1;
       const from = (row - this.first) * stride + slot;
       row = Math.min(end, this.end);
       const stop = (row - this.first) * stride;
       for (let index = from; index < stop; index += stride)
-        to.append(bytes, starts[index] as number, starts[index + 1] as number);
+        to.append(reader.bytes, starts[index] as number, starts[index + 1] as number);
     }
   }
 
@@ -133,14 +134,17 @@ export class PackedRows {
 
   private load(first: number): void {
     const { slots, vector } = this;
-    let [end, size] = [first, 0];
+    let end = first;
+    let size = 0;
     while (end < vector.valid.length && size < WINDOW_BYTES) size += this.lengthOf(end++) || slots;
-    [this.first, this.end] = [first, end];
+    this.first = first;
+    this.end = end;
     const reader = new PackReader(this.gather(size));
     const starts = new Int32Array((end - first) * (slots + 1));
     for (let index = 0, place = 0; index < starts.length; starts[index++] = place)
       for (let slot = 0; slot < slots; slot++, place = reader.endOf(place)) starts[index++] = place;
-    [this.reader, this.starts] = [reader, starts];
+    this.reader = reader;
+    this.starts = starts;
   }
 
   /** Rows that follow each other in the file take one read. */

@@ -135,17 +135,30 @@ function readBlocks<Block>(folder: string, { file, offset, bytes, marker }: Chun
   return [deserialize(readRange(join(folder, file), offset, bytes)), { path, overflow }];
 }
 
+/**
+ * Each thread compiles a hot loop anew, together with all that its function calls. So the loop over the rows has a small
+ * function to itself.
+ */
+function addRows(
+  rows: BlockRow[],
+  sources: Int32Array,
+  targets: Int32Array,
+  groups: Int32Array,
+  cellsFor: (group: number) => Cells[],
+): void {
+  for (let place = 0; place < groups.length; place++) {
+    const group = groups[place] as number;
+    rows.push(new BlockRow(sources[place] as number, targets[place] as number, group, cellsFor(group), place));
+  }
+}
+
 export function readNodes(folder: string, chunk: Chunk): NodeRow[] {
-  const [[blocks, referents], rows] = [readBlocks<NodeBlock>(folder, chunk), [] as NodeRow[]];
+  const [[blocks, referents], rows] = [readBlocks<NodeBlock>(folder, chunk), [] as BlockRow[]];
   for (const { types, slots, vectors } of blocks) {
     const [ordinals, groups] = [integersOf(at(vectors, 0)), integersOf(at(vectors, 1))];
-    const cells = cellsOf(
-      types.map((type, index) => ({ type, slot: slots?.[index] })),
-      vectors.slice(2),
-      referents,
-    );
-    for (let place = 0; place < ordinals.length; place++)
-      rows.push(new BlockRow(ordinals[place] as number, 0, groups[place] as number, cells, place));
+    const layout = types.map((type, index) => ({ type, slot: slots?.[index] }));
+    const cells = cellsOf(layout, vectors.slice(2), referents);
+    addRows(rows, ordinals, ordinals, groups, () => cells);
   }
   return rows;
 }
@@ -160,19 +173,14 @@ export function vectorsBySet({ sets, vectors }: EdgeBlock): Vector[][] {
 }
 
 export function readEdges(folder: string, chunk: Chunk, { edgeGroups }: Pick<Shape, "edgeGroups">): EdgeRow[] {
-  const [[blocks, referents], rows] = [readBlocks<EdgeBlock>(folder, chunk), [] as EdgeRow[]];
+  const [[blocks, referents], rows] = [readBlocks<EdgeBlock>(folder, chunk), [] as BlockRow[]];
   for (const block of blocks) {
-    const [sources, targets, groups] = endsAndGroups(block.vectors);
     const cells: Cells[][] = [];
     for (const [index, vectors] of vectorsBySet(block).entries()) {
       const { set, columns } = at(block.sets, index);
       cells[set] = cellsOf(columns, vectors, referents);
     }
-    for (let place = 0; place < groups.length; place++) {
-      const group = groups[place] as number;
-      const own = at(cells, at(edgeGroups, group).set);
-      rows.push(new BlockRow(sources[place] as number, targets[place] as number, group, own, place));
-    }
+    addRows(rows, ...endsAndGroups(block.vectors), (group) => at(cells, at(edgeGroups, group).set));
   }
   return rows;
 }

@@ -31,8 +31,8 @@ export class ByteWriter {
       this.buffer.set(bytes.subarray(start, end), place);
       return;
     }
-    if (bytes !== this.source)
-      [this.source, this.sourceView] = [bytes, new DataView(bytes.buffer, bytes.byteOffset, bytes.length)];
+    if (bytes !== this.source) this.sourceView = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.source = bytes;
     const { view, sourceView, buffer } = this;
     let index = start;
     for (; index + 4 <= end; index += 4, place += 4) view.setInt32(place, sourceView.getInt32(index, true), true);
@@ -49,6 +49,7 @@ export class ByteWriter {
   private grow(filled: number): void {
     const larger = Buffer.allocUnsafe(Math.max(this.length, 4 * this.buffer.length));
     this.buffer.copy(larger, 0, 0, filled);
-    [this.buffer, this.view] = [larger, new DataView(larger.buffer, larger.byteOffset)];
+    this.buffer = larger;
+    this.view = new DataView(larger.buffer, larger.byteOffset);
   }
 }
