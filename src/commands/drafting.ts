@@ -1,5 +1,5 @@
 import { Duck } from "../duckdb/duck.js";
-import type { Decision } from "../init/decisions.js";
+import type { Earlier } from "../init/decisions.js";
 import { type Draft, draftManifest } from "../init/draft.js";
 import type { ReadOptions } from "../plan/plan.js";
 import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
@@ -13,7 +13,7 @@ export function draftFor(
   found: FoundFile[],
   options: ReadOptions,
   { settings, progress }: CommandContext,
-  earlier: Decision[] = [],
+  earlier: Earlier = { decisions: [] },
 ): Promise<Draft> {
   const files = found.filter(isTable).map((file) => ({ ...file, options }));
   if (files.length === 0) found.forEach(refuseNonTable);

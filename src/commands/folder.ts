@@ -56,8 +56,14 @@ export async function planFromFolder(
   const progress = new Progress();
   const { deletesMissing, isDelta, action } = settings.goal;
   // A load that builds the whole graph anew has no earlier one to agree with.
-  const earlier = deletesMissing || isDelta || action === "verify" ? await readJson<Decision[]>(draftPath) : [];
-  const draft = await draftFor(found, PLAIN_TEXT, { settings, progress }, earlier);
+  const saved = deletesMissing || isDelta || action === "verify" ? await readJson<Decision[]>(draftPath) : [];
+  const sparesEnds = isDelta && (settings.onDuplicate === "overwrite" || settings.onDuplicate === "fail");
+  const draft = await draftFor(
+    found,
+    PLAIN_TEXT,
+    { settings, progress },
+    { decisions: saved ?? [], isDelta, sparesEnds },
+  );
   const [empty] = draft.emptyFiles;
   if (empty && settings.goal.isWhole && !settings.allowEmpty)
     refuse(`${empty} is empty. Nothing was written. Check what made it, or add --allow-empty if it is meant to be so.`);

@@ -1,44 +1,92 @@
 /** What an earlier draft of the same folder decided. The graph was built by that, so tonight's values do not overturn it. */
 import type { Duck } from "../duckdb/duck.js";
+import type { ReadOptions } from "../plan/plan.js";
 import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
-import type { ValueType } from "../values/types.js";
 import { countKnown } from "./evidence.js";
 import type { ColumnProfile, Dataset, Reference } from "./profile.js";
 
+/** What a column's values have shown on all nights so far. It has no type until it has had a value. */
+export type ColumnDecision = Pick<ColumnProfile, "name" | "type" | "listDelimiter" | "hasWords">;
+
 /** About one dataset, by name. It is stored as JSON. */
-export interface Decision {
+export interface Decision extends Pick<ReadOptions, "dateFormat" | "decimalSeparator"> {
   name: string;
-  /** With the types, since 1 and "1" are two keys. */
-  key: { name: string; type?: ValueType }[];
+  columns: ColumnDecision[];
+  key: string[];
   references: { column: string; target: string }[];
   isEdges: boolean;
-  /** The columns that have had values to be judged by. */
-  judged: string[];
+}
+
+export interface Earlier {
+  decisions: Decision[];
+  /** Tonight's files have only what has changed, so a file or a column that they lack is not gone. */
+  isDelta?: boolean;
+  /** A vertex with only a key would replace the stored one, or fail the load. */
+  sparesEnds?: boolean;
 }
 
 export type Kept = Map<Dataset, Decision>;
 
-const columnOf = ({ columns }: Dataset, name: string): ColumnProfile | undefined =>
-  columns.find((column) => column.name === name);
+export const columnOf = <Column extends { name: string }>(
+  dataset: { columns: Column[] } | undefined,
+  name: string,
+): Column | undefined => dataset?.columns.find((column) => column.name === name);
 
-export function decisionsOf(datasets: Dataset[], kept: Kept): Decision[] {
-  return datasets.map((dataset) => ({
-    name: dataset.name,
-    key: dataset.key.map(({ name, type }) => ({ name, type })),
-    references: dataset.references.map(({ column, target }) => ({ column: column.name, target: target.name })),
-    isEdges: dataset.edges !== undefined,
-    judged: dataset.columns.flatMap(({ name, distinct }) =>
-      distinct > 0 || kept.get(dataset)?.judged.includes(name) ? name : [],
-    ),
-  }));
+export function decisionsOf(datasets: Dataset[], { decisions, isDelta }: Earlier): Decision[] {
+  const tonight = datasets
+    .filter(({ files }) => files.length > 0)
+    .map((dataset): Decision => {
+      const [{ name, files, key, edges }, before] = [dataset, decisions.find((each) => each.name === dataset.name)];
+      const stays = (column: string): boolean => isDelta === true && !columnOf(dataset, column);
+      const columns = dataset.columns.map(({ name, type, listDelimiter, hasWords }) =>
+        type ? { name, type, listDelimiter, hasWords } : (columnOf(before, name) ?? { name }),
+      );
+      const references = dataset.references.map(({ column, target }) => ({ column: column.name, target: target.name }));
+      const { dateFormat, decimalSeparator } = at(files, 0).options;
+      return {
+        name,
+        columns: [...columns, ...(before?.columns.filter((column) => stays(column.name)) ?? [])],
+        key: key.map((column) => column.name),
+        references: [...references, ...(before?.references.filter(({ column }) => stays(column)) ?? [])],
+        isEdges: edges !== undefined,
+        dateFormat,
+        decimalSeparator,
+      };
+    });
+  return [...tonight, ...decisions.filter(({ name }) => isDelta && !tonight.some((each) => each.name === name))];
+}
+
+/** The tables that a delta refers to and has no file of. Their vertices are in the database. */
+export async function absentTargets(duck: Duck, decisions: Decision[], datasets: Dataset[]): Promise<Dataset[]> {
+  const isPresent = (name: string): boolean => datasets.some((dataset) => dataset.name === name);
+  const targets = decisions.flatMap(({ name, references }) =>
+    isPresent(name) ? references.map(({ target }) => target) : [],
+  );
+  await duck.run("CREATE TABLE absent (value VARCHAR)");
+  const noValues = { sql: "value", isComplete: true, isUnique: true, filled: 0, distinct: 0, longest: 0 };
+  return decisions
+    .filter(({ name }) => targets.includes(name) && !isPresent(name))
+    .map(({ name, columns, key, references }) => {
+      const stored = columns.filter(
+        (each) => key.includes(each.name) || !references.some(({ column }) => column === each.name),
+      );
+      const nothing = { files: [], records: 0, badRecords: 0, key: [], references: [], doubts: [], remarks: [] };
+      return {
+        name,
+        table: "absent",
+        columns: stored.map((column) => ({ ...column, ...noValues })),
+        isText: true,
+        ...nothing,
+      };
+    });
 }
 
 /** Those whose columns and files are still there. A dataset that has lost its key, or an edge list an end, counts as new. */
 export function stillStanding(earlier: Decision[], datasets: Dataset[]): Kept {
   const keyed = datasets.flatMap((dataset): [Dataset, Decision][] => {
     const decision = earlier.find(({ name }) => name === dataset.name);
-    return decision && (decision.isEdges || decision.key.every(({ name }) => columnOf(dataset, name)))
+    return decision && (decision.isEdges || decision.key.every((name) => columnOf(dataset, name)))
       ? [[dataset, decision]]
       : [];
   });
@@ -46,7 +94,9 @@ export function stillStanding(earlier: Decision[], datasets: Dataset[]): Kept {
   for (const [dataset, decision] of keyed) {
     const references = decision.references.filter(
       ({ column, target }) =>
-        columnOf(dataset, column) && keyed.some(([, { name, key }]) => name === target && key.length === 1),
+        dataset.files.length > 0 &&
+        columnOf(dataset, column) &&
+        keyed.some(([, { name, key }]) => name === target && key.length === 1),
     );
     if (!decision.isEdges || references.length === 2) kept.set(dataset, { ...decision, references });
   }
@@ -54,11 +104,13 @@ export function stillStanding(earlier: Decision[], datasets: Dataset[]): Kept {
 }
 
 /** Gives the datasets their kept keys and references. */
-export async function restore(duck: Duck, kept: Kept): Promise<void> {
-  for (const [dataset, { key, isEdges }] of kept) {
+export async function restore(duck: Duck, kept: Kept, { sparesEnds }: Earlier): Promise<void> {
+  for (const [dataset, decision] of kept) {
     dataset.isKept = true;
-    if (!isEdges)
-      dataset.key = key.map(({ name, type }) => Object.assign(columnOf(dataset, name) as ColumnProfile, { type }));
+    // A key keeps its type, since 1 and "1" are two keys.
+    dataset.key = (decision.isEdges ? [] : decision.key).map((name) =>
+      Object.assign(columnOf(dataset, name) as ColumnProfile, { type: columnOf(decision, name)?.type }),
+    );
   }
   for (const [dataset, { references }] of kept) {
     for (const names of references) {
@@ -67,7 +119,7 @@ export async function restore(duck: Duck, kept: Kept): Promise<void> {
       const reference: Reference = {
         column,
         target,
-        unknown: column.distinct - (await countKnown(duck, dataset, column, target)),
+        unknown: sparesEnds ? 0 : column.distinct - (await countKnown(duck, dataset, column, target)),
         reason: `${quoted(column.name)} refers to ${at(target.key, 0).name} of ${target.name}, as in the last load`,
       };
       dataset.references.push(reference);

@@ -8,7 +8,7 @@ import { refuse } from "../util/errors.js";
 import { at, groupBy } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
 import { defineReaders } from "../values/macros.js";
-import { type Decision, decisionsOf, stillStanding } from "./decisions.js";
+import { absentTargets, type Decision, decisionsOf, type Earlier } from "./decisions.js";
 import { type Dataset, profile } from "./profile.js";
 import { findRelations } from "./relate.js";
 import { draftOf } from "./render.js";
@@ -36,7 +36,7 @@ export async function draftManifest(
   duck: Duck,
   files: InputFile[],
   progress: Progress,
-  earlier: Decision[],
+  earlier: Earlier,
 ): Promise<Draft> {
   await defineReaders(duck);
   const described: { file: InputFile; columns: string[] }[] = [];
@@ -59,9 +59,10 @@ export async function draftManifest(
     const stem = stemOf(at(parts, 0).file);
     const name = datasets.some((dataset) => dataset.name === stem) ? `${stem}${datasets.length + 1}` : stem;
     const named = { name, table: `dataset${datasets.length}`, files: parts.map(({ file }) => file) };
-    datasets.push(await profile(duck, progress, named, at(parts, 0).columns));
+    const before = earlier.decisions.find((decision) => decision.name === name);
+    datasets.push(await profile(duck, progress, named, at(parts, 0).columns, before));
   }
-  const kept = stillStanding(earlier, datasets);
-  await findRelations(duck, datasets, kept);
-  return { ...draftOf(datasets), emptyFiles, decisions: decisionsOf(datasets, kept) };
+  if (earlier.isDelta) datasets.push(...(await absentTargets(duck, earlier.decisions, datasets)));
+  await findRelations(duck, datasets, earlier);
+  return { ...draftOf(datasets), emptyFiles, decisions: decisionsOf(datasets, earlier) };
 }

@@ -6,6 +6,7 @@ import { asText, convert } from "../read/mapping/convert.js";
 import { at } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
 import type { ValueType } from "../values/types.js";
+import type { Decision } from "./decisions.js";
 import { detectedType } from "./detect.js";
 import { findNullMarkers, refineTypes } from "./spellings.js";
 
@@ -23,6 +24,8 @@ export interface ColumnProfile {
   distinct: number;
   longest: number;
   listDelimiter?: string;
+  /** Tonight or earlier, it has had a value that looks like no number or date. */
+  hasWords?: boolean;
 }
 
 export interface Reference {
@@ -121,15 +124,18 @@ export async function profile(
   progress: Progress,
   named: Pick<Dataset, "name" | "table" | "files">,
   names: string[],
+  before?: Decision,
 ): Promise<Dataset> {
   let dataset = await readColumns(duck, progress, named, names);
   const nullValues =
-    dataset.isText && at(named.files, 0).options.nullValues.length === 0 ? await findNullMarkers(duck, dataset) : [];
+    dataset.isText && at(named.files, 0).options.nullValues.length === 0
+      ? await findNullMarkers(duck, dataset, before)
+      : [];
   if (nullValues.length > 0) {
     const files = named.files.map((file) => ({ ...file, options: { ...file.options, nullValues } }));
     dataset = await readColumns(duck, progress, { ...named, files }, names);
     dataset.remarks.push(`${nullValues.join(" and ")} stands for no value.`);
   }
-  await refineTypes(duck, dataset);
+  await refineTypes(duck, dataset, before);
   return dataset;
 }

@@ -1,7 +1,7 @@
 import type { Duck } from "../duckdb/duck.js";
 import { nameProblem } from "../plan/names.js";
 import { at } from "../util/lists.js";
-import { type Kept, restore } from "./decisions.js";
+import { columnOf, type Earlier, restore, stillStanding } from "./decisions.js";
 import { type Candidate, endsInName, isEnd, judge, roleOf, SURE } from "./evidence.js";
 import type { ColumnProfile, Dataset } from "./profile.js";
 import { KEY_WORD, MEASURE_WORD, stemOf, wordsOf } from "./words.js";
@@ -56,8 +56,9 @@ async function areUnique(duck: Duck, { table }: Dataset, columns: ColumnProfile[
 }
 
 /** Fills in each dataset's key and references, and whether its rows are edges. */
-export async function findRelations(duck: Duck, datasets: Dataset[], kept: Kept): Promise<void> {
-  await restore(duck, kept);
+export async function findRelations(duck: Duck, datasets: Dataset[], earlier: Earlier): Promise<void> {
+  const kept = stillStanding(earlier.decisions, datasets);
+  await restore(duck, kept, earlier);
   for (const dataset of datasets) if (!dataset.isKept) dataset.key = [likelyKey(dataset, datasets) ?? []].flat();
   const refers = ({ references }: Dataset, column: ColumnProfile): boolean =>
     references.some((each) => each.column === column);
@@ -68,7 +69,7 @@ export async function findRelations(duck: Duck, datasets: Dataset[], kept: Kept)
       (each) => canBeKey(each) && !refers(dataset, each) && !(dataset.key.includes(each) && isOwnId(dataset, each)),
     )) {
       const candidates: Candidate[] = [];
-      const isJudged = kept.get(dataset)?.judged.includes(column.name);
+      const isJudged = columnOf(kept.get(dataset), column.name)?.type !== undefined;
       for (const target of targets.filter(({ isKept }) => !(isJudged && isKept)))
         candidates.push(...[(await judge(duck, dataset, column, target, datasets)) ?? []].flat());
       choose(dataset, candidates);

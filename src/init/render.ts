@@ -47,7 +47,7 @@ function fileOf({ files }: Dataset, base: string): unknown {
     };
     return Object.values(given).some((value) => value !== undefined) ? { sub_path, ...given } : sub_path;
   });
-  return connectors.length === 1 ? connectors[0] : connectors;
+  return connectors.length <= 1 ? connectors[0] : connectors;
 }
 
 /** A column that became an edge is no property. */

@@ -7,34 +7,40 @@ import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
 import { PLAIN_FORMAT, type TextFormat } from "../values/text.js";
 import type { ValueType } from "../values/types.js";
+import { type ColumnDecision, columnOf, type Decision } from "./decisions.js";
 import type { ColumnProfile, Dataset } from "./profile.js";
 import { KEY_WORD, SUPERIOR, singular, wordsOf } from "./words.js";
 
 const SURE_MARKERS = ["NULL", "\\N", "#N/A"];
 /** Each is also a name, a country or a word. */
 const UNSURE_MARKERS = ["null", "NA", "N/A", "n/a", "None", "-"];
+/** SQL for a pattern that numbers and dates fit. */
+const FIGURES = String.raw`'[-+]?\d[-\d.,:/ T]*'`;
+/** A double holds an integer of so many digits exactly. */
+const FLOAT_DIGITS = 15;
 const DATE_ORDERS = [["%d/%m/%Y", "%m/%d/%Y"], ["%d.%m.%Y"], ["%d-%m-%Y", "%m-%d-%Y"]];
 
-/** An unsure marker counts if it stands among numbers or dates, and never among texts. */
-export async function findNullMarkers(duck: Duck, { table, columns }: Dataset): Promise<string[]> {
+/** An unsure marker counts if it stands among numbers or dates, and never among texts. Earlier nights' values count too. */
+export async function findNullMarkers(duck: Duck, { table, columns }: Dataset, before?: Decision): Promise<string[]> {
   const markers = `[${[...SURE_MARKERS, ...UNSURE_MARKERS].map(literal)}]`;
   const found = new Map<string, boolean>();
-  for (const { sql } of columns.filter(({ type }) => type === "STRING")) {
+  for (const { name, sql } of columns.filter(({ type }) => type === "STRING")) {
     const rows = await duck.rows<{ seen: string[]; texts: number; others: number }>(
       `SELECT coalesce(list(DISTINCT ${sql}) FILTER (${sql} IN ${markers}), []) AS seen,
-         count(*) FILTER (${sql} NOT IN ${markers} AND NOT regexp_full_match(${sql}, '[-+]?\\d[-\\d.,:/ T]*')) AS texts, count(*) FILTER (${sql} NOT IN ${markers}) AS others FROM ${table}`,
+         count(*) FILTER (${sql} NOT IN ${markers} AND NOT regexp_full_match(${sql}, ${FIGURES})) AS texts, count(*) FILTER (${sql} NOT IN ${markers}) AS others FROM ${table}`,
     );
-    const { seen, texts, others } = at(rows, 0);
+    const [{ seen, texts, others }, earlier] = [at(rows, 0), columnOf(before, name)];
     for (const marker of seen) {
       if (SURE_MARKERS.includes(marker)) found.set(marker, true);
-      else if (others > 0) found.set(marker, texts === 0 && found.get(marker) !== false);
+      else if (others > 0 || earlier?.type)
+        found.set(marker, texts === 0 && !earlier?.hasWords && found.get(marker) !== false);
     }
   }
   return [...found].flatMap(([marker, isMarker]) => (isMarker ? marker : []));
 }
 
 /** Gives columns of text the type that all their values have, and takes away those that some target cannot hold. */
-export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
+export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decision): Promise<void> {
   const { table, columns, remarks, isText } = dataset;
   const options = (): ReadOptions => at(dataset.files, 0).options;
   const assume = (more: Partial<ReadOptions>): void => {
@@ -126,7 +132,27 @@ export async function refineTypes(duck: Duck, dataset: Dataset): Promise<void> {
     return undefined;
   };
 
+  /** A few rows often fit a narrower type than the whole column has. */
+  const keepsType = async (column: ColumnProfile, { type, listDelimiter }: ColumnDecision): Promise<boolean> => {
+    if (type === "FLOAT") return column.type === "INT" && column.longest <= FLOAT_DIGITS;
+    if (!isText || !type) return false;
+    return (
+      type === "STRING" ||
+      (type.endsWith("[]") && (await converts(column, type, listDelimiter ? { listDelimiter } : {})))
+    );
+  };
+
+  for (const spelling of ["dateFormat", "decimalSeparator"] as const)
+    if (before?.[spelling]) assume({ [spelling]: before[spelling] });
   for (const column of columns) {
+    const earlier = columnOf(before, column.name);
+    column.hasWords =
+      earlier?.hasWords ||
+      (isText && column.type === "STRING" && !(await holds(column, `regexp_full_match(${column.sql}, ${FIGURES})`)));
+    if (earlier && column.type && (await keepsType(column, earlier))) {
+      Object.assign(column, { type: earlier.type, listDelimiter: earlier.listDelimiter });
+      continue;
+    }
     // pandas writes integers as floats once one of them is missing.
     const isKeyLike = KEY_WORD.test(wordsOf(column.name).at(-1) ?? "") || SUPERIOR.test(wordsOf(column.name).join(""));
     if (column.type === "FLOAT" && isKeyLike && (await looksLike(column, "[1-9]\\d{0,14}\\.0|0\\.0"))) {

@@ -86,3 +86,42 @@ test("folders whose names differ in a date share their decisions", async () => {
   }
   expect(await edges("HAS_CUSTOMER")).toEqual(["10,99"]);
 });
+
+test.each(["merge", "overwrite"])(
+  "a delta that lacks a file still refers to its vertices, under %s",
+  async (onDuplicate) => {
+    const { run, sync, ask, edges, path } = folder();
+    await run(FIRST);
+    rmSync(path("in"), { recursive: true });
+    await run({ orders: "id,customer_id,shop_id\n13,2,7\n" }, { merge: true, onDuplicate });
+    expect(await edges("HAS_CUSTOMER")).toEqual(["10,1", "11,2", "12,3", "13,2"]);
+    expect(await ask("MATCH (c:Customer) RETURN c.name")).toEqual(["Ann", "Bo", "Cy"]);
+    await run({ orders: "id,shop_id\n13,8\n" }, { merge: true });
+    await sync({ ...FIRST, orders: "id,customer_id,shop_id\n10,98,7\n11,99,7\n" });
+    expect(await edges("HAS_CUSTOMER")).toEqual(["10,98", "11,99"]);
+  },
+);
+
+test.each([
+  ["a float with no fraction", "1.5", "2.5", "2", "2"],
+  ["a code with no leading zero", "01234", "56789", "12345", "12345"],
+  ["a date that fits both orders", "25/03/2020", "26/03/2020", "01/02/2020", "2020-02-01"],
+  ["a list of one item", "a|b", "b|a", "c", "c"],
+  ["a country that looks like no value", "US", "NA", "NA", "NA"],
+  ["no value, and nothing else", "5", "NA", "NA", ""],
+])("a delta is read as the first night was: %s", async (_, one, two, later, stored) => {
+  const { run, ask } = folder();
+  await run({ items: `id,tags\n1,${one}\n2,${two}\n` });
+  await run({ items: `id,tags\n3,${later}\n` }, { merge: true });
+  expect(await ask("MATCH (i:Item {id: 3}) RETURN i.tags")).toEqual([stored]);
+});
+
+test.each([
+  ["NA among numbers, where another column has it as text", "1,NA,1\n2,US,2\n", "1,NA,1\n2,NA,NA\n"],
+  ["dates in the other order", "1,a,25/03/2020\n2,b,01/02/2020\n", "1,a,03/25/2020\n2,b,01/02/2020\n"],
+  ["a leading zero in a column of integers", "1,a,5\n2,b,6\n", "1,a,05\n2,b,6\n"],
+])("a night that would change what stored values mean is refused: %s", async (_, first, second) => {
+  const { run, sync } = folder();
+  await run({ items: `id,cc,n\n${first}` });
+  expect((await failureOf(sync({ items: `id,cc,n\n${second}` }))).message).toMatch(/"n" of "Item" is stored as/);
+});
