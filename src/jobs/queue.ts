@@ -92,13 +92,35 @@ export class Queue {
       // A URL with a new query is taken for another page while the job runs, and for a new signature once it has stopped.
       const identify = isOpen(other.state) ? mask : shownMasked;
       if (identityOf(other, identify) !== identityOf(record, identify)) continue;
-      // A load begins its ledger just before its first write.
-      if (!existsSync(entryPath(this.path(other.id, "staging"), "ledger"))) continue;
+      if (!this.hasWritten(other)) continue;
       const advice = isOpen(other.state)
         ? "Wait for it"
         : `Go on with RESUME JOB ${other.id}, or give it up by deleting ${join(this.root, other.id)}`;
       refuse(`${other.id} has written part of this same statement. ${advice}.`);
     }
+  }
+
+  /** Refuses edges whose vertices are from a job that has stopped, since they would be skipped for their missing ends. */
+  async refuseMissingEnds(record: JobRecord): Promise<void> {
+    const { ends } = record.what;
+    if (!ends || this.hasWritten(record)) return;
+    const vertexJobs = (await this.all()).filter(
+      (other) =>
+        !other.what.ends &&
+        targetOf(other) === targetOf(record) &&
+        ends.some(({ label = other.what.name }) => label === other.what.name),
+    );
+    for (const { id, state, what } of new Map(vertexJobs.map((other) => [other.what.name, other])).values())
+      if (state.kind === "Cancelled" || state.kind === "Failed")
+        refuse(
+          `${id} has not finished importing ${quoted(what.name)}, so these edges would lack their ends. Go on with RESUME JOB ${id}, ` +
+            `or give it up by deleting ${join(this.root, id)}. Then RESUME JOB ${record.id}.`,
+        );
+  }
+
+  /** A load begins its ledger just before its first write. */
+  private hasWritten({ id }: JobRecord): boolean {
+    return existsSync(entryPath(this.path(id, "staging"), "ledger"));
   }
 
   private async ids(): Promise<string[]> {

@@ -115,6 +115,7 @@ export class Runner {
   private async load({ password, keys, locations }: Secrets, { signal, onProgress }: RunOptions): Promise<Finished> {
     const { queue, record } = this;
     await queue.refuseRepeat(record);
+    await queue.refuseMissingEnds(record);
     record.startedAt ??= microseconds();
     const report = (event: ProgressEvent): void => {
       onProgress?.(event);

@@ -150,6 +150,20 @@ describe.skipIf(lacksS3)("from an S3 server", () => {
   });
 });
 
+test("edges wait for the vertices of a job that was cancelled", async () => {
+  const proxy = await proxyTo();
+  const options = { to: proxy.uri, stagingDir: project().stagingDir, chunkSize: 1, workers: 1 };
+  const hung = at(proxy, commits(NODE_WRITE), 1, async ({ pass }) => void (await pass()));
+  const { path } = project({ "people.csv": "1,a\n2,b\n3,c\n4,d\n", "knows.csv": "1,2,0\n3,4,0\n" });
+  await exec(`${people(`"${path("people.csv")}"`)}; ${knows(`"${path("knows.csv")}"`)}`, options);
+  await vi.waitUntil(() => hung.struck, { timeout: 60_000 });
+  await cancelJob("job_1", options);
+  await vi.waitUntil(async () => (await checkJob("job_2", options)).kind === "Failed", { timeout: 60_000 });
+  expect((await checkJob("job_2", options)).reason).toContain("RESUME JOB job_1");
+  for (const id of ["job_1", "job_2"]) await resumeJob(id, { ...options, blocking: true });
+  expect((await readGraph(to)).edges).toHaveLength(2);
+});
+
 test("jobs on two pages of one URL both load, and one resumes, though no query is stored", async () => {
   const pages = { 1: "1,a\n2,b\n3,c\n", 2: "4,d\n5\n" };
   const { origin, requests } = await serve((response, { url }) => response.end(pages[url.at(-1)]));
