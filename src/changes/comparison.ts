@@ -26,12 +26,12 @@ export interface StoredGraph {
   run(tasks: LocalTask[], onFindings: OnFindings): Promise<void>;
   /**
    * Adds to the change set at least the stored rows that the tasks' rows or marks could match, and runs those tasks
-   * meanwhile. Where the rules sweep, that is all rows in their scope. It may add a row twice.
+   * meanwhile. So it does with the nodes that have one of a row's unique values. Where the rules sweep, that is all rows in their scope. It may add a row twice.
    */
   read(kind: Kind, tasks: LocalTask[]): Promise<void>;
   /** Adds the edges of the nodes to delete, whoever wrote them. */
   readAttached(): Promise<void>;
-  /** Adds all rows of a kind, whatever their labels or types. A database with no unique constraints is never asked. */
+  /** Adds all rows of a kind, whatever their labels or types, unless `read` has done that. */
   readAll?(kind: Kind): Promise<void>;
 }
 
@@ -96,19 +96,19 @@ export class Comparison {
     throw mismatch(first, Math.max(total, first.length));
   }
 
-  /** Only where unique values move, since any stored row may hold one. Otherwise a clash stops the load with nothing lost. */
   private async findClashes(kind: Kind): Promise<void> {
     const { changes, graph } = this;
     const { unique, stored } = changes[kind];
     if (changes.rules.isAfterLoad || changes.rules.policy === "exact") return;
     if (unique.collide) note(changes[kind], "refusal", 0, () => COLLISION);
-    if (!unique.move) return;
-    await graph.readAll?.(kind);
+    if (unique.claimed.parts.size === 0) return;
+    // A clash after a value has left its old row would lose it. So then no stored row is left out, whatever that costs.
+    if (unique.move) await graph.readAll?.(kind);
     const task = {
       action: "clash" as const,
       job: changes.jobFor(kind),
-      claimed: unique.claimed.table,
-      freed: unique.freed.table,
+      claimed: unique.claimed.parts.table,
+      freed: unique.freed.parts.table,
     };
     const tasks = partitionsOf([stored], graph.threads).map((partition) => ({ ...task, partition }));
     await graph.run(tasks, (findings) => changes.add(kind, findings));

@@ -17,7 +17,7 @@ import { AFTER_ROWS } from "./nodes.js";
 import { ChangedRows, changesFor, LONGEST_EXAMPLE, noteUnfitVectors, type Subject, unchanged } from "./properties.js";
 import { endOf, LOADED, MARK, PLAIN, packedText, type StoredRow, storedAt, type WantedRow, wantedAt } from "./rows.js";
 import { checksEveryRow, isMerging, sweeps } from "./rules.js";
-import { uniqueValues } from "./unique.js";
+import { noteClaims, uniqueValues } from "./unique.js";
 import { SpanWriter, type Work } from "./work.js";
 
 const REMAPPED =
@@ -223,6 +223,14 @@ export class EdgeJoin {
       `${name()} ${shortened(formatProperties(readProperties(records.reader, row.properties)), LONGEST_EXAMPLE)}`;
     this.missing.add(row.number);
     count(work.findings, "created", row.group);
+    const { type } = at(work.shape.edgeGroups, row.group);
+    const edge = (): StoredEdge => ({
+      ...row,
+      id: -1n,
+      type,
+      properties: readWanted(work, records.reader, row.properties, [type]),
+    });
+    noteClaims(work, [], edge, [type]);
     work.note("difference", row.number, () => `${name()} is missing`);
     work.note("created", row.number, example);
     if (row.role === LOADED) work.note("refusal", row.number, () => `${example()} ${REMAPPED}`);

@@ -43,9 +43,9 @@ export interface Findings {
   matchedNodes: number[];
   /** By the scope's set, the stored nodes that fit it. */
   members: number[][];
-  /** Hashes of the unique values that changed rows take, and of those that they or deleted edges give up. */
-  claimed: number[];
-  freed: number[];
+  /** Digests of the unique values that new and changed rows take, and of those that changed rows or deleted edges give up. */
+  claimed: string[];
+  freed: string[];
   /** Each hash and count of the next baseline. */
   baseline: number[];
   /** By each reference that was asked for, its node. */

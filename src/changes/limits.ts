@@ -17,6 +17,14 @@ export function stop(
   else throw new GraphfoldError(status, [`${cause} Nothing was written.`, ...rest].join("\n"));
 }
 
+/** For a check that a dry run shares with a load. */
+export function noticeOf(context: CommandContext): (error: unknown) => void {
+  return (error) => {
+    if (!(error instanceof GraphfoldError) || error.status !== "refused") throw error;
+    stop(context, error.status, error.message);
+  };
+}
+
 export async function checkLimits(context: CommandContext, comparison: Comparison): Promise<void> {
   const { changes } = comparison;
   if (changes.rules.policy === "exact") return;

@@ -8,7 +8,7 @@ import { readProperties } from "../targets/unpack.js";
 import { formatNode, type Properties } from "../targets/values.js";
 import { at } from "../util/lists.js";
 import { quoted, shortened } from "../util/wording.js";
-import { differingBytes, keepUnequal, readStored } from "./equal.js";
+import { differingBytes, keepUnequal, readStored, readWanted } from "./equal.js";
 import { count, othersOf } from "./findings.js";
 import { describeGap, gapAgainstDeleting } from "./gaps.js";
 import type { Records } from "./hashjoin.js";
@@ -26,6 +26,7 @@ import {
 import { type StoredRow, storedAt, type WantedRow, wantedAt } from "./rows.js";
 import { checksEveryRow, sweeps } from "./rules.js";
 import { isOwnNode } from "./scope.js";
+import { noteClaims } from "./unique.js";
 import { DELETED, PROTECTED, SPARED, type Work } from "./work.js";
 
 /** A stored node, of which only the id and the labels are decoded. */
@@ -243,6 +244,12 @@ export class NodeJoin {
     this.missing.add(row.number);
     count(work.findings, "created", row.group);
     noteRequired(work, labels, properties, subject);
+    const node = (): StoredNode => ({
+      id: -1,
+      labels,
+      properties: readWanted(work, records.reader, row.properties, labels),
+    });
+    noteClaims(work, keyNames(work.shape, row.group), node, labels);
     work.note("difference", row.number, () => `${subject.name()} is missing`);
     work.note("created", row.number, () => shortened(formatNode(labels, properties()), LONGEST_EXAMPLE));
   }

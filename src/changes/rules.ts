@@ -22,7 +22,7 @@ export interface Rules {
   appends?: boolean;
   baseline?: Baseline;
   /** The unique constraints that the database has. */
-  constraints?: Index[];
+  constraints?: (Index & { isSeekable?: boolean })[];
 }
 
 export const isMerging = (policy: Policy): boolean => policy !== "repair" && policy !== "exact" && policy !== "sync";

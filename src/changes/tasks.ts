@@ -11,7 +11,7 @@ import { candidateAt, decoded, NodeJoin, subjectOf } from "./nodes.js";
 import { unchanged } from "./properties.js";
 import { storedAt, wantedAt } from "./rows.js";
 import { inRuns, spillEdges, spillMarks, spillNodes, spillTable, type TableRows } from "./spill.js";
-import { type Moves, noteClash } from "./unique.js";
+import { DigestSet, type Moves, noteClash } from "./unique.js";
 import { type Job, receivedGraph, type SentGraph, Work } from "./work.js";
 
 const LONGEST_NAME = 160;
@@ -45,7 +45,7 @@ function nameNodes(work: Work, { partition, side, numbers }: Extract<LocalTask, 
 
 function findClashes(work: Work, task: Extract<LocalTask, { action: "clash" }>): void {
   const [records, stale] = [readPartition(work.job.file.path, task.partition), new IdSet(work.job.stale)];
-  const moves = { claimed: new IdSet(task.claimed), freed: new IdSet(task.freed) };
+  const moves = { claimed: new DigestSet(task.claimed), freed: new DigestSet(task.freed) };
   for (const record of records.all()) {
     if (work.job.kind === "edges") {
       const edge = decodedEdge(work, records, storedAt(records, record));

@@ -1,19 +1,41 @@
 /**
- * Where a unique value moves from one row to another, a constraint would turn down whichever is written first. So such
- * values are taken from their old rows beforehand. A clash after that would leave rows with no value at all, so the
- * comparison looks for one first.
+ * A constraint would stop a load half way, so the comparison looks for a stored row that keeps a unique value which another
+ * row takes. Where a value moves from one row to another, it is taken from its old row first.
  */
+import type { Index } from "../targets/schema.js";
 import type { StoredEdge, StoredNode, Update } from "../targets/store.js";
 import { formatProperties } from "../targets/values.js";
-import { shortDigest } from "../util/digest.js";
+import { digest } from "../util/digest.js";
 import { keyText } from "./equal.js";
 import { IdSet } from "./idset.js";
 import type { Work } from "./work.js";
 
 export type AnyUpdate = Update<StoredNode | StoredEdge>;
 
-/** Hashes of unique values: those that changed rows take, and those that a change or an edge's deletion frees. */
-export type Moves<Hashes> = Record<"claimed" | "freed", Hashes>;
+/** Digests of unique values: those that new and changed rows take, and those that a change or an edge's deletion frees. */
+export type Moves<Digests> = Record<"claimed" | "freed", Digests>;
+
+/** It keeps two parts of each digest, since one would match by chance among millions of values. */
+export class DigestSet {
+  readonly parts: IdSet;
+
+  constructor(table?: IdSet["table"]) {
+    this.parts = new IdSet(table);
+  }
+
+  has(hex: string): boolean {
+    return partsOf(hex).every((part) => this.parts.has(part));
+  }
+
+  /** Returns whether it is new. */
+  add(hex: string): boolean {
+    return partsOf(hex)
+      .map((part) => this.parts.add(part))
+      .includes(true);
+  }
+}
+
+const partsOf = (hex: string): number[] => [0, 13].map((start) => Number.parseInt(hex.slice(start, start + 13), 16));
 
 /** A row's labels or its type, before the update and after it. */
 export function namesOf({ stored, labels, lostLabels }: AnyUpdate): [on: "label" | "type", string[], string[]] {
@@ -21,17 +43,15 @@ export function namesOf({ stored, labels, lostLabels }: AnyUpdate): [on: "label"
   return ["label", stored.labels, [...stored.labels, ...labels].filter((label) => !lostLabels.includes(label))];
 }
 
-/** A row's unique values, each as a hash, with the properties of its constraint. */
-export function uniqueValues({ rules }: Work, update: AnyUpdate, when: "before" | "after"): Map<number, string[]> {
+/** A row's unique values, each as a digest, with the properties of its constraint. */
+export function uniqueValues({ rules }: Work, update: AnyUpdate, when: "before" | "after"): Map<string, string[]> {
   const [[on, before, after], { stored, changes }] = [namesOf(update), update];
-  const entries = (rules.constraints ?? []).flatMap(({ name, properties, ...constraint }): [number, string[]][] => {
+  const entries = (rules.constraints ?? []).flatMap(({ name, properties, ...constraint }): [string, string[]][] => {
     if (constraint.on !== on || !(when === "before" ? before : after).includes(name)) return [];
     const values = properties.map(
       (each) => (when === "after" && changes.has(each) ? changes : stored.properties).get(each) ?? null,
     );
-    return values.includes(null)
-      ? []
-      : [[shortDigest(JSON.stringify([name, properties, values.map(keyText)])), properties]];
+    return values.includes(null) ? [] : [[digest(JSON.stringify([name, properties, values.map(keyText)])), properties]];
   });
   return new Map(entries);
 }
@@ -41,33 +61,44 @@ export function noteMoves(work: Work, update: AnyUpdate): void {
   const changesUnique = work.rules.constraints?.some(({ properties }) => properties.some((name) => changes.has(name)));
   if (!changesUnique && labels.length + lostLabels.length === 0) return;
   const [before, after] = [uniqueValues(work, update, "before"), uniqueValues(work, update, "after")];
-  for (const hash of after.keys()) if (!before.has(hash)) work.findings.claimed.push(hash);
-  for (const hash of before.keys()) if (!after.has(hash)) work.findings.freed.push(hash);
+  for (const hex of after.keys()) if (!before.has(hex)) work.findings.claimed.push(hex);
+  for (const hex of before.keys()) if (!after.has(hex)) work.findings.freed.push(hex);
+}
+
+/** For a row to create. The join has found any stored node with its key, so that constraint needs no look. */
+export function noteClaims(work: Work, key: string[], row: () => StoredNode | StoredEdge, names: string[]): void {
+  const isKey = (properties: string[]): boolean => key.length > 0 && key.every((name) => properties.includes(name));
+  const on = work.job.kind === "nodes" ? "label" : "type";
+  const applies = (each: Index): boolean => each.on === on && names.includes(each.name) && !isKey(each.properties);
+  if (!work.rules.constraints?.some(applies)) return;
+  const update = { stored: row(), changes: new Map(), labels: [], lostLabels: [] };
+  for (const [hex, properties] of uniqueValues(work, update, "after"))
+    if (!isKey(properties)) work.findings.claimed.push(hex);
 }
 
 /** What the tasks of one comparison have found out about unique values. */
-export class UniqueValues implements Moves<IdSet> {
-  readonly claimed: IdSet = new IdSet();
-  readonly freed: IdSet = new IdSet();
+export class UniqueValues implements Moves<DigestSet> {
+  readonly claimed: DigestSet = new DigestSet();
+  readonly freed: DigestSet = new DigestSet();
   /** A value goes from one row to another. */
   move = false;
   /** Two rows take the same value. */
   collide = false;
 
-  add({ claimed, freed }: Moves<number[]>): void {
-    for (const hash of claimed) if (!this.claimed.add(hash)) this.collide = true;
-    this.freed.addAll(freed);
-    this.move ||= claimed.some((hash) => this.freed.has(hash)) || freed.some((hash) => this.claimed.has(hash));
+  add({ claimed, freed }: Moves<string[]>): void {
+    for (const hex of claimed) if (!this.claimed.add(hex)) this.collide = true;
+    for (const hex of freed) this.freed.add(hex);
+    this.move ||= claimed.some((hex) => this.freed.has(hex)) || freed.some((hex) => this.claimed.has(hex));
   }
 }
 
 export const COLLISION =
-  "Two changed rows would have the same values under a unique constraint of the database. Correct the input, or drop the constraint.";
+  "Two rows would have the same values under a unique constraint. Correct the input, or drop the constraint.";
 
 /** Stops the load if this stored row keeps a value that another row takes. */
-export function noteClash(work: Work, kept: AnyUpdate, { claimed, freed }: Moves<IdSet>, name: () => string): void {
-  for (const [hash, names] of uniqueValues(work, kept, "before"))
-    if (claimed.has(hash) && !freed.has(hash))
+export function noteClash(work: Work, kept: AnyUpdate, { claimed, freed }: Moves<DigestSet>, name: () => string): void {
+  for (const [hex, names] of uniqueValues(work, kept, "before"))
+    if (claimed.has(hex) && !freed.has(hex))
       work.note("refusal", Number(kept.stored.id), () => {
         const values = formatProperties(kept.stored.properties, names);
         return `The stored ${name()} keeps ${values}, which must be unique, and the input gives that to another row. Correct one of the two.`;
@@ -75,9 +106,9 @@ export function noteClash(work: Work, kept: AnyUpdate, { claimed, freed }: Moves
 }
 
 /** Only takes away the values that other rows have `claimed`. Nothing, if there are none. */
-export function vacating(work: Work, update: AnyUpdate, claimed: IdSet): AnyUpdate | [] {
+export function vacating(work: Work, update: AnyUpdate, claimed: DigestSet): AnyUpdate | [] {
   const after = uniqueValues(work, update, "after");
-  const moved = [...uniqueValues(work, update, "before")].filter(([hash]) => claimed.has(hash) && !after.has(hash));
+  const moved = [...uniqueValues(work, update, "before")].filter(([hex]) => claimed.has(hex) && !after.has(hex));
   if (moved.length === 0) return [];
   const names = moved.flatMap(([, properties]) => properties).filter((name) => update.changes.has(name));
   // A property that must exist holds the row's id meanwhile.

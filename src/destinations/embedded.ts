@@ -3,6 +3,7 @@ import { copyFile, mkdtemp, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { ChangeSet } from "../changes/changeset.js";
 import { Comparison } from "../changes/comparison.js";
+import { noticeOf } from "../changes/limits.js";
 import { type RunContext, readerOf } from "../run/context.js";
 import { askedMode, chooseMode, keepsData, type LoadMode, type Mode } from "../run/mode.js";
 import { FileSharder } from "../shard/sharder.js";
@@ -16,11 +17,12 @@ import { type Difference, runScript, type Script, scriptFor } from "../targets/l
 import { DamagedFile, Ladybug, LOG_SUFFIXES } from "../targets/ladybug/ladybug.js";
 import { noScan, type Scan, scan } from "../targets/ladybug/scan.js";
 import { cannotHold } from "../targets/ladybug/tablecolumns.js";
-import { describeIndex, indexesToMake } from "../targets/schema.js";
+import { askedIndexes, describeIndex, indexesToMake } from "../targets/schema.js";
 import type { Storage } from "../targets/target.js";
 import { GraphfoldError } from "../util/errors.js";
 import { realPath } from "../util/paths.js";
 import { Pool } from "../util/pool.js";
+import { refuseRepeats } from "../write/schema.js";
 import { Build } from "./build.js";
 import { compareFold, countsOf, refuseKeyless, rulesFor, saveBaseline } from "./comparing.js";
 import type { Changes, Destination, Offer, ServerReport } from "./destination.js";
@@ -92,6 +94,8 @@ export class EmbeddedDestination implements Destination<EmbeddedChanges> {
     const index =
       action !== "verify" && indexesToMake(run, folded).find(({ kind }) => kind === "vector" || kind === "fulltext");
     if (index) cannotHold(`the ${index.kind} index on ${describeIndex(index)}, which --no-schema leaves out`);
+    if (action !== "verify")
+      await refuseRepeats(folded, indexesToMake(run, folded), readerOf(run, folded)).catch(noticeOf(run));
     if (action === "write") await this.build.begin();
     // Another load may have made the file while this one was folding.
     const known = { ...(await this.open(offer.isKept)), folded, scope };
@@ -182,7 +186,15 @@ export class EmbeddedDestination implements Destination<EmbeddedChanges> {
       storage: STORAGE,
       isAfterLoad,
     });
-    const changes = new ChangeSet(folded, NodeIds.of(folded), rules, newRowsFile(join(folder, "rows")), stored.rows);
+    // The file has no constraint but a table's key, so the comparison stands in for the others.
+    const constraints = askedIndexes(run, folded).filter(({ unique }) => unique);
+    const changes = new ChangeSet(
+      folded,
+      NodeIds.of(folded),
+      { ...rules, constraints },
+      newRowsFile(join(folder, "rows")),
+      stored.rows,
+    );
     const [graph, sharder] = [
       new EmbeddedGraph(run, this.pool, changes, stored),
       new FileSharder(run, folded, join(folder, "shards")),

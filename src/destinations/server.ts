@@ -1,5 +1,5 @@
 import type { Comparison } from "../changes/comparison.js";
-import { checkLimits, stop } from "../changes/limits.js";
+import { checkLimits, noticeOf, stop } from "../changes/limits.js";
 import type { Rules } from "../changes/rules.js";
 import { askedMode, chooseMode, keepsData, type LoadMode } from "../run/mode.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
@@ -63,6 +63,7 @@ export class ServerDestination implements Destination<ServerChanges> {
     if (action !== "verify") await this.checkInput(folded, standing);
     const writes = action === "write" && state !== "finished";
     const outdated = writes ? await server.checkSchema(folded, keepsData(mode)) : [];
+    if (action === "preview") await server.checkSchema(folded, keepsData(mode)).catch(noticeOf(context));
     const known = { ...standing, folded, scope, outdated };
     if (action === "write" && (!writes || !keepsData(mode) || (ledger && this.addsEdges(folded))))
       return { ...known, accepted: ledger?.header.accepted ?? (await offer.accept()) };

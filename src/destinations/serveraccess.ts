@@ -12,7 +12,7 @@ import { newRowsFile } from "../staging/rowsfile.js";
 import type { Sharder } from "../staging/shards.js";
 import { answeredCounts, askCounts, type CountAnswer, expectationsFor, foldedCounts } from "../targets/counts.js";
 import { isServerError } from "../targets/errors.js";
-import { askedIndexes } from "../targets/schema.js";
+import { askedIndexes, isSameIndex } from "../targets/schema.js";
 import type { Session } from "../targets/session.js";
 import type { StoredIndex } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
@@ -75,7 +75,14 @@ export class ServerAccess {
     const all = expectationsFor(folded, { nodes: [], edges: [] });
     const before = await askCounts(pool.target, keepsAll ? all : all.slice(0, TOTALS.length));
     const census = { nodes: at(before, 0).found, edges: at(before, 1).found, indexes: await pool.target.indexes() };
-    const rules = { ...given, constraints: census.indexes.filter(({ unique }) => unique) };
+    // In Memgraph, a constraint has no index of its own.
+    const constraints = census.indexes
+      .filter(({ unique }) => unique)
+      .map((each) => ({
+        ...each,
+        isSeekable: census.indexes.some((other) => other.isSeekable && isSameIndex(other, each)),
+      }));
+    const rules = { ...given, constraints };
     const changes = new ChangeSet(folded, pool.ids, rules, newRowsFile(changesPath), census.nodes + census.edges);
     const rows = { folder: sharder.folder, withReader: reader(folded) };
     return [new Comparison(changes, new ServerGraph(pool, lease, changes, census), rows), before];

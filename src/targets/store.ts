@@ -50,7 +50,7 @@ export interface Reading {
 export interface GraphReader {
   /** Those that exist. */
   readNodes(ids: ArrayLike<number>, reading: Reading): Promise<void>;
-  /** Those with this label and the key of one of the rows, which is in their first columns. */
+  /** Those with this label and the key of one of the rows, which is in their first columns. A hidden one is no part of it. */
   seekNodes(label: string, key: Column[], rows: NodeRow[], reading: Reading): Promise<void>;
   /** Those that leave these nodes, or that reach them. */
   readEdges(ids: ArrayLike<number>, way: "out" | "in", reading: Reading): Promise<void>;

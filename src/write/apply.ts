@@ -60,7 +60,7 @@ export function deleteRows(pool: WriterPool, lease: string, changes: ChangeSet):
 export async function updateRows(pool: WriterPool, lease: string, changes: ChangeSet, kind: Kind): Promise<void> {
   const [{ changed, unique }, job] = [changes[kind], changes.jobFor(kind)];
   const tasks = shared(pool, changed).map((spans) => ({ action: "update" as const, job, spans }));
-  const vacating = unique.move ? tasks.map((task) => ({ ...task, claimed: unique.claimed.table })) : [];
+  const vacating = unique.move ? tasks.map((task) => ({ ...task, claimed: unique.claimed.parts.table })) : [];
   const updateAll = async (): Promise<void> => {
     await pool.performAll(lease, vacating, () => {});
     await pool.performAll(lease, tasks, ({ spans }) => pool.progress.advance(rowsIn(spans)));

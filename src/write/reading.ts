@@ -1,6 +1,7 @@
 /** A worker thread's part in reading a server's rows for a comparison. */
 import { inRuns, storedEdgesTo, storedNodesTo } from "../changes/spill.js";
 import { type Graph, Work } from "../changes/work.js";
+import { columnsOf } from "../plan/plan.js";
 import { keyOf } from "../staging/folded.js";
 import type { ShardFiles } from "../staging/shards.js";
 import { keyLabels } from "../targets/schema.js";
@@ -11,6 +12,7 @@ import type { InBatches } from "./transactions.js";
 
 type Sought = Extract<ReadTask, { action: "seek" }>["rows"];
 
+/** By their keys, and by their other unique values, to find the stored nodes that those would clash with. */
 async function seekNodes(
   { shape }: Graph,
   task: Sought,
@@ -23,6 +25,18 @@ async function seekNodes(
   for (const alike of groupBy(rows, wayOf).values()) {
     const { group } = at(alike, 0);
     await inBatches(alike, (graph, batch) => graph.seekNodes(`${labels[group]}`, keyOf(shape, group), batch, reading));
+  }
+  for (const { name, properties } of task.job.rules.constraints?.filter(
+    ({ on, isSeekable }) => on === "label" && isSeekable,
+  ) ?? []) {
+    const labelled = rows.filter(({ group }) => at(shape.nodeGroups, group).labels.includes(name));
+    const [first] = labelled;
+    if (!first || keyOf(shape, first.group).every((column) => properties.includes(column.name))) continue;
+    const all = columnsOf(at(shape.vertexSets, at(shape.nodeGroups, first.group).set));
+    const places = properties.map((property) => all.findIndex((column) => column.name === property));
+    const holders = labelled.filter(({ cells, place }) => places.every((index) => cells[index]?.has(place)));
+    const columns = all.map((column, index) => ({ ...column, hidden: !places.includes(index) }));
+    await inBatches(holders, (graph, batch) => graph.seekNodes(name, columns, batch, reading));
   }
 }
 

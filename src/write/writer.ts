@@ -1,7 +1,6 @@
 import { performance } from "node:perf_hooks";
-import { IdSet } from "../changes/idset.js";
 import { performLocal } from "../changes/tasks.js";
-import { type AnyUpdate, vacating } from "../changes/unique.js";
+import { type AnyUpdate, DigestSet, vacating } from "../changes/unique.js";
 import { staleEdgesIn, updatesIn } from "../changes/updates.js";
 import { type Graph, receivedGraph, Work } from "../changes/work.js";
 import { RowBits } from "../staging/rowbits.js";
@@ -105,7 +104,7 @@ export class Writer {
         task.yields ? EDGES_DELETED_AT_ONCE : Infinity,
       );
     }
-    const [work, claimed] = [new Work(this.graph, job), task.claimed && new IdSet(task.claimed)];
+    const [work, claimed] = [new Work(this.graph, job), task.claimed && new DigestSet(task.claimed)];
     const all = spans.flatMap((span) => updatesIn(work, span));
     const updates: AnyUpdate[] = claimed ? all.flatMap((update) => vacating(work, update, claimed)) : all;
     return inBatches(updates, async (graph, batch) => {

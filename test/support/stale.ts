@@ -101,6 +101,28 @@ export function testStale(to) {
     expect(await night.ask("MATCH (p:P {id: 1})-[r:R]->() RETURN r.`all`")).toEqual([`[${first}]`]);
   });
 
+  test.each([
+    ["a new row in a merge", "id,mail,age\n99,m2,\n", { merge: true }, 'keeps {mail: "m2"}'],
+    ["a changed row in a merge", "id,mail,age\n0,m2,\n", { merge: true }, 'keeps {mail: "m2"}'],
+    ["a sync that also deletes", "id,mail,age\n0,m2,\n2,,old\n", { sync: true, maxRejects: 1 }, 'keeps {mail: "m2"}'],
+    ["a sync that repeats it", "id,mail,age\n0,x,\n1,x,\n", { sync: true }, "more than once"],
+  ])("a unique value that is taken stops %s, before any write and in a dry run", async (_, rows, flags, cause) => {
+    const profile = { vertex_indexes: { P: [{ fields: ["mail"], unique: true }] } };
+    const vertices = [vertex("P", "id", "id:INT", "mail", "age:INT")];
+    const first = `id,mail,age\n${Array.from({ length: 30 }, (_, id) => `${id},m${id},\n`).join("")}`;
+    const night = nightly(to, { "people.csv": first }, { vertices, resources: { people: [{ vertex: "P" }] }, profile });
+    await night.load();
+    const options = { ...flags, maxDeletes: "unlimited" };
+    expect((await night.load({ "people.csv": rows }, { ...options, dryRun: true })).notices.join()).toContain(cause);
+    expect(await failureOf(night.load({}, options))).toMatchObject({
+      exitCode: 2,
+      message: expect.stringContaining(cause),
+    });
+    expect(await night.ask("MATCH (p:P) RETURN count(p.mail)")).toEqual(["[30]"]);
+    await night.load({ "people.csv": "id,mail,age\n2,x,\n99,m2,\n" }, { merge: true });
+    expect(await night.ask("MATCH (p:P {mail: 'm2'}) RETURN p.id")).toEqual(["[99]"]);
+  });
+
   test("times in UTC and long durations change", async () => {
     const vertices = [vertex("P", "id", "id:INT", "at:DATETIME", "all:DATETIME[]", "took:DURATION")];
     const csv = (hour) => `id,at,all,took\n1,2020-01-01T${hour}:00:00Z,2020-01-01T${hour}:00:00Z,P45DT${3 * hour}H\n`;

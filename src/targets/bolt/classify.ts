@@ -25,6 +25,7 @@ const NEO4J_RULES: Rule[] = [
   ],
   [/^\S+(Terminated|LockClientStopped) .*(not currently available|unavailable|shut)/is, "lost"],
   [/^\S+(EntityNotFound|Transaction\.Outdated)/, "stale"],
+  [/^\S+ConstraintValidationFailed/, "fatal", "Drop that constraint, or correct the data"],
   [/^\S+StackOverFlowError/, "fatal"],
   [/^Neo\.TransientError/, "conflict"],
 ];

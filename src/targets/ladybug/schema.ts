@@ -99,7 +99,7 @@ export class SchemaChanges {
         continue;
       if (type && (column.name === key || (await this.stores(table, column.name))))
         refuse(
-          `${quoted(column.name)} of ${quoted(table)} is stored as ${describeType(type)}, and the input has ${describeType(column.type)}. Declare the stored type, or change it with --replace.`,
+          `${quoted(column.name)} of ${quoted(table)} is stored as ${describeType(type)}, and the input has ${describeType(column.type)}. Declare the stored type. In the embedded database, only --replace changes a type.`,
         );
       // A column that has never had a value got its type by default, and may take another.
       if (type) this.statements.push(`ALTER TABLE ${tableName(table)} DROP ${name(column.name)}`);
