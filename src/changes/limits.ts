@@ -20,7 +20,8 @@ export function stop(
 /** For a check that a dry run shares with a load. */
 export function noticeOf(context: CommandContext): (error: unknown) => void {
   return (error) => {
-    if (!(error instanceof GraphfoldError) || error.status !== "refused") throw error;
+    if (!(error instanceof GraphfoldError) || error.status !== "refused" || context.settings.goal.action !== "preview")
+      throw error;
     stop(context, error.status, error.message);
   };
 }
