@@ -15,7 +15,11 @@ const TESTED_RELEASES = ["5.26", "2026.08"];
 function reasonUnsupported({ version }: Installation, folded?: Folded): string | undefined {
   const [major = Infinity, minor = 0] = version?.split(".").map(Number) ?? [];
   if (major < 5 || (major === 5 && minor < 26)) return `Neo4j ${version} is older than 5.26`;
-  const relationships = sum(folded?.edgeGroups.map((group) => group.folded) ?? []);
+  return folded && reasonTooLarge(folded);
+}
+
+export function reasonTooLarge({ edgeGroups }: Folded): string | undefined {
+  const relationships = sum(edgeGroups.map((group) => group.folded));
   return relationships > MOST_RELATIONSHIPS ? `there are over ${figure(MOST_RELATIONSHIPS)} relationships` : undefined;
 }
 
@@ -36,10 +40,14 @@ export function chooseImporter(
   installation: Installation,
   folded?: Folded,
 ): [Importer, string] {
+  if (installation.isBare && wanted === "neo4j-admin")
+    refuse(
+      "A data folder has no neo4j-admin. Give --offline the folder that Neo4j is installed in, or leave out --importer.",
+    );
+  const mustBeOwn = wanted === "graphfold" || installation.isBare;
   if (wanted === "neo4j-admin") return [wanted, "neo4j-admin writes the store."];
-  const reason =
-    reasonUnsupported(installation, folded) ?? (wanted === "auto" ? reasonToPreferAdmin(installation) : undefined);
+  const reason = reasonUnsupported(installation, folded) ?? (mustBeOwn ? undefined : reasonToPreferAdmin(installation));
   if (reason === undefined) return ["graphfold", "graphfold writes the store, in the format record-aligned-1.1."];
-  if (wanted === "graphfold") refuse(`graphfold cannot write this store: ${reason}. Give --importer neo4j-admin.`);
+  if (mustBeOwn) refuse(`graphfold cannot write this store: ${reason}. Give --importer neo4j-admin.`);
   return ["neo4j-admin", `neo4j-admin writes the store: ${reason}.`];
 }

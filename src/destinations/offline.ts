@@ -1,31 +1,27 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type RunContext, readerOf } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import { readJson, writeJson } from "../staging/files.js";
-import { type Folded, type GroupCounts, mayHold } from "../staging/folded.js";
+import type { Folded, GroupCounts } from "../staging/folded.js";
 import { isLocked } from "../staging/lock.js";
 import { addressOf } from "../targets/connect.js";
 import { foldedCounts } from "../targets/counts.js";
 import { AdminExport, AFTER_IMPORT_FILE, ARGUMENTS_FILE } from "../targets/export/adminexport.js";
 import { Neo4jAdmin } from "../targets/neo4j/admin.js";
+import { checkDataFolder } from "../targets/neo4j/datafolder.js";
 import { Installation } from "../targets/neo4j/installation.js";
-import { checkKeySizes } from "../targets/neo4j/limits.js";
 import { schemaScript } from "../targets/neo4j/schema.js";
-import { MOST_TYPES } from "../targets/neo4j/store/chains.js";
-import { isKnownEmpty, storeCounter } from "../targets/neo4j/store/countstore.js";
+import { isKnownEmpty } from "../targets/neo4j/store/countstore.js";
 import { hasOnlyLookups } from "../targets/neo4j/store/schemarules.js";
-import { writeStore } from "../targets/neo4j/store/write.js";
-import { zoneIdsFor } from "../targets/neo4j/store/zoneids.js";
 import { type Index, indexesToMake } from "../targets/schema.js";
 import type { CountQuery } from "../targets/target.js";
 import { atPath, refuse } from "../util/errors.js";
 import { sum } from "../util/lists.js";
-import { figure } from "../util/wording.js";
-import { refuseRepeats } from "../write/schema.js";
 import type { AcceptedFold, Changes, Destination, Offer, ServerReport } from "./destination.js";
 import { exportFold } from "./exportfolder.js";
 import { chooseImporter, type Importer } from "./importers.js";
+import { checkStoreFit, refuseUnknownZones, verifyStore, writeOwnStore } from "./ownstore.js";
 import { holdsFiles, StoreSwap } from "./storeswap.js";
 import { verifyCounts } from "./verifycounts.js";
 
@@ -41,25 +37,9 @@ interface Swapped {
 }
 
 const SWAPPED_FILE = "swapped.json";
-const DEFAULT_DENSE_DEGREE = 50;
-
-/** Neo4j counts relationships by the label of either end, but not of both. */
-function byOneEnd(query: CountQuery): CountQuery[] {
-  if (query.of === "nodes" || query.source === undefined) return [query];
-  return [
-    { ...query, target: undefined },
-    { ...query, source: undefined },
-  ];
-}
 
 function onlyTotals(query: CountQuery): CountQuery[] {
   return (query.of === "nodes" ? query.label : query.type) === undefined ? [query] : [];
-}
-
-/** It changes when a server writes. */
-function stampOf(folder: string): string {
-  const names = existsSync(folder) ? readdirSync(folder) : [];
-  return `${names.map((name) => [name, statSync(join(folder, name)).mtimeMs])}`;
 }
 
 function identityOf(folder: string): string {
@@ -74,10 +54,7 @@ export class OfflineDestination implements Destination {
   private readonly swap: StoreSwap;
   private readonly folder: string;
   private importer: Importer;
-  private zoneIds = new Map<string, number>();
   private imported = { nodes: 0, relationships: 0 };
-  /** Of the log, when the database was seen to be empty. */
-  private emptyStamp?: string;
   /** Only if the server runs on a store that this staging directory made. */
   private swapped?: Swapped;
 
@@ -137,15 +114,10 @@ export class OfflineDestination implements Destination {
       this.importer = swapped.importer;
       return;
     }
-    const [indexes, types] = [indexesToMake(run, folded), new Set(folded.edgeGroups.map(({ type }) => type)).size];
-    if (types > MOST_TYPES)
-      refuse(`The input has ${figure(types)} relationship types. Neo4j holds at most ${figure(MOST_TYPES)}.`);
-    checkKeySizes(folded, indexes);
-    await refuseRepeats(folded, indexes, readerOf(run, folded));
+    await checkStoreFit(run, folded);
     const [importer, notice] = chooseImporter(run.settings.importer, this.installation, folded);
     this.importer = importer;
-    if (importer === "graphfold" && mayHold(folded, "DATETIME", "named zone"))
-      this.zoneIds = await readerOf(run, folded)((reader) => zoneIdsFor(reader, this.installation));
+    if (importer === "graphfold") await refuseUnknownZones(run, folded);
     run.progress.notice(notice);
   }
 
@@ -163,8 +135,9 @@ export class OfflineDestination implements Destination {
     const { swap, run } = this;
     const counts = foldedCounts({ ...folded, ...accepted });
     const isOwn = this.importer === "graphfold";
+    const denseDegree = Number(this.installation.setting("db.relationship_grouping_threshold"));
     const build = async (): Promise<void> => {
-      if (isOwn) await this.writeStore(folded);
+      if (isOwn) await writeOwnStore(run, folded, { store: swap.store, logs: swap.logs, isLasting: true }, denseDegree);
       else this.imported = await this.admin.import(join(this.folder, ARGUMENTS_FILE), swap);
       await swap.finishFiles();
     };
@@ -176,8 +149,8 @@ export class OfflineDestination implements Destination {
   private async countStore(graph: AcceptedFold): Promise<GroupCounts | undefined> {
     const { run } = this;
     const shape = { ...graph.folded, ...graph.accepted };
-    const count = storeCounter(this.swap.store);
-    if (count) return verifyCounts(shape, { count, widen: byOneEnd });
+    const counted = await verifyStore(graph, this.swap.store);
+    if (counted) return counted;
     await verifyCounts(shape, { count: ({ of }) => this.imported[of], widen: onlyTotals });
     if (!run.settings.to)
       run.progress.notice(
@@ -207,22 +180,10 @@ export class OfflineDestination implements Destination {
       );
     if (settings.to)
       progress.notice(`The store is in place. Start Neo4j: graphfold waits ${settings.maxWait} s for it (--max-wait).`);
-    else if (indexesToMake(run, graph.folded).some(({ kind }) => kind || importer === "neo4j-admin"))
+    else if (importer === "neo4j-admin" && indexesToMake(run, graph.folded).length > 0)
       progress.notice(
-        `To make the ${importer === "neo4j-admin" ? "constraints" : "remaining indexes"}, start Neo4j and repeat this command with --to, or run ${join(folder, AFTER_IMPORT_FILE)}.`,
+        `To make the constraints, start Neo4j and repeat this command with --to, or run ${join(folder, AFTER_IMPORT_FILE)}.`,
       );
-  }
-
-  private writeStore(folded: Folded): Promise<void> {
-    const { run, swap, installation } = this;
-    const { workers, signal } = run.settings;
-    const denseDegree = Number(installation.setting("db.relationship_grouping_threshold")) || DEFAULT_DENSE_DEGREE;
-    const request = { store: swap.store, logs: swap.logs, indexes: indexesToMake(run, folded), denseDegree };
-    const onRows = (rows: number): void => run.progress.advance(rows);
-    return readerOf(
-      run,
-      folded,
-    )((reader) => writeStore(reader, { ...request, zoneIds: this.zoneIds, workers, signal, onRows }));
   }
 
   private isInUse(): Promise<boolean> {
@@ -235,17 +196,17 @@ export class OfflineDestination implements Destination {
 
   /** Refuses a database that is in use, or that may hold data. */
   private async checkReady(): Promise<void> {
-    const { store, logs } = this.installation;
+    const { store, home, isBare } = this.installation;
     if (await this.isInUse()) this.refuseInUse();
+    if (isBare) checkDataFolder(home, store);
     if (this.swap.wasCutShort) await this.swap.begin();
-    if (this.run.settings.goal.wipes || !holdsFiles(store) || this.emptyStamp === stampOf(logs)) return;
-    if (!isKnownEmpty(store) || !(await this.admin.wasShutDown()))
+    if (this.run.settings.goal.wipes || !holdsFiles(store)) return;
+    if (!isKnownEmpty(store))
       refuse(`The database in ${store} is not empty, or cannot be seen to be. Give --replace to overwrite it.`);
     if (!hasOnlyLookups(store))
       refuse(
         `The database in ${store} has indexes or constraints, or cannot be seen to have none. ` +
           "Give --replace to drop them, or load without --offline to keep them.",
       );
-    this.emptyStamp = stampOf(logs);
   }
 }

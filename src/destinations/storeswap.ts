@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { chmodSync, chownSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { flush } from "../staging/files.js";
@@ -34,9 +34,12 @@ export class StoreSwap {
   private readonly places: Place[];
   private readonly records: Place;
   private readonly owner?: Owner;
+  /** A data folder that no package has set up. The server makes more files there. */
+  private readonly volume?: string;
   private hasBegun = false;
 
-  constructor({ store, logs, database, owner }: Installation) {
+  constructor({ store, logs, database, owner, isBare, home }: Installation) {
+    this.volume = isBare ? home : undefined;
     this.owner = owner;
     this.places = [...new Set([logs, store].map(realPath))].map((final) => {
       const build = new Build(dirname(final), basename(final));
@@ -59,6 +62,8 @@ export class StoreSwap {
       if (firstMade && this.owner) giveTo(this.owner, firstMade);
       await build.begin();
     }
+    if (this.volume && this.owner && statSync(this.volume).uid === 0)
+      chownSync(this.volume, this.owner.uid, this.owner.gid);
     this.hasBegun = true;
     this.settle();
   }

@@ -1,14 +1,14 @@
 /** Stores that graphfold writes itself, as Neo4j's own checker and a running server find them. */
-import { execFile } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { resetNeo4j, whileClosed } from "../../scripts/neo4j/server.js";
 import { seededRandom } from "../../src/generate/random.js";
 import { load, verify } from "../../src/index.js";
 import { groupBy, range, sum } from "../../src/util/lists.js";
+import { admin, expectConsistent, indexStates } from "../support/admin.js";
+import { anyRows } from "../support/anyrows.js";
 import { AWKWARD_ROWS, awkward } from "../support/awkward.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { filesOf, inputs, naiveGraph, SPEC } from "../support/naive.js";
@@ -18,60 +18,9 @@ import { project, typed, vertex } from "../support/project.js";
 afterAll(() => resetNeo4j(server));
 
 const OWN = { offline: server.home, importer: "graphfold", replace: true };
-const admin = (command, ...args) =>
-  promisify(execFile)(join(server.home, "bin/neo4j-admin"), ["database", command, "neo4j", ...args], {
-    cwd: server.home,
-  });
-
-async function expectConsistent() {
-  const { stdout } = await admin("check", "--check-property-owners=true", "--max-off-heap-memory=200m");
-  expect(stdout).not.toMatch(/Inconsistenc/);
-}
-
-async function indexStates() {
-  await cypher(to, "CALL db.awaitIndexes(120)");
-  const rows = await cypher(to, "SHOW INDEXES YIELD type, state, owningConstraint RETURN *");
-  return rows.map(({ type, state, owningConstraint }) => `${owningConstraint ? "UNIQUE" : type} ${state}`).sort();
-}
-
-const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 3 });
-const listOf = (item) => maybe(fc.array(item, { maxLength: 40, size: "max" }));
-const aroundPowers = fc.tuple(fc.bigInt(0n, 62n), fc.bigInt(-1n, 1n), fc.constantFrom(1n, -1n));
-const integer = fc
-  .oneof(
-    fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n),
-    aroundPowers.map(([power, step, sign]) => sign * 2n ** power + step),
-  )
-  .map(String);
-const float = fc.double().map(String);
-const textUpTo = (maxLength) => fc.string({ unit: fc.constantFrom(..."ab0ÿ€😀"), maxLength, size: "max" });
-const text = fc.oneof(
-  textUpTo(20),
-  textUpTo(2000),
-  fc.nat(250).map((length) => "\x7f".repeat(length)),
-);
-const instant = fc.date({ min: new Date("0001-01-02"), max: new Date("9999-12-30"), noInvalidDate: true });
-const day = instant.map((date) => date.toISOString().slice(0, 10));
-const local = fc.tuple(instant, fc.nat(999_999)).map(([date, more]) => date.toISOString().slice(0, -1) + more);
-const zoned = fc.tuple(local, fc.constantFrom("Z", "+14:00", "-09:30")).map((parts) => parts.join(""));
-const anyRow = fc.record({
-  s: maybe(text),
-  n: maybe(integer),
-  x: maybe(float),
-  ok: maybe(fc.boolean()),
-  day: maybe(day),
-  at: maybe(fc.oneof(local, zoned)),
-  ss: listOf(textUpTo(9)),
-  ns: listOf(integer),
-  xs: listOf(float),
-  oks: listOf(fc.boolean()),
-  days: listOf(day),
-  ats: fc.oneof(listOf(local), listOf(zoned)),
-  any: fc.oneof(text, fc.integer(), fc.boolean(), listOf(fc.integer()), listOf(fc.constantFrom(0.5, -1e-9))),
-});
 
 test("every type of value is stored exactly, and survives a dump and a load", async () => {
-  const rows = [...AWKWARD_ROWS, { s: "é".repeat(3e6) }, ...fc.sample(anyRow, { seed: 18, numRuns: 2500 })];
+  const rows = [...AWKWARD_ROWS, { s: "é".repeat(3e6) }, ...anyRows(18, 2500)];
   const { manifest, stagingDir, folder } = awkward(rows);
   await whileClosed(server, async () => {
     await load(manifest, { ...OWN, stagingDir, workers: 3 });

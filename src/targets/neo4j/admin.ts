@@ -32,11 +32,6 @@ export class Neo4jAdmin {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** The files of a database that crashed do not show all that it holds. */
-  async wasShutDown(): Promise<boolean> {
-    return /needs recovery:\s*false/i.test((await this.run(["database", "info", this.installation.database])).output);
-  }
-
   /** `into` has the new database's folders, each in one named `databases`. Returns the importer's own totals. */
   async import(
     argumentsFile: string,

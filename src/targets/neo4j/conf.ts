@@ -36,8 +36,8 @@ function readSettings(path: string): [name: string, value: string][] {
 export class Conf {
   private readonly values: Map<string, string>;
 
-  constructor(private readonly path: string) {
-    this.values = new Map(readSettings(path));
+  constructor(private readonly path?: string) {
+    this.values = new Map(path ? readSettings(path) : []);
   }
 
   get(setting: SettingName): string | undefined {

@@ -2,7 +2,7 @@ import type { IndexLimit } from "../../fold/longvalues.js";
 import type { Folded } from "../../staging/folded.js";
 import { refuse } from "../../util/errors.js";
 import { figure, listed, quoted } from "../../util/wording.js";
-import { allIndexes, type Index } from "../schema.js";
+import { allIndexes, describeIndex, type Index } from "../schema.js";
 
 /**
  * The sizes here were measured on Neo4j 5.26. In an entry of a range index, each value
@@ -28,4 +28,15 @@ export function checkKeySizes(folded: Folded, indexes: Omit<Index, "unique">[] =
         "For a key, choose a shorter identity or hash_identity_properties.",
     );
   }
+}
+
+const MOST_DIMENSIONS = 4096;
+
+export function checkVectorSizes(indexes: Index[]): void {
+  const index = indexes.find(({ kind, dimensions = 0 }) => kind === "vector" && dimensions > MOST_DIMENSIONS);
+  if (index)
+    refuse(
+      `The vector index on ${describeIndex(index)} has ${figure(index.dimensions ?? 0)} dimensions, and Neo4j's have at most ` +
+        `${figure(MOST_DIMENSIONS)}. Shorten the vectors, or do without the index.`,
+    );
 }

@@ -21,9 +21,9 @@ function firstOwned(folders: string[]): (Owner & { folder: string }) | undefined
  * The user that root must give new files to. `madeByServer` are folders that show who runs the server, and `around`
  * those that stand in for them before its first start. Only root can give files away, so other users are refused.
  */
-export function findOwner(madeByServer: string[], around: string[]): Owner | undefined {
+export function findOwner(madeByServer: string[], around: string[], otherwise?: Owner): Owner | undefined {
   const user = process.getuid?.();
-  if (user === 0) return firstOwned([...madeByServer, ...around]);
+  if (user === 0) return firstOwned([...madeByServer, ...around]) ?? otherwise;
   const owned = firstOwned(madeByServer);
   if (user !== undefined && owned && owned.uid !== user)
     refuse(

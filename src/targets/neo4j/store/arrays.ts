@@ -4,6 +4,7 @@ import { refuse } from "../../../util/errors.js";
 import type { Duration, Point, Time } from "../../../values/canonical.js";
 import type { ValueSink } from "../../../values/sink.js";
 import type { Scalar } from "../../../values/types.js";
+import { ZONE_IDS } from "./zoneids.js";
 
 /** The numbers by which Neo4j tells the types of values, and of an array's items. */
 export const TYPES = {
@@ -14,6 +15,7 @@ export const TYPES = {
   string: 9,
   array: 10,
   short: 11,
+  shortArray: 12,
   point: 13,
   temporal: 14,
 } as const;
@@ -30,10 +32,7 @@ export class ArrayEncoder implements ValueSink {
   private size = 0;
   private readonly out = new ByteWriter();
 
-  constructor(
-    private readonly onArray: (payload: Uint8Array) => void,
-    private readonly zoneIds: Map<string, number> = new Map(),
-  ) {}
+  constructor(private readonly onArray: (payload: Uint8Array) => void) {}
 
   list(item: Scalar, size: number): void {
     const { out } = this;
@@ -89,7 +88,7 @@ export class ArrayEncoder implements ValueSink {
     if (offsetSeconds === undefined) this.temporal(TEMPORALS.local, epochSecond, nanosecond);
     else {
       // The lowest bit tells an offset from the number of a named zone.
-      const last = zone ? 2 * (this.zoneIds.get(zone) as number) : 2 * offsetSeconds + 1;
+      const last = zone ? 2 * (ZONE_IDS.get(zone) as number) : 2 * offsetSeconds + 1;
       this.temporal(TEMPORALS.zoned, epochSecond, nanosecond, last);
     }
   }

@@ -9,6 +9,7 @@ import { readTokens } from "./tokens.js";
 import {
   afterKeys,
   HEADER_AT,
+  isClean,
   NO_ENTRIES,
   POINTER,
   TREE_FORMAT,
@@ -33,12 +34,24 @@ const long = (bytes: Buffer, offset: number): number => Number(bytes.readBigInt6
 const newer = (a: Buffer, b: Buffer, offset: number): Buffer =>
   a.readUInt32BE(offset) > b.readUInt32BE(offset) ? a : b;
 
-/** By key. Undefined for a store of another form, or one that Neo4j has yet to fill. */
-function readCounts(store: string): Map<string, number> | undefined {
+/** Gives its pages. Undefined for a store of another form. */
+function openCounts(store: string): ((id: number) => Buffer) | undefined {
   const name = existsSync(store) && readdirSync(store).find((entry) => entry.endsWith(".counts.db"));
   const file = name ? readFileSync(join(store, name)) : undefined;
   if (!file?.toString("hex", 0, PAGE).startsWith(TREE_FORMAT + LAYOUT.name) || file.length < 4 * PAGE) return undefined;
-  const pageAt = (id: number): Buffer => file.subarray(id * PAGE, (id + 1) * PAGE);
+  return (id) => file.subarray(id * PAGE, (id + 1) * PAGE);
+}
+
+/** Whether a server has this database open, or was killed while it had. Its files then do not show all that it holds. */
+export function isLeftOpen(store: string): boolean {
+  const pageAt = openCounts(store);
+  return pageAt !== undefined && !isClean([pageAt(1), pageAt(2)]);
+}
+
+/** By key. Undefined for a store of another form, or one that Neo4j has yet to fill. */
+function readCounts(store: string): Map<string, number> | undefined {
+  const pageAt = openCounts(store);
+  if (!pageAt) return undefined;
   const state = newer(pageAt(1), pageAt(2), 4);
   if (long(state, HEADER_AT) <= 0) return undefined;
   const entries = (page: Buffer): [string, number][] => {
@@ -57,7 +70,7 @@ function readCounts(store: string): Map<string, number> | undefined {
 
 export function isKnownEmpty(store: string): boolean {
   const counts = readCounts(store);
-  return counts !== undefined && [...counts.values()].every((count) => count === 0);
+  return counts !== undefined && !isLeftOpen(store) && [...counts.values()].every((count) => count === 0);
 }
 
 /** Answers a query that names at most one end. Undefined for the block format, whose token files are not public. */

@@ -72,6 +72,13 @@ function writeLogs(folder: string, storeId: Buffer): void {
   writeFileSync(join(folder, "checkpoint.0"), Buffer.concat([header(0n), checkpoint, crc32c(checkpoint)]));
 }
 
+/** Whether no entry of this checkpoint file is from a Neo4j that can open graphfold's stores. */
+export function isOlderLog(checkpoints: Buffer): boolean {
+  if (checkpoints[0] !== LOG_FORMAT) return (checkpoints[0] ?? 0) < LOG_FORMAT;
+  const entries = range(Math.floor((checkpoints.length - LOG_HEADER_BYTES) / CHECKPOINT_BYTES));
+  return entries.every((index) => checkpoints.readUInt8(LOG_HEADER_BYTES + index * CHECKPOINT_BYTES) < KERNEL_VERSION);
+}
+
 /** After the last record. */
 export function writeMetadata(files: StoreFiles, logsFolder: string): void {
   for (const name of STORE_NAMES) {

@@ -2,14 +2,21 @@ import type { PropertySink } from "../../../staging/properties.js";
 import { ByteWriter } from "../../../util/bytewriter.js";
 import type { Duration, Point, Time } from "../../../values/canonical.js";
 import type { Scalar } from "../../../values/types.js";
-import { ArrayEncoder, TEMPORALS, TYPES, tableOf } from "./arrays.js";
+import { type Alphabet, narrowestAlphabet, UTF_8 } from "./alphabets.js";
+import { ArrayEncoder, NUMBERS_HEADER, TEMPORALS, TYPES, tableOf } from "./arrays.js";
 import { DynamicRecords } from "./dynamic.js";
+import { narrowed } from "./narrowing.js";
 import { NONE, RecordFile, rebase, recordSize, reserve, type StoreFiles } from "./records.js";
+import { ZONE_IDS } from "./zoneids.js";
 
 const SIZE = recordSize("properties");
 const [PREVIOUS, NEXT, BLOCKS] = [1, 5, 9];
 const BLOCKS_IN_RECORD = 4;
-const MOST_SHORT_BYTES = 27;
+const RECORD_BITS = 64 * BLOCKS_IN_RECORD;
+/** The bit at which a short text's characters begin, and that for a short array's items. */
+const [TEXT_START, ITEMS_START] = [39, 44];
+const MOST_SHORT_TEXT = 54;
+const MOST_SHORT_ITEMS = 63;
 
 /**
  * Properties as chains of records, one chain for each row. A value has one to four blocks of 64 bits. From the lowest,
@@ -17,17 +24,13 @@ const MOST_SHORT_BYTES = 27;
  */
 export class PropertyEncoder implements PropertySink {
   private readonly out = new ByteWriter();
-  private readonly array: ArrayEncoder;
+  private readonly array = new ArrayEncoder((payload) => this.addArray(payload));
   /** `places` has two numbers for each value: where its block is, and its first record. */
   private readonly strings = { records: new DynamicRecords("strings"), places: [] as number[] };
   private readonly arrays = { records: new DynamicRecords("arrays"), places: [] as number[] };
   private first = NONE;
   private usedBlocks = BLOCKS_IN_RECORD;
   private keyId = 0;
-
-  constructor(private readonly zoneIds: Map<string, number> = new Map()) {
-    this.array = new ArrayEncoder((payload) => this.addArray(payload), zoneIds);
-  }
 
   /** Of all that waits for `flush`. */
   get bytes(): number {
@@ -90,8 +93,8 @@ export class PropertyEncoder implements PropertySink {
 
   text(utf8: Uint8Array, start: number, end: number): void {
     if (this.array.left > 0) this.array.text(utf8, start, end);
-    else if (end - start <= MOST_SHORT_BYTES) this.shortText(utf8, start, end);
-    else this.strings.places.push(this.block(1, TYPES.string, 0, 0), this.strings.records.add(utf8, start, end));
+    else if (end - start > MOST_SHORT_TEXT || !this.addShortText(utf8, start, end))
+      this.strings.places.push(this.block(1, TYPES.string, 0, 0), this.strings.records.add(utf8, start, end));
   }
 
   date(epochDay: number): void {
@@ -107,7 +110,7 @@ export class PropertyEncoder implements PropertySink {
     else {
       const place = this.block(3, TYPES.temporal, TEMPORALS.zoned, (zone ? 0 : 1) | (nanosecond << 1));
       this.setLong(place + 8, epochSecond);
-      this.setLong(place + 16, zone ? (this.zoneIds.get(zone) as number) : offsetSeconds);
+      this.setLong(place + 16, zone ? (ZONE_IDS.get(zone) as number) : offsetSeconds);
     }
   }
 
@@ -150,33 +153,69 @@ export class PropertyEncoder implements PropertySink {
     this.array.floats(values);
   }
 
-  /** A schema rule's ids must have 32 bits. */
+  /** A schema rule's settings must have 32 bits. */
+  int(value: number): void {
+    this.block(1, TYPES.int, value & 15, value >>> 4);
+  }
+
+  /** So must its ids. */
   ints(values: number[]): void {
     this.array.ints(values);
   }
 
-  private addArray(payload: Uint8Array): void {
-    this.arrays.places.push(this.block(1, TYPES.array, 0, 0), this.arrays.records.add(payload));
+  private addArray(wide: Uint8Array): void {
+    const payload = narrowed(wide);
+    const type = payload[0] as number;
+    const width = payload[2] as number;
+    const bits = 8 * (payload.length - NUMBERS_HEADER - 1) + (payload[1] as number);
+    const isPrimitive = type === TYPES.boolean || type === TYPES.long || type === TYPES.double;
+    if (isPrimitive && ITEMS_START + bits <= RECORD_BITS && bits <= MOST_SHORT_ITEMS * width) {
+      const place = this.block(
+        (ITEMS_START + bits + 63) >> 6,
+        TYPES.shortArray,
+        type,
+        (bits / width) | ((width & 63) << 6),
+      );
+      this.addBits(place, ITEMS_START, payload, NUMBERS_HEADER, payload.length, UTF_8);
+    } else this.arrays.places.push(this.block(1, TYPES.array, 0, 0), this.arrays.records.add(payload));
   }
 
-  /** The length is in bits 33 to 38, and the bytes run on from there through the blocks, lowest bits first. */
-  private shortText(utf8: Uint8Array, start: number, end: number): void {
-    const place = this.block((39 + 8 * (end - start) + 63) >> 6, TYPES.short, 0, 0);
+  /** Returns whether it fits. The alphabet is in bits 28 to 32, and the length in the next six. */
+  private addShortText(utf8: Uint8Array, start: number, end: number): boolean {
+    const alphabet = narrowestAlphabet(utf8, start, end);
+    const bits = TEXT_START + alphabet.width * (end - start);
+    if (bits > RECORD_BITS) return false;
+    const place = this.block((bits + 63) >> 6, TYPES.short, alphabet.id, (end - start) << 1);
+    this.addBits(place, TEXT_START, utf8, start, end, alphabet);
+    return true;
+  }
+
+  /** The bytes' codes run on from a bit in the upper half of the block at `place` through the next blocks, lowest bits first. */
+  private addBits(
+    place: number,
+    firstBit: number,
+    bytes: Uint8Array,
+    start: number,
+    end: number,
+    alphabet: Alphabet,
+  ): void {
     const { view } = this.out;
-    let word = (end - start) << 1;
-    let bits = 7;
+    const { codes, width } = alphabet;
+    let word = view.getInt32(place);
+    let bits = firstBit - 32;
     // Each block has its lower half last, so the halves are filled in the order 0, 3, 2, 5, 4.
     let half = 1;
     for (let index = start; index < end; index++) {
-      const byte = utf8[index] as number;
-      word |= byte << bits;
-      bits += 8;
+      const code = codes[bytes[index] as number] as number;
+      word |= code << bits;
+      bits += width;
       if (bits < 32) continue;
       view.setInt32(place + 4 * (half++ ^ 1), word);
       bits -= 32;
-      word = byte >> (8 - bits);
+      word = code >> (width - bits);
     }
-    view.setInt32(place + 4 * (half ^ 1), word);
+    // The blocks are zeros so far, and the last code may have ended with them.
+    if (word !== 0) view.setInt32(place + 4 * (half ^ 1), word);
   }
 
   /** Takes blocks, and fills the first: `nibble` is its bits 28 to 31, and `high` those above. Returns its place. */

@@ -9,7 +9,7 @@ import { PropertyEncoder } from "./properties.js";
 import { append, RecordFile, recordSize, type StoreFiles } from "./records.js";
 import type { TokenKind, Tokens } from "./tokens.js";
 
-type Rule = Record<string, string | number | number[]>;
+type Rule = Record<string, string | number | boolean | number[] | Float64Array>;
 
 /** With the names that a new database of 5.26 gives them. Later releases take any. */
 export const LOOKUP_RULES = {
@@ -17,12 +17,48 @@ export const LOOKUP_RULES = {
   RELATIONSHIP: { id: 2, name: "index_f7700477" },
 } as const;
 const KEY_PREFIX = "__org.neo4j.SchemaRule.";
+const SETTING_PREFIX = "IndexConfig.";
 const IN_USE = 1;
 const IN_USE_WITH_PROPERTIES = 3;
 
-function indexRule(indexType: string, indexProviderName: string, isUnique: boolean): Rule {
-  const indexRuleType = isUnique ? "UNIQUE" : "NON_UNIQUE";
-  return { schemaRuleType: "INDEX", indexType, indexProviderName, indexProviderVersion: "1.0", indexRuleType };
+const PROVIDER_VERSIONS: Record<string, string> = { vector: "2.0", text: "2.0" };
+
+function indexRule(kind: string, isUnique: boolean, indexProviderName = kind): Rule {
+  return {
+    schemaRuleType: "INDEX",
+    indexType: kind.toUpperCase(),
+    indexProviderName,
+    indexProviderVersion: PROVIDER_VERSIONS[kind] ?? "1.0",
+    indexRuleType: isUnique ? "UNIQUE" : "NON_UNIQUE",
+  };
+}
+
+const FAR = 1e6;
+/** By reference system, the upper corner of the space that a point index divides. The lower one mirrors it. */
+const EXTENTS = {
+  cartesian: [FAR, FAR],
+  "cartesian-3d": [FAR, FAR, FAR],
+  "wgs-84": [180, 90],
+  "wgs-84-3d": [180, 90, FAR],
+};
+
+/** What the input does not set is as Neo4j 5.26 has it by default. */
+function settingsOf({ kind, dimensions = 0, similarity = "cosine" }: Index): Rule {
+  if (kind === "fulltext")
+    return { "fulltext.analyzer": "standard-no-stop-words", "fulltext.eventually_consistent": false };
+  if (kind === "vector")
+    return {
+      "vector.dimensions": dimensions,
+      "vector.similarity_function": similarity.toUpperCase(),
+      "vector.hnsw.m": 16,
+      "vector.hnsw.ef_construction": 100,
+      "vector.quantization.enabled": true,
+    };
+  const corners = Object.entries(kind === "point" ? EXTENTS : {}).flatMap(([system, corner]) => [
+    [`spatial.${system}.max`, Float64Array.from(corner)],
+    [`spatial.${system}.min`, Float64Array.from(corner, (value) => -value)],
+  ]);
+  return Object.fromEntries(corners);
 }
 
 /** The first has the id 1. */
@@ -33,20 +69,26 @@ function rulesFor(indexes: Index[], tokens: Record<TokenKind, Tokens>): Rule[] {
     schemaPropertySchemaType: "ENTITY_TOKENS",
     schemaEntityIds: [],
     schemaPropertyIds: [],
-    ...indexRule("LOOKUP", "token-lookup", false),
+    ...indexRule("lookup", false, "token-lookup"),
   }));
-  for (const index of indexes.filter(({ kind }) => !kind)) {
+  for (const index of indexes) {
     const isOnLabel = index.on === "label";
     const subject = {
       name: titleOf(index),
       schemaEntityType: isOnLabel ? "NODE" : "RELATIONSHIP",
-      schemaPropertySchemaType: "COMPLETE_ALL_TOKENS",
+      schemaPropertySchemaType: index.kind === "fulltext" ? "PARTIAL_ANY_TOKEN" : "COMPLETE_ALL_TOKENS",
       schemaEntityIds: [tokens[isOnLabel ? "labels" : "types"].idOf(index.name)],
       schemaPropertyIds: index.properties.map((name) => tokens.keys.idOf(name)),
     };
     const id = rules.length + 1;
     const owner: Rule = index.unique ? { owningConstraint: id + 1 } : {};
-    rules.push({ ...subject, ...indexRule("RANGE", "range", index.unique), ...owner });
+    const settings = Object.entries(settingsOf(index)).map(([name, value]) => [SETTING_PREFIX + name, value]);
+    rules.push({
+      ...subject,
+      ...indexRule(index.kind ?? "range", index.unique),
+      ...owner,
+      ...Object.fromEntries(settings),
+    });
     if (!index.unique) continue;
     const kind = { schemaRuleType: "CONSTRAINT", constraintRuleType: "UNIQUE", graphTypeDependence: "UNDESIGNATED" };
     rules.push({ ...subject, ...kind, indexType: "RANGE", ownedIndex: id });
@@ -75,6 +117,9 @@ export function writeSchemaRules(files: StoreFiles, indexes: Index[], tokens: Re
     for (const [key, value] of Object.entries(rule)) {
       encoder.key(tokens.keys.idOf(KEY_PREFIX + key, true));
       if (typeof value === "string") writeText(value, encoder);
+      else if (typeof value === "boolean") encoder.boolean(value);
+      else if (value instanceof Float64Array) encoder.floats(value);
+      else if (typeof value === "number" && key.startsWith(SETTING_PREFIX)) encoder.int(value);
       else if (typeof value === "number") writeInteger(value, encoder);
       else encoder.ints(value);
     }

@@ -14,7 +14,6 @@ import { RecordFile, rebase, type StoreFiles, viewOf } from "./records.js";
 export interface StoreSetup {
   files: StoreFiles;
   keyIds: Map<string, number>;
-  zoneIds: Map<string, number>;
   rowsPath: string;
   marker?: string;
 }
@@ -33,11 +32,10 @@ export type StoreTask = RowsTask | { kind: "links"; chains: Uint32Array } | { ki
 const FLUSH_BYTES = 1 << 21;
 
 export class StoreWorker {
-  private readonly encoder: PropertyEncoder;
+  private readonly encoder = new PropertyEncoder();
   private readonly referents: Referents;
 
   constructor(private readonly setup: StoreSetup) {
-    this.encoder = new PropertyEncoder(setup.zoneIds);
     const { rowsPath: path, marker } = setup;
     this.referents = { path, overflow: marker === undefined ? undefined : new Overflow(path, marker) };
   }

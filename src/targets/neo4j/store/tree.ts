@@ -56,6 +56,12 @@ function statePage(root: number, lastId: number, isClean: boolean, header: Uint8
   return page;
 }
 
+/** Neo4j begins a new generation when it opens a tree, and marks that one as clean when it closes the tree. */
+export function isClean(states: Buffer[]): boolean {
+  const latest = Math.max(...states.map((page) => page.readUInt32BE(4)));
+  return states.some((page) => page.readUInt32BE(4) === latest && page[STATE_BYTES - 1] === 1);
+}
+
 /** The entries in the order of their keys. `put` is called for each in turn, with the places of its key and value. */
 export interface TreeEntries {
   count: number;

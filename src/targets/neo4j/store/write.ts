@@ -21,9 +21,9 @@ export interface StoreRequest {
   /** The folders of the records and of the transaction log. */
   store: string;
   logs: string;
+  /** Its files will have to be on the disk. Those of a dump are deleted once they are packed. */
+  isLasting: boolean;
   indexes: Index[];
-  /** For the named zones that the fold has. */
-  zoneIds: Map<string, number>;
   /** From this degree on, a node's relationships are grouped by type. */
   denseDegree: number;
   workers: number;
@@ -63,7 +63,6 @@ class StoreWriter {
     const setup = {
       files,
       keyIds: tokens.keys.ids,
-      zoneIds: request.zoneIds,
       rowsPath: reader.referents.path,
       marker: overflow?.marker,
     };
@@ -92,7 +91,7 @@ class StoreWriter {
   /** The disk works while the threads do. */
   private flushEarly(...names: StoreName[]): void {
     for (const { path } of names.map((name) => new RecordFile(this.files.folder, name)))
-      if (existsSync(path)) this.flushes.push(flush(path));
+      if (this.request.isLasting && existsSync(path)) this.flushes.push(flush(path));
     Promise.all(this.flushes).catch(() => {});
   }
 
