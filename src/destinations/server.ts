@@ -27,6 +27,9 @@ import { countsOf, refuseKeyless, saveBaseline } from "./comparing.js";
 import type { Changes, Destination, Offer, ServerReport } from "./destination.js";
 import { ServerAccess, type ServerContext } from "./serveraccess.js";
 
+/** A smaller load takes about as long as a server takes to restart. */
+const ROWS_WORTH_A_FASTER_WAY = 2_000_000;
+
 /** What the server and the staging directory say of each other. */
 interface Standing extends LoadMode, Pick<LedgerHeader, "identity" | "serverStart"> {
   /** Of this fold and this database, unless the load begins afresh. */
@@ -199,6 +202,12 @@ export class ServerDestination implements Destination<ServerChanges> {
       changes.ledger,
     );
     const { created, ...done } = await write.run(compared?.lease);
+    if (
+      !header.keepsData &&
+      sum(created.nodes) + sum(created.edges) >= ROWS_WORTH_A_FASTER_WAY &&
+      pool.target.fasterWay
+    )
+      pool.progress.notice(pool.target.fasterWay);
     return { ...done, written: { created } };
   }
 

@@ -105,6 +105,8 @@ export interface HeldTransaction {
  */
 export interface Target {
   readonly name: string;
+  /** A sentence on how to fill this kind of server faster than over Bolt. */
+  readonly fasterWay?: string;
   readonly version: string;
   readonly uri: string;
   /** Enough for reading. `begin` gives those for writing. */

@@ -24,6 +24,8 @@ const START_TIMES = [
 ];
 
 export class Neo4jTarget extends BoltServer implements Target {
+  readonly fasterWay =
+    "A whole graph of this size loads several times faster as a store: with --offline, or with export --format neo4j-dump.";
   readonly name = "Neo4j";
   readonly capabilities: Capabilities;
   private database?: string;
