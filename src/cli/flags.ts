@@ -88,7 +88,7 @@ export function withLoadFlags(command: Command): Command {
       numeric,
     )
     .option("--dry-run", "with --sync, --merge or --replace: report what would change, and change nothing")
-    .option("--offline <NEO4J_HOME>", "fill a stopped Neo4j by writing its files")
+    .option("--offline <dir>", "fill a stopped Neo4j by writing its files: give its home, or its data folder")
     .option("--importer <who>", "who writes them: auto (default), graphfold or neo4j-admin")
     .option("--verify <depth>", "counts (default) or values")
     .option(...STORAGE_MODE)
@@ -111,12 +111,12 @@ export function withExecFlags(command: Command): Command {
 
 export function withExportFlags(command: Command): Command {
   return withFoldFlags(command)
-    .requiredOption("--format <name>", "neo4j-admin, load-csv or memgraph-snapshot")
+    .requiredOption("--format <name>", "neo4j-dump, neo4j-admin, load-csv or memgraph-snapshot")
     .requiredOption("--out <dir>", "an empty folder")
     .option("--dialect <name>", "for load-csv: neo4j (default) or memgraph")
-    .option("--server-dir <dir>", "for load-csv and memgraph-snapshot: where the server will find the files")
-    .option("--database <name>", "for the printed command (default neo4j)")
-    .option("--no-schema", "leave out the statements that create constraints and indexes")
+    .option("--server-dir <dir>", "where the server will find the files")
+    .option("--database <name>", "for the printed command, and a dump's name (default neo4j)")
+    .option("--no-schema", "leave out the constraints and indexes")
     .option(...CHUNK_SIZE);
 }
 

@@ -5,6 +5,7 @@ import type { BenchOptions, ExportOptions, GenerateOptions, InitOptions, Input, 
 import type { LoadOptions } from "../run/options.js";
 import { GraphfoldError } from "../util/errors.js";
 import { counted } from "../util/wording.js";
+import { describeSteps } from "./exportsteps.js";
 import {
   withBenchFlags,
   withCompareFlags,
@@ -80,7 +81,7 @@ withExportFlags(command("export", "write the folded graph for a server's own imp
   onInput(
     async (input, { schema, ...flags }: ExportOptions & { schema?: boolean }) =>
       (await library()).exportGraph(input, { ...flags, noSchema: !schema }),
-    (summary) => `${closingTable(summary)}\nLoad it with:\n${summary.command}`,
+    (summary) => `${closingTable(summary)}\n${describeSteps(summary, process.argv.slice(3))}`,
   ),
 );
 

@@ -1,5 +1,10 @@
 import * as z from "zod";
-import { ExportDestination, type Instructions } from "../destinations/exportfolder.js";
+import {
+  EXPORT_FORMATS,
+  ExportDestination,
+  type ExportRequest,
+  type Instructions,
+} from "../destinations/exportfolder.js";
 import type { FoldOptions } from "../run/options.js";
 import { checkOptions, oneOf } from "../util/check.js";
 import { refuse } from "../util/errors.js";
@@ -9,7 +14,7 @@ import { runWithInput } from "./run.js";
 import type { Summary } from "./summary.js";
 
 export interface ExportOptions extends FoldOptions {
-  format: "neo4j-admin" | "load-csv" | "memgraph-snapshot";
+  format: ExportRequest["format"];
   /** A folder that is empty or not there. */
   out: string;
   dialect?: "neo4j" | "memgraph";
@@ -24,7 +29,7 @@ export interface ExportOptions extends FoldOptions {
 export interface ExportSummary extends Summary, Instructions {}
 
 const schema = z.strictObject({
-  format: oneOf(["neo4j-admin", "load-csv", "memgraph-snapshot"]),
+  format: oneOf(EXPORT_FORMATS),
   out: z.string("a folder").min(1, "a folder"),
   dialect: oneOf(["neo4j", "memgraph"]).default("neo4j"),
   serverDir: z.string("a folder").optional(),
@@ -36,7 +41,7 @@ export async function exportGraph(
   { format, out, dialect, serverDir, ...options }: ExportOptions,
 ): Promise<ExportSummary> {
   const request = checkOptions(schema, { format, out, dialect, serverDir });
-  if (dialect === "memgraph" && format === "neo4j-admin") refuse("--dialect memgraph is for --format load-csv.");
+  if (dialect === "memgraph" && format.startsWith("neo4j")) refuse("--dialect memgraph is for --format load-csv.");
   return runWithInput(requestFor(input), options, async (run) => {
     const destination = new ExportDestination(run, request);
     return { ...(await runPipeline(run, destination, false)), ...destination.instructions() };

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { resetNeo4j, whileClosed } from "../../scripts/neo4j/server.js";
 import { exportGraph, load, verify } from "../../src/index.js";
+import { loadDump } from "../support/admin.js";
 import { cypher, runFile } from "../support/graph.js";
 import { server, startEachTestEmpty, to } from "../support/neo4j.js";
 import { failureOf, link, project, typed, vertex } from "../support/project.js";
@@ -63,6 +64,14 @@ test.each([
   ["Bolt", ({ manifest, stagingDir }) => load(manifest, { stagingDir, to })],
   ["its own store", offline("graphfold")],
   ["neo4j-admin", offline("neo4j-admin")],
+  [
+    "a dump",
+    async ({ manifest, stagingDir, path }) => {
+      await exportGraph(manifest, { stagingDir, format: "neo4j-dump", out: path("out") });
+      await whileClosed(server, () => loadDump(path("out")));
+      await cypher(to, "CALL db.awaitIndexes(120)");
+    },
+  ],
   [
     "LOAD CSV",
     async ({ manifest, stagingDir, path }) => {
