@@ -8,7 +8,7 @@ import { chartPage, HEAD, rowsOf } from "./chart.js";
 import { embeddingsSuite, formatsSuite } from "./formats.js";
 import { loadSuite } from "./load.js";
 import { memgraphSuite } from "./memgraph.js";
-import { offlineShapesSuite, offlineSuite } from "./offline.js";
+import { dumpArchiveSuite, offlineShapesSuite, offlineSuite } from "./offline.js";
 import { rdfFoldSuite, rdfLoadSuite } from "./rdf.js";
 import { resumeSuite } from "./resume.js";
 import { scaleFoldSuite, scaleLoadSuite } from "./scale.js";
@@ -29,6 +29,7 @@ const SUITES: Record<string, Suite> = {
   sync: syncSuite,
   "sync-shapes": syncShapesSuite,
   offline: offlineSuite,
+  "offline-dump": dumpArchiveSuite,
   "offline-shapes": offlineShapesSuite,
   "rdf-fold": rdfFoldSuite,
   "rdf-load": rdfLoadSuite,
