@@ -7,6 +7,7 @@ const OUT = "dist/bin";
 /** These find files of their own at run time, or are seldom loaded. */
 const LEFT_OUT = [
   "@aws-sdk/*",
+  "@bokuweb/zstd-wasm",
   "@duckdb/node-bindings",
   "@ladybugdb/*",
   "@platformatic/*",

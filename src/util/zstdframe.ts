@@ -11,9 +11,12 @@ interface Libraries {
 let libraries: Promise<Libraries> | undefined;
 
 async function loadLibraries(): Promise<Libraries> {
-  const [{ Zstd }, { default: xxhash }] = await Promise.all([import("@hpcc-js/wasm-zstd"), import("xxhash-wasm")]);
-  const [zstd, { h64Raw }] = await Promise.all([Zstd.load(), xxhash()]);
-  return { compress: (bytes) => zstd.compress(bytes, LEVEL), hash: h64Raw };
+  const [{ init, compress }, { default: xxhash }] = await Promise.all([
+    import("@bokuweb/zstd-wasm"),
+    import("xxhash-wasm"),
+  ]);
+  const [{ h64Raw }] = await Promise.all([xxhash(), init()]);
+  return { compress: (bytes) => compress(bytes, LEVEL), hash: h64Raw };
 }
 
 /** One zstd frame. The library has no setting for a checksum, without which a damaged copy could load with no error. */
