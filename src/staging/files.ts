@@ -89,8 +89,8 @@ export function readInto(path: string, offset: number, bytes: Buffer): Buffer {
 }
 
 /** For a staged file, which must have all of these bytes. */
-export function readRange(path: string, offset: number, length: number): Buffer {
-  const bytes = readInto(path, offset, Buffer.allocUnsafe(length));
+export function readRange(path: string, offset: number, length: number, room?: Buffer): Buffer {
+  const bytes = readInto(path, offset, room?.subarray(0, length) ?? Buffer.allocUnsafe(length));
   if (bytes.length < length) throw new Error(`${path} was cut short. Add --restart`);
   return bytes;
 }

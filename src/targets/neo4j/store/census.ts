@@ -72,9 +72,10 @@ function scan(
   visit: (view: DataView, place: number, id: number) => void,
 ): void {
   const [file, count] = [new RecordFile(files.folder, name), highId(files, name)];
+  const room = file.roomFor(RECORDS_AT_ONCE);
   for (let start = 0; start < count; start += RECORDS_AT_ONCE) {
     const end = Math.min(count, start + RECORDS_AT_ONCE);
-    const view = viewOf(file.read(start, end - start));
+    const view = viewOf(file.read(start, end - start, room));
     for (let id = start, place = 0; id < end; id++, place += file.size)
       if (view.getUint8(place)) visit(view, place, id);
   }

@@ -79,11 +79,11 @@ export class Chains {
     }
   }
 
-  /** The records of the next relationships. In place of each link back, they have the chain's number. */
-  link(sources: Int32Array, targets: Int32Array, types: Int32Array): Uint8Array {
-    const records = new Uint8Array(SIZE * sources.length);
+  /** Fills in the records of the next relationships. In place of each link back, they have the chain's number. */
+  link(sources: Int32Array, targets: Int32Array, types: Int32Array, records: Uint8Array): void {
     const view = viewOf(records);
-    const [outs, ins] = [this.chainsOf(sources, targets, types, OUT), this.chainsOf(targets, sources, types, IN)];
+    const outs = this.chainsOf(sources, targets, types, OUT);
+    const ins = this.chainsOf(targets, sources, types, IN);
     const { state } = this;
     for (let row = 0, place = 0; row < sources.length; row++, place += SIZE) {
       const out = outs[row] as number;
@@ -100,7 +100,6 @@ export class Chains {
       state[2 * out] = state[2 * into] = this.linked + row + 1;
     }
     this.linked += sources.length;
-    return records;
   }
 
   isDense(node: number): boolean {
@@ -169,9 +168,10 @@ export function linkBack(files: StoreFiles, state: Uint32Array): void {
   /** For each chain, the relationship that was seen last. Before the first, its length and the bit `IS_HEAD`. */
   const later = new Int32Array(state.length / 2);
   for (let chain = 0; chain < later.length; chain++) later[chain] = (state[2 * chain + 1] as number) | IS_HEAD;
+  const room = file.roomFor(RECORDS_AT_ONCE);
   for (let end = highId(files, "relationships"); end > 0; end -= RECORDS_AT_ONCE) {
     const start = Math.max(0, end - RECORDS_AT_ONCE);
-    const records = file.read(start, end - start);
+    const records = file.read(start, end - start, room);
     const view = viewOf(records);
     for (let id = end - 1, place = records.length - SIZE; id >= start; id--, place -= SIZE) {
       const links = place + RELATIONSHIP.links;

@@ -53,8 +53,7 @@ export class NodeEncoder {
     });
   }
 
-  encode(ordinals: Int32Array, groups: Int32Array): Uint8Array {
-    const records = new Uint8Array(SIZE * ordinals.length);
+  encode(ordinals: Int32Array, groups: Int32Array, records: Uint8Array): void {
     const view = viewOf(records);
     for (let row = 0, place = 0; row < ordinals.length; row++, place += SIZE) {
       const node = ordinals[row] as number;
@@ -68,7 +67,6 @@ export class NodeEncoder {
     const base = this.lists.flush(this.files);
     for (let place = 0; place < records.length; place += SIZE)
       if (records[place + NODE.labelsHigh] === HAS_LIST) rebase(view, place + NODE.labels, base);
-    return records;
   }
 
   /** A list starts with its owner. */

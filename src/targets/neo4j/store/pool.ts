@@ -5,6 +5,7 @@ import type { StoreSetup, StoreTask } from "./tasks.js";
 export class StorePool {
   private readonly threads: Pool;
   private readonly running = new Set<Promise<void>>();
+  private readonly spare: ArrayBufferLike[] = [];
   private readonly failures: unknown[] = [];
 
   constructor(
@@ -15,11 +16,20 @@ export class StorePool {
     this.threads = new Pool("store", count, signal, { minThreads: count, workerData });
   }
 
+  /** Zeros, for the records of a task. The memory is used again once that task is done. */
+  newRecords(bytes: number): Uint8Array {
+    const spare = this.spare.pop();
+    return spare && spare.byteLength >= bytes
+      ? new Uint8Array(spare).fill(0)
+      : new Uint8Array(new SharedArrayBuffer(bytes));
+  }
+
   /** Returns once the task is queued. */
   async start(task: StoreTask): Promise<void> {
     await this.waitUntil(2 * this.count);
     const done: Promise<void> = this.threads
       .call<void>("store", task)
+      .then(() => void ("records" in task && this.spare.push(task.records.buffer)))
       .catch((error: unknown) => void this.failures.push(error))
       .finally(() => this.running.delete(done));
     this.running.add(done);

@@ -2,6 +2,7 @@
 import { closeSync, constants, openSync } from "node:fs";
 import { join } from "node:path";
 import { readRange, writeAt } from "../../../staging/files.js";
+import { ByteWriter } from "../../../util/bytewriter.js";
 import { refuse } from "../../../util/errors.js";
 import { figure } from "../../../util/wording.js";
 
@@ -37,6 +38,9 @@ export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
+/** New buffers for gigabytes of records would keep the garbage collector busy. */
+const PAGES = new ByteWriter();
+
 /** No record crosses a page's end. Callers see them end to end, without the gaps that this leaves. */
 export class RecordFile {
   readonly path: string;
@@ -49,13 +53,19 @@ export class RecordFile {
     this.perPage = Math.floor(PAGE / this.size);
   }
 
+  /** For `read`. The records may begin and end in the middle of a page. */
+  roomFor(count: number): Buffer {
+    return Buffer.allocUnsafe(this.bytesFor(count) + PAGE);
+  }
+
   /** Of a file with this many records. */
   bytesFor(count: number): number {
     return PAGE * Math.max(1, Math.ceil(count / this.perPage));
   }
 
-  read(first: number, count: number): Buffer {
-    const paged = readRange(this.path, this.offsetOf(first), this.span(first, count));
+  /** A pass over the whole file gives the same `room` each time, which must hold the records' pages. */
+  read(first: number, count: number, room?: Buffer): Buffer {
+    const paged = readRange(this.path, this.offsetOf(first), this.span(first, count), room);
     this.eachPage(first, count, (place, start, end) => paged.copyWithin(start, place, place + end - start));
     return paged.subarray(0, count * this.size);
   }
@@ -64,7 +74,8 @@ export class RecordFile {
   write(first: number, records: Uint8Array): void {
     const count = records.length / this.size;
     if (count === 0) return;
-    const paged = Buffer.alloc(this.span(first, count));
+    PAGES.take(this.span(first, count));
+    const paged = PAGES.drain().fill(0);
     this.eachPage(first, count, (place, start, end) => paged.set(records.subarray(start, end), place));
     const file = openSync(this.path, constants.O_WRONLY | constants.O_CREAT);
     try {

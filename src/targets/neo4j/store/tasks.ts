@@ -23,7 +23,9 @@ export interface RowsTask {
   kind: "nodes" | "relationships";
   first: number;
   columns: Column[];
-  batches: (Batch & { records: Uint8Array })[];
+  batches: Batch[];
+  /** In memory that all threads share. */
+  records: Uint8Array;
 }
 
 export type StoreTask = RowsTask | { kind: "links"; chains: Uint32Array } | { kind: "census" };
@@ -46,10 +48,9 @@ export class StoreWorker {
     else this.writeRows(task);
   }
 
-  private writeRows({ kind, first, columns, batches }: RowsTask): void {
+  private writeRows({ kind, first, columns, batches, records }: RowsTask): void {
     const { encoder, setup } = this;
     const file = new RecordFile(setup.files.folder, kind);
-    const records = Buffer.concat(batches.map((batch) => batch.records));
     const view = viewOf(records);
     const properties = new RowProperties(columns, (name) => this.keyIdOf(name));
     let place = kind === "nodes" ? NODE.property : RELATIONSHIP.property;

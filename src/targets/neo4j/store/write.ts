@@ -106,10 +106,11 @@ class StoreWriter {
       for await (const { numbers } of reader.batches({ ...reader.edges(set), columns: [] }, ["s", "t"]))
         chains.count(at(numbers, 0), at(numbers, 1));
     const types = edgeGroups.map(({ type }) => tokens.types.idOf(type));
-    const encode = ({ rows, numbers }: FoldBatch): [number, Uint8Array] => {
+    const encode = ({ rows, numbers }: FoldBatch, records: Uint8Array): number => {
       const ofRows = at(numbers, 2);
       for (let row = 0; row < rows; row++) ofRows[row] = types[ofRows[row] as number] as number;
-      return [reserve(files, "relationships", rows), chains.link(at(numbers, 0), at(numbers, 1), ofRows)];
+      chains.link(at(numbers, 0), at(numbers, 1), ofRows, records);
+      return reserve(files, "relationships", rows);
     };
     for (const [set, groups] of sets) {
       const table = reader.edges(set);
@@ -125,11 +126,12 @@ class StoreWriter {
     const { nodeGroups, vertexSets, vertexCount } = reader.folded;
     const labels = nodeGroups.map((group) => group.labels.map((label) => tokens.labels.idOf(label)));
     const encoder = new NodeEncoder(files, this.chains, labels);
-    const encode = ({ numbers }: FoldBatch): [number, Uint8Array] => {
+    const encode = ({ numbers }: FoldBatch, records: Uint8Array): number => {
       const ordinals = at(numbers, 0);
       const first = ordinals[0] as number;
       if (ordinals[ordinals.length - 1] !== first + ordinals.length - 1) throw new Error("The ordinals have a gap.");
-      return [first, encoder.encode(ordinals, at(numbers, 1))];
+      encoder.encode(ordinals, at(numbers, 1), records);
+      return first;
     };
     reserve(files, "nodes", vertexCount);
     for (const set of vertexSets.keys()) {
@@ -138,28 +140,34 @@ class StoreWriter {
     }
   }
 
+  /** `encode` fills in a batch's records, and returns the first one's id. */
   private async handOut(
     pool: StorePool,
     kind: RowsTask["kind"],
     { columns }: FoldTable,
     batches: AsyncGenerator<FoldBatch>,
-    encode: (batch: FoldBatch) => [first: number, records: Uint8Array],
+    encode: (batch: FoldBatch, records: Uint8Array) => number,
   ): Promise<void> {
     let task: RowsTask | undefined;
-    let bytes = 0;
+    let [bytes, filled] = [0, 0];
+    const send = async (): Promise<void> => {
+      if (task) await pool.start({ ...task, records: task.records.subarray(0, filled) });
+      [task, bytes, filled] = [undefined, 0, 0];
+    };
     for await (const batch of batches) {
-      const [[first, records], { rows }] = [encode(batch), batch];
-      const vectors = batch.vectors.slice(batch.numbers.length);
-      task ??= { kind, first, columns, batches: [] };
-      task.batches.push({ rows, vectors, records });
-      bytes += records.length + sum(vectors.map(bytesOfVector)) + packedBytes(columns, vectors);
-      this.request.onRows(rows);
+      const [{ rows }, vectors] = [batch, batch.vectors.slice(batch.numbers.length)];
+      const size = rows * recordSize(kind);
       // A stand-in hides how much work its row is.
-      if (bytes < TASK_BYTES && !this.reader.overflow) continue;
-      await pool.start(task);
-      [task, bytes] = [undefined, 0];
+      if (bytes + size > TASK_BYTES || this.reader.overflow) await send();
+      const records = task?.records ?? pool.newRecords(Math.max(TASK_BYTES, size));
+      const first = encode(batch, records.subarray(filled, filled + size));
+      task ??= { kind, first, columns, batches: [], records };
+      task.batches.push({ rows, vectors });
+      filled += size;
+      bytes += size + sum(vectors.map(bytesOfVector)) + packedBytes(columns, vectors);
+      this.request.onRows(rows);
     }
-    if (task) await pool.start(task);
+    await send();
   }
 }
 
