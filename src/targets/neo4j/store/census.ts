@@ -1,6 +1,6 @@
 /** The counts and the lookup indexes. They are made from the records as written, so checking them checks those. */
 import { join } from "node:path";
-import { at, sum } from "../../../util/lists.js";
+import { at, range, sum } from "../../../util/lists.js";
 import { MOST_TYPES, RECORDS_AT_ONCE, RELATIONSHIP } from "./chains.js";
 import { ANY, Counts } from "./countstore.js";
 import { HAS_LIST, labelsIn, NODE } from "./nodes.js";
@@ -15,14 +15,23 @@ const ONLINE = 0;
 
 class LookupIndex {
   /** By token, three numbers for each run: its number, and the lower and upper half of its bits. */
-  private readonly runs: number[][] = [];
+  readonly runs: number[][] = [];
 
   /** By rising `id`. */
   add(token: number, id: number): void {
-    this.runs[token] ??= [];
-    const runs = this.runs[token];
+    const runs = this.runsOf(token);
     if (runs.length === 0 || runs[runs.length - 3] !== id >>> 6) runs.push(id >>> 6, 0, 0);
     (runs[runs.length - 2 + ((id >> 5) & 1)] as number) |= 1 << id;
+  }
+
+  /** For the runs of later ids. */
+  append(later: number[][]): void {
+    for (const [token, runs] of later.entries()) for (const number of runs ?? []) this.runsOf(token).push(number);
+  }
+
+  private runsOf(token: number): number[] {
+    this.runs[token] ??= [];
+    return this.runs[token];
   }
 
   write(folder: string, rule: number): void {
@@ -44,7 +53,7 @@ class LookupIndex {
 }
 
 /** Counts numbers that mostly come in runs. */
-class Tally {
+class RunCounter {
   private readonly counts = new Map<number, number>();
   private last = -1;
   private run = 0;
@@ -66,27 +75,45 @@ class Tally {
   }
 }
 
+/** From the first up to the second. */
+export type Ids = [first: number, end: number];
+
 function scan(
   files: StoreFiles,
   name: "nodes" | "relationships",
+  [first, last]: Ids,
   visit: (view: DataView, place: number, id: number) => void,
 ): void {
-  const [file, count] = [new RecordFile(files.folder, name), highId(files, name)];
+  const file = new RecordFile(files.folder, name);
   const room = file.roomFor(RECORDS_AT_ONCE);
-  for (let start = 0; start < count; start += RECORDS_AT_ONCE) {
-    const end = Math.min(count, start + RECORDS_AT_ONCE);
+  for (let start = first; start < last; start += RECORDS_AT_ONCE) {
+    const end = Math.min(last, start + RECORDS_AT_ONCE);
     const view = viewOf(file.read(start, end - start, room));
     for (let id = start, place = 0; id < end; id++, place += file.size)
       if (view.getUint8(place)) visit(view, place, id);
   }
 }
 
-/** Returns the combinations of labels that there are, and which one each node has. */
-function countNodes(files: StoreFiles, counts: Counts): [combinations: number[][], ofNode: Uint32Array] {
-  const [index, tally, ofNode] = [new LookupIndex(), new Tally(), new Uint32Array(highId(files, "nodes"))];
+export interface NodeCensus {
+  /** The combinations of labels that there are, and how many nodes have each. */
+  combinations: number[][];
+  totals: Map<number, number>;
+  /** Each node's combination, in memory that all threads share. */
+  ofNode: Uint32Array;
+}
+
+/** Of some relationships. The keys of the counts are an end's combination times `MOST_TYPES`, plus the type. */
+export interface RelationshipCensus extends Record<"sources" | "targets", Map<number, number>> {
+  runs: number[][];
+}
+
+/** Also writes their lookup index. */
+export function countNodes(files: StoreFiles): NodeCensus {
+  const [index, nodes] = [new LookupIndex(), new RunCounter()];
+  const ofNode = new Uint32Array(new SharedArrayBuffer(4 * highId(files, "nodes")));
   const [combinations, numbers]: [number[][], Map<number | string, number>] = [[], new Map()];
   let [lastField, number] = [-1, 0];
-  scan(files, "nodes", (view, place, id) => {
+  scan(files, "nodes", [0, ofNode.length], (view, place, id) => {
     const high = view.getUint8(place + NODE.labelsHigh);
     const low = view.getUint32(place + NODE.labels);
     const field = high * 2 ** 32 + low;
@@ -96,30 +123,48 @@ function countNodes(files: StoreFiles, counts: Counts): [combinations: number[][
       [lastField, number] = [field, numbers.get(key) as number];
     }
     ofNode[id] = number;
-    tally.add(number);
+    nodes.add(number);
     for (const label of combinations[number] as number[]) index.add(label, id);
   });
-  for (const [combination, count] of tally.totals())
-    for (const label of [ANY, ...at(combinations, combination)]) counts.addNodes(label, count);
   index.write(files.folder, LOOKUP_RULES.NODE.id);
-  return [combinations, ofNode];
+  return { combinations, totals: nodes.totals(), ofNode };
 }
 
-export function writeCensus(files: StoreFiles): void {
-  const counts = new Counts();
-  const [combinations, ofNode] = countNodes(files, counts);
-  const [index, sources, targets] = [new LookupIndex(), new Tally(), new Tally()];
-  scan(files, "relationships", (view, place, id) => {
+/** A part for each thread. None begins in the middle of a lookup index's run of ids. */
+export function censusParts(files: StoreFiles, threads: number): Ids[] {
+  const count = highId(files, "relationships");
+  const size = RECORDS_AT_ONCE * Math.ceil(count / threads / RECORDS_AT_ONCE);
+  return range(count && Math.ceil(count / size)).map((part) => [part * size, Math.min(count, (part + 1) * size)]);
+}
+
+export function countRelationships(files: StoreFiles, ids: Ids, ofNode: Uint32Array): RelationshipCensus {
+  const [index, sources, targets] = [new LookupIndex(), new RunCounter(), new RunCounter()];
+  scan(files, "relationships", ids, (view, place, id) => {
     const type = view.getUint16(place + RELATIONSHIP.type);
     index.add(type, id);
     sources.add((ofNode[view.getUint32(place + RELATIONSHIP.source)] as number) * MOST_TYPES + type);
     targets.add((ofNode[view.getUint32(place + RELATIONSHIP.target)] as number) * MOST_TYPES + type);
   });
+  return { runs: index.runs, sources: sources.totals(), targets: targets.totals() };
+}
+
+/** `parts` are in the order of their ids. */
+export function writeCensus(
+  files: StoreFiles,
+  { combinations, totals }: NodeCensus,
+  parts: RelationshipCensus[],
+): void {
+  const [counts, index] = [new Counts(), new LookupIndex()];
   const labelsOf = (key: number): number[] => at(combinations, Math.floor(key / MOST_TYPES));
-  for (const [key, count] of sources.totals())
-    for (const label of [ANY, ...labelsOf(key)]) counts.addRelationships(label, key % MOST_TYPES, ANY, count);
-  for (const [key, count] of targets.totals())
-    for (const label of labelsOf(key)) counts.addRelationships(ANY, key % MOST_TYPES, label, count);
+  for (const [combination, count] of totals)
+    for (const label of [ANY, ...at(combinations, combination)]) counts.addNodes(label, count);
+  for (const { runs, sources, targets } of parts) {
+    index.append(runs);
+    for (const [key, count] of sources)
+      for (const label of [ANY, ...labelsOf(key)]) counts.addRelationships(label, key % MOST_TYPES, ANY, count);
+    for (const [key, count] of targets)
+      for (const label of labelsOf(key)) counts.addRelationships(ANY, key % MOST_TYPES, label, count);
+  }
   index.write(files.folder, LOOKUP_RULES.RELATIONSHIP.id);
   counts.write(files.folder);
 }

@@ -10,7 +10,7 @@ export class StorePool {
 
   constructor(
     workerData: StoreSetup,
-    private readonly count: number,
+    readonly count: number,
     private readonly signal: AbortSignal,
   ) {
     this.threads = new Pool("store", count, signal, { minThreads: count, workerData });
@@ -33,6 +33,11 @@ export class StorePool {
       .catch((error: unknown) => void this.failures.push(error))
       .finally(() => this.running.delete(done));
     this.running.add(done);
+  }
+
+  /** For a task that has a result. */
+  ask<Result>(task: StoreTask): Promise<Result> {
+    return this.threads.call("store", task);
   }
 
   drain(): Promise<void> {

@@ -4,7 +4,7 @@ import type { Column } from "../../../plan/plan.js";
 import { cellsOf, type Referents } from "../../../staging/cells.js";
 import { Overflow } from "../../../staging/overflow.js";
 import { RowProperties } from "../../../staging/properties.js";
-import { writeCensus } from "./census.js";
+import { countNodes, countRelationships, type Ids } from "./census.js";
 import { linkBack, RELATIONSHIP } from "./chains.js";
 import { NODE } from "./nodes.js";
 import { PropertyEncoder } from "./properties.js";
@@ -28,7 +28,11 @@ export interface RowsTask {
   records: Uint8Array;
 }
 
-export type StoreTask = RowsTask | { kind: "links"; chains: Uint32Array } | { kind: "census" };
+export type StoreTask =
+  | RowsTask
+  | { kind: "links"; chains: Uint32Array }
+  | { kind: "node census" }
+  | { kind: "relationship census"; ids: Ids; ofNode: Uint32Array };
 
 /** Long values can make few rows large. */
 const FLUSH_BYTES = 1 << 21;
@@ -42,10 +46,12 @@ export class StoreWorker {
     this.referents = { path, overflow: marker === undefined ? undefined : new Overflow(path, marker) };
   }
 
-  run(task: StoreTask): void {
-    if (task.kind === "links") linkBack(this.setup.files, task.chains);
-    else if (task.kind === "census") writeCensus(this.setup.files);
-    else this.writeRows(task);
+  run(task: StoreTask): unknown {
+    const { files } = this.setup;
+    if (task.kind === "links") return linkBack(files, task.chains);
+    if (task.kind === "node census") return countNodes(files);
+    if (task.kind === "relationship census") return countRelationships(files, task.ids, task.ofNode);
+    return this.writeRows(task);
   }
 
   private writeRows({ kind, first, columns, batches, records }: RowsTask): void {

@@ -7,6 +7,7 @@ import { packedBytes } from "../../../staging/packedrows.js";
 import { propertyNames } from "../../../staging/properties.js";
 import { at, groupBy, sum } from "../../../util/lists.js";
 import type { Index } from "../../schema.js";
+import { censusParts, type NodeCensus, type RelationshipCensus, writeCensus } from "./census.js";
 import { Chains } from "./chains.js";
 import { DYNAMIC_STORES } from "./dynamic.js";
 import { writeMetadata } from "./metadata.js";
@@ -76,16 +77,23 @@ class StoreWriter {
       await this.writeNodes(pool);
       await pool.drain();
       this.flushEarly("relationships", "properties", "strings", "arrays", "nodes");
-      await pool.start({ kind: "census" });
+      await this.takeCensus(pool);
       writeSchemaRules(files, request.indexes, tokens);
       for (const each of Object.values(tokens)) each.write(files);
-      await pool.drain();
     } finally {
       await pool.close();
       await Promise.allSettled(this.flushes);
     }
     await Promise.all(this.flushes);
     writeMetadata(files, request.logs);
+  }
+
+  private async takeCensus(pool: StorePool): Promise<void> {
+    const nodes = await pool.ask<NodeCensus>({ kind: "node census" });
+    const parts = censusParts(this.files, pool.count).map((ids) =>
+      pool.ask<RelationshipCensus>({ kind: "relationship census", ids, ofNode: nodes.ofNode }),
+    );
+    writeCensus(this.files, nodes, await Promise.all(parts));
   }
 
   /** The disk works while the threads do. */
