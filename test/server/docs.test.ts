@@ -5,7 +5,9 @@ import { startEachTestEmpty, to } from "../support/neo4j.js";
 import { cli, EXECUTABLE, project, ROOT } from "../support/project.js";
 
 const pages = readdirSync(join(ROOT, "docs")).flatMap((name) => {
-  const blocks = [...readFileSync(join(ROOT, "docs", name), "utf8").matchAll(/^```sh\n(graphfold.*?)^```/gms)];
+  const blocks = [
+    ...readFileSync(join(ROOT, "docs", name), "utf8").matchAll(/^```sh\n((?:mkdir|graphfold).*?)^```/gms),
+  ];
   return blocks.length > 0 ? [[name, blocks.map(([, commands]) => commands).join("")]] : [];
 });
 

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { resetNeo4j, whileClosed } from "../../scripts/neo4j/server.js";
-import { exportGraph, load, verify } from "../../src/index.js";
+import { exportGraph, generate, load, verify } from "../../src/index.js";
 import { ZONE_IDS } from "../../src/targets/neo4j/store/zoneids.js";
 import { Zone } from "../../src/values/zones.js";
 import { admin, expectConsistent, indexStates, loadDump } from "../support/admin.js";
@@ -99,4 +99,13 @@ test("a later sync finds a dump's graph as it would have written it", async () =
   const { runs } = await load(made.manifest, { to, stagingDir: made.stagingDir, sync: true });
   expect(runs.map(({ written, deleted }) => written + deleted)).toEqual(runs.map(() => 0));
   await verify(made.manifest, { to, stagingDir: made.stagingDir });
+});
+
+test("a dump that several threads have counted and compressed has all its relationships in the lookup index", async () => {
+  const { path, stagingDir } = project();
+  const { manifest } = await generate({ out: path("people"), people: 70_000, duplicates: 0 });
+  await exportGraph(manifest, { stagingDir, format: "neo4j-dump", out: path("dump"), workers: 3 });
+  await whileClosed(server, () => loadDump(path("dump")).then(expectConsistent));
+  const scan = "MATCH ()-[r:KNOWS]->() USING SCAN r:KNOWS RETURN count(DISTINCT r) AS found";
+  expect(await cypher(to, scan)).toEqual([{ found: 350_000n }]);
 });
