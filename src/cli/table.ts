@@ -65,7 +65,7 @@ export function closingTable(summary: Summary): string {
     ...changeLines(summary),
     "",
     `${resumed ? "Resumed and finished" : "Finished"} in ${total.toFixed(1)} s${spent.length > 0 ? ` (${spent.join(", ")})` : ""}.`,
-    server?.path && `${server.name}, ${server.version}: ${server.path}`,
+    server?.path && `${server.name}${server.version === "unknown" ? "" : `, ${server.version}`}: ${server.path}`,
     server && !server.path && `${server.name} ${server.version}${mode}. Retries: ${figure(retries)}.`,
     server?.memory && `Server memory: ${describeMemory(server.memory)}.`,
     server && existsSync(report) && seconds.nodes + seconds.importer > 0 && `Report: ${report}`,

@@ -109,3 +109,14 @@ test("a dump that several threads have counted and compressed has all its relati
   const scan = "MATCH ()-[r:KNOWS]->() USING SCAN r:KNOWS RETURN count(DISTINCT r) AS found";
   expect(await cypher(to, scan)).toEqual([{ found: 350_000n }]);
 });
+
+test("a folder's later sync goes by the draft that its dump was made of", async () => {
+  const made = project({ "in/items.csv": "id,zip,note\n1,01234,a\n2,56789,b\n" });
+  await viaDump(made.path("in"), made);
+  made.write("in/items.csv", "id,zip\n1,12345\n2,56789\n");
+  const { undeclared } = await load(made.path("in"), { to, stagingDir: made.stagingDir, sync: true });
+  expect([undeclared.properties, await cypher(to, "MATCH (i {id: 1}) RETURN i.zip AS zip")]).toEqual([
+    ["Item.note"],
+    [{ zip: "12345" }],
+  ]);
+});

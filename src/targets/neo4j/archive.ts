@@ -15,6 +15,8 @@ const VARIANT = "DZV1";
 const [COMPRESSION, HEADER_VERSION] = ["zstd", 1];
 /** Each piece is a frame of its own, so that any thread can compress it. */
 const PIECE_BYTES = 1 << 22;
+/** A thread compresses so many bytes in the time that it would read one of input. */
+const CHEAPER_THAN_INPUT = 4;
 
 export interface ArchiveRequest {
   /** It has the records and the transaction log. */
@@ -61,7 +63,7 @@ export async function writeArchive({ folder, path, workers, signal }: ArchiveReq
   );
   const pool = new Pool("compress", workers, signal);
   const compress = (piece: Uint8Array): Promise<Uint8Array> =>
-    pool.run("zstdFrame", zstdFrame, piece, { bytes: sum(sizes) / 4 });
+    pool.run("zstdFrame", zstdFrame, piece, { bytes: sum(sizes) / CHEAPER_THAN_INPUT });
   async function* archive(): AsyncGenerator<Uint8Array> {
     yield Buffer.from(VARIANT);
     yield* mapAhead(piecesOf(headerOf(sizes), tar), 2 * workers, compress);
