@@ -17,5 +17,9 @@ function verifyCommand(words: string[]): string {
 export function describeSteps({ command, nextSteps }: ExportSummary, words: string[]): string {
   if (!nextSteps) return `Load it with:\n${command}`;
   const steps = nextSteps.map((step) => (step.command ? `${step.advice}:\n  ${step.command}` : `${step.advice}.`));
-  return ["", ...steps, `Then prove that the server holds the input:\n  ${verifyCommand(words)}`].join("\n");
+  return [
+    "",
+    ...steps,
+    `Then prove that the server holds the input. If that came through a pipe, pipe it in again:\n  ${verifyCommand(words)}`,
+  ].join("\n");
 }

@@ -87,7 +87,9 @@ export class ExportDestination implements Destination {
   async open(): Promise<void> {
     this.build.refuseInside(this.run.staging);
     const entries = existsSync(this.out) ? await readdir(this.out).catch(() => undefined) : [];
-    if (!entries?.every((entry) => this.build.owns(entry)))
+    if (entries?.includes(dumpName(this.database)))
+      refuse(`${this.out} already has a whole ${dumpName(this.database)}. Delete it, or give another --out.`);
+    if (!entries?.every((entry) => this.build.owns(entry) || entry === ".graphfold"))
       refuse(`${this.out} is not an empty folder. Give another --out.`);
   }
 

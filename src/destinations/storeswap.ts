@@ -34,12 +34,12 @@ export class StoreSwap {
   private readonly places: Place[];
   private readonly records: Place;
   private readonly owner?: Owner;
-  /** A data folder that no package has set up. The server makes more files there. */
-  private readonly volume?: string;
+  /** The parts of a data folder that no package has given to the server, which makes more files there. */
+  private readonly unowned: string[];
   private hasBegun = false;
 
   constructor({ store, logs, database, owner, isBare, home }: Installation) {
-    this.volume = isBare ? home : undefined;
+    this.unowned = isBare ? [home, dirname(store), dirname(logs)] : [];
     this.owner = owner;
     this.places = [...new Set([logs, store].map(realPath))].map((final) => {
       const build = new Build(dirname(final), basename(final));
@@ -62,8 +62,8 @@ export class StoreSwap {
       if (firstMade && this.owner) giveTo(this.owner, firstMade);
       await build.begin();
     }
-    if (this.volume && this.owner && statSync(this.volume).uid === 0)
-      chownSync(this.volume, this.owner.uid, this.owner.gid);
+    for (const folder of this.unowned)
+      if (this.owner && statSync(folder).uid === 0) chownSync(folder, this.owner.uid, this.owner.gid);
     this.hasBegun = true;
     this.settle();
   }

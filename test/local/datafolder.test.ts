@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { load } from "../../src/index.js";
 import { failureOf, project } from "../support/project.js";
@@ -11,6 +11,7 @@ function volume(files = {}) {
 
 test.runIf(process.getuid?.() === 0)("root gives a new volume to the user of Neo4j's image", async () => {
   const { folder, path, fill } = volume();
+  mkdirSync(path("databases"));
   await fill();
   const owners = ["", ...readdirSync(folder, { recursive: true })].map((name) => statSync(path(name)).uid);
   expect(new Set(owners)).toEqual(new Set([7474]));

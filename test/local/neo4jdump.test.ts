@@ -72,3 +72,21 @@ test("an export for neo4j-admin names its files as the server will see them", as
   ]);
   expect(text).not.toContain(path("out"));
 });
+
+test.each([
+  [{ database: "System" }, "", "holds Neo4j's users"],
+  [{}, "2025-07-01T12:00[America/Coyhaique]", "does not know that zone"],
+])("a dump with %j of the time %j is refused", async (options, time, message) => {
+  const { path, stagingDir } = project({ "n.csv": `id:ID,t:datetime\n1,${time}\n` });
+  const exporting = exportGraph({ nodes: [path("n.csv")] }, { stagingDir, format, out: path("out"), ...options });
+  expect((await failureOf(exporting)).message).toContain(message);
+});
+
+test("a dump can go into the working folder, and is not overwritten there", async () => {
+  const [{ manifest }, { folder: cwd }] = [social(), project()];
+  const run = () => cli(["export", manifest, "--format", format, "--out", "."], { cwd });
+  expect([(await run()).code, (await run()).stderr]).toEqual([
+    0,
+    expect.stringContaining("already has a whole neo4j.dump"),
+  ]);
+});

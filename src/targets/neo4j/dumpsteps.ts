@@ -11,7 +11,7 @@ export interface NextStep {
 
 export const dumpName = (database: string): string => `${database}.dump`;
 
-/** `out` is where the dump is, and `seen` where an installed server will find that folder. */
+/** `out` is where the dump is, and `seen` where a server will find that folder. */
 export function nextSteps(database: string, out: string, seen: string): NextStep[] {
   const words = (...all: string[]): string => all.map(shellWord).join(" ");
   const admin = (action: string, folder: string): string[] => [
@@ -21,11 +21,13 @@ export function nextSteps(database: string, out: string, seen: string): NextStep
     database,
     `--from-path=${folder}`,
   ];
+  const serving =
+    database === "neo4j" ? "" : `Community serves ${database} only if initial.dbms.default_database names it. `;
   const overwriting = "If the database exists, add --overwrite-destination, which deletes it first";
   return [
     {
       server: "installed",
-      advice: `A Neo4j that is installed, and stopped. ${overwriting}`,
+      advice: `A Neo4j that is installed, and stopped. ${serving}${overwriting}`,
       command: words(...admin("load", seen)),
     },
     {
@@ -38,7 +40,7 @@ export function nextSteps(database: string, out: string, seen: string): NextStep
         "-v",
         "VOLUME:/data",
         "-v",
-        `${out}:/dumps`,
+        `${seen}:/dumps`,
         "IMAGE",
         ...admin("load", "/dumps"),
       ),

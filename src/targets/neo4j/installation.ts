@@ -14,7 +14,8 @@ function checkName(database: string): string {
 
 /** The option, else the environment, else the server's default. */
 export function databaseName(given: string | undefined, byDefault = "neo4j"): string {
-  return checkName(given || process.env.NEO4J_DATABASE || byDefault);
+  const name = checkName(given || process.env.NEO4J_DATABASE || byDefault);
+  return name === "system" ? refuse("The database system holds Neo4j's users, and no graph. Name another.") : name;
 }
 
 /** An archive keeps all under one folder. The Debian and RPM packages keep programs, data and settings apart. */
@@ -59,14 +60,13 @@ export class Installation {
       ? defaultDatabaseIn(home, database || process.env.NEO4J_DATABASE ? databaseName(database) : "")
       : checkName(this.setting("initial.dbms.default_database") ?? "neo4j");
     this.database = databaseName(database, this.defaultDatabase);
-    if (this.database === "system") refuse("The database system holds Neo4j's users, and no graph. Name another.");
     const data = this.isBare ? home : resolve(home, this.setting("server.directories.data") ?? "data");
     const stores = resolve(data, this.setting("internal.server.directories.databases.root") ?? "databases");
     const logs = resolve(data, this.setting("server.directories.transaction.logs.root") ?? "transactions");
     [this.store, this.logs] = [join(stores, this.database), join(logs, this.database)];
     const madeByServer = [join(stores, "system"), this.store];
     this.owner = this.isBare
-      ? findOwner(madeByServer, [stores, logs, data], IMAGE_USER)
+      ? findOwner([...madeByServer, stores, logs, data], [], IMAGE_USER)
       : findOwner(madeByServer, [stores, logs, data, home, dirname(data)]);
     const lib = join(programs, "lib");
     const jars = existsSync(lib) ? readdirSync(lib) : [];

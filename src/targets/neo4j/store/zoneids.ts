@@ -1,6 +1,7 @@
 /**
  * A store has a number for each named zone. These are the numbers that Neo4j 5.26 and 2026.08 were seen to store, by
- * region. A stored number can never change its meaning, so a later release can only add zones.
+ * region. A stored number can never change its meaning, so a later release can only add zones. America/Coyhaique
+ * is left out: it is newer than Neo4j 5.26, and a server on an older Java could not read the value.
  */
 const REGIONS: Record<string, string> = {
   "": `
@@ -20,7 +21,7 @@ const REGIONS: Record<string, string> = {
     Adak=397 Anchorage=337 Anguilla=134 Antigua=226 Araguaina=67 Aruba=323 Asuncion=271 Atikokan=305 Atka=294 Bahia=507
     Bahia_Banderas=448 Barbados=153 Belem=500 Belize=19 Blanc-Sablon=378 Boa_Vista=526 Bogota=395 Boise=274
     Buenos_Aires=210 Cambridge_Bay=453 Campo_Grande=499 Cancun=437 Caracas=554 Catamarca=115 Cayenne=189 Cayman=325
-    Chicago=28 Chihuahua=334 Ciudad_Juarez=605 Coral_Harbour=320 Cordoba=121 Costa_Rica=280 Coyhaique=606 Creston=368
+    Chicago=28 Chihuahua=334 Ciudad_Juarez=605 Coral_Harbour=320 Cordoba=121 Costa_Rica=280 Creston=368
     Cuiaba=1 Curacao=163 Danmarkshavn=467 Dawson=281 Dawson_Creek=128 Denver=136 Detroit=468 Dominica=266 Edmonton=405
     Eirunepe=39 El_Salvador=8 Ensenada=503 Fort_Nelson=589 Fort_Wayne=127 Fortaleza=433 Glace_Bay=415 Godthab=116
     Goose_Bay=508 Grand_Turk=57 Grenada=527 Guadeloupe=555 Guatemala=16 Guayaquil=166 Guyana=165 Halifax=339 Havana=145
