@@ -60,7 +60,8 @@ export function nextSteps(database: string, out: string, seen: string): NextStep
     },
     {
       server: "cluster",
-      advice: "Enterprise or a cluster, while it runs: copy the file to a bucket, and send this to the database system",
+      advice:
+        "Enterprise or a cluster, while it runs: copy the file to a bucket, and send this to the database system, with a name that is not in use",
       command: `CYPHER 5 CREATE DATABASE \`${database}\` OPTIONS {existingData: 'use', seedURI: 's3://BUCKET/${dumpName(database)}'}`,
     },
   ];
