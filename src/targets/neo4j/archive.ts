@@ -34,9 +34,14 @@ function headerOf(sizes: number[]): Buffer {
   return Buffer.concat([Buffer.from(COMPRESSION), numbers]);
 }
 
-/** The pieces are in memory that all threads share, so that none is copied on its way. */
-async function* piecesOf(header: Buffer, tar: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-  const newPiece = (): Buffer => Buffer.from(new SharedArrayBuffer(PIECE_BYTES));
+/**
+ * The pieces are in memory that all threads share, which the garbage collector is slow to free. So each is used again,
+ * once `most` others have followed it.
+ */
+async function* piecesOf(header: Buffer, tar: AsyncIterable<Uint8Array>, most: number): AsyncGenerator<Uint8Array> {
+  const used: Buffer[] = [];
+  const newPiece = (): Buffer =>
+    (used.length > most && used.shift()) || Buffer.from(new SharedArrayBuffer(PIECE_BYTES));
   let piece = newPiece();
   let filled = header.copy(piece);
   for await (const bytes of tar) {
@@ -47,6 +52,7 @@ async function* piecesOf(header: Buffer, tar: AsyncIterable<Uint8Array>): AsyncG
       filled += part.length;
       if (filled < PIECE_BYTES) continue;
       yield piece;
+      used.push(piece);
       [piece, filled] = [newPiece(), 0];
     }
   }
@@ -61,12 +67,12 @@ export async function writeArchive({ folder, path, workers, signal }: ArchiveReq
   const tar = packTar(
     files.map((name) => ({ type: "file", source: join(folder, name), target: `./${name.replaceAll(sep, "/")}` })),
   );
-  const pool = new Pool("compress", workers, signal);
+  const [pool, atOnce] = [new Pool("compress", workers, signal), 2 * workers];
   const compress = (piece: Uint8Array): Promise<Uint8Array> =>
     pool.run("zstdFrame", zstdFrame, piece, { bytes: sum(sizes) / CHEAPER_THAN_INPUT });
   async function* archive(): AsyncGenerator<Uint8Array> {
     yield Buffer.from(VARIANT);
-    yield* mapAhead(piecesOf(headerOf(sizes), tar), 2 * workers, compress);
+    yield* mapAhead(piecesOf(headerOf(sizes), tar, atOnce), atOnce, compress);
   }
   await pipeline(archive, createWriteStream(path), { signal }).finally(pool.close);
 }
