@@ -26,12 +26,13 @@ export interface StoredGraph {
   run(tasks: LocalTask[], onFindings: OnFindings): Promise<void>;
   /**
    * Adds to the change set at least the stored rows that the tasks' rows or marks could match, and runs those tasks
-   * meanwhile. So it does with the nodes that have one of a row's unique values. Where the rules sweep, that is all rows in their scope. It may add a row twice.
+   * meanwhile. Where the rules sweep, that is all rows in their scope. It also adds the nodes that have one of a row's
+   * unique values, where an index finds them. It may add a row twice.
    */
   read(kind: Kind, tasks: LocalTask[]): Promise<void>;
   /** Adds the edges of the nodes to delete, whoever wrote them. */
   readAttached(): Promise<void>;
-  /** Adds all rows of a kind, whatever their labels or types, unless `read` has done that. */
+  /** Adds all rows of a kind, whatever their labels or types. A database whose `read` always does so has no need of it. */
   readAll?(kind: Kind): Promise<void>;
 }
 

@@ -2,7 +2,7 @@
 import type { Mark } from "../staging/folded.js";
 import { RowBits } from "../staging/rowbits.js";
 import { UNACCOUNTED } from "../targets/counts.js";
-import type { StoredEdge, Update } from "../targets/store.js";
+import { type StoredEdge, type Update, unchanged } from "../targets/store.js";
 import { readProperties, valueAt } from "../targets/unpack.js";
 import { formatName, formatProperties, propertiesOf } from "../targets/values.js";
 import { at, groupBy, memoized } from "../util/lists.js";
@@ -14,7 +14,7 @@ import type { Records } from "./hashjoin.js";
 import { IdSet } from "./idset.js";
 import { type Candidate, match } from "./links.js";
 import { AFTER_ROWS } from "./nodes.js";
-import { ChangedRows, changesFor, LONGEST_EXAMPLE, noteUnfitVectors, type Subject, unchanged } from "./properties.js";
+import { ChangedRows, changesFor, LONGEST_EXAMPLE, noteUnfitVectors, type Subject } from "./properties.js";
 import { endOf, LOADED, MARK, PLAIN, packedText, type StoredRow, storedAt, type WantedRow, wantedAt } from "./rows.js";
 import { checksEveryRow, isMerging, sweeps } from "./rules.js";
 import { noteClaims, uniqueValues } from "./unique.js";

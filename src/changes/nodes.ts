@@ -3,7 +3,7 @@ import { LABELS } from "../plan/plan.js";
 import { isKeyless } from "../staging/folded.js";
 import { RowBits } from "../staging/rowbits.js";
 import { UNACCOUNTED } from "../targets/counts.js";
-import type { StoredNode, Update } from "../targets/store.js";
+import { type StoredNode, type Update, unchanged } from "../targets/store.js";
 import { readProperties } from "../targets/unpack.js";
 import { formatNode, type Properties } from "../targets/values.js";
 import { at } from "../util/lists.js";
@@ -14,15 +14,7 @@ import { describeGap, gapAgainstDeleting } from "./gaps.js";
 import type { Records } from "./hashjoin.js";
 import { hasLabels, Identities, keyNames, nameNode } from "./identity.js";
 import { IdSet } from "./idset.js";
-import {
-  ChangedRows,
-  changesFor,
-  LONGEST_EXAMPLE,
-  noteErasure,
-  noteUnfitVectors,
-  type Subject,
-  unchanged,
-} from "./properties.js";
+import { ChangedRows, changesFor, LONGEST_EXAMPLE, noteErasure, noteUnfitVectors, type Subject } from "./properties.js";
 import { type StoredRow, storedAt, type WantedRow, wantedAt } from "./rows.js";
 import { checksEveryRow, sweeps } from "./rules.js";
 import { isOwnNode } from "./scope.js";

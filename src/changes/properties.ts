@@ -1,6 +1,5 @@
 /** What each policy makes of the values that differ between a row and the stored one. */
 import { covers } from "../targets/simplified.js";
-import type { Update } from "../targets/store.js";
 import { formatName, formatValue, type Properties } from "../targets/values.js";
 import { objectionTo } from "../targets/vectors.js";
 import { shortenedBeside } from "../util/wording.js";
@@ -88,13 +87,6 @@ export function noteUnfitVectors(work: Work, update: AnyUpdate, subject: Subject
     work.note("refusal", subject.order, () => `${objection(holder())} Correct that value. ${index.advice}`);
   }
 }
-
-export const unchanged = <Stored>(stored: Stored): Update<Stored> => ({
-  stored,
-  changes: new Map(),
-  labels: [],
-  lostLabels: [],
-});
 
 /** Keeps each row that changes beside its stored one. Whoever writes the change works it out again from the two. */
 export class ChangedRows extends SpanWriter {

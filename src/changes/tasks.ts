@@ -1,6 +1,7 @@
 /** The tasks of a comparison that need no database. Any thread can do them. */
 import type { Mark } from "../staging/folded.js";
 import { type Chunk, SHARD_FILES, type ShardFiles } from "../staging/shards.js";
+import { unchanged } from "../targets/store.js";
 import { shortened } from "../util/wording.js";
 import { decodedEdge, EdgeJoin, storedSubject } from "./edges.js";
 import { type Findings, referenceTo } from "./findings.js";
@@ -8,7 +9,6 @@ import { type Partition, readPartition } from "./hashjoin.js";
 import { nameNode } from "./identity.js";
 import { IdSet } from "./idset.js";
 import { candidateAt, decoded, NodeJoin, subjectOf } from "./nodes.js";
-import { unchanged } from "./properties.js";
 import { storedAt, wantedAt } from "./rows.js";
 import { inRuns, spillEdges, spillMarks, spillNodes, spillTable, type TableRows } from "./spill.js";
 import { DigestSet, type Moves, noteClash } from "./unique.js";

@@ -3,7 +3,7 @@
  * row takes. Where a value moves from one row to another, it is taken from its old row first.
  */
 import type { Index } from "../targets/schema.js";
-import type { StoredEdge, StoredNode, Update } from "../targets/store.js";
+import { type StoredEdge, type StoredNode, type Update, unchanged } from "../targets/store.js";
 import { formatProperties } from "../targets/values.js";
 import { digest } from "../util/digest.js";
 import { keyText } from "./equal.js";
@@ -71,8 +71,7 @@ export function noteClaims(work: Work, key: string[], row: () => StoredNode | St
   const on = work.job.kind === "nodes" ? "label" : "type";
   const applies = (each: Index): boolean => each.on === on && names.includes(each.name) && !isKey(each.properties);
   if (!work.rules.constraints?.some(applies)) return;
-  const update = { stored: row(), changes: new Map(), labels: [], lostLabels: [] };
-  for (const [hex, properties] of uniqueValues(work, update, "after"))
+  for (const [hex, properties] of uniqueValues(work, unchanged(row()), "after"))
     if (!isKey(properties)) work.findings.claimed.push(hex);
 }
 

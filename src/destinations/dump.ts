@@ -1,5 +1,4 @@
 /** A dump is a store, packed for any Neo4j to load. */
-import { rm } from "node:fs/promises";
 import type { RunContext } from "../run/context.js";
 import type { Folded, GroupCounts } from "../staging/folded.js";
 import { foldedCounts } from "../targets/counts.js";
@@ -23,12 +22,8 @@ export async function buildDump(run: RunContext, graph: AcceptedFold, path: stri
   const { nodes, edges } = foldedCounts({ ...graph.folded, ...graph.accepted });
   const write = (): Promise<void> =>
     writeOwnStore(run, graph.folded, { store: folder, logs: folder, isLasting: false });
-  try {
-    await progress.during("importer", write, sum(nodes) + sum(edges)).catch(atPath(folder));
-    const verified = await verifyStore(graph, folder);
-    await progress.during("shard", () => writeArchive({ ...settings, folder, path })).catch(atPath(path));
-    return verified;
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  await progress.during("importer", write, sum(nodes) + sum(edges)).catch(atPath(folder));
+  const verified = await verifyStore(graph, folder);
+  await progress.during("shard", () => writeArchive({ ...settings, folder, path })).catch(atPath(path));
+  return verified;
 }

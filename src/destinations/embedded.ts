@@ -91,11 +91,10 @@ export class EmbeddedDestination implements Destination<EmbeddedChanges> {
   async changes(offer: Offer): Promise<EmbeddedChanges> {
     const [{ run, path, built }, { folded, scope }] = [this, offer];
     const { action } = run.settings.goal;
-    const index =
-      action !== "verify" && indexesToMake(run, folded).find(({ kind }) => kind === "vector" || kind === "fulltext");
+    const indexes = action === "verify" ? [] : indexesToMake(run, folded);
+    const index = indexes.find(({ kind }) => kind === "vector" || kind === "fulltext");
     if (index) cannotHold(`the ${index.kind} index on ${describeIndex(index)}, which --no-schema leaves out`);
-    if (action !== "verify")
-      await refuseRepeats(folded, indexesToMake(run, folded), readerOf(run, folded)).catch(noticeOf(run));
+    await refuseRepeats(folded, indexes, readerOf(run, folded)).catch(noticeOf(run));
     if (action === "write") await this.build.begin();
     // Another load may have made the file while this one was folding.
     const known = { ...(await this.open(offer.isKept)), folded, scope };

@@ -142,8 +142,8 @@ export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decisio
     );
   };
 
-  for (const spelling of ["dateFormat", "decimalSeparator"] as const)
-    if (before?.[spelling]) assume({ [spelling]: before[spelling] });
+  for (const option of ["dateFormat", "decimalSeparator"] as const)
+    if (before?.[option]) assume({ [option]: before[option] });
   for (const column of columns) {
     const earlier = columnOf(before, column.name);
     column.hasWords =

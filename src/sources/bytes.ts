@@ -64,7 +64,7 @@ const DECODERS = {
     for await (const bytes of pieces) yield Buffer.from(bytes);
     if (stored.bytesRead === 0) throw new Error("unexpected end of file");
   },
-  zip: (stored) => readZipped(`${stored.path}`, (name) => !/\/$|^__MACOSX|(^|\/)\./.test(name)),
+  zip: (stored) => readZipped(`${stored.path}`),
 } satisfies Record<string, (stored: ReadStream) => AsyncIterable<Buffer>>;
 
 /** The file's contents, decompressed, piece by piece. */

@@ -3,13 +3,17 @@ import type { Readable } from "node:stream";
 import { promisify } from "node:util";
 import type { Entry, Options, ZipFile } from "yauzl";
 
-/** The bytes of the one file in an archive that `isWanted`. */
-export async function* readZipped(path: string, isWanted: (name: string) => boolean): AsyncGenerator<Buffer> {
+/** Folders, hidden files and what macOS adds. */
+const NO_DATA = /\/$|^__MACOSX|(^|\/)\./;
+
+/** The bytes of the one file in an archive. */
+export async function* readZipped(path: string): AsyncGenerator<Buffer> {
   const [{ default: yauzl }, { default: crc32 }] = await Promise.all([import("yauzl"), import("crc-32")]);
   const zip = await promisify<string, Options, ZipFile>(yauzl.open)(path, { autoClose: false });
   try {
     const entries: Entry[] = [];
-    for await (const [entry] of on(zip, "entry", { close: ["end"] })) if (isWanted(entry.fileName)) entries.push(entry);
+    for await (const [entry] of on(zip, "entry", { close: ["end"] }))
+      if (!NO_DATA.test(entry.fileName)) entries.push(entry);
     const [entry, other] = entries;
     if (!entry || other) throw new Error(`it holds ${entries.length} files, and only one can be read`);
     let checksum = 0;

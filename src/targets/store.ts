@@ -32,6 +32,13 @@ export interface Update<Stored> {
   lostLabels: string[];
 }
 
+export const unchanged = <Stored>(stored: Stored): Update<Stored> => ({
+  stored,
+  changes: new Map(),
+  labels: [],
+  lostLabels: [],
+});
+
 export type EdgePlace = Pick<StoredEdge, "id" | "source" | "target">;
 
 export interface Reading {

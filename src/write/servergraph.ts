@@ -36,7 +36,7 @@ const fewOf = (names: (string | undefined)[]): string[] | undefined => {
 export class ServerGraph implements StoredGraph {
   readonly threads: number;
   private readonly isScanned = { nodes: false, edges: false };
-  private readonly most: number;
+  private readonly reading: ReadTask["reading"];
   private ranges?: IdRange[];
 
   constructor(
@@ -46,7 +46,8 @@ export class ServerGraph implements StoredGraph {
     private readonly census: Census,
   ) {
     this.threads = pool.settings.workers;
-    this.most = Math.ceil(READ_BYTES / pool.folded.longValues.reduce((most, { bytes }) => Math.max(most, bytes), 1));
+    const longest = pool.folded.longValues.reduce((most, { bytes }) => Math.max(most, bytes), 1);
+    this.reading = { atOnce: MOST_ROWS_AT_ONCE, most: Math.ceil(READ_BYTES / longest) };
   }
 
   run(tasks: LocalTask[], onFindings: OnFindings): Promise<void> {
@@ -58,7 +59,7 @@ export class ServerGraph implements StoredGraph {
     const rows = sum(sought.map((task) => (task.action === "spill" ? task.chunk.rows : task.marks.length)));
     // A chunk of wide rows has few of them, and so should a record of the reply.
     const atOnce = Math.max(1, Math.min(MOST_ROWS_AT_ONCE, Math.floor(rows / own.length) || Infinity));
-    const [{ most }, job] = [this, this.changes.jobFor(kind)];
+    const [{ most }, job] = [this.reading, this.changes.jobFor(kind)];
     let reads: ReadTask[] = [];
     if (this.census[kind] > 0 && !this.isScanned[kind]) {
       this.isScanned[kind] = this.mustScan(kind, rows);
@@ -81,7 +82,7 @@ export class ServerGraph implements StoredGraph {
   async readAttached(): Promise<void> {
     const { changes, pool } = this;
     if (changes.rules.policy === "exact") return;
-    const [job, reading] = [changes.jobFor("edges"), { atOnce: MOST_ROWS_AT_ONCE, most: this.most }];
+    const [job, reading] = [changes.jobFor("edges"), this.reading];
     // Where the nodes were looked up, an edge's other end is not known to be of any set.
     const withEnds = !this.isScanned.nodes;
     const parts = changes.staleNodes.inParts(pool.settings.chunkSize);
@@ -92,7 +93,7 @@ export class ServerGraph implements StoredGraph {
   }
 
   async readAll(kind: Kind): Promise<void> {
-    const [job, reading] = [this.changes.jobFor(kind), { atOnce: MOST_ROWS_AT_ONCE, most: this.most }];
+    const [job, reading] = [this.changes.jobFor(kind), this.reading];
     const ranges = await this.idRanges();
     await this.perform(
       kind,
