@@ -8,7 +8,7 @@ import { MOST_TYPES } from "../targets/neo4j/store/chains.js";
 import { storeCounter } from "../targets/neo4j/store/countstore.js";
 import { type StoreRequest, writeStore } from "../targets/neo4j/store/write.js";
 import { ZONE_IDS } from "../targets/neo4j/store/zoneids.js";
-import { describeIndex, indexesToMake } from "../targets/schema.js";
+import { indexesToMake } from "../targets/schema.js";
 import type { CountQuery } from "../targets/target.js";
 import { refuse } from "../util/errors.js";
 import { figure } from "../util/wording.js";
@@ -26,8 +26,6 @@ export async function checkStoreFit(run: RunContext, folded: Folded): Promise<vo
   checkKeySizes(folded, indexes);
   checkVectorSizes(indexes);
   refuseOtherDefinitions(indexes, []);
-  for (const index of indexes.filter(({ properties }) => new Set(properties).size < properties.length))
-    refuse(`The index on ${describeIndex(index)} names a property twice. Name it once.`);
   await refuseRepeats(folded, indexes, readerOf(run, folded));
 }
 

@@ -49,7 +49,8 @@ export function withoutMemgraphIndexes(indexes: Index[], progress: Progress): In
 }
 
 function distinctIndexes(indexes: Index[]): Index[] {
-  const alike = groupBy(indexes, definitionOf);
+  // Two that queries ask for by different names are both wanted.
+  const alike = groupBy(indexes, (index) => definitionOf(index) + (index.kind ? searchTitle(index) : ""));
   return [...alike.values()].map((same) => same.find(({ unique }) => unique) ?? at(same, 0));
 }
 

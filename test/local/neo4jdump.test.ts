@@ -57,6 +57,22 @@ test("an index that would fail on the server is refused", async () => {
   expect(await refusal(path("graph.cypherl"))).toContain("at most 4,096");
 });
 
+test.each([
+  [[{ fields: ["name", "name"] }], "names a property twice"],
+  [[{ fields: ["name"], type: "fulltext", name: "index_343aff4e" }], "an index of its own"],
+  [["a", "b"].map((name) => ({ fields: ["name"], type: "fulltext", name })), "Neo4j makes only one"],
+])("indexes that Neo4j would not make as they are declared are refused: %j", async (indexes, message) => {
+  const { manifest, stagingDir, path } = project(
+    { "rows.csv": "id,name\n1,a\n" },
+    {
+      vertices: [vertex("P", "id", "name")],
+      resources: { rows: [{ vertex: "P" }] },
+      profile: { vertex_indexes: { P: indexes } },
+    },
+  );
+  expect((await failureOf(exportGraph(manifest, { stagingDir, format, out: path("out") }))).message).toContain(message);
+});
+
 test("an export for neo4j-admin names its files as the server will see them", async () => {
   const { manifest, stagingDir, path } = social();
   const { command } = await exportGraph(manifest, {

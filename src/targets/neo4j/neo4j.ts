@@ -92,7 +92,7 @@ export class Neo4jTarget extends BoltServer implements Target {
     const vector = indexes.find(({ kind }) => kind === "vector");
     if (vector && /^\d/.test(this.version) && !isAtLeast(this.version, 5, 18))
       refuse(`The vector index on ${describeIndex(vector)} needs Neo4j 5.18 or later. Nothing was changed.`);
-    if (indexes.some(({ kind }) => kind)) refuseOtherDefinitions(indexes, await this.indexes());
+    refuseOtherDefinitions(indexes, indexes.some(({ kind }) => kind) ? await this.indexes() : []);
     if (!mayHold(folded, "DATETIME", "named zone")) return;
     await withReader(async (reader) => {
       for (const zone of await namedZones(reader)) {

@@ -9,6 +9,12 @@ import type { StoredIndex } from "../target.js";
 /** Tells a later load that it may drop the index. */
 const OWN_PREFIX = "graphfold_";
 
+/** With the names that a new database of 5.26 gives them. Later releases take any. */
+export const LOOKUP_RULES = {
+  NODE: { id: 1, name: "index_343aff4e" },
+  RELATIONSHIP: { id: 2, name: "index_f7700477" },
+} as const;
+
 function ruleOf({ on, name: owner, properties, unique, kind, dimensions, similarity }: Index): string {
   const pattern = on === "label" ? `(x:${name(owner)})` : `()-[x:${name(owner)}]-()`;
   const list = properties.map((property) => `x.${name(property)}`).join(", ");
@@ -62,8 +68,19 @@ export async function storedIndexes(context: BoltContext): Promise<Neo4jIndex[]>
 /** `IF NOT EXISTS` would pass over such an index in silence, and leave queries the other one, or none. */
 export function refuseOtherDefinitions(asked: Index[], stored: Neo4jIndex[]): void {
   // The stored indexes that stay are among those that the database will have.
-  const named = asked.filter((index) => index.kind && !("dropStatement" in index));
+  const fresh = asked.filter((index) => !("dropStatement" in index));
+  for (const index of fresh.filter(({ properties }) => new Set(properties).size < properties.length))
+    refuse(`The index on ${describeIndex(index)} names a property twice. Nothing was changed. Name it once.`);
+  const named = fresh.filter(({ kind }) => kind);
   for (const index of named) {
+    if (Object.values(LOOKUP_RULES).some((lookup) => lookup.name === titleOf(index)))
+      refuse(`Neo4j has an index of its own named ${quoted(titleOf(index))}. Nothing was changed. Rename yours.`);
+    const twin = named.find((each) => each !== index && isSameIndex(each, index));
+    if (twin)
+      refuse(
+        `The ${index.kind} indexes ${quoted(titleOf(index))} and ${quoted(titleOf(twin))} are both on ` +
+          `${describeIndex(index)}, and Neo4j makes only one. Nothing was changed. Remove one of them.`,
+      );
     const namesake = named.find((each) => each !== index && titleOf(each) === titleOf(index));
     if (namesake)
       refuse(

@@ -1,11 +1,11 @@
 /** The counts and the lookup indexes. They are made from the records as written, so checking them checks those. */
 import { join } from "node:path";
 import { at, range, sum } from "../../../util/lists.js";
+import { LOOKUP_RULES } from "../schema.js";
 import { MOST_TYPES, RECORDS_AT_ONCE, RELATIONSHIP } from "./chains.js";
 import { ANY, Counts } from "./countstore.js";
 import { HAS_LIST, labelsIn, NODE } from "./nodes.js";
 import { highId, RecordFile, type StoreFiles, viewOf } from "./records.js";
-import { LOOKUP_RULES } from "./schemarules.js";
 import { type TreeLayout, writeTree } from "./tree.js";
 
 /** A key is a token and a run of 64 ids, and its value has a bit for each that has the token. */

@@ -4,18 +4,13 @@ import { join } from "node:path";
 import { range } from "../../../util/lists.js";
 import { writeInteger, writeText } from "../../../values/sink.js";
 import type { Index } from "../../schema.js";
-import { titleOf } from "../schema.js";
+import { LOOKUP_RULES, titleOf } from "../schema.js";
 import { PropertyEncoder } from "./properties.js";
 import { append, RecordFile, recordSize, type StoreFiles } from "./records.js";
 import type { TokenKind, Tokens } from "./tokens.js";
 
 type Rule = Record<string, string | number | boolean | number[] | Float64Array>;
 
-/** With the names that a new database of 5.26 gives them. Later releases take any. */
-export const LOOKUP_RULES = {
-  NODE: { id: 1, name: "index_343aff4e" },
-  RELATIONSHIP: { id: 2, name: "index_f7700477" },
-} as const;
 const KEY_PREFIX = "__org.neo4j.SchemaRule.";
 const SETTING_PREFIX = "IndexConfig.";
 const IN_USE = 1;
