@@ -1,16 +1,22 @@
 /** What an earlier draft of the same folder decided. The graph was built by that, so tonight's values do not overturn it. */
 import type { Duck } from "../duckdb/duck.js";
 import type { ReadOptions } from "../plan/plan.js";
+import { loosely } from "../read/formats/format.js";
+import { refuse } from "../util/errors.js";
 import { at } from "../util/lists.js";
-import { quoted } from "../util/wording.js";
-import { countKnown } from "./evidence.js";
+import { listed, quoted } from "../util/wording.js";
+import { overlapOf } from "./evidence.js";
 import type { ColumnProfile, Dataset, Reference } from "./profile.js";
 
 /** What a column's values have shown on all nights so far. It has no type until it has had a value. */
-export type ColumnDecision = Pick<ColumnProfile, "name" | "type" | "listDelimiter" | "hasWords">;
+export type ColumnDecision = Pick<ColumnProfile, "name" | "type" | "listDelimiter" | "hasWords"> & {
+  markers?: string[];
+  /** Only deltas have had it, and those may have lacked the table that it refers to. */
+  isUnjudged?: boolean;
+};
 
 /** About one dataset, by name. It is stored as JSON. */
-export interface Decision extends Pick<ReadOptions, "dateFormat" | "decimalSeparator"> {
+export interface Decision extends Partial<Pick<ReadOptions, "dateFormat" | "decimalSeparator" | "nullValues">> {
   name: string;
   columns: ColumnDecision[];
   key: string[];
@@ -33,40 +39,45 @@ export const columnOf = <Column extends { name: string }>(
   name: string,
 ): Column | undefined => dataset?.columns.find((column) => column.name === name);
 
+/** The reader takes names that differ in case or in stray spaces for one, and so must the draft. */
+export function namesake<T extends { name: string }>(name: string, all: T[]): T | undefined {
+  return all.find((each) => each.name === name) ?? all.find((each) => loosely(each.name) === loosely(name));
+}
+
 export function decisionsOf(datasets: Dataset[], { decisions, isDelta }: Earlier): Decision[] {
-  const tonight = datasets
-    .filter(({ files }) => files.length > 0)
-    .map((dataset): Decision => {
-      const [{ name, files, key, edges }, before] = [dataset, decisions.find((each) => each.name === dataset.name)];
-      const stays = (column: string): boolean => isDelta === true && !columnOf(dataset, column);
-      const columns = dataset.columns.map(({ name, type, listDelimiter, hasWords }) =>
-        type ? { name, type, listDelimiter, hasWords } : (columnOf(before, name) ?? { name }),
-      );
-      const references = dataset.references.map(({ column, target }) => ({ column: column.name, target: target.name }));
-      const { dateFormat, decimalSeparator } = at(files, 0).options;
-      return {
-        name,
-        columns: [...columns, ...(before?.columns.filter((column) => stays(column.name)) ?? [])],
-        key: key.map((column) => column.name),
-        references: [...references, ...(before?.references.filter(({ column }) => stays(column)) ?? [])],
-        isEdges: edges !== undefined,
-        dateFormat,
-        decimalSeparator,
-      };
+  const tonight = datasets.map((dataset): Decision => {
+    const [{ name, files, key, edges }, before] = [dataset, decisions.find((each) => each.name === dataset.name)];
+    const stays = (column: string): boolean => isDelta === true && !columnOf(dataset, column);
+    const columns = dataset.columns.map(({ name, type, listDelimiter, hasWords, markers }): ColumnDecision => {
+      const known = columnOf(before, name);
+      if (!type) return known ?? { name };
+      const isUnjudged = (isDelta && (!known?.type || known.isUnjudged)) || undefined;
+      const all = [...new Set([...markers, ...((isDelta && known?.markers) || [])])];
+      return { name, type, listDelimiter, hasWords, markers: all, isUnjudged };
     });
+    const references = dataset.references.map(({ column, target }) => ({ column: column.name, target: target.name }));
+    const { dateFormat, decimalSeparator, nullValues } = at(files, 0).options;
+    return {
+      name,
+      columns: [...columns, ...(before?.columns.filter((column) => stays(column.name)) ?? [])],
+      key: key.map((column) => column.name),
+      references: [...references, ...(before?.references.filter(({ column }) => stays(column)) ?? [])],
+      isEdges: edges !== undefined,
+      dateFormat,
+      decimalSeparator,
+      nullValues,
+    };
+  });
   return [...tonight, ...decisions.filter(({ name }) => isDelta && !tonight.some((each) => each.name === name))];
 }
 
-/** The tables that a delta refers to and has no file of. Their vertices are in the database. */
+/** The tables that a delta may refer to and has no file of. Their vertices are in the database. */
 export async function absentTargets(duck: Duck, decisions: Decision[], datasets: Dataset[]): Promise<Dataset[]> {
   const isPresent = (name: string): boolean => datasets.some((dataset) => dataset.name === name);
-  const targets = decisions.flatMap(({ name, references }) =>
-    isPresent(name) ? references.map(({ target }) => target) : [],
-  );
   await duck.run("CREATE TABLE absent (value VARCHAR)");
   const noValues = { sql: "value", isComplete: true, isUnique: true, filled: 0, distinct: 0, longest: 0 };
   return decisions
-    .filter(({ name }) => targets.includes(name) && !isPresent(name))
+    .filter(({ name, key, isEdges }) => key.length === 1 && !isEdges && !isPresent(name))
     .map(({ name, columns, key, references }) => {
       const stored = columns.filter(
         (each) => key.includes(each.name) || !references.some(({ column }) => column === each.name),
@@ -75,7 +86,7 @@ export async function absentTargets(duck: Duck, decisions: Decision[], datasets:
       return {
         name,
         table: "absent",
-        columns: stored.map((column) => ({ ...column, ...noValues })),
+        columns: stored.map((column) => ({ markers: [], ...column, ...noValues })),
         isText: true,
         ...nothing,
       };
@@ -83,7 +94,16 @@ export async function absentTargets(duck: Duck, decisions: Decision[], datasets:
 }
 
 /** Those whose columns and files are still there. A dataset that has lost its key, or an edge list an end, counts as new. */
-export function stillStanding(earlier: Decision[], datasets: Dataset[]): Kept {
+export function stillStanding({ decisions: earlier, isDelta }: Earlier, datasets: Dataset[]): Kept {
+  for (const dataset of isDelta ? datasets : []) {
+    const { key = [], references = [], isEdges } = earlier.find(({ name }) => name === dataset.name) ?? {};
+    const lacking = (isEdges ? references.map(({ column }) => column) : key).filter((name) => !columnOf(dataset, name));
+    if (lacking.length > 0)
+      refuse(
+        `${at(dataset.files, 0).name} has no column ${listed(lacking)}, by which the last load knew its rows. ` +
+          "Nothing was written. Add it, or load the whole folder with --replace.",
+      );
+  }
   const keyed = datasets.flatMap((dataset): [Dataset, Decision][] => {
     const decision = earlier.find(({ name }) => name === dataset.name);
     return decision && (decision.isEdges || decision.key.every((name) => columnOf(dataset, name)))
@@ -116,10 +136,12 @@ export async function restore(duck: Duck, kept: Kept, { sparesEnds }: Earlier): 
     for (const names of references) {
       const column = columnOf(dataset, names.column) as ColumnProfile;
       const target = [...kept.keys()].find(({ name }) => name === names.target) as Dataset;
+      const overlap = await overlapOf(duck, dataset, column, target);
       const reference: Reference = {
         column,
         target,
-        unknown: sparesEnds ? 0 : column.distinct - (await countKnown(duck, dataset, column, target)),
+        ...overlap,
+        ...(sparesEnds && { unknown: 0 }),
         reason: `${quoted(column.name)} refers to ${at(target.key, 0).name} of ${target.name}, as in the last load`,
       };
       dataset.references.push(reference);

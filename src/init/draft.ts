@@ -8,7 +8,7 @@ import { refuse } from "../util/errors.js";
 import { at, groupBy } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
 import { defineReaders } from "../values/macros.js";
-import { absentTargets, type Decision, decisionsOf, type Earlier } from "./decisions.js";
+import { absentTargets, type Decision, decisionsOf, type Earlier, namesake } from "./decisions.js";
 import { type Dataset, profile } from "./profile.js";
 import { findRelations } from "./relate.js";
 import { draftOf } from "./render.js";
@@ -42,8 +42,13 @@ export async function draftManifest(
   const described: { file: InputFile; columns: string[] }[] = [];
   const emptyFiles: string[] = [];
   for (const file of files) {
-    const { columns: own, options } = await formatOf(file).describe(duck, file);
-    checkWidth(file, own.length);
+    const { columns: written, options } = await formatOf(file).describe(duck, file);
+    checkWidth(file, written.length);
+    const known = namesake(stemOf(file), earlier.decisions)?.columns ?? [];
+    const own = written.map((name) => {
+      const before = namesake(name, known)?.name ?? name;
+      return written.includes(before) ? name : before;
+    });
     const columns = own.length > 0 ? [...new Set([...own, ...partitionsOf(file).keys()])] : [];
     if (columns.length === 0) emptyFiles.push(file.name);
     else described.push({ file: { ...file, options: { ...file.options, ...options } }, columns });
@@ -56,13 +61,19 @@ export async function draftManifest(
   );
   const datasets: Dataset[] = [];
   for (const parts of kinds.values()) {
-    const stem = stemOf(at(parts, 0).file);
+    const own = stemOf(at(parts, 0).file);
+    const stem = namesake(own, earlier.decisions)?.name ?? own;
     const name = datasets.some((dataset) => dataset.name === stem) ? `${stem}${datasets.length + 1}` : stem;
     const named = { name, table: `dataset${datasets.length}`, files: parts.map(({ file }) => file) };
     const before = earlier.decisions.find((decision) => decision.name === name);
     datasets.push(await profile(duck, progress, named, at(parts, 0).columns, before));
   }
-  if (earlier.isDelta) datasets.push(...(await absentTargets(duck, earlier.decisions, datasets)));
-  await findRelations(duck, datasets, earlier);
-  return { ...draftOf(datasets), emptyFiles, decisions: decisionsOf(datasets, earlier) };
+  const absent = earlier.isDelta ? await absentTargets(duck, earlier.decisions, datasets) : [];
+  await findRelations(duck, [...datasets, ...absent], earlier);
+  const targets = datasets.flatMap(({ references, doubts }) => [...references, ...doubts].map(({ target }) => target));
+  return {
+    ...draftOf([...datasets, ...absent.filter((each) => targets.includes(each))]),
+    emptyFiles,
+    decisions: decisionsOf(datasets, earlier),
+  };
 }

@@ -1,8 +1,9 @@
 /** Whether a column refers to a table, by its values and the names together. */
 import type { Duck } from "../duckdb/duck.js";
+import { literal } from "../duckdb/sql.js";
 import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
-import type { ColumnProfile, Dataset, Reference } from "./profile.js";
+import type { ColumnProfile, Dataset, Overlap, Reference } from "./profile.js";
 import { END_WORD, KEY_WORD, MEASURE_WORD, ROLES, SUPERIOR, singular, stemOf, wordsOf } from "./words.js";
 
 /** Below `SURE`, a reference is only a doubt. */
@@ -78,10 +79,15 @@ function hintFor(own: Dataset, column: ColumnProfile, target: Dataset, all: Data
   return namesEnd && hasTwoEnds && own !== target ? [2, "it names an end"] : undefined;
 }
 
-/** How many of the column's distinct values are keys of the target. */
-export function countKnown(duck: Duck, own: Dataset, { sql }: ColumnProfile, target: Dataset): Promise<number> {
-  const keys = `SELECT ${at(target.key, 0).sql} FROM ${target.table}`;
-  return duck.number(`SELECT count(DISTINCT ${sql}) FROM ${own.table} WHERE ${sql} IN (${keys})`);
+/** How the column's distinct values stand to the target's keys. */
+export async function overlapOf(duck: Duck, own: Dataset, column: ColumnProfile, target: Dataset): Promise<Overlap> {
+  const [{ sql }, key] = [column, at(target.key, 0)];
+  const blanks = column.markers.filter((marker) => !key.markers.includes(marker));
+  const others = `SELECT DISTINCT ${sql} AS own FROM ${own.table} WHERE ${sql} NOT IN (${["", ...blanks].map(literal)})`;
+  const rows = await duck.rows<Pick<Overlap, "unknown" | "example">>(
+    `SELECT count(*) AS unknown, min(own) AS example FROM (${others}) ANTI JOIN ${target.table} ON own = ${key.sql}`,
+  );
+  return { ...at(rows, 0), blanks, known: column.distinct - blanks.length - at(rows, 0).unknown };
 }
 
 /** Nothing, where there is no reason to think so. */
@@ -101,20 +107,31 @@ export async function judge(
     !SUPERIOR.test(words.join(""))
   )
     return undefined;
+  const [[strength, why] = [], isAbsent] = [hint, target.files.length === 0];
   if (
     column === key ||
     column.distinct === 0 ||
     (key.type === "INT" && column.type !== "INT") ||
-    column.distinct > 2 * target.records
+    (isAbsent ? (strength ?? 0) < 4 : column.distinct > 2 * target.records)
   )
     return undefined;
-  const known = await countKnown(duck, own, column, target);
-  const [containment, coverage] = [known / column.distinct, known / target.records];
-  const [strength, why] = hint ?? [];
+  const overlap = await overlapOf(duck, own, column, target);
+  // A delta without the table has only the name to go by.
+  if (isAbsent)
+    return {
+      column,
+      target,
+      ...overlap,
+      strength: SURE,
+      coverage: 0,
+      reason: `${quoted(column.name)} refers to ${target.name}, since ${why}`,
+    };
+  const { known, unknown } = overlap;
+  const [containment, coverage] = [known / (known + unknown || 1), known / target.records];
   const found = (strength: number, why: string): Candidate => {
     const share = containment === 1 ? "all" : `${Math.floor(100 * containment)}%`;
     const reason = `${share} of the values of ${quoted(column.name)} are keys of ${target.name}, ${why}`;
-    return { column, target, unknown: column.distinct - known, strength, coverage, reason };
+    return { column, target, ...overlap, strength, coverage, reason };
   };
   if (strength && containment >= (strength >= 4 ? 0.6 : 0.9)) return found(strength, `and ${why}`);
   if (containment < 0.9 || own.key.includes(column)) return undefined;

@@ -8,7 +8,7 @@ import type { Progress } from "../util/progress.js";
 import type { ValueType } from "../values/types.js";
 import type { Decision } from "./decisions.js";
 import { detectedType } from "./detect.js";
-import { findNullMarkers, refineTypes } from "./spellings.js";
+import { findNullMarkers, MARKERS, refineTypes } from "./spellings.js";
 
 export interface ColumnProfile {
   name: string;
@@ -26,13 +26,23 @@ export interface ColumnProfile {
   listDelimiter?: string;
   /** Tonight or earlier, it has had a value that looks like no number or date. */
   hasWords?: boolean;
+  /** Its values that may stand for no value, such as `NA`. */
+  markers: string[];
 }
 
-export interface Reference {
+/** A column's distinct values, against the keys of a table. */
+export interface Overlap {
+  known: number;
+  unknown: number;
+  /** One of the unknown. */
+  example: string | null;
+  /** Those such as `NA` that are no key, and so stand for none. */
+  blanks: string[];
+}
+
+export interface Reference extends Overlap {
   column: ColumnProfile;
   target: Dataset;
-  /** Its distinct values that are no key of the target. */
-  unknown: number;
   reason: string;
 }
 
@@ -102,10 +112,13 @@ async function readColumns(
   const columns: ColumnProfile[] = [];
   for (const [index, name] of names.entries()) {
     const rows = await duck.rows<
-      Pick<ColumnProfile, "isComplete" | "isUnique" | "filled" | "distinct" | "longest"> & { seen: string[] }
+      Pick<ColumnProfile, "isComplete" | "isUnique" | "filled" | "distinct" | "longest" | "markers"> & {
+        seen: string[];
+      }
     >(
       `SELECT count(nullif(trim(v${index}), '')) = count(*) AS isComplete, count(DISTINCT v${index}) = count(*) AS isUnique,
          count(nullif(v${index}, '')) AS filled, count(DISTINCT nullif(v${index}, '')) AS "distinct", coalesce(max(strlen(v${index})), 0) AS longest,
+         coalesce(list(DISTINCT v${index} ORDER BY v${index}) FILTER (v${index} IN ${MARKERS}), []) AS markers,
          coalesce(list(DISTINCT t${index}) FILTER (t${index} IS NOT NULL), []) AS seen FROM ${table}`,
     );
     const { seen, ...counts } = at(rows, 0);

@@ -57,7 +57,7 @@ async function areUnique(duck: Duck, { table }: Dataset, columns: ColumnProfile[
 
 /** Fills in each dataset's key and references, and whether its rows are edges. */
 export async function findRelations(duck: Duck, datasets: Dataset[], earlier: Earlier): Promise<void> {
-  const kept = stillStanding(earlier.decisions, datasets);
+  const kept = stillStanding(earlier, datasets);
   await restore(duck, kept, earlier);
   for (const dataset of datasets) if (!dataset.isKept) dataset.key = [likelyKey(dataset, datasets) ?? []].flat();
   const refers = ({ references }: Dataset, column: ColumnProfile): boolean =>
@@ -69,7 +69,8 @@ export async function findRelations(duck: Duck, datasets: Dataset[], earlier: Ea
       (each) => canBeKey(each) && !refers(dataset, each) && !(dataset.key.includes(each) && isOwnId(dataset, each)),
     )) {
       const candidates: Candidate[] = [];
-      const isJudged = columnOf(kept.get(dataset), column.name)?.type !== undefined;
+      const before = columnOf(kept.get(dataset), column.name);
+      const isJudged = before?.type !== undefined && (earlier.isDelta || !before.isUnjudged);
       for (const target of targets.filter(({ isKept }) => !(isJudged && isKept)))
         candidates.push(...[(await judge(duck, dataset, column, target, datasets)) ?? []].flat());
       choose(dataset, candidates);

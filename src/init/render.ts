@@ -1,5 +1,6 @@
 import { relative, sep } from "node:path";
 import { Document, type Node, stringify } from "yaml";
+import { literal } from "../duckdb/sql.js";
 import { nameProblem } from "../plan/names.js";
 import { isUrl } from "../sources/found.js";
 import { at } from "../util/lists.js";
@@ -133,12 +134,19 @@ class Names {
   }
 }
 
-function explain({ reason, unknown }: Reference): string {
+function explain({ reason, unknown, example, blanks, target }: Reference): string {
   const others =
-    unknown > 0
-      ? ` The other ${counted(unknown, "value")} become vertices with only a key. Without creates_ends, they are rejects.`
-      : "";
-  return `${reason.replace(/^a/, "A")}.${others}`;
+    target.files.length === 0
+      ? " A key that the database lacks becomes a vertex with only that key."
+      : ` Vertices with only a key are made for the other ${counted(unknown, "value")}, such as ${quoted(`${example}`)}. Without creates_ends, they are rejects.`;
+  const none = blanks.length > 0 ? ` ${blanks.join(" and ")} is no key, and gives no edge.` : "";
+  return `${reason.replace(/^a/, "A")}.${unknown > 0 ? others : ""}${none}`;
+}
+
+/** SQL for the records in which the column names a vertex. */
+function hasEnd({ column, blanks }: Reference): string {
+  const value = `"${column.name.replaceAll('"', '""')}"::VARCHAR`;
+  return blanks.length > 0 ? `${value} NOT IN (${["", ...blanks].map(literal).join(", ")})` : `${value} <> ''`;
 }
 
 function withReasons(node: Node, reasons: string[]): Node {
@@ -159,6 +167,7 @@ export function draftOf(datasets: Dataset[]): Omit<Draft, "emptyFiles" | "decisi
       target,
       relation,
       by: reference.column.name,
+      where: reference.blanks.length > 0 ? hasEnd(reference) : undefined,
       creates_ends: reference.unknown > 0 || undefined,
     };
     return { reasons: [`(${source})-[${relation}]->(${target}): ${explain(reference)}`], value: () => edge };
@@ -170,9 +179,7 @@ export function draftOf(datasets: Dataset[]): Omit<Draft, "emptyFiles" | "decisi
       target: names.label(to.target),
       relation: names.relation(from.target, to, dataset),
     };
-    const given = [from, to].flatMap(({ column }) =>
-      column.isComplete ? [] : `"${column.name.replaceAll('"', '""')}"::VARCHAR <> ''`,
-    );
+    const given = [from, to].filter(({ column, blanks }) => !column.isComplete || blanks.length > 0).map(hasEnd);
     const property_names = renamings(dataset);
     if (property_names) profile.edge_specs.push({ ...ends, property_names });
     const repeats = dataset.edges?.arePairsUnique ? "" : " Some pairs repeat, so each row is an edge of its own.";

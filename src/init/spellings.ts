@@ -14,6 +14,8 @@ import { KEY_WORD, SUPERIOR, singular, wordsOf } from "./words.js";
 const SURE_MARKERS = ["NULL", "\\N", "#N/A"];
 /** Each is also a name, a country or a word. */
 const UNSURE_MARKERS = ["null", "NA", "N/A", "n/a", "None", "-"];
+/** SQL for a list of both. */
+export const MARKERS: string = `[${[...SURE_MARKERS, ...UNSURE_MARKERS].map(literal)}]`;
 /** SQL for a pattern that numbers and dates fit. */
 const FIGURES = String.raw`'[-+]?\d[-\d.,:/ T]*'`;
 /** A double holds an integer of so many digits exactly. */
@@ -22,20 +24,20 @@ const DATE_ORDERS = [["%d/%m/%Y", "%m/%d/%Y"], ["%d.%m.%Y"], ["%d-%m-%Y", "%m-%d
 
 /** An unsure marker counts if it stands among numbers or dates, and never among texts. Earlier nights' values count too. */
 export async function findNullMarkers(duck: Duck, { table, columns }: Dataset, before?: Decision): Promise<string[]> {
-  const markers = `[${[...SURE_MARKERS, ...UNSURE_MARKERS].map(literal)}]`;
   const found = new Map<string, boolean>();
-  for (const { name, sql } of columns.filter(({ type }) => type === "STRING")) {
-    const rows = await duck.rows<{ seen: string[]; texts: number; others: number }>(
-      `SELECT coalesce(list(DISTINCT ${sql}) FILTER (${sql} IN ${markers}), []) AS seen,
-         count(*) FILTER (${sql} NOT IN ${markers} AND NOT regexp_full_match(${sql}, ${FIGURES})) AS texts, count(*) FILTER (${sql} NOT IN ${markers}) AS others FROM ${table}`,
+  for (const { name, sql, markers } of columns.filter((column) => column.markers.length > 0)) {
+    const rows = await duck.rows<{ texts: number; others: number }>(
+      `SELECT count(*) FILTER (NOT regexp_full_match(${sql}, ${FIGURES})) AS texts, count(*) AS others
+       FROM ${table} WHERE ${sql} NOT IN ${MARKERS}`,
     );
-    const [{ seen, texts, others }, earlier] = [at(rows, 0), columnOf(before, name)];
-    for (const marker of seen) {
+    const [{ texts, others }, earlier] = [at(rows, 0), columnOf(before, name)];
+    for (const marker of markers) {
       if (SURE_MARKERS.includes(marker)) found.set(marker, true);
       else if (others > 0 || earlier?.type)
         found.set(marker, texts === 0 && !earlier?.hasWords && found.get(marker) !== false);
     }
   }
+  for (const marker of before?.nullValues ?? []) found.set(marker, true);
   return [...found].flatMap(([marker, isMarker]) => (isMarker ? marker : []));
 }
 
@@ -135,6 +137,8 @@ export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decisio
   /** A few rows often fit a narrower type than the whole column has. */
   const keepsType = async (column: ColumnProfile, { type, listDelimiter }: ColumnDecision): Promise<boolean> => {
     if (type === "FLOAT") return column.type === "INT" && column.longest <= FLOAT_DIGITS;
+    // JSON has dates only as text.
+    if (!isText && (type === "DATE" || type === "DATETIME")) return column.type === "STRING" && converts(column, type);
     if (!isText || !type) return false;
     return (
       type === "STRING" ||

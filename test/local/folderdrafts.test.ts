@@ -125,3 +125,50 @@ test.each([
   await run({ items: `id,cc,n\n${first}` });
   expect((await failureOf(sync({ items: `id,cc,n\n${second}` }))).message).toMatch(/"n" of "Item" is stored as/);
 });
+
+async function afterFirst(first = FIRST) {
+  const made = folder();
+  await made.run(first);
+  rmSync(made.path("in"), { recursive: true });
+  return made;
+}
+
+test("a delta whose names are in another case updates the same rows", async () => {
+  const { run, ask, edges } = await afterFirst();
+  await run({ Orders: "ID,Customer_ID, Shop_Id\n10,1,9\n13,2,7\n" }, { merge: true });
+  expect(await ask("MATCH (o:`Order`) RETURN o.id, o.shop_id")).toEqual(["10,9", "11,7", "12,8", "13,7"]);
+  expect(await edges("HAS_CUSTOMER")).toContain("13,2");
+});
+
+test("a delta that lacks its key is refused", async () => {
+  const { run } = await afterFirst();
+  const { message } = await failureOf(run({ orders: "number,shop_id\n10,9\n" }, { merge: true }));
+  expect(message).toContain('orders.csv has no column "id"');
+});
+
+test("a file that first comes in a delta gets its foreign keys, at the latest from the next sync", async () => {
+  const tags = "code,title\nxa,A\nxb,B\nxc,C\n";
+  const { run, sync, ask, edges } = await afterFirst({ ...FIRST, tags });
+  await run({ reviews: "id,order_id,about\n1,10,xa\n2,12,xb\n3,12,xc\n" }, { merge: true });
+  expect(await edges("HAS_ORDER")).toEqual(["1,10", "2,12", "3,12"]);
+  await sync({ ...FIRST, tags });
+  expect(await ask("MATCH (:Review)-[:ABOUT]->(t) RETURN t.code")).toEqual(["xa", "xb", "xc"]);
+});
+
+test("NA stays no value in a delta's text, and names no vertex unless one has that key", async () => {
+  const { run, ask } = await afterFirst({
+    products: "id,title,weight\np1,Pen,NA\np2,Ink,5\n",
+    countries: "code,name\nNA,Namibia\nNO,Norway\n",
+    orders: "id,product_id,country\n1,p1,NO\n2,NA,NO\n",
+  });
+  await run({ products: "id,title\np2,NA\n", orders: "id,product_id,country\n3,NA,NA\n" }, { merge: true });
+  expect(await ask("MATCH (p:Product) RETURN p.id, p.title")).toEqual(["p1,Pen", "p2,Ink"]);
+  expect(await ask("MATCH (o:`Order`)-[]->(c:Country) RETURN o.id, c.code")).toEqual(["1,NO", "2,NO", "3,NA"]);
+});
+
+test("a delta in JSON keeps the order of day and month", async () => {
+  const { run, write, ask } = await afterFirst({ items: "id,day\n1,25/03/2020\n" });
+  write("in/items.jsonl", '{"id":2,"day":"06/07/2024"}\n');
+  await run({}, { merge: true });
+  expect(await ask("MATCH (i:Item) RETURN i.day")).toEqual(["2020-03-25", "2024-07-06"]);
+});
