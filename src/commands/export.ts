@@ -45,8 +45,8 @@ export async function exportGraph(
   if (dialect === "memgraph" && format.startsWith("neo4j")) refuse("--dialect memgraph is for --format load-csv.");
   return runWithInput(requestFor(input), options, async (run) => {
     const destination = new ExportDestination(run, request);
-    // A dump is a first load, which later syncs go on from. But what a real load from here has noted must stay.
-    const isLoad = format === "neo4j-dump" && !existsSync(run.scopePath);
-    return { ...(await runPipeline(run, destination, isLoad)), ...destination.instructions() };
+    // A dump is a first load, which later syncs go on from. Nothing tells whether a further one replaces that.
+    const loading = format !== "neo4j-dump" ? "never" : existsSync(run.scopePath) ? "perhaps" : "surely";
+    return { ...(await runPipeline(run, destination, loading)), ...destination.instructions() };
   });
 }

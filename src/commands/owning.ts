@@ -18,6 +18,12 @@ export interface Owning {
   commit(mode: Mode): Promise<void>;
 }
 
+/** For a graph that may come to replace the stored one, or may not. */
+export async function addToOwned(run: RunContext, folded: Folded): Promise<void> {
+  const all = [(await readJson<Written>(run.scopePath)) ?? {}, await writtenBy(folded, readerOf(run, folded))];
+  await writeJson(run.scopePath, union(all.flatMap(Object.entries)), PRIVATE_FILE);
+}
+
 export async function owningOf(run: RunContext, folded: Folded): Promise<Owning> {
   const { plan, settings, progress, scopePath, draftPath } = run;
   const { deletesMissing, prunes, action } = settings.goal;

@@ -17,7 +17,7 @@ import type { CommandContext, RunContext } from "../run/context.js";
 import type { Mode } from "../run/mode.js";
 import { acceptFold, countFold } from "./accepting.js";
 import { ensureFold, findFold } from "./folding.js";
-import { type Owning, owningOf } from "./owning.js";
+import { addToOwned, type Owning, owningOf } from "./owning.js";
 import { type Outcome, type Summary, summarize } from "./summary.js";
 
 /** The input's side of a load. */
@@ -54,11 +54,13 @@ export async function conduct<Own extends Changes>(
   return [found, { resumed: state !== "fresh", changes: applied.written, verified }];
 }
 
-/** `isLoad`: the graph goes into a database, so the staging directory notes what it has written there. */
+/** Whether the graph goes into a database. If so, the staging directory notes what it has written there. */
+type Loading = "surely" | "perhaps" | "never";
+
 export async function runPipeline<Own extends Changes>(
   run: RunContext,
   destination: Destination<Own>,
-  isLoad = true,
+  loading: Loading = "surely",
 ): Promise<Summary> {
   const [{ offsets }, { action }] = [run.store, run.settings.goal];
   let owning: Owning | undefined;
@@ -66,7 +68,8 @@ export async function runPipeline<Own extends Changes>(
     const found = await findFold(run);
     const fold: InputSteps["fold"] = async () => {
       const folded = await ensureFold(run, found);
-      owning = isLoad ? await owningOf(run, folded) : undefined;
+      if (loading === "surely") owning = await owningOf(run, folded);
+      if (loading === "perhaps") await addToOwned(run, folded);
       // A verification has no reject budget.
       const accept: Offer["accept"] = async (ids) =>
         action === "verify" ? (await countFold(run, folded, ids)).accepted : acceptFold(run, folded, ids);

@@ -113,6 +113,6 @@ export async function namedZones(reader: FoldReader): Promise<string[]> {
 export async function refuseZone(reader: FoldReader, zone: string, server: string): Promise<never> {
   const found = await valuesOfType(reader, "DATETIME", "named zone").find(`suffix(text, ${literal(`[${zone}]`)})`);
   return refuse(
-    `${found?.place} has ${found?.text}, and ${server} does not know that zone. Nothing was written. Give it by another name.`,
+    `${found?.place} has ${found?.text}, and ${server} does not know that zone. Nothing was written. Name a zone that has the same time, or give the offset.`,
   );
 }

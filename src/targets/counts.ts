@@ -90,7 +90,8 @@ export function describeCount({ query, count, found }: CountAnswer): string {
 export function mismatch(details: string[], total = details.length): GraphfoldError {
   const shown = details.slice(0, DIFFERENCES_SHOWN);
   const lines = [...shown, ...(total > shown.length ? [`and ${figure(total - shown.length)} more`] : [])];
-  const advice = "If nothing else should have written to it, load again with --restart --replace, or with --merge.";
+  const advice =
+    "If the input is the whole graph, load again with --restart --replace, or with --merge. To check a delta, give verify --merge.";
   return new GraphfoldError(
     "mismatch",
     ["The database does not match the input.", ...lines.map((line) => `  ${line}`), advice].join("\n"),

@@ -30,7 +30,10 @@ export async function refuseRepeats(folded: Folded, indexes: Index[], withReader
     if (repeat === undefined) continue;
     const [who, advice] =
       "dropStatement" in index
-        ? ["A constraint in the database", `If the constraint is out of date, run: ${index.dropStatement}`]
+        ? [
+            "A constraint in the database",
+            `Correct the input. If the constraint is out of date, run: ${index.dropStatement}`,
+          ]
         : [
             "The manifest",
             isKey(index)

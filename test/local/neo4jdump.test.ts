@@ -73,6 +73,15 @@ test.each([
   expect((await failureOf(exportGraph(manifest, { stagingDir, format, out: path("out") }))).message).toContain(message);
 });
 
+test("a sync owns the labels of every dump, since any of them may have been loaded", async () => {
+  const { path, write, stagingDir, staged } = project();
+  for (const label of ["Cat", "Dog"]) {
+    write("n.csv", `id:ID,:LABEL\n1,${label}\n`);
+    await exportGraph({ nodes: [path("n.csv")] }, { stagingDir, format, out: path(label) });
+  }
+  expect(staged("scope.json")).toMatch(/Cat.*Dog/s);
+});
+
 test("an export for neo4j-admin names its files as the server will see them", async () => {
   const { manifest, stagingDir, path } = social();
   const { command } = await exportGraph(manifest, {

@@ -6,7 +6,7 @@ import { quoted } from "../../util/wording.js";
 import { name } from "../bolt/cypher.js";
 import { tableName } from "./catalog.js";
 import { describeType, type Scan } from "./scan.js";
-import type { TableColumn } from "./tablecolumns.js";
+import { refuseAlikeNames, type TableColumn } from "./tablecolumns.js";
 import type { NodeTable, Table } from "./tables.js";
 
 const definitionOf = (column: TableColumn): string => `${name(column.name)} ${column.type}`;
@@ -93,6 +93,7 @@ export class SchemaChanges {
 
   private async addColumns({ name: table, columns, rows }: Table): Promise<void> {
     const { columns: stored = new Map<string, string>(), key } = this.scan.catalog.get(table) ?? {};
+    refuseAlikeNames([...new Set([...stored.keys(), ...columns.map(({ name }) => name)])], `in ${quoted(table)}`);
     for (const [index, column] of columns.entries()) {
       const type = stored.get(column.name);
       if (type === column.type || !((column.name === key && this.hasPhantoms) || (await this.has(rows, `c${index}`))))
