@@ -8,7 +8,12 @@ import { range } from "../util/lists.js";
 import { itemType, sqlType } from "../values/types.js";
 
 /** `arg_max` passes over missing values, so an empty cell erases nothing. The `_null` forms take the row as it is. */
-const PICKS = { merge: "arg_max", overwrite: "arg_max_null", ignore: "arg_min_null", fail: "arg_min_null" } as const;
+export const PICKS = {
+  merge: "arg_max",
+  overwrite: "arg_max_null",
+  ignore: "arg_min_null",
+  fail: "arg_min_null",
+} as const;
 
 const MOST_MERGED_ROWS = 16;
 

@@ -11,8 +11,8 @@ export async function foldStaged(
   context: FoldContext,
 ): Promise<Omit<Folded, "fingerprint" | "bytes" | "onDuplicate" | "notices" | "longValues" | "emptyParts">> {
   const { duck, staged, files } = context;
-  await duck.run(`COPY (${staged.problems}) TO ${literal(files.problems())} (FORMAT parquet)`);
   await applyDeletions(context);
+  await duck.run(`COPY (${staged.problems}) TO ${literal(files.problems())} (FORMAT parquet)`);
   const vertices = await foldVertices(context);
   if (context.logsDuplicates) await saveOrigins(context);
   const edgeGroups = await foldEdges(context, vertices);

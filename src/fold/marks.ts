@@ -6,6 +6,7 @@ import type { StagedSet } from "../staging/staged.js";
 import { at } from "../util/lists.js";
 import { jsonArray } from "../values/encoding.js";
 import { type FoldContext, keysTable } from "./context.js";
+import { matchEnds } from "./matches.js";
 
 /** Joins the key that is `prefix`0… in `own` to the one that is `p0`… in another table. */
 const sameKey = (prefix: string, other: string, length: number): string =>
@@ -46,6 +47,7 @@ export async function applyDeletions(context: FoldContext): Promise<void> {
     await dropRows(context, set, ofVertex(index, "p"));
     refer(index, "p", set);
   }
+  await matchEnds(context);
   for (const [index, set] of edges.entries()) {
     const [{ source, target, key }, [from, to]] = [at(layout.edgeSets, index), endsOf(layout, index)];
     const identity = [...numbered("s", from.key.length), ...numbered("t", to.key.length), ...numbered("p", key.length)];

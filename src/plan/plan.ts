@@ -17,6 +17,8 @@ interface ColumnTraits {
   gathers?: boolean;
   /** Duplicates that differ in it are different nodes, with one ID by accident. */
   isIdPart?: boolean;
+  /** Edges may find their ends by it. */
+  isSecondaryKey?: boolean;
   /** A key that is the number of the row's record. */
   isRowNumber?: boolean;
   /** How many items a vector has. */
@@ -114,6 +116,8 @@ export interface Step {
 export interface VertexStep extends Step {
   /** Only names a vertex for the record's edges. */
   lookupOnly: boolean;
+  /** It names the vertex by these properties, and not by its key. */
+  match?: string[];
   /** Where this is false, the row is skipped, and so are its edges. */
   filter?: Test;
 }

@@ -21,6 +21,9 @@ export interface StepCount {
   isDense: boolean;
 }
 
+/** For an edge's source and target, the vertex's columns that `s0`… or `t0`… have in place of its key. */
+export type Matching = Partial<Record<"s" | "t", number[]>>;
+
 /** Each query has `pos`, which orders its rows, and `p0`, `p1`… for the set's columns. */
 export interface StagedSet extends Losses {
   /** An edge's rows also have its endpoints' keys, `s0`… and `t0`…. */
@@ -29,6 +32,8 @@ export interface StagedSet extends Losses {
   counts?: StepCount[];
   /** As `rows`, for those that name one to delete. */
   deletions?: string[];
+  /** Those of `rows` and `deletions` that name an end by a secondary identity. */
+  matches?: Map<string, Matching>;
   /** For a sync: the rejected records' keys, as `rows` has them, whether each `is_named` by those, and whether its step `has_values`. */
   rejects?: string[];
 }

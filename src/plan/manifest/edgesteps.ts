@@ -5,6 +5,7 @@ import { columnsOf, DEFAULT_RELATION, type EdgeSet, type Property, TYPE } from "
 import type { Link } from "./grammar/ingestion.js";
 import { addEdge, deeperOf, type EdgeChoice, type Pair, pairUp } from "./pairing.js";
 import type { End, Scope, SourceDraft } from "./resource.js";
+import { matchedFields } from "./secondary.js";
 import { findVertexSet, toProperty } from "./sets.js";
 import { textsFor } from "./vertexsteps.js";
 import type { YamlPath } from "./yaml.js";
@@ -136,6 +137,11 @@ function mappedValues({ draft, path, from }: EdgeStep, set: EdgeSet, read: Scope
   });
 }
 
+function asMatched(step: EdgeStep, end: End, key: "source_match" | "target_match"): End {
+  const fields = matchedFields(step.path.at(key), at(step.draft.declared, end.set), step[key]);
+  return fields ? end.matching(fields) : end;
+}
+
 export function addEdgeStep(step: EdgeStep): void {
   const { draft, path, strict_edge_types: rejects = false } = step;
   const [sources, targets] = [findEnds(step, "source"), findEnds(step, "target")];
@@ -152,7 +158,7 @@ export function addEdgeStep(step: EdgeStep): void {
       const where = draft.expressions.condition(step.where, path, read);
       const mapped = mappedValues(step, at(draft.edgeSets, set), read);
       const deletes = draft.expressions.condition(step.delete_when, path, read, "delete_when");
-      addEdge(draft, pair, {
+      addEdge(draft, [asMatched(step, pair[0], "source_match"), asMatched(step, pair[1], "target_match")], {
         set,
         values: [...values, ...weights, ...mapped],
         when: all([when, applies]),

@@ -14,6 +14,7 @@ import { type Feeds, locationOf, type Snapshot, snapshotsFor, spoolRows } from "
 import { manifestSchema } from "./grammar/root.js";
 import { chooseResources, withPath } from "./only.js";
 import { addPipeline } from "./pipeline.js";
+import { indexSecondaryKeys } from "./secondary.js";
 import { toSets } from "./sets.js";
 import { impliedResources } from "./shortform.js";
 import { Expressions } from "./sql.js";
@@ -76,6 +77,7 @@ export async function planFromManifest(
   });
   const drafts = all.filter(({ resource }) => chosen.has(resource.name));
   applyProfile(root, sets, manifest.schema.db_profile);
+  indexSecondaryKeys(sets.declared, sets.vertexSets);
   const snapshots =
     taken ?? (await snapshotsFor([...new Set(drafts.flatMap(({ own }) => own))], dirname(file), store, feeds));
   const sources: Source[] = [];

@@ -5,7 +5,7 @@ import type { DeclaredEdgeStep, Descent, Split, Step } from "./grammar/ingestion
 import { inferEdges } from "./pairing.js";
 import { Scope, type SourceDraft } from "./resource.js";
 import { applyTransform, applyTypes } from "./transforms.js";
-import { addRouter, addVertex } from "./vertexsteps.js";
+import { addRouter, addVertex, dropUnusedLookups } from "./vertexsteps.js";
 import type { YamlPath } from "./yaml.js";
 
 const IMPLICIT_STEP = { from: {}, lookup_only: false, extraction_scope: "full" } as const;
@@ -84,5 +84,6 @@ export function addPipeline(draft: SourceDraft, path: YamlPath): void {
   if (draft.vertices.length === 0) path.fail(`the resource ${quoted(resource.name)} needs a vertex step.`);
   for (const add of edgeSteps) add();
   if (resource.infer_edges) inferEdges(draft, path);
+  dropUnusedLookups(draft);
   for (const check of draft.kept ? draft.checks : []) check.when = all([draft.kept, check.when]);
 }

@@ -54,6 +54,10 @@ export interface End {
   role?: string;
   /** Of one router's steps, a record takes only one. */
   router?: object;
+  /** Adds a step that names the same vertex by these properties. */
+  matching(fields: string[]): End;
+  /** `matching` has been called. */
+  isMatched?: boolean;
 }
 
 /** The source that a resource's pipeline is being compiled to, and what that needs of the manifest. */

@@ -3,6 +3,7 @@ import { itemType } from "../../values/types.js";
 import { DEFAULT_RELATION, type EdgeSet, type Property, ROW_NUMBER, type RowSet, type VertexSet } from "../plan.js";
 import { type DeclaredProperty, type DeclaredVertex, type Graph, MANIFEST_TYPES } from "./grammar/graph.js";
 import { HASH_KEY, hashedNames } from "./identity.js";
+import { markSecondaryKeys } from "./secondary.js";
 import type { YamlPath } from "./yaml.js";
 
 export interface Sets {
@@ -86,6 +87,7 @@ export function toSets(root: YamlPath, schema: { graph?: Graph; core_schema?: Gr
   refuseRepeats(verticesPath, names);
   const vertexSets = declared.map((vertex, index): VertexSet => {
     const columns = toVertexColumns(verticesPath.at(index), vertex, mayKeyByAll);
+    markSecondaryKeys(verticesPath.at(index), vertex, columns);
     return { name: vertex.name, label: vertex.name, indexes: [], ...columns, isKeyless: vertex.keyless || undefined };
   });
   const edges = graph.edge_config?.edges ?? [];

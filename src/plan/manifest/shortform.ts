@@ -5,10 +5,13 @@ import { type Connector, connector } from "./grammar/connector.js";
 import type { DeclaredVertex, Graph } from "./grammar/graph.js";
 import { type Resource, resource } from "./grammar/ingestion.js";
 import { hashedNames } from "./identity.js";
+import { matchedFields } from "./secondary.js";
 import { findVertexSet, type Sets } from "./sets.js";
 import type { YamlPath } from "./yaml.js";
 
 type DeclaredEdge = NonNullable<Graph["edge_config"]>["edges"][number];
+
+const ONLY_WITH_BY = ["where", "creates_ends", "relation_field", "source_match", "target_match"] as const;
 
 export interface Implied {
   resource: Resource;
@@ -27,11 +30,20 @@ function implied(name: string, files: DeclaredVertex["file"], pipeline: object[]
 function stepsOf({ vertexSets, declared }: Sets, edge: DeclaredEdge, role: string, path: YamlPath): object[] {
   const columns = [edge.by ?? path.fail("an edge with a file needs by, the columns with the keys of its ends.")].flat();
   const sides = edge.file ? (["source", "target"] as const) : (["target"] as const);
-  const keys = sides.map((side) => {
-    const set = findVertexSet(path.at(side), vertexSets, edge[side]);
-    if (at(declared, set).keyless || hashedNames(at(declared, set)).length > 0)
-      path.at("by").fail(`${quoted(edge[side])} has no identity that a column could hold.`);
-    return at(vertexSets, set).key.map(({ name }) => name);
+  const { relation, relation_field, where, source_match, target_match } = edge;
+  if (relation && relation_field) path.at("relation_field").fail("an edge has relation or relation_field, not both.");
+  if (source_match && !edge.file) path.at("source_match").fail("source_match is for an edge with a file of its own.");
+  const sets = sides.map((side) => findVertexSet(path.at(side), vertexSets, edge[side]));
+  const matches = sides.map((side, index) =>
+    matchedFields(path.at(`${side}_match`), at(declared, at(sets, index)), edge[`${side}_match`]),
+  );
+  if (edge.creates_ends && matches.every(Boolean))
+    path.at("creates_ends").fail("a secondary identity finds a vertex, and cannot create one.");
+  const keys = sets.map((set, index) => {
+    const vertex = at(declared, set);
+    if (vertex.keyless || (hashedNames(vertex).length > 0 && !matches[index]))
+      path.at("by").fail(`${quoted(vertex.name)} has no identity that a column could hold.`);
+    return matches[index] ?? at(vertexSets, set).key.map(({ name }) => name);
   });
   if (keys.flat().length !== columns.length)
     path
@@ -43,21 +55,22 @@ function stepsOf({ vertexSets, declared }: Sets, edge: DeclaredEdge, role: strin
     vertex: edge[side],
     role: role + side,
     from: Object.fromEntries(at(keys, index).map((name) => [name, columns.shift()])),
-    lookup_only: !edge.creates_ends,
+    lookup_only: !edge.creates_ends || matches[index] !== undefined,
     extraction_scope: "mapped_only",
-    where: edge.where,
+    where,
   }));
-  const source_role = edge.file ? `${role}source` : "row";
-  return [...ends, { edge: { source_role, target_role: `${role}target`, relation: edge.relation, where: edge.where } }];
+  const roles = { source_role: edge.file ? `${role}source` : "row", target_role: `${role}target` };
+  return [...ends, { edge: { ...roles, relation, relation_field, where, source_match, target_match } }];
 }
 
 export function impliedResources(sets: Sets): Implied[] {
   const { declared, verticesPath, declaredEdges, edgesPath } = sets;
-  for (const [index, { by, file, source, where, creates_ends }] of declaredEdges.entries()) {
+  for (const [index, edge] of declaredEdges.entries()) {
+    const { by, file, source } = edge;
     if (by !== undefined && !file && !declared.some((vertex) => vertex.name === source && vertex.file))
       edgesPath.at(index, "by").fail(`by needs a file, on this edge or on the vertex ${quoted(source)}.`);
-    if (by === undefined && (where !== undefined || creates_ends))
-      edgesPath.at(index).fail("where and creates_ends are for an edge with by.");
+    for (const key of by === undefined ? ONLY_WITH_BY : [])
+      if (edge[key]) edgesPath.at(index, key).fail(`${key} is for an edge with by.`);
   }
   const ofVertices = declared.flatMap(({ name, file }, index) => {
     if (!file) return [];

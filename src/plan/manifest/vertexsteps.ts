@@ -6,12 +6,12 @@ import { columnsOf, LABELS, type Property, ROW_NUMBER } from "../plan.js";
 import { type Filter, OPERATORS } from "./grammar/graph.js";
 import type { DeclaredVertexStep, Router } from "./grammar/ingestion.js";
 import { HASH_KEY, hashedIdentity, hashedNames } from "./identity.js";
-import type { Scope, SourceDraft, Unpivoted } from "./resource.js";
+import type { End, Scope, SourceDraft, Unpivoted } from "./resource.js";
 import { findVertexSet } from "./sets.js";
 import type { YamlPath } from "./yaml.js";
 
 /** A step that a router made applies only `when` the record names its type. */
-type VertexStep = DeclaredVertexStep & { router?: Router; when?: Test };
+type VertexStep = DeclaredVertexStep & { router?: Router; when?: Test; match?: string[] };
 
 function toTest(filter: Filter, read: (name: string) => Expr, path: YamlPath): Test {
   const each = (filters: Filter[]): Test[] => filters.map((inner) => toTest(inner, read, path));
@@ -34,7 +34,7 @@ function declaredList({ vertices, vertexSets }: SourceDraft, column: string): Pr
     .find(({ type }) => type && itemType(type));
 }
 
-export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step: VertexStep): void {
+export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step: VertexStep): End[] {
   const set = findVertexSet(path.at("vertex"), draft.vertexSets, step.vertex);
   const [vertexSet, declared] = [at(draft.vertexSets, set), at(draft.declared, set)];
   const columns = columnsOf(vertexSet).filter(({ role }) => !role);
@@ -44,8 +44,8 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
   const mapped = new Map(Object.entries(step.from));
   for (const name of mapped.keys()) find(path.at("from", name), name);
   for (const name of step.keep_fields ?? []) find(path.at("keep_fields"), name);
-  const hashed = hashedNames(declared);
-  const key = hashed.length > 0 ? hashed : at(draft.vertexSets, set).key.map(({ name }) => name);
+  const hashed = step.match ? [] : hashedNames(declared);
+  const key = step.match ?? (hashed.length > 0 ? hashed : vertexSet.key.map(({ name }) => name));
   if (vertexSet.isKeyless && (step.lookup_only || scope.level > 0 || draft.ends.some((end) => end.set === set)))
     path.fail(`${quoted(step.vertex)} is keyless, so a record makes one of it, and no step can refer to another.`);
   const onlyNames =
@@ -75,7 +75,7 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
   const deletes = draft.expressions.condition(step.delete_when, path, scope.read, "delete_when");
   if (deletes && (step.lookup_only || vertexSet.isKeyless))
     path.at("delete_when").fail("a step that is lookup_only, or whose vertex is keyless, deletes nothing.");
-  for (const unpivoted of variants.length > 0 ? variants : [undefined]) {
+  return (variants.length > 0 ? variants : [undefined]).map((unpivoted, variant) => {
     const plain = (name: string): Expr => expressionFor(name, unpivoted);
     const read = (name: string): Expr =>
       hashed.length > 0 && name === HASH_KEY ? hashedIdentity(declared, plain) : plain(name);
@@ -85,7 +85,12 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
       return to.type ? { op: "cast", value: read(name), to } : read(name);
     };
     const filters = declared.filters.map((filter) => toTest(filter, typed, filtersPath));
-    draft.ends.push({ step: draft.vertices.length, set, scope, role: step.role, router: step.router });
+    const matching = (match: string[]): End => {
+      end.isMatched = true;
+      return at(addVertex(draft, scope, path, { ...step, lookup_only: true, delete_when: undefined, match }), variant);
+    };
+    const end: End = { step: draft.vertices.length, set, scope, role: step.role, router: step.router, matching };
+    if (!step.match) draft.ends.push(end);
     draft.vertices.push({
       set,
       level: scope.level,
@@ -95,10 +100,19 @@ export function addVertex(draft: SourceDraft, scope: Scope, path: YamlPath, step
       where: where || draft.kept ? all([draft.kept, where]) : undefined,
       deletes,
       lookupOnly: step.lookup_only,
+      match: step.match,
       when: all([step.when, unpivoted?.when]),
       filter: filters.length > 0 && !step.lookup_only ? all(filters) : undefined,
     });
-  }
+    return end;
+  });
+}
+
+/** Where its edges all name a vertex by other properties, the record need not have its key. */
+export function dropUnusedLookups({ ends, vertices, edges }: SourceDraft): void {
+  for (const { step } of ends.filter(({ isMatched }) => isMatched))
+    if (at(vertices, step).lookupOnly && !edges.some(({ from, to }) => from === step || to === step))
+      at(vertices, step).values.clear();
 }
 
 /** The texts that a map turns into `name`. One that it does not mention stands for itself. */

@@ -36,7 +36,9 @@ function fillingsOf(plan: LoadPlan, kind: SetPlace["kind"], step: Step, { values
 
 function allFillings(plan: LoadPlan, { source, vertices, edges }: RecordMapping): Filling[] {
   return [
-    ...source.vertices.flatMap((step, index) => fillingsOf(plan, "nodes", step, at(vertices, index))),
+    ...source.vertices.flatMap((step, index) =>
+      step.match ? [] : fillingsOf(plan, "nodes", step, at(vertices, index)),
+    ),
     ...source.edges.flatMap((step, index) => fillingsOf(plan, "edges", step, at(edges, index))),
   ];
 }

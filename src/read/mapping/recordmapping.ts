@@ -1,6 +1,15 @@
 import { allOf, anyOf, literal } from "../../duckdb/sql.js";
 import { all, any, type Expr, levelOf, not, type Test, text } from "../../plan/expr.js";
-import { columnsOf, type EdgeSet, type LoadPlan, type Source, type Step, type VertexSet } from "../../plan/plan.js";
+import {
+  columnsOf,
+  type EdgeSet,
+  type LoadPlan,
+  type Source,
+  type Step,
+  storedName,
+  type VertexSet,
+  type VertexStep,
+} from "../../plan/plan.js";
 import { withStandIn } from "../../staging/overflow.js";
 import { isPacked, MOST_INLINE_BYTES } from "../../staging/packedrows.js";
 import { REASONS, ROWS_PER_RECORD } from "../../staging/staged.js";
@@ -19,6 +28,8 @@ export interface StepColumns {
   levels: number[];
   /** By the set's columns. */
   values: (StagedColumn | undefined)[];
+  /** The stored names of the properties by which it names a vertex, in place of the key. */
+  match?: string[];
   /** Where the step fills a column that has a slot. */
   row?: { packed: string; filled: string };
   /** False where the record is for other steps, and NULL where it does not say. */
@@ -54,7 +65,12 @@ const conjunctsOf = (test: Test | undefined): Test[] =>
  * Adds the step's values to the table. A vertex needs its key, and an edge its relationship type. Where `needed` is not
  * true, nothing takes its row.
  */
-function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, needed?: Test): StepColumns {
+function addStep(
+  table: StagedTable,
+  step: Step & Pick<VertexStep, "match">,
+  set: VertexSet | EdgeSet,
+  needed?: Test,
+): StepColumns {
   const [conjuncts, filters] = [conjunctsOf(step.when), conjunctsOf(step.where)];
   const within = (node: Expr | Test | undefined, tests: Test[]): Test => {
     const inScope = [0, ...table.around(node ? [levelOf(node)] : [])];
@@ -80,7 +96,7 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
     // The order of the columns decides which of a record's problems is named.
     if (property.slot !== undefined && !isPacked(columns[index + 1] ?? {})) row?.checkUpTo(property.slot);
     if (property.slot !== undefined) return row?.columns[property.slot];
-    const [isKey, isType] = [index < set.key.length, property.role === "type"];
+    const [isKey, isType] = [step.match?.includes(property.name) ?? index < set.key.length, property.role === "type"];
     const expr = step.values.get(property.name) ?? (isType && "type" in set ? text(set.type) : undefined);
     const use = useOf(expr, !isKey && !isType);
     const column = expr && table.addValue(expr, property, use, isKey);
@@ -96,7 +112,8 @@ function addStep(table: StagedTable, step: Step, set: VertexSet | EdgeSet, neede
     filters.map((test, index) => table.addTest(test, within(test, [...conjuncts, ...filters.slice(0, index)]))),
   );
   const deletes = step.deletes && table.addTest(step.deletes, within(step.deletes, [...conjuncts, ...filters]));
-  return { set: step.set, levels: [step.level], values, row, applies, passes, deletes, needs };
+  const match = step.match?.flatMap((name) => columnsOf(set).filter((each) => each.name === name)).map(storedName);
+  return { set: step.set, levels: [step.level], values, match, row, applies, passes, deletes, needs };
 }
 
 /** How a source's records become vertices and edges, by way of a table with one row for each record. */

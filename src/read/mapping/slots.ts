@@ -51,8 +51,8 @@ export function packedValue(expr: Expr, property: Property, table: Table): Omit<
 }
 
 /** The fold compares these, or learns their type from all their values. */
-const isFoldedBySql = ({ role, union, gathers, isIdPart, narrows, hidden }: Property): boolean =>
-  Boolean(role || union || gathers || isIdPart || narrows || hidden);
+const isFoldedBySql = ({ role, union, gathers, isIdPart, isSecondaryKey, narrows, hidden }: Property): boolean =>
+  Boolean(role || union || gathers || isIdPart || isSecondaryKey || narrows || hidden);
 
 interface StepInput {
   step: Step;

@@ -3,7 +3,14 @@ import { allOf, anyOf } from "../../duckdb/sql.js";
 import { partsOf } from "../../plan/expr.js";
 import { type Column, columnsOf, LABELS, type RowSet, type Step } from "../../plan/plan.js";
 import { FILLED, isPacked, PACKED } from "../../staging/packedrows.js";
-import { REASONS, ROWS_PER_RECORD, type Staged, type StagedSet, type StepCount } from "../../staging/staged.js";
+import {
+  type Matching,
+  REASONS,
+  ROWS_PER_RECORD,
+  type Staged,
+  type StagedSet,
+  type StepCount,
+} from "../../staging/staged.js";
 import { at, groupBy, range } from "../../util/lists.js";
 import { sqlType } from "../../values/types.js";
 import { asInferred } from "./infer.js";
@@ -77,20 +84,32 @@ export function addRows(
     const { packed = "NULL::BLOB", filled = "NULL::BIGINT" } = step.row ?? {};
     return set.properties.some(isPacked) ? [...held, `${packed} AS ${PACKED}`, `${filled} AS ${FILLED}`] : held;
   };
-  const keyOf = (step: StepColumns): string[] => valuesOf(step, { ...at(vertexSets, step.set), properties: [] });
+  const matchOf = ({ set, match }: StepColumns): number[] | undefined =>
+    match?.map((name) => columnsOf(at(vertexSets, set)).findIndex((column) => column.name === name));
+  const keyOf = (step: StepColumns): string[] => {
+    const set = at(vertexSets, step.set);
+    return (
+      matchOf(step)?.map((column) => at(valuesOf(step, set), column)) ?? valuesOf(step, { ...set, properties: [] })
+    );
+  };
   const select = (step: StepColumns, yields: string, columns: string[]): string => {
     const offset = `${[...vertices, ...edges].indexOf(step) * stride} + ${table.positionOf(step.levels)}`;
     return `SELECT (record + ${firstRecord}) * ${ROWS_PER_RECORD} + ${offset} AS pos, ${columns}
       FROM ${table.rowsOf(step.levels)} WHERE ${yields}`;
   };
   const steps: CountedStep[] = [];
-  const add = (set: StagedSet, step: StepColumns, yields: string, columns: string[]): void => {
+  const add = (set: StagedSet, step: StepColumns, yields: string, columns: string[], matching?: Matching): void => {
     const count: StepCount = { firstRecord, rows: 0, isFlat: !step.levels.some(Boolean), isDense: false };
     const writes = step.deletes ? allOf([yields, `NOT ${step.deletes}`]) : yields;
-    set.rows.push(select(step, writes, columns));
+    const query = (test: string): string => {
+      const sql = select(step, test, columns);
+      if (matching) set.matches = (set.matches ?? new Map()).set(sql, matching);
+      return sql;
+    };
+    set.rows.push(query(writes));
     set.counts?.push(count);
     steps.push({ set, step, yields: writes, count });
-    if (step.deletes) set.deletions = [...(set.deletions ?? []), select(step, allOf([yields, step.deletes]), columns)];
+    if (step.deletes) set.deletions = [...(set.deletions ?? []), query(allOf([yields, step.deletes]))];
   };
   const addRejects = (
     set: StagedSet,
@@ -100,7 +119,9 @@ export function addRows(
   ): void => {
     if (!syncs || staged.records.rejected === 0) return;
     const from = `FROM ${table.name} WHERE problem IS NOT NULL`;
-    const isUnknown = Object.values(ends).some((end) => end.levels.some(Boolean) || at(vertexSets, end.set).isKeyless);
+    const isUnknown = Object.values(ends).some(
+      (end) => end.match || end.levels.some(Boolean) || at(vertexSets, end.set).isKeyless,
+    );
     const keys = Object.entries(ends).flatMap(([prefix, end]) =>
       isUnknown
         ? at(vertexSets, end.set).key.map(({ type }, index) => `NULL::${sqlType(type)} AS ${prefix}${index}`)
@@ -137,12 +158,13 @@ export function addRows(
       ...[from, to].flatMap(({ deletes }) => (deletes ? `NOT ${deletes}` : [])),
     ]);
     const keys = [...aliased(keyOf(from), "s"), ...aliased(keyOf(to), "t")];
-    add(at(staged.edges, set), step, yields, [...keys, ...selectedOf(step, at(edgeSets, set))]);
+    const matching = (from.match ?? to.match) && { s: matchOf(from), t: matchOf(to) };
+    add(at(staged.edges, set), step, yields, [...keys, ...selectedOf(step, at(edgeSets, set))], matching);
     addRejects(at(staged.edges, set), step, readsValues(step, at(source.edges, index), at(edgeSets, set)), {
       s: from,
       t: to,
     });
-    for (const end of [from, to].filter((each) => lookups.includes(each)))
+    for (const end of [from, to].filter((each) => lookups.includes(each) && !each.match))
       at(staged.vertices, end.set).references.push(select(step, yields, aliased(keyOf(end), "p")));
   }
   return [...groupBy(steps, ({ step }) => `${table.around(step.levels)}`).values()].flatMap((alike) =>

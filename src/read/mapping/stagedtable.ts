@@ -86,7 +86,9 @@ export class StagedTable extends Nesting {
     });
     column.uses.push(use);
     column.isCompared ||=
-      isKey || role !== undefined || Boolean(property.union || property.gathers || property.isIdPart);
+      isKey ||
+      role !== undefined ||
+      Boolean(property.union || property.gathers || property.isIdPart || property.isSecondaryKey);
     if (narrows) column.narrowsTo = isKey ? "INT" : "FLOAT";
     return column;
   }

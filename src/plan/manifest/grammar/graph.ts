@@ -60,6 +60,13 @@ const funnel = keys({
 
 export const labels = { labels: names.optional(), label_field: z.string().optional() };
 
+const secondaryIdentity = z.union([names.min(1), keys({ name: z.string().optional(), fields: names.min(1) })]);
+const match = z
+  .union([z.string(), names.min(1)])
+  .optional()
+  .describe("The secondary identity by which this end is found: its name, or its fields");
+export const endMatches = { source_match: match, target_match: match };
+
 const vertex = keys(
   {
     name,
@@ -67,6 +74,7 @@ const vertex = keys(
     types,
     file: files,
     identity: names.optional(),
+    secondary_identities: z.array(secondaryIdentity).default([]).describe("Other keys, by which edges find it"),
     keyless: z.boolean().default(false).describe("Each record is a vertex of its own"),
     hash_identity_properties: names.default([]),
     identity_funnel: funnel.optional(),
@@ -74,7 +82,7 @@ const vertex = keys(
     ...labels,
     ...notes,
   },
-  ["assigned", "blank", "secondary_identities"],
+  ["assigned", "blank"],
 );
 
 export const edgeName = { source: name, target: name, relation: name.optional() };
@@ -91,6 +99,8 @@ const edge = keys(
       .union([z.string(), z.array(z.string())])
       .optional()
       .describe("The columns with the keys of its ends"),
+    ...endMatches,
+    relation_field: z.string().optional().describe("The column with each edge's type"),
     where: z.string().optional(),
     creates_ends: z.boolean().default(false).describe("A key that no row has becomes a vertex"),
     directed: ignored,

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { TEXT_OPTIONS } from "../../textoptions.js";
-import { edgeName, labels, property } from "./graph.js";
+import { edgeName, endMatches, labels, property } from "./graph.js";
 import { ignored, keys, name, names, renames, texts } from "./keys.js";
 
 const optionalText = z.string().optional();
@@ -47,6 +47,7 @@ const linkKeys = {
   match: optionalText,
   match_source: optionalText,
   match_target: optionalText,
+  ...endMatches,
   exclude_source: optionalText,
   exclude_target: optionalText,
   relation: name.optional(),
@@ -58,7 +59,7 @@ const linkKeys = {
   vertex_weights: z.array(keys({ name, fields: names }, ["map", "filter", "keep_vertex_name"])).optional(),
   strict_edge_types: z.boolean().optional(),
 };
-const UNSUPPORTED_FOR_EDGES = ["source_match", "target_match", "emit_inverse"];
+const UNSUPPORTED_FOR_EDGES = ["emit_inverse"];
 const link = keys(linkKeys, UNSUPPORTED_FOR_EDGES);
 const edgeStep = keys({ ...linkKeys, links: z.array(link).min(1).optional() }, UNSUPPORTED_FOR_EDGES);
 
