@@ -18,12 +18,22 @@ export function withSourceFlags(command: Command): Command {
     .option("--s3-endpoint <url>", "an S3 server other than Amazon's (default: AWS_ENDPOINT_URL)");
 }
 
+export function withFilterFlags(command: Command): Command {
+  return command
+    .option(
+      "--include <glob>",
+      "read only these files of a folder, or tables or columns of a database; repeatable",
+      collect,
+    )
+    .option("--exclude <glob>", "leave those out; repeatable", collect);
+}
+
 export function withStorage<Flags>({ s3Region, s3Endpoint, ...flags }: Flags & SourceFlags): Flags & SourceOptions {
   return { ...(flags as Flags), storage: { region: s3Region, endpoint: s3Endpoint } };
 }
 
 export function withFoldFlags(command: Command): Command {
-  return withMachineFlags(withSourceFlags(withInputFlags(command)))
+  return withMachineFlags(withFilterFlags(withSourceFlags(withInputFlags(command))))
     .argument("[input...]", "a manifest, a folder of tables, a database's URL, a SQLite file, graph dumps or RDF files")
     .option("--source-user <name>", "for a server that is read; its password comes from GRAPHFOLD_SOURCE_PASSWORD")
     .option("--source-database <name>", "for a Neo4j or Memgraph that is read")

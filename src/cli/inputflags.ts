@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import type { Input } from "../index.js";
 import { edgeListOptions, headerOptions } from "../plan/headers/options.js";
+import { TEXT_FLAGS } from "../plan/textoptions.js";
 import { flagOf } from "../util/check.js";
 import { refuse } from "../util/errors.js";
 
@@ -112,8 +113,8 @@ export function splitInput(
   );
   if (stray) refuse(`${flagOf(stray)} ${input.edges ? "does not go with" : "is for"} --edges.`);
   if (files.length === 0 || isDatabase) return [input, flags];
-  const [first] = Object.keys(input);
+  const [first] = Object.keys(input).filter((name) => !(name in TEXT_FLAGS));
   return first
     ? refuse(`${flagOf(first)} is for files with typed headers or edge lists, and does not go with a manifest or RDF.`)
-    : [files, flags];
+    : [files, { ...flags, ...input }];
 }

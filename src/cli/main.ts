@@ -11,6 +11,7 @@ import {
   withCompareFlags,
   withExecFlags,
   withExportFlags,
+  withFilterFlags,
   withFoldFlags,
   withGenerateFlags,
   withLoadFlags,
@@ -110,7 +111,7 @@ withExecFlags(command("exec", "run IMPORT and job statements")).action(async (ar
   (await import("./exec.js")).execCommand(argument, flags),
 );
 
-withTextFlags(withSourceFlags(command("init", "draft a manifest for data files")))
+withTextFlags(withFilterFlags(withSourceFlags(command("init", "draft a manifest for data files"))))
   .argument("<files...>", "CSV, JSON, Parquet or Arrow files, folders, globs or URLs")
   .option("--out <file>", "a new file to save it in (default: standard output)")
   .action((files: string[], flags: InitOptions) =>

@@ -4,7 +4,8 @@ import type { Decision } from "../init/decisions.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { headerOptions } from "../plan/headers/options.js";
 import { planFromManifest } from "../plan/manifest/manifest.js";
-import { type LoadPlan, PLAIN_TEXT, saying } from "../plan/plan.js";
+import { type LoadPlan, type ReadOptions, saying } from "../plan/plan.js";
+import { readOptionsOf, TEXT_FLAGS, type TextFlags } from "../plan/textoptions.js";
 import { isCompanion, leftOut } from "../read/formats/nontables.js";
 import { findHeader } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
@@ -15,43 +16,47 @@ import { GraphfoldError, refuse } from "../util/errors.js";
 import { Progress } from "../util/progress.js";
 import { listed } from "../util/wording.js";
 import { draftFor, isTable } from "./drafting.js";
+import type { FolderFiles } from "./folderfiles.js";
 
 const NODES = /:ID\b|^~id$/i;
 const RELATIONSHIPS = /:START_ID\b|^~from$/i;
 
-async function withHeader(files: FoundFile[], marker: RegExp): Promise<string[]> {
+async function withHeader(files: FoundFile[], options: ReadOptions, marker: RegExp): Promise<string[]> {
   const fits = (fields: string[], isFirst: boolean): boolean => isFirst && fields.some((field) => marker.test(field));
   const paths: string[] = [];
   for (const file of files) {
     // JSON has no header, and a file that cannot be read is named by the draft.
-    const header = await findHeader({ ...file, options: PLAIN_TEXT }, fits).catch((error) =>
+    const header = await findHeader({ ...file, options }, fits).catch((error) =>
       error instanceof GraphfoldError ? undefined : Promise.reject(error),
     );
-    if (header) paths.push(file.path);
+    if (header) paths.push(file.remote ? file.name : file.path);
   }
   return paths;
 }
 
 /** By the folder's typed headers, or else by what `init` would draft. It says which. */
-export async function planFromFolder(
+export async function planFromTables(
   folder: string,
-  found: FoundFile[],
+  { found, notices }: FolderFiles,
   store: Store,
   settings: Settings,
   draftPath: string,
 ): Promise<LoadPlan> {
-  const tables = found.filter(isTable);
-  const relationships = await withHeader(tables, RELATIONSHIPS);
-  const nodes = (await withHeader(tables, NODES)).filter((path) => !relationships.includes(path));
+  const [tables, options] = [found.filter(isTable), readOptionsOf(settings)];
+  const relationships = await withHeader(tables, options, RELATIONSHIPS);
+  const nodes = (await withHeader(tables, options, NODES)).filter((path) => !relationships.includes(path));
   if (nodes.length > 0 && nodes.length + relationships.length === tables.length) {
+    const text = Object.keys(TEXT_FLAGS).flatMap((name) =>
+      name in settings ? [[name, settings[name as keyof TextFlags]]] : [],
+    );
     const plan = await planFromHeaders(
-      headerOptions.parse({ nodes, relationships }),
+      headerOptions.parse({ nodes, relationships, ...Object.fromEntries(text) }),
       settings.onDuplicate,
       store,
       findHeader,
     );
     const typed = `${listed(tables.map(({ name }) => name))} have typed headers, and are loaded by those.`;
-    return saying(plan, typed, ...leftOut(found.filter(isCompanion)));
+    return saying(plan, typed, ...notices, ...leftOut(found.filter(isCompanion)));
   }
   const progress = new Progress();
   const { deletesMissing, isDelta, action } = settings.goal;
@@ -59,8 +64,8 @@ export async function planFromFolder(
   const saved = deletesMissing || isDelta || action === "verify" ? await readJson<Decision[]>(draftPath) : [];
   const sparesEnds = isDelta && (settings.onDuplicate === "overwrite" || settings.onDuplicate === "fail");
   const draft = await draftFor(
-    found,
-    PLAIN_TEXT,
+    { found, notices },
+    options,
     { settings, progress },
     { decisions: saved ?? [], isDelta, sparesEnds },
   );

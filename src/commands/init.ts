@@ -4,13 +4,13 @@ import { dirname, join, relative, resolve } from "node:path";
 import { parse } from "yaml";
 import * as z from "zod";
 import { renderObject } from "../init/yaml.js";
-import type { ReadOptions } from "../plan/plan.js";
 import { mapTables } from "../plan/relational/mapping.js";
-import { TEXT_FLAGS, type TextFlags, textOptionsOf, toReadOptions } from "../plan/textoptions.js";
+import { readOptionsOf, TEXT_FLAGS, type TextFlags } from "../plan/textoptions.js";
 import type { CommandContext } from "../run/context.js";
 import type { SourceOptions } from "../run/options.js";
 import { isDatabase, openDatabase, publicLocation } from "../sources/databases/connect.js";
-import { isUrl, shownUrl } from "../sources/found.js";
+import type { FilterOptions } from "../sources/filter.js";
+import { type FoundFile, isUrl, shownUrl } from "../sources/found.js";
 import { withRetries } from "../sources/remote.js";
 import { Store } from "../sources/store.js";
 import { checkOptions } from "../util/check.js";
@@ -19,9 +19,11 @@ import type { Run } from "../util/runs.js";
 import { inTemporaryFolder } from "../util/temporary.js";
 import { draftFor, isTable } from "./drafting.js";
 import { fold } from "./fold.js";
+import { filesInFolder, isFolder } from "./folderfiles.js";
+import { refuseFilter } from "./misplaced.js";
 import { runCommand } from "./run.js";
 
-export interface InitOptions extends SourceOptions, TextFlags {
+export interface InitOptions extends SourceOptions, FilterOptions, TextFlags {
   /** A new file to save the manifest in. Without it, the manifest's paths start from the working directory. */
   out?: string;
 }
@@ -35,20 +37,21 @@ export interface InitSummary {
   rejected?: number;
 }
 
-function draftForFiles(
-  locations: string[],
-  base: string,
-  options: ReadOptions,
-  run: CommandContext,
-): Promise<Omit<InitSummary, "status">> {
+function draftForFiles(locations: string[], base: string, run: CommandContext): Promise<Omit<InitSummary, "status">> {
   const { settings, progress } = run;
   return inTemporaryFolder(async (folder) => {
     const store = new Store({ ...settings, folder: join(folder, "copies") }, progress);
-    const found = await store.expect(locations);
+    const [found, notices]: [FoundFile[], string[]] = [[], []];
+    for (const location of locations) {
+      const own = (await isFolder(location)) ? await filesInFolder(location, store, settings) : undefined;
+      if (!own) refuseFilter(settings, "files that are named");
+      found.push(...(own?.found ?? (await store.expect([location]))));
+      notices.push(...(own?.notices ?? []));
+    }
     for (const url of locations.filter((location) => shownUrl(location) !== location))
       progress.notice(`The query of ${shownUrl(url)} may be secret, so the manifest lacks it. Add it to sub_path.`);
     await store.fetch(found.filter(isTable));
-    const draft = await draftFor(found, options, run);
+    const draft = await draftFor({ found, notices }, readOptionsOf(settings), run);
     const manifest = draft.render(base);
     if (found.some(({ remote }) => remote)) return { manifest };
     const trial = { stagingDir: join(folder, "staging"), maxRejects: "unlimited" as const, signal: settings.signal };
@@ -78,16 +81,16 @@ async function draftForDatabase(
 /** Drafts a manifest that loads these files as it stands. */
 export function init(
   locations: string[],
-  { out, storage, sourcePassword, signal, onProgress, ...text }: InitOptions = {},
+  { out, storage, sourcePassword, signal, onProgress, include, exclude, ...text }: InitOptions = {},
 ): Promise<InitSummary> {
-  return runCommand({ storage, signal, onProgress }, async ({ settings, progress }) => {
-    const options = toReadOptions(textOptionsOf(checkOptions(z.strictObject(TEXT_FLAGS), text)));
+  return runCommand({ storage, sourcePassword, signal, onProgress, include, exclude, ...text }, async (run) => {
+    checkOptions(z.strictObject(TEXT_FLAGS), text);
     if (out && existsSync(out)) refuse(`${out} exists, and is left as it is. Give another --out.`);
     const [base, [first = ""]] = [out ? dirname(resolve(out)) : process.cwd(), locations];
     const draft =
       locations.length === 1 && isDatabase(first)
-        ? { manifest: await draftForDatabase(first, base, { settings: { ...settings, sourcePassword }, progress }) }
-        : await draftForFiles(locations, base, options, { settings, progress });
+        ? { manifest: await draftForDatabase(first, base, run) }
+        : await draftForFiles(locations, base, run);
     if (out)
       await writeFile(out, draft.manifest, { flag: "wx" }).catch((error: unknown) =>
         refuse(`Cannot write ${out}: ${messageOf(error)}.`),

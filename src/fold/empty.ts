@@ -1,6 +1,7 @@
 import { parquet } from "../duckdb/sql.js";
 import { graphFilesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
 import { readBytes } from "../sources/bytes.js";
+import { isSparkPart } from "../sources/found.js";
 import type { EmptyPart, Folded } from "../staging/folded.js";
 import { at, groupBy, sum } from "../util/lists.js";
 import { counted, quoted } from "../util/wording.js";
@@ -47,7 +48,7 @@ export async function findEmptyParts(
   for (const { source, file: index, records, triples } of context.staged.spans) {
     if ((triples ?? records) > 0) continue;
     const file = at(graphFilesOf(plan) ?? at(plan.sources, source).files, index);
-    if (!file.options.types && !(plan.isSequel && file.origins) && (await hasNoBytes(file)))
+    if (!file.options.types && !isSparkPart(file) && !(plan.isSequel && file.origins) && (await hasNoBytes(file)))
       parts.push({ message: `${file.name} is empty.` });
     else if (graphFilesOf(plan))
       parts.push({ message: `${file.name} has no ${plan.rdf ? "triples" : "rows"} that can be loaded.` });

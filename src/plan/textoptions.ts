@@ -70,6 +70,8 @@ export function textOptionsOf(flags: TextFlags): TextOptions {
   );
 }
 
+export const readOptionsOf = (flags: TextFlags): ReadOptions => toReadOptions(textOptionsOf(flags));
+
 export function toReadOptions(given: TextOptions): ReadOptions {
   const unlessNone = (option?: string): string | undefined => (option === "none" ? "" : option);
   return {

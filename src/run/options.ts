@@ -3,6 +3,8 @@ import * as z from "zod";
 import { readDbConfig } from "../plan/manifest/dbconfig.js";
 import { DUPLICATE_POLICIES, type DuplicatePolicy } from "../plan/plan.js";
 import type { RdfOptions } from "../plan/rdf.js";
+import { TEXT_FLAGS, type TextFlags } from "../plan/textoptions.js";
+import type { FilterOptions } from "../sources/filter.js";
 import type { StorageOptions } from "../sources/found.js";
 import type { Rows } from "../sources/rows.js";
 import { checkOptions, oneOf, wholeNumber } from "../util/check.js";
@@ -24,7 +26,8 @@ export interface SourceOptions extends RunOptions {
   sourcePassword?: string;
 }
 
-export interface FoldOptions extends SourceOptions, RdfOptions {
+/** The options of text files are for a folder, and for files that hold a graph. */
+export interface FoldOptions extends SourceOptions, RdfOptions, FilterOptions, TextFlags {
   /** For a graph server that is read. */
   sourceUser?: string;
   sourceDatabase?: string;
@@ -98,6 +101,7 @@ function toBytes(size: number | string): number {
 
 const flag = z.boolean("true or false").default(false);
 const text = z.string("text").optional();
+const globs = z.array(z.string().min(1, "a glob"), "a list of globs").min(1, "a list of globs").optional();
 const SIZE = "a size of 200MB or more, such as 2GB";
 const TAGS = "language tags, such as en,de";
 
@@ -107,6 +111,9 @@ const schema = z.strictObject({
   maxRejects: budget.default(0),
   maxDeletes: budget.optional(),
   only: z.array(z.string(), "a list of resources").min(1, "a list of resources").optional(),
+  include: globs,
+  exclude: globs,
+  ...TEXT_FLAGS,
   memoryLimit: z
     .union([z.number(), z.string()], SIZE)
     .transform(toBytes)

@@ -1,7 +1,7 @@
 /** Local copies of URLs and pipes. Beside each lies a receipt, so that a later run can tell whether to trust it. */
 import { createReadStream, statSync } from "node:fs";
 import { readFile, rename, rm, writeFile } from "node:fs/promises";
-import { addAbortSignal, type Readable } from "node:stream";
+import { addAbortSignal, Readable } from "node:stream";
 import { digestFile } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
 import { PARTIAL_SUFFIX, replaceFile } from "../util/replace.js";
@@ -9,6 +9,7 @@ import { compressionOf, readBytes } from "./bytes.js";
 import type { FoundFile } from "./found.js";
 import { openPipe } from "./local.js";
 import { type Body, type Remote, type RemoteContext, type RemoteObject, withRetries } from "./remote.js";
+import { readZipped } from "./zip.js";
 
 export interface Receipt extends Pick<RemoteObject, "version" | "servedAs"> {
   checksum: string;
@@ -89,6 +90,16 @@ export async function download(
   if (contentType?.startsWith("text/html") && PAGE_START.test(await startOf(createReadStream(partialPath(path)))))
     refuse(`${name} answers with a web page, not a data file. Check the address, and that it needs no sign-in.`);
   return keep(file, version, signal);
+}
+
+/** Copies one file out of a zip. */
+export async function extract(file: FoundFile, zip: string, entry: string, signal: AbortSignal): Promise<Receipt> {
+  await receive(file.path, Readable.from(readZipped(zip, entry)), "w", signal).catch((error: NodeJS.ErrnoException) =>
+    error.syscall || signal.aborted
+      ? Promise.reject(error)
+      : refuse(`Cannot unpack ${file.name}: ${error.message}. Fetch the zip again.`),
+  );
+  return keep(file, undefined, signal);
 }
 
 /**

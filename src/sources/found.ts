@@ -102,6 +102,16 @@ export function isJobFile(path: string, glob = ""): boolean {
   return path.split("/").some((name) => JOB_NAME.test(name) && !askedFor.includes(name));
 }
 
+/** One of many files that hold one table, with a name that says nothing of that table. */
+export function isPartFile(file: Pick<FoundFile, "name">): boolean {
+  return /^(part([-_.][mr])?[-_.]?\d|data[-_]\d[\d_-]*\.|[\da-f]{8}-[\da-f]{4}-|[\d_-]+(\.|$))/i.test(fileNameOf(file));
+}
+
+/** Spark writes one for each task, even for a task that has no rows. */
+export function isSparkPart(file: Pick<FoundFile, "name">): boolean {
+  return /^part-\d{5,}-(tid-\d+-)?[\da-f]{8}-/.test(fileNameOf(file));
+}
+
 export function isHidden(relativePath: string): boolean {
   return /(^|\/)\./.test(relativePath) || isJobFile(relativePath);
 }

@@ -15,7 +15,7 @@ const DISK: FolderTree = {
   nameOf: (folder) => resolve(folder),
 };
 
-async function filesUnder(path: string, recursive: boolean): Promise<string[]> {
+export async function filesUnder(path: string, recursive: boolean): Promise<string[]> {
   if (!(await stat(path)).isDirectory()) return [path];
   const paths = (await readdir(path)).filter((name) => !isHidden(name)).map((name) => join(path, name));
   const filesAt = async (each: string): Promise<string[]> => {

@@ -8,13 +8,14 @@ import { remember } from "../util/lists.js";
 import { withSlashes } from "../util/paths.js";
 import type { Progress } from "../util/progress.js";
 import { inOrder, runSchedule } from "../util/schedule.js";
-import { download, findCopy, type Receipt, removeCopy, spool } from "./copies.js";
-import { byPath, checkUrl, type FoundFile, isUrl, isWebUrl, type StorageOptions, shownUrl } from "./found.js";
+import { download, extract, findCopy, type Receipt, removeCopy, spool } from "./copies.js";
+import { byPath, checkUrl, type FoundFile, isListed, isUrl, isWebUrl, type StorageOptions, shownUrl } from "./found.js";
 import { isDescriptor, isFifo, listLocal } from "./local.js";
 import { type OffsetSettings, Offsets } from "./offsets.js";
 import { type Remote, type RemoteContext, type RemoteObject, withRetries } from "./remote.js";
 import { type AddFile, findSpool, makeSpool, type Spool } from "./spool.js";
 import { stampOf } from "./stamp.js";
+import { namesInZip } from "./zip.js";
 
 /**
  * What is left of a first load that was stopped, and that this run goes on with. "unwritten": none of its rows are in
@@ -66,6 +67,7 @@ export class Store {
   private readonly nameCounts = new Map<string, number>();
   /** By path. Queries stay inside these functions, and out of the files that are handed on. */
   private readonly copies = new Map<string, Copy>();
+  private readonly zips = new Map<string, Promise<string[] | undefined>>();
   private readonly spools: string[] = [];
   private readonly spoolFolders: string[] = [];
   private beginning?: Promise<StoppedLoad>;
@@ -94,6 +96,8 @@ export class Store {
     const [, id, shown] = MASKED.exec(location) ?? [];
     if (id && shown) return [await remember(this.webFiles, id, () => this.downloadedFile(id, shown))];
     if (!isUrl(location)) {
+      const zipped = await this.zippedFiles(resolve(base, location), base, recursive);
+      if (zipped) return zipped;
       const paths = await listLocal(location, base, recursive, isRead).catch((error: unknown) =>
         error instanceof GraphfoldError
           ? Promise.reject(error)
@@ -192,6 +196,23 @@ export class Store {
     }));
     this.spools.push(file.path);
     return file;
+  }
+
+  /** A zip of several files is a folder, so a path may lead into it. Nothing, for any other path. */
+  private async zippedFiles(path: string, base: string, recursive: boolean): Promise<FoundFile[] | undefined> {
+    const [, zip, inner = ""] = /^(.*?\.zip)(?:\/(.*))?$/is.exec(withSlashes(path)) ?? [];
+    const entries = zip && (await remember(this.zips, zip, () => namesInZip(zip)));
+    if (!zip || !entries) return undefined;
+    const folder = inner && `${inner}/`;
+    const isWanted = (entry: string): boolean =>
+      entry === inner || (entry.startsWith(folder) && isListed(entry.slice(folder.length), recursive));
+    return entries.filter(isWanted).map((entry) => {
+      const [whole, copy] = [join(zip, entry), join(this.context.folder, digest(join(zip, entry)))];
+      const file = { path: copy, name: withSlashes(relative(base, whole)), remote: { url: pathToFileURL(whole).href } };
+      remember(this.copies, copy, () => ({ make: () => extract(file, zip, entry, this.context.signal) }));
+      this.spools.push(copy);
+      return file;
+    });
   }
 
   /** Called before anything is awaited, so that the numbers follow the order in which the URLs were given. */

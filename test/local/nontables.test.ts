@@ -52,5 +52,7 @@ test("a Cypher script does not hide a folder's manifest, and a README does not s
   const manifest = "schema: {graph: {vertex_config: {vertices: [{name: P, file: people.csv, identity: [id]}]}}}";
   expect((await folding({ ...PEOPLE, ...script, "manifest.yaml": manifest }, folder)).nodes).toHaveLength(2);
   expect((await folding({ ...script, "README.md": "# A graph\n" }, folder)).nodes).toEqual(["A{k:1n}"]);
-  expect((await refusal({ ...PEOPLE, ...script }, folder)).message).toMatch(/both a table.*people.csv.*setup.cypher/);
+  expect((await refusal({ ...PEOPLE, ...script }, folder)).message).toMatch(
+    /both a table.*people.csv.*setup.cypher.*--exclude/,
+  );
 });

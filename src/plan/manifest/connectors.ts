@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { byPath, type FoundFile, fileNameOf, isTopic, shownUrl } from "../../sources/found.js";
+import { byPath, type FoundFile, fileNameOf, isSparkPart, isTopic, shownUrl } from "../../sources/found.js";
 import type { Store } from "../../sources/store.js";
 import { GraphfoldError, messageOf } from "../../util/errors.js";
 import { listed, quoted } from "../../util/wording.js";
@@ -96,6 +96,7 @@ async function filesOf(
   return (await matchFiles(manifest, { ...connector, sub_path: location }, store)).map((file) => ({
     ...file,
     options,
+    mayBeEmpty: isSparkPart(file) || undefined,
   }));
 }
 

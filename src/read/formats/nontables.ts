@@ -4,6 +4,8 @@ import { type FoundFile, fileNameOf } from "../../sources/found.js";
 import { refuse } from "../../util/errors.js";
 import { listed } from "../../util/wording.js";
 
+type Named = Pick<FoundFile, "name" | "servedAs">;
+
 const XML = "XML. Convert it to CSV or JSON";
 const HTML = "HTML. Save its table as CSV, or check that the download did not fail";
 
@@ -25,15 +27,17 @@ const OTHER_DATA: [endings: RegExp, description: string][] = [
 const COMPANIONS: [endings: RegExp, description: string][] = [
   [/^x?html?$/, HTML],
   [/^(sql|ddl)$/, "SQL. Run it in a database, and load from that database"],
-  [/^(md|rst|pdf|docx?|odt|rtf|pptx?|bib)$/, "a document"],
+  [/^(md|rst|adoc|pdf|docx?|odt|rtf|pptx?|bib|cff|tex)$/, "a document"],
   [/^(png|jpe?g|gif|svg|webp)$/, "an image"],
   [/^(ya?ml|toml|ini|cfg|conf|xsd|dtd)$/, "a file of settings"],
-  [/^(py|ipynb|sh|bat|ps1|js|css)$/, "a program"],
+  [/^(py|ipynb|sh|bat|ps1|js|css|php|r|rmd|pl|rb|java|scala|m)$/, "a program"],
   [/^(md5|sha\d+|crc)$/, "a checksum"],
   [/^lbug$/, "an embedded database"],
 ];
 
-const describedIn = (kinds: typeof COMPANIONS, file: FoundFile): string | undefined =>
+const ABOUT_DATA = /^((readme|licen[cs]e|notice|copying|makefile)(\.txt)?|datapackage\.json)$/i;
+
+const describedIn = (kinds: typeof COMPANIONS, file: Named): string | undefined =>
   kinds.find(([endings]) => endings.test(extensionOf(file)))?.[1];
 
 export function refuseFile({ name }: FoundFile, description: string): never {
@@ -41,8 +45,8 @@ export function refuseFile({ name }: FoundFile, description: string): never {
 }
 
 /** Whether a folder is loaded without this file. */
-export function isCompanion(file: FoundFile): boolean {
-  return describedIn(COMPANIONS, file) !== undefined || /^(readme|licen[cs]e|notice)(\.txt)?$/i.test(fileNameOf(file));
+export function isCompanion(file: Named): boolean {
+  return describedIn(COMPANIONS, file) !== undefined || ABOUT_DATA.test(fileNameOf(file));
 }
 
 /** The notice for the files that a folder is loaded without, if there are any. */

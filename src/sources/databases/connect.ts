@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { unescape as unescaped } from "node:querystring";
 import { pathToFileURL } from "node:url";
@@ -11,7 +11,7 @@ const SERVER = /^(postgres(ql)?|mysql|mariadb):\/\//i;
 const SQLITE_MAGIC = "SQLite format 3\0";
 
 function isSqliteFile(path: string): boolean {
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  if (!existsSync(path) || !statSync(path).isFile()) return false;
   const [file, start] = [openSync(path, "r"), Buffer.alloc(SQLITE_MAGIC.length)];
   readSync(file, start);
   closeSync(file);

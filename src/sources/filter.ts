@@ -1,0 +1,41 @@
+/** `--include` and `--exclude`. Each file, table or column has several names that a glob may match. */
+import picomatch from "picomatch";
+import { refuse } from "../util/errors.js";
+import { quoted, suggestion } from "../util/wording.js";
+
+export interface FilterOptions {
+  /** Globs over a folder's files, or over a database's `schema.table`, `table` and `table.column`. */
+  include?: string[];
+  exclude?: string[];
+}
+
+type Flag = keyof FilterOptions;
+
+export const hasFilter = ({ include, exclude }: FilterOptions): boolean => Boolean(include ?? exclude);
+
+export class Filter {
+  private readonly globs: { flag: Flag; text: string; matches(name: string): boolean; isUsed?: boolean }[];
+  readonly includesAll: boolean;
+
+  constructor(options: FilterOptions) {
+    this.includesAll = !options.include;
+    this.globs = (["include", "exclude"] as const).flatMap((flag) =>
+      (options[flag] ?? []).map((text) => {
+        const fits = picomatch(text.replace(/(?<=.)\/$/, ""), { dot: true, nocase: true, nonegate: true });
+        return { flag, text, matches: (name: string) => name === text || fits(name) };
+      }),
+    );
+  }
+
+  matches(flag: Flag, names: string[]): boolean {
+    const fitting = this.globs.filter((glob) => glob.flag === flag && names.some((name) => glob.matches(name)));
+    for (const glob of fitting) glob.isUsed = true;
+    return fitting.length > 0;
+  }
+
+  /** For when every name has been asked about. A mistyped exclusion would load what was to stay out. */
+  refuseUnused(what: string, known: string[]): void {
+    for (const { flag, text } of this.globs.filter(({ isUsed }) => !isUsed))
+      refuse(`--${flag} ${quoted(text)} matches no ${what}.${suggestion(text, known)}`);
+  }
+}
