@@ -102,7 +102,6 @@ test.each([
   ["rows.jsonl", '{"id":1,"v":1}\n{"id":2,"v":"a"}', ["id", "v"], /"v" of "P", which has the types INT and STRING/],
   ["rows.csv", "id,v\n1,2024-01-01T00:00+02:00", ["id", "v:DATETIME"], /a zone offset/],
   ["rows.csv", "id,v,V\n1,a,b", ["id", "v", "V"], /both "v", "V"/],
-  ["rows.csv", "id,_id\n1,a", ["id", "_id"], /reserves/],
   ["rows.nt", '<urn:a> <urn:p> "x" .', undefined, /cannot hold RDF/],
 ])("what it cannot hold is refused by name: %s %j", async (name, text, properties, message) => {
   const { manifest, stagingDir, path } = project({ [name]: text }, properties && single(properties));
@@ -310,4 +309,17 @@ test("verify and a dry run show a difference that comes late in a long value", a
   expect(message).toMatch(/long before.* where the input has .*long after/);
   const summary = await load(manifest, { ...options, sync: true, dryRun: true });
   expect(JSON.stringify(summary)).toMatch(/long before.* where the input has .*long after/);
+});
+
+test("properties with reserved names are stored beside LadybugDB's own, and merged into", async () => {
+  const { manifest, stagingDir, path, write } = project(
+    { "rows.csv": "_id,_key,_id__\na,b,c\n" },
+    single(["_id", "_key", "_id__"]),
+  );
+  const options = { to: path("g.db"), stagingDir };
+  expect((await load(manifest, options)).notices.join()).toContain("as _id__");
+  write("rows.csv", "_id,_key,_id__\na,x,y\n");
+  await load(manifest, { ...options, merge: true, verify: "values" });
+  const { rows } = await query("MATCH (p) RETURN p._id__ + p._key__ + p._id____ AS joined", { to: options.to });
+  expect(rows).toEqual([{ joined: "axy" }]);
 });

@@ -6,10 +6,9 @@ import type { NodeIds } from "../../staging/nodeids.js";
 import { at, groupBy, sum } from "../../util/lists.js";
 import type { Progress } from "../../util/progress.js";
 import { quoted } from "../../util/wording.js";
-import { name } from "../bolt/cypher.js";
 import type { StoredEdge, StoredNode, Update } from "../store.js";
 import { canonical } from "../values.js";
-import { plainName, ROW_NUMBER, renaming, tableName } from "./catalog.js";
+import { columnName, plainName, ROW_NUMBER, renaming, storedName, tableName } from "./catalog.js";
 import { isInvalidStatement, type Ladybug, textLiteral } from "./ladybug.js";
 import { IDS_PER_TABLE, type Scan, type ScannedTable } from "./scan.js";
 import { SchemaChanges } from "./schema.js";
@@ -91,7 +90,7 @@ class ScriptWriter {
   private addFor(phase: Step["phase"], table: ScannedTable, query: string, action: string): Promise<void> {
     const [{ catalog }, { ends, from }] = [this.difference.scan, table];
     const keyOf = (variable: string, { name: label }: ScannedTable): string =>
-      `${variable}.${name(`${catalog.get(label)?.key}`)}`;
+      `${variable}.${columnName(`${catalog.get(label)?.key}`)}`;
     const rows = `(${query}) AS own JOIN ${from} AS stored USING (id)`;
     if (!ends)
       return this.add(
@@ -143,7 +142,7 @@ class ScriptWriter {
         at(scan.tables, index),
         `FROM changed WHERE name = ${literal(column)} AND id::BIGINT // ${IDS_PER_TABLE} = ${index}`,
       ];
-      const [phase, set] = [table.ends ? "relationships" : "nodes", `SET x.${name(column)} =`] as const;
+      const [phase, set] = [table.ends ? "relationships" : "nodes", `SET x.${columnName(column)} =`] as const;
       const { duckType, type } =
         wanted.find(({ name }) => name === table.name)?.columns.find(({ name }) => name === column) ?? {};
       const value = `json_extract_string(json, '$${duckType?.endsWith("[]") ? "[*]" : ""}')::${duckType}`;
@@ -162,7 +161,10 @@ class ScriptWriter {
   private copied({ name: table, columns }: Table): [cypher: string, sql: string[]] {
     const stored = this.difference.scan.catalog.get(table)?.columns;
     const own = [...columns.entries()].filter(([, column]) => stored?.get(column.name) === column.type);
-    return [`${tableName(table)}(${own.map(([, column]) => name(column.name))})`, own.map(([index]) => `c${index}`)];
+    return [
+      `${tableName(table)}(${own.map(([, column]) => columnName(column.name))})`,
+      own.map(([index]) => `c${index}`),
+    ];
   }
 
   private async createNodes(table: NodeTable): Promise<void> {
@@ -174,9 +176,14 @@ class ScriptWriter {
       rows = `(SELECT * REPLACE (ordinal + ${first} AS c${table.key}) FROM ${rows})`;
       if (!stored)
         this.script.notices.push(
-          `The embedded database needs a key of one text, number or date, so ${quoted(table.name)} has the extra column ${ROW_NUMBER}.`,
+          `The embedded database needs a key of one text, number or date, so ${quoted(table.name)} has the extra column ${storedName(ROW_NUMBER)}.`,
         );
     }
+    for (const { name } of stored ? [] : table.columns)
+      if (name !== ROW_NUMBER && storedName(name) !== name)
+        this.script.notices.push(
+          `The embedded database keeps the name ${name} for itself, so queries find that of ${quoted(table.name)} as ${storedName(name)}.`,
+        );
     const [[into, columns], { steps }] = [this.copied(table), this.script];
     const before = steps.length;
     // A table that has no rows tonight has only guesses for its types, so none of its columns may fit.

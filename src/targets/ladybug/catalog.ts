@@ -16,7 +16,20 @@ export interface StoredTable {
 export type Catalog = Map<string, StoredTable>;
 
 /** The primary key of a table whose identity cannot be one. */
-export const ROW_NUMBER = "_key";
+export const ROW_NUMBER = "\0key";
+
+/** LadybugDB keeps these names for itself. The ending is part of the pattern, so that no two properties get one column. */
+const RESERVED = /^_(id|label|src|dst|nodes|rels|length|key)(__)*$/i;
+
+/** What the file calls a property. */
+export function storedName(property: string): string {
+  return property === ROW_NUMBER ? "_key" : RESERVED.test(property) ? `${property}__` : property;
+}
+
+const propertyIn = (column: unknown): string =>
+  column === "_key" ? ROW_NUMBER : RESERVED.test(`${column}`) ? `${column}`.replace(/__$/, "") : `${column}`;
+
+export const columnName = (property: string): string => name(storedName(property));
 
 /** LadybugDB reads a dot in a table's name as the end of a database's, so statements know such a table by another name. */
 export const plainName = (table: string): string => table.replaceAll(".", "\uFF0E");
@@ -52,8 +65,8 @@ export async function readCatalog(database: Ladybug, names: string[]): Promise<C
     const key = columns.find((column) => column["primary key"])?.name as string | undefined;
     const pairs = key === undefined ? await ask("show_connection") : [];
     catalog.set(table, {
-      columns: new Map(columns.map((column) => [`${column.name}`, `${column.type}`])),
-      key,
+      columns: new Map(columns.map((column) => [propertyIn(column.name), `${column.type}`])),
+      key: key && propertyIn(key),
       pairs: pairs.map((pair) => [trueName(pair["source table name"]), trueName(pair["destination table name"])]),
     });
   }

@@ -4,8 +4,7 @@ import { parquet } from "../../duckdb/sql.js";
 import type { Column } from "../../plan/plan.js";
 import { dayText } from "../../values/dates.js";
 import type { FixedType, Scalar } from "../../values/types.js";
-import { name } from "../bolt/cypher.js";
-import { type Catalog, ROW_NUMBER, readCatalog, tableName, withPlainNames } from "./catalog.js";
+import { type Catalog, columnName, ROW_NUMBER, readCatalog, tableName, withPlainNames } from "./catalog.js";
 import { type Ladybug, textLiteral } from "./ladybug.js";
 
 /** A node table, or the relationships of one table between two of those. */
@@ -69,7 +68,7 @@ export async function scan(database: Ladybug, folder: string): Promise<Scan> {
         return {
           name: column,
           type: (type ? `${type}${isList ? "[]" : ""}` : "STRING") as FixedType,
-          cypher: type ? `x.${name(column)}` : `CAST(x.${name(column)} AS STRING)`,
+          cypher: type ? `x.${columnName(column)}` : `CAST(x.${columnName(column)} AS STRING)`,
           sql: sql ?? `v${index}`,
         };
       });

@@ -3,13 +3,12 @@ import type { Duck } from "../../duckdb/duck.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
-import { name } from "../bolt/cypher.js";
-import { tableName } from "./catalog.js";
+import { columnName, storedName, tableName } from "./catalog.js";
 import { describeType, type Scan } from "./scan.js";
 import { refuseAlikeNames, type TableColumn } from "./tablecolumns.js";
 import type { NodeTable, Table } from "./tables.js";
 
-const definitionOf = (column: TableColumn): string => `${name(column.name)} ${column.type}`;
+const definitionOf = (column: TableColumn): string => `${columnName(column.name)} ${column.type}`;
 const between = ([from, to]: [string, string]): string => `FROM ${tableName(from)} TO ${tableName(to)}`;
 
 /** It keeps the scan's catalog in step with its statements. */
@@ -31,7 +30,11 @@ export class SchemaChanges {
       if (type === column.type || !type?.endsWith("[]") || !column.type.endsWith("[]")) continue;
       if (!(await this.has(rows, `c${index}[1]`))) column.type = type;
       else if (!(await this.stores(table, column.name, "[1]"))) {
-        const [alter, own, old] = [`ALTER TABLE ${tableName(table)}`, name(column.name), name(`${column.name} before`)];
+        const [alter, own, old] = [
+          `ALTER TABLE ${tableName(table)}`,
+          columnName(column.name),
+          columnName(`${column.name} before`),
+        ];
         this.statements.push(
           `${alter} RENAME ${own} TO ${old}`,
           `${alter} ADD ${definitionOf(column)}`,
@@ -52,11 +55,11 @@ export class SchemaChanges {
     const stored = catalog.get(label);
     if (stored && stored.key !== key)
       refuse(
-        `The table ${quoted(label)} has the key ${quoted(`${stored.key}`)}, and the input has ${quoted(key)}. Load with --replace.`,
+        `The table ${quoted(label)} has the key ${quoted(storedName(`${stored.key}`))}, and the input has ${quoted(storedName(key))}. Load with --replace.`,
       );
     if (stored) return this.addColumns(table);
     this.statements.push(
-      `CREATE NODE TABLE ${tableName(label)} (${columns.map(definitionOf)}, PRIMARY KEY (${name(key)}))`,
+      `CREATE NODE TABLE ${tableName(label)} (${columns.map(definitionOf)}, PRIMARY KEY (${columnName(key)}))`,
     );
     catalog.set(label, { columns: new Map(columns.map(({ name, type }) => [name, type])), key, pairs: [] });
   }
@@ -103,7 +106,7 @@ export class SchemaChanges {
           `${quoted(column.name)} of ${quoted(table)} is stored as ${describeType(type)}, and the input has ${describeType(column.type)}. Declare the stored type. In the embedded database, only --replace changes a type.`,
         );
       // A column that has never had a value got its type by default, and may take another.
-      if (type) this.statements.push(`ALTER TABLE ${tableName(table)} DROP ${name(column.name)}`);
+      if (type) this.statements.push(`ALTER TABLE ${tableName(table)} DROP ${columnName(column.name)}`);
       this.statements.push(`ALTER TABLE ${tableName(table)} ADD ${definitionOf(column)}`);
       stored.set(column.name, column.type);
     }

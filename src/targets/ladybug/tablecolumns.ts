@@ -29,7 +29,6 @@ const TYPES: Record<Exclude<Scalar, "DATETIME" | "TIME" | "POINT">, [ladybug: st
 };
 /** SQL for a pattern. Memgraph gives each time in UTC such a zone. */
 const UTC_ZONE = String.raw`'\[(Etc/)?(UTC|UCT|Universal|Zulu)\]$'`;
-const RESERVED = /^_(id|label|src|dst|nodes|rels|length|key)$/i;
 
 export function cannotHold(what: string): never {
   return refuse(`The embedded database cannot hold ${what}. Load into Neo4j or Memgraph with --to.`);
@@ -81,7 +80,6 @@ async function typed(
   title: string,
 ): Promise<Typed | undefined> {
   if (declared === "MAP") cannotHold("RDF, whose resources have any labels and properties");
-  if (RESERVED.test(name)) cannotHold(`${title}, a name that it reserves`);
   const [type, ...others] = (
     declared === "ANY" ? await distinct(duck, `split_part(p${index}, '"', 2)`, rows.from) : [declared]
   ) as FixedType[];
