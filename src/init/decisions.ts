@@ -16,7 +16,8 @@ export type ColumnDecision = Pick<ColumnProfile, "name" | "type" | "listDelimite
 };
 
 /** About one dataset, by name. It is stored as JSON. */
-export interface Decision extends Partial<Pick<ReadOptions, "dateFormat" | "decimalSeparator" | "nullValues">> {
+export interface Decision
+  extends Partial<Pick<ReadOptions, "dateFormat" | "decimalSeparator" | "nullValues" | "quote" | "escape">> {
   name: string;
   columns: ColumnDecision[];
   key: string[];
@@ -56,7 +57,13 @@ export function decisionsOf(datasets: Dataset[], { decisions, isDelta }: Earlier
       return { name, type, listDelimiter, hasWords, markers: all, isUnjudged };
     });
     const references = dataset.references.map(({ column, target }) => ({ column: column.name, target: target.name }));
-    const { dateFormat, decimalSeparator, nullValues } = at(files, 0).options;
+    const {
+      dateFormat,
+      decimalSeparator,
+      nullValues,
+      quote,
+      escape: mark,
+    }: Partial<ReadOptions> = files[0]?.options ?? {};
     return {
       name,
       columns: [...columns, ...(before?.columns.filter((column) => stays(column.name)) ?? [])],

@@ -1,8 +1,12 @@
 import type { Duck } from "../duckdb/duck.js";
-import type { InputFile } from "../plan/plan.js";
+import type { InputFile, ReadOptions } from "../plan/plan.js";
+import { CSV } from "../read/formats/csv.js";
+import { expectedDelimiter } from "../read/formats/csvsample.js";
 import type { Cell } from "../read/formats/format.js";
-import { openFile } from "../read/formats/registry.js";
+import { formatOf, openFile } from "../read/formats/registry.js";
 import { asText, convert } from "../read/mapping/convert.js";
+import { isSparkPart } from "../sources/found.js";
+import { GraphfoldError } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
 import type { ValueType } from "../values/types.js";
@@ -132,6 +136,33 @@ async function readColumns(
   return { ...named, records, badRecords, columns, key: [], references: [], doubts: [], remarks: [], isText };
 }
 
+type Quoting = Pick<ReadOptions, "quote" | "escape">;
+const BACKSLASH: Quoting = { escape: "\\" };
+
+/** The ways in which the files may hold quotes, the likeliest first. */
+function quotingsOf(file: InputFile, before?: Decision): Quoting[] {
+  const { quote, escape: mark, delimiter = expectedDelimiter(file) } = file.options;
+  if (formatOf(file) !== CSV || quote !== undefined || mark !== undefined) return [{}];
+  if (before?.quote !== undefined || before?.escape) return [{ quote: before.quote, escape: before.escape }];
+  return isSparkPart(file) ? [BACKSLASH, {}] : [{}, BACKSLASH, ...(delimiter === "\t" ? [{ quote: "" }] : [])];
+}
+
+/** Takes another quoting only if that leaves no record unread. */
+async function readQuoted(
+  read: (quoting: Quoting) => Promise<Dataset>,
+  [usual = {}, ...others]: Quoting[],
+): Promise<Dataset> {
+  for (const quoting of others.length > 0 ? [usual, ...others] : []) {
+    const dataset = await read(quoting).catch((error: unknown) =>
+      error instanceof GraphfoldError && error.status === "rejected" ? undefined : Promise.reject(error),
+    );
+    if (dataset?.badRecords !== 0) continue;
+    if (quoting !== usual && quoting.quote === "") dataset.remarks.push("Its quotes are text.");
+    return dataset;
+  }
+  return read(usual);
+}
+
 export async function profile(
   duck: Duck,
   progress: Progress,
@@ -139,16 +170,20 @@ export async function profile(
   names: string[],
   before?: Decision,
 ): Promise<Dataset> {
-  let dataset = await readColumns(duck, progress, named, names);
-  const nullValues =
-    dataset.isText && at(named.files, 0).options.nullValues.length === 0
-      ? await findNullMarkers(duck, dataset, before)
-      : [];
+  const read = (files: InputFile[], more: Partial<ReadOptions>): Promise<Dataset> => {
+    const changed = files.map((file) => ({ ...file, options: { ...file.options, ...more } }));
+    return readColumns(duck, progress, { ...named, files: changed }, names);
+  };
+  let dataset = await readQuoted((quoting) => read(named.files, quoting), quotingsOf(at(named.files, 0), before));
+  const { hasHeader, nullValues: given } = at(named.files, 0).options;
+  const nullValues = dataset.isText && given.length === 0 ? await findNullMarkers(duck, dataset, before) : [];
   if (nullValues.length > 0) {
-    const files = named.files.map((file) => ({ ...file, options: { ...file.options, nullValues } }));
-    dataset = await readColumns(duck, progress, { ...named, files }, names);
-    dataset.remarks.push(`${nullValues.join(" and ")} stands for no value.`);
+    const remarks = [...dataset.remarks, `${nullValues.join(" and ")} stands for no value.`];
+    dataset = { ...(await read(dataset.files, { nullValues })), remarks };
   }
+  if (!hasHeader) dataset.remarks.push("Its first row looks like data, so the columns are named by their places.");
+  // Such as the cells that a spreadsheet pads its rows with.
+  else dataset.columns = dataset.columns.filter(({ name, filled }) => filled > 0 || !/^column\d+$/.test(name));
   await refineTypes(duck, dataset, before);
   return dataset;
 }

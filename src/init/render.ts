@@ -34,6 +34,7 @@ function fileOf({ files }: Dataset, base: string): unknown {
   const connectors = files.map(({ path, name, remote, options }) => {
     const sub_path = remote && isUrl(name) ? remote.url : relative(base, remote ? name : path).replaceAll(sep, "/");
     const given = {
+      file_type: options.format,
       delimiter: options.delimiter,
       quote: orNone(options.quote),
       escape: options.escape,

@@ -20,6 +20,7 @@ export const MARKERS: string = `[${[...SURE_MARKERS, ...UNSURE_MARKERS].map(lite
 const FIGURES = String.raw`'[-+]?\d[-\d.,:/ T]*'`;
 /** A double holds an integer of so many digits exactly. */
 const FLOAT_DIGITS = 15;
+const UTC_MOMENT = String.raw`\d{4}-\d\d-\d\dT[\d:.]+Z`;
 const DATE_ORDERS = [["%d/%m/%Y", "%m/%d/%Y"], ["%d.%m.%Y"], ["%d-%m-%Y", "%m-%d-%Y"]];
 
 /** An unsure marker counts if it stands among numbers or dates, and never among texts. Earlier nights' values count too. */
@@ -165,6 +166,8 @@ export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decisio
     }
     if (isText && column.type === "STRING")
       column.type = (await asDecimal(column)) ?? (await asTime(column)) ?? (await asList(column)) ?? "STRING";
+    if (options().format === "ejson" && column.type === "STRING" && (await looksLike(column, UTC_MOMENT)))
+      column.type = (await converts(column, "DATETIME")) ? "DATETIME" : "STRING";
     if (column.type === "FLOAT" && isText && options().decimalSeparator === "," && !(await looksLike(column, "[^.]*")))
       column.type = "STRING";
     if (column.type !== "DATETIME" && column.type !== "TIME" && column.type !== "DURATION") continue;

@@ -1,6 +1,5 @@
 import type { Opening } from "../../plan/edgelist.js";
 import type { HeaderFinder } from "../../plan/headers/parts.js";
-import { nameProblem } from "../../plan/names.js";
 import { type InputFile, WHITESPACE } from "../../plan/plan.js";
 import { refuse } from "../../util/errors.js";
 import { at, range } from "../../util/lists.js";
@@ -18,7 +17,7 @@ import {
   withItsSpace,
 } from "./csvsample.js";
 import { quotedOtherwise, refuseComments } from "./csvsigns.js";
-import { checkWidth, type Format, loosely, type WantedFields } from "./format.js";
+import { checkWidth, loosely, type WantedFields } from "./format.js";
 
 const HEADER_MARK = /^[#%]+ */;
 
@@ -165,30 +164,3 @@ export async function openEdgeList(unread: InputFile): Promise<Opening> {
   const lastComment = lines.slice(0, (records[0]?.line ?? 1) - 1).findLast((line) => line.trim()) ?? "";
   return { firstLine: at(lines, 0), lastComment: lastComment.slice(comment.length), options, records };
 }
-
-export const describeCsv: Format["describe"] = async (_, file) => {
-  const [records, alike] = await splitAlike(file, DELIMITERS);
-  const width = alike[0]?.fields.length ?? 1;
-  const isFull = ({ fields }: Sample): boolean =>
-    fields.length >= width && fields.filter((field) => field.trim()).length * 2 > width;
-  const first = records.find(isFull) ?? records[0];
-  if (!first) return { columns: [] };
-  const { fields: written, delimiter } = await withItsSpace(file, first);
-  checkWidth(file, written.length);
-  const fields = written.map((field) => field.trim());
-  const isNumber = (text = ""): boolean => /^-?\d+(\.\d+)?$/.test(text);
-  const next = records[records.indexOf(first) + 1]?.fields.map((field) => field.trim());
-  // A header's numbers are years, or stand above something else.
-  const isLikeNext =
-    fields.some((field) => isNumber(field) && !/^(19|20)\d\d$/.test(field)) &&
-    fields.every((field, index) => isNumber(field) === isNumber(next?.[index]));
-  const hasHeader = !isNumber(fields[0]) && fields.filter(isNumber).length * 2 < fields.length && !isLikeNext;
-  const isUsable = (name: string, index: number): boolean =>
-    hasHeader && !nameProblem(name) && fields.indexOf(name) === index;
-  const columns = fields.map((name, index) => (isUsable(name, index) ? name : `column${index + 1}`));
-  const declared = delimiter === expectedDelimiter(file) ? file.options.delimiter : delimiter;
-  return {
-    columns,
-    options: { delimiter: declared, hasHeader, columns: fields.every(isUsable) ? undefined : columns },
-  };
-};

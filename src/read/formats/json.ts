@@ -10,6 +10,7 @@ import type { OutputPlan } from "../scan/output.js";
 import type { RowPlan } from "../scan/rowpacker.js";
 import type { ScanJob } from "../scan/scanfiles.js";
 import { ScannedTable } from "../scan/scannedtable.js";
+import { unwrapped, WRAPPER } from "./extendedjson.js";
 import { type Cell, type Format, loosely, MOST_COLUMNS, type Table, textFormatOf } from "./format.js";
 import { type JsonRules, jsonLinesOf } from "./jsonrecords.js";
 import { sampleTypes } from "./jsonsample.js";
@@ -58,7 +59,8 @@ class JsonTable extends ScannedTable implements Table {
     this.rules = { layout, keys, options: { encoding: options.encoding } };
     this.whole = { form: "json", sql: "doc", type: "STRING", format: textFormatOf(options) };
     for (const [index, field] of fields.entries()) {
-      const position = field.includes(".") ? undefined : POSITIONS.of(keys.indexOf(field));
+      const position =
+        field.includes(".") || options.format === "ejson" ? undefined : POSITIONS.of(keys.indexOf(field));
       this.cells.set(field, { ...this.whole, ...typeOf(file, field), sql: `field${index}`, position });
     }
     this.asked = { fields, readsWhole: true };
@@ -101,14 +103,18 @@ class JsonTable extends ScannedTable implements Table {
   }
 
   override insertAll(duck: Duck, files: InputFile[], statement: (records: string) => string): Promise<number[]> {
+    const plain = (json: string): string => (this.file.options.format === "ejson" ? unwrapped(json) : json);
     const cells = this.asked.fields.map((field) => {
       const places = placesOf(field, this.rules.keys);
       // Extracting a whole value writes it in DuckDB's own spelling. The scanner has left out a null at the top level.
       const values = places.map(([position, path]) => `json_extract(c${position}, ${path})`);
       const value = values.length > 1 ? `coalesce(${values.map((each) => `json_given(${each})`)})` : values[0];
-      return `${value} AS field${this.fields.indexOf(field)}`;
+      return `${plain(`${value}`)} AS field${this.fields.indexOf(field)}`;
     });
-    const whole = this.asked.readsWhole ? [`try_cast(c${POSITIONS.whole} AS JSON) AS doc`] : [];
+    const doc = `try_cast(c${POSITIONS.whole} AS JSON)`;
+    const whole = this.asked.readsWhole
+      ? [`${this.file.options.format === "ejson" ? unwrapped(`json(${doc})`) : doc} AS doc`]
+      : [];
     return super.insertAll(duck, files, (scanned) =>
       statement(`SELECT ${["*", ...whole, ...cells]} FROM (${scanned})`),
     );
@@ -133,15 +139,19 @@ const jsonFormat = (isByLine: boolean): Format => ({
   // Any record may bring a new key, so all are read.
   async describe(duck, file) {
     const table = await open(file, [], isByLine);
-    await duck.run("CREATE OR REPLACE TABLE keys (names VARCHAR[])");
-    await table?.insert(duck, (records) => `INSERT INTO keys SELECT json_keys(doc) FROM (${records})`);
+    await duck.run("CREATE OR REPLACE TABLE keys (names VARCHAR[], is_extended BOOLEAN)");
+    await table?.insert(
+      duck,
+      (records) => `INSERT INTO keys SELECT json_keys(doc), regexp_matches(doc, ${WRAPPER}) FROM (${records})`,
+    );
     const keys = await duck.rows<{ name: string }>(
       `SELECT name FROM (SELECT rowid AS record, unnest(names) AS name, unnest(range(len(names))) AS position FROM keys)
        GROUP BY name ORDER BY min([record, position]) LIMIT ${MOST_COLUMNS + 1}`,
     );
     if (keys.length > MOST_COLUMNS)
       refuse(`${file.name} has over ${MOST_COLUMNS} different keys, the limit. Write its manifest with any_key.`);
-    return { columns: keys.map(({ name }) => name) };
+    const isExtended = (await duck.number("SELECT count(*) FROM keys WHERE is_extended")) > 0;
+    return { columns: keys.map(({ name }) => name), options: isExtended ? { format: "ejson" } : {} };
   },
 });
 

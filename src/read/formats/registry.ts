@@ -16,7 +16,7 @@ import { partitionCell, partitionsOf } from "./partitions.js";
 /** By a file's ending, or its connector's `file_type`. A format that is not read has the advice to give. */
 const FORMATS: [endings: RegExp, format: Format | string][] = [
   [/^(csv|tsv)$/, CSV],
-  [/^json$/, JSON_VALUES],
+  [/^e?json$/, JSON_VALUES],
   [/^(jsonl|ndjson)$/, JSON_LINES],
   [/^(parquet|pq)$/, PARQUET],
   [/^orc$/, "ORC. Convert it to Parquet"],
@@ -43,6 +43,8 @@ export function formatOf(file: InputFile): Format {
   if (!format) refuseNonTable(file);
   return typeof format === "string" ? refuseFile(file, format) : (format ?? CSV);
 }
+
+export const isJson = (file: InputFile): boolean => [JSON_VALUES, JSON_LINES].includes(formatOf(file));
 
 /** Parquet and Arrow have their typed names as those of their columns. */
 export const findHeader: typeof searchHeader = async (file, fits) => {

@@ -5,8 +5,7 @@ import type { Field } from "../../plan/expr.js";
 import type { InputFile, Source } from "../../plan/plan.js";
 import { at } from "../../util/lists.js";
 import type { Table } from "../formats/format.js";
-import { JSON_LINES, JSON_VALUES } from "../formats/json.js";
-import { formatOf } from "../formats/registry.js";
+import { isJson } from "../formats/registry.js";
 import { hasMatch } from "../scan/textsearch.js";
 
 /** A search of the text, which costs little beside parsing. A false match only makes the load take the nested way. */
@@ -22,7 +21,7 @@ async function holdsLists(duck: Duck, field: Field, inputs: { file: InputFile; t
     if (cell?.form === "list") return true;
     if (cell?.form !== "json") continue;
     // Of the other formats, only a nested column is JSON.
-    if (![JSON_LINES, JSON_VALUES].includes(formatOf(file)) || (await mayHaveList(duck, file, field))) return true;
+    if (!isJson(file) || (await mayHaveList(duck, file, field))) return true;
   }
   return false;
 }
