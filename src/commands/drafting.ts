@@ -4,6 +4,7 @@ import { type Draft, draftManifest } from "../init/draft.js";
 import type { ReadOptions } from "../plan/plan.js";
 import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
 import { type CommandContext, duckSettings } from "../run/context.js";
+import { hasFilter } from "../sources/filter.js";
 import type { FoundFile } from "../sources/found.js";
 import { inTemporaryFolder } from "../util/temporary.js";
 import type { FolderFiles } from "./folderfiles.js";
@@ -21,7 +22,9 @@ export function draftFor(
   for (const notice of [...notices, ...leftOut(found.filter(isCompanion))]) progress.notice(notice);
   return inTemporaryFolder((folder) =>
     progress.during("fold", () =>
-      Duck.use(duckSettings(settings, folder), (duck) => draftManifest(duck, files, progress, earlier)),
+      Duck.use(duckSettings(settings, folder), (duck) =>
+        draftManifest(duck, files, progress, earlier, hasFilter(settings)),
+      ),
     ),
   );
 }

@@ -14,7 +14,7 @@ import type { Store } from "../sources/store.js";
 import { readJson } from "../staging/files.js";
 import { GraphfoldError, refuse } from "../util/errors.js";
 import { Progress } from "../util/progress.js";
-import { listed } from "../util/wording.js";
+import { listed, shellWord } from "../util/wording.js";
 import { draftFor, isTable } from "./drafting.js";
 import type { FolderFiles } from "./folderfiles.js";
 
@@ -72,6 +72,14 @@ export async function planFromTables(
   const [empty] = draft.emptyFiles;
   if (empty && settings.goal.isWhole && !settings.allowEmpty)
     refuse(`${empty} is empty. Nothing was written. Check what made it, or add --allow-empty if it is meant to be so.`);
+  if (draft.questions.length > 0)
+    refuse(
+      [
+        `The files in ${folder} leave a choice open, so nothing was written.`,
+        ...draft.questions.map((question) => `  ${question}`),
+        `Run graphfold init ${shellWord(folder)} --out manifest.yaml, settle it in that file, and load it. Or leave a file out with --exclude.`,
+      ].join("\n"),
+    );
   const plan = await planFromManifest(parse(draft.render(process.cwd())), settings, store, FEEDS);
   return saying(
     { ...plan, isDrafted: true, decisions: draft.decisions },

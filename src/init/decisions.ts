@@ -5,8 +5,10 @@ import { loosely } from "../read/formats/format.js";
 import { refuse } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import { listed, quoted } from "../util/wording.js";
+import { type ColumnProfile, type Dataset, type Reference, withoutFile } from "./dataset.js";
+import { arePairsUnique } from "./edgetables.js";
 import { overlapOf } from "./evidence.js";
-import type { ColumnProfile, Dataset, Reference } from "./profile.js";
+import { stemOf } from "./words.js";
 
 /** What a column's values have shown on all nights so far. It has no type until it has had a value. */
 export type ColumnDecision = Pick<ColumnProfile, "name" | "type" | "listDelimiter" | "hasWords"> & {
@@ -21,8 +23,11 @@ export interface Decision
   name: string;
   columns: ColumnDecision[];
   key: string[];
-  references: { column: string; target: string }[];
+  references: { column: string; target: string; by?: string; isStored?: boolean }[];
   isEdges: boolean;
+  typeColumn?: string;
+  verb?: string;
+  isImplied?: boolean;
 }
 
 export interface Earlier {
@@ -56,7 +61,12 @@ export function decisionsOf(datasets: Dataset[], { decisions, isDelta }: Earlier
       const all = [...new Set([...markers, ...((isDelta && known?.markers) || [])])];
       return { name, type, listDelimiter, hasWords, markers: all, isUnjudged };
     });
-    const references = dataset.references.map(({ column, target }) => ({ column: column.name, target: target.name }));
+    const references = dataset.references.map(({ column, target, by, isStored }) => ({
+      column: column.name,
+      target: target.name,
+      by: by?.name,
+      isStored,
+    }));
     const {
       dateFormat,
       decimalSeparator,
@@ -70,41 +80,44 @@ export function decisionsOf(datasets: Dataset[], { decisions, isDelta }: Earlier
       key: key.map((column) => column.name),
       references: [...references, ...(before?.references.filter(({ column }) => stays(column)) ?? [])],
       isEdges: edges !== undefined,
+      typeColumn: edges?.typeColumn?.name,
+      verb: edges?.verb,
+      isImplied: dataset.isImplied,
       dateFormat,
       decimalSeparator,
       nullValues,
+      quote,
+      escape: mark,
     };
   });
   return [...tonight, ...decisions.filter(({ name }) => isDelta && !tonight.some((each) => each.name === name))];
 }
 
-/** The tables that a delta may refer to and has no file of. Their vertices are in the database. */
-export async function absentTargets(duck: Duck, decisions: Decision[], datasets: Dataset[]): Promise<Dataset[]> {
-  const isPresent = (name: string): boolean => datasets.some((dataset) => dataset.name === name);
-  await duck.run("CREATE TABLE absent (value VARCHAR)");
-  const noValues = { sql: "value", isComplete: true, isUnique: true, filled: 0, distinct: 0, longest: 0 };
+/** The tables with no file tonight that may be referred to: those that only edges name, and those that a delta lacks. */
+export function absentTargets({ decisions, isDelta }: Earlier, datasets: Dataset[]): Dataset[] {
+  const isPresent = ({ name, isImplied }: Decision): boolean =>
+    datasets.some((dataset) => (isImplied ? stemOf(dataset.name) === stemOf(name) : dataset.name === name));
   return decisions
-    .filter(({ name, key, isEdges }) => key.length === 1 && !isEdges && !isPresent(name))
-    .map(({ name, columns, key, references }) => {
-      const stored = columns.filter(
-        (each) => key.includes(each.name) || !references.some(({ column }) => column === each.name),
-      );
-      const nothing = { files: [], records: 0, badRecords: 0, key: [], references: [], doubts: [], remarks: [] };
-      return {
-        name,
-        table: "absent",
-        columns: stored.map((column) => ({ markers: [], ...column, ...noValues })),
-        isText: true,
-        ...nothing,
-      };
+    .filter((each) => (isDelta || each.isImplied) && each.key.length === 1 && !each.isEdges && !isPresent(each))
+    .map(({ name, columns, key, references, isImplied }) => {
+      const isNeeded = ({ name: column }: ColumnDecision): boolean =>
+        key.includes(column) || !references.some((each) => each.column === column && !each.isStored);
+      return withoutFile(name, columns.filter(isNeeded), isImplied);
     });
 }
 
 /** Those whose columns and files are still there. A dataset that has lost its key, or an edge list an end, counts as new. */
 export function stillStanding({ decisions: earlier, isDelta }: Earlier, datasets: Dataset[]): Kept {
   for (const dataset of isDelta ? datasets : []) {
-    const { key = [], references = [], isEdges } = earlier.find(({ name }) => name === dataset.name) ?? {};
-    const lacking = (isEdges ? references.map(({ column }) => column) : key).filter((name) => !columnOf(dataset, name));
+    const {
+      key = [],
+      references = [],
+      isEdges,
+      typeColumn = [],
+    } = earlier.find(({ name }) => name === dataset.name) ?? {};
+    const lacking = (isEdges ? references.map(({ column }) => column).concat(typeColumn) : key).filter(
+      (name) => !columnOf(dataset, name),
+    );
     if (lacking.length > 0)
       refuse(
         `${at(dataset.files, 0).name} has no column ${listed(lacking)}, by which the last load knew its rows. ` +
@@ -120,10 +133,10 @@ export function stillStanding({ decisions: earlier, isDelta }: Earlier, datasets
   const kept: Kept = new Map();
   for (const [dataset, decision] of keyed) {
     const references = decision.references.filter(
-      ({ column, target }) =>
+      ({ column, target, by }) =>
         dataset.files.length > 0 &&
         columnOf(dataset, column) &&
-        keyed.some(([, { name, key }]) => name === target && key.length === 1),
+        keyed.some(([other, { name, key }]) => name === target && key.length === 1 && (!by || columnOf(other, by))),
     );
     if (!decision.isEdges || references.length === 2) kept.set(dataset, { ...decision, references });
   }
@@ -139,19 +152,24 @@ export async function restore(duck: Duck, kept: Kept, { sparesEnds }: Earlier): 
       Object.assign(columnOf(dataset, name) as ColumnProfile, { type: columnOf(decision, name)?.type }),
     );
   }
-  for (const [dataset, { references }] of kept) {
+  for (const [dataset, { references, isEdges, typeColumn: type = "", verb }] of kept) {
     for (const names of references) {
       const column = columnOf(dataset, names.column) as ColumnProfile;
       const target = [...kept.keys()].find(({ name }) => name === names.target) as Dataset;
-      const overlap = await overlapOf(duck, dataset, column, target);
+      const by = names.by === undefined ? undefined : columnOf(target, names.by);
+      const overlap = await overlapOf(duck, dataset, column, target, by);
       const reference: Reference = {
         column,
         target,
+        by,
+        isStored: names.isStored,
         ...overlap,
-        ...(sparesEnds && { unknown: 0 }),
-        reason: `${quoted(column.name)} refers to ${at(target.key, 0).name} of ${target.name}, as in the last load`,
+        ...(sparesEnds && !target.isImplied && { unknown: 0 }),
+        reason: `${quoted(column.name)} refers to ${(by ?? at(target.key, 0)).name} of ${target.name}, as in the last load`,
       };
       dataset.references.push(reference);
     }
+    const typeColumn = columnOf(dataset, type);
+    if (isEdges) dataset.edges = { arePairsUnique: await arePairsUnique(duck, dataset, typeColumn), typeColumn, verb };
   }
 }

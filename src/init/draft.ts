@@ -3,17 +3,14 @@ import type { InputFile } from "../plan/plan.js";
 import { refuse } from "../util/errors.js";
 import type { Progress } from "../util/progress.js";
 import { defineReaders } from "../values/macros.js";
+import { type Dataset, NO_ROWS } from "./dataset.js";
 import { absentTargets, type Decision, decisionsOf, type Earlier } from "./decisions.js";
-import { type Dataset, profile } from "./profile.js";
+import { profile } from "./profile.js";
 import { findRelations } from "./relate.js";
-import { draftOf } from "./render.js";
+import { draftOf, type Rendering } from "./render.js";
 import { tablesIn } from "./tables.js";
 
-export interface Draft {
-  /** The manifest's text, with paths that start from `base`. */
-  render(base: string): string;
-  /** What it assumes, a sentence each. */
-  reasons: string[];
+export interface Draft extends Rendering {
   /** The names of the files that are left out because they have no columns. */
   emptyFiles: string[];
   /** For the next draft of the same folder. */
@@ -25,24 +22,25 @@ export async function draftManifest(
   files: InputFile[],
   progress: Progress,
   earlier: Earlier,
+  isFiltered: boolean,
 ): Promise<Draft> {
   await defineReaders(duck);
   const { tables, emptyFiles } = await tablesIn(duck, files, earlier.decisions);
   for (const name of emptyFiles) progress.notice(`${name} has no columns, and is left out.`);
   if (tables.length === 0) refuse("These files hold no columns, so there is nothing to draft.");
-  const datasets: Dataset[] = [];
+  // So far, the notices name the files that are left out.
+  const [datasets, leftOut] = [[] as Dataset[], [...progress.notices]];
   for (const { name, files: own, columns } of tables) {
     const before = earlier.decisions.find((decision) => decision.name === name);
     datasets.push(
       await profile(duck, progress, { name, table: `dataset${datasets.length}`, files: own }, columns, before),
     );
   }
-  const absent = earlier.isDelta ? await absentTargets(duck, earlier.decisions, datasets) : [];
-  await findRelations(duck, [...datasets, ...absent], earlier);
+  await duck.run(NO_ROWS);
+  const all = [...datasets, ...absentTargets(earlier, datasets)];
+  await findRelations(duck, all, earlier);
   const targets = datasets.flatMap(({ references, doubts }) => [...references, ...doubts].map(({ target }) => target));
-  return {
-    ...draftOf([...datasets, ...absent.filter((each) => targets.includes(each))]),
-    emptyFiles,
-    decisions: decisionsOf(datasets, earlier),
-  };
+  const used = all.filter((each) => datasets.includes(each) || targets.includes(each));
+  const decided = used.filter(({ files: own, isImplied }) => own.length > 0 || isImplied);
+  return { ...draftOf(used, { leftOut, isFiltered }), emptyFiles, decisions: decisionsOf(decided, earlier) };
 }

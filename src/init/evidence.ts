@@ -1,10 +1,13 @@
 /** Whether a column refers to a table, by its values and the names together. */
 import type { Duck } from "../duckdb/duck.js";
 import { literal } from "../duckdb/sql.js";
+import { convert } from "../read/mapping/convert.js";
 import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
-import type { ColumnProfile, Dataset, Overlap, Reference } from "./profile.js";
-import { END_WORD, KEY_WORD, MEASURE_WORD, ROLES, SUPERIOR, singular, stemOf, wordsOf } from "./words.js";
+import { PLAIN_FORMAT } from "../values/text.js";
+import { type ColumnProfile, type Dataset, isList, type Overlap, type Reference } from "./dataset.js";
+import { hintFor } from "./names.js";
+import { KEY_WORD, MEASURE_WORD, SUPERIOR, singular, wordsOf } from "./words.js";
 
 /** Below `SURE`, a reference is only a doubt. */
 export const SURE = 2;
@@ -14,137 +17,100 @@ export interface Candidate extends Reference {
   coverage: number;
 }
 
-type Hint = [strength: number, reason: string];
-
-/** The tables that a file such as `person_knows_person` is named after, and the words between them. */
-export function endsInName({ name }: Dataset, all: Dataset[]): [Dataset, verb: string[], Dataset] | undefined {
-  const words = wordsOf(name);
-  const named = (part: string[]): Dataset | undefined =>
-    all.find((other) => other.name !== name && stemOf(other.name) === stemOf(part.join(" ")));
-  for (let head = words.length - 1; head > 0; head--) {
-    for (let tail = head; tail < words.length; tail++) {
-      const [source, target] = [named(words.slice(0, head)), named(words.slice(tail))];
-      if (source && target) return [source, words.slice(head, tail), target];
-    }
-  }
-  return undefined;
+/** A query for the column's distinct values, or its lists' items, as `own`. */
+function valuesOf({ table }: Dataset, column: ColumnProfile, blanks: string[] = []): string {
+  const { sql, listDelimiter } = column;
+  const format = { ...PLAIN_FORMAT, ...(listDelimiter && { listDelimiter }) };
+  const value = isList(column)
+    ? `unnest(${convert({ form: "text", sql, type: "STRING", format }, "STRING[]").value})`
+    : sql;
+  return `SELECT DISTINCT own FROM (SELECT ${value} AS own FROM ${table}) WHERE own NOT IN (${["", ...blanks].map(literal)})`;
 }
 
-/** A column's words without the one that only says that it is a key. */
-export function roleOf(name: string): string[] {
-  const words = wordsOf(name.replace(/\.\d+$/, ""));
-  if (words.length > 1 && /^(id|fk)$/.test(at(words, 0))) return words.slice(1);
-  return KEY_WORD.test(words.at(-1) ?? "") ? words.slice(0, -1) : words;
-}
-
-export const isEnd = ({ name }: ColumnProfile): boolean =>
-  roleOf(name).length === 1 && END_WORD.test(at(roleOf(name), 0));
-
-function hintFor(own: Dataset, column: ColumnProfile, target: Dataset, all: Dataset[]): Hint | undefined {
-  const [words, role, table] = [wordsOf(column.name), roleOf(column.name), stemOf(target.name)];
-  const [whole, key, place] = [
-    role.map(singular).join(""),
-    wordsOf(at(target.key, 0).name).join(""),
-    own.columns.indexOf(column),
-  ];
-  const isGeneric = KEY_WORD.test(key) || /^(column\d+|name|title)$/.test(key);
-  const endings = role.map((_, start) => role.slice(start).map(singular).join(""));
-  if (whole === table || words.join("") === table + key || (!isGeneric && words.join("") === key && own !== target))
-    return [5, "its name says so"];
-  if (endings.includes(table) || (!isGeneric && words.join("").endsWith(key) && words.join("") !== key))
-    return [4, "its name says so"];
-  const ends = endsInName(own, all);
-  const namesEnd = words.some((word) => END_WORD.test(word)) && role.length === 1;
-  if (ends && (place < 2 || namesEnd) && (namesEnd ? ends.includes(target) : ends[2 * place] === target))
-    return [ends[2 * place] === target ? 4 : 3, "the file's name says so"];
-  if (own === target && (SUPERIOR.test(whole) || SUPERIOR.test(role.join("")) || role[0] === "parent"))
-    return [4, "its name is that of another row"];
-  // A header that repeats, as `Person.id|Person.id` does, is known by its position.
-  const before = own.columns[place - 1];
-  if (
-    before &&
-    column.name === `column${place + 1}` &&
-    !/^column\d+$/.test(before.name) &&
-    stemOf(roleOf(before.name).join(" ")) === table
-  )
-    return [4, "it stands beside another such column"];
-  const rank = ROLES.findIndex(([name, people]) => name.test(role.join("")) && people.test(table));
-  if (rank >= 0) return [3 - rank / 10, "its name is that of someone"];
-  const root =
-    role.length < words.length || /^(via|by|to)$/.test(words.at(-1) ?? "")
-      ? role.filter((word) => !/^(via|by|to)$/.test(word)).at(-1)
-      : undefined;
-  if (root && root.length > 2 && table.startsWith(singular(root))) return [2.5, "its name is much the same"];
-  const hasTwoEnds = own.columns.filter(isEnd).length === 2;
-  return namesEnd && hasTwoEnds && own !== target ? [2, "it names an end"] : undefined;
-}
-
-/** How the column's distinct values stand to the target's keys. */
-export async function overlapOf(duck: Duck, own: Dataset, column: ColumnProfile, target: Dataset): Promise<Overlap> {
-  const [{ sql }, key] = [column, at(target.key, 0)];
-  const blanks = column.markers.filter((marker) => !key.markers.includes(marker));
-  const others = `SELECT DISTINCT ${sql} AS own FROM ${own.table} WHERE ${sql} NOT IN (${["", ...blanks].map(literal)})`;
-  const rows = await duck.rows<Pick<Overlap, "unknown" | "example">>(
-    `SELECT count(*) AS unknown, min(own) AS example FROM (${others}) ANTI JOIN ${target.table} ON own = ${key.sql}`,
-  );
-  return { ...at(rows, 0), blanks, known: column.distinct - blanks.length - at(rows, 0).unknown };
-}
-
-/** Nothing, where there is no reason to think so. */
-export async function judge(
+/** How the column's distinct values stand to those of the target's `key`. */
+export async function overlapOf(
   duck: Duck,
   own: Dataset,
   column: ColumnProfile,
   target: Dataset,
+  key: ColumnProfile = at(target.key, 0),
+): Promise<Overlap> {
+  const blanks = column.markers.filter((marker) => !key.markers.includes(marker));
+  const keys = `SELECT DISTINCT ${key.sql} AS theirs FROM ${target.table}`;
+  const rows = await duck.rows<Omit<Overlap, "blanks">>(
+    `SELECT count(theirs) AS known, count(*) - count(theirs) AS unknown, min(own) FILTER (theirs IS NULL) AS example
+     FROM (${valuesOf(own, column, blanks)}) LEFT JOIN (${keys}) ON own = theirs`,
+  );
+  return { ...at(rows, 0), blanks };
+}
+
+/**
+ * Whether so many values are keys that no name need say so. Numbers are among the keys by chance as far as those leave no
+ * gaps, so they must be there far more often than their neighbours are. Short codes meet by chance too.
+ */
+async function isBeyondChance(
+  duck: Duck,
+  own: Dataset,
+  { column, target, known, unknown }: Reference,
+): Promise<boolean> {
+  const [values, keys] = [
+    valuesOf(own, column),
+    `SELECT try_cast(${at(target.key, 0).sql} AS BIGINT) AS theirs FROM ${target.table}`,
+  ];
+  const rows = await duck.rows<{ numbers: number; longest: number }>(
+    `SELECT count(try_cast(own AS BIGINT)) AS numbers, max(length(own)) AS longest FROM (${values})`,
+  );
+  const { numbers, longest } = at(rows, 0);
+  if (numbers < known) return longest > 1 && (known >= 20 || (known >= 3 && unknown === 0 && longest > 2));
+  const neighbours = `SELECT try_cast(own AS HUGEINT) + unnest([-1, 1]) AS near FROM (${values})`;
+  const byChance =
+    (await duck.number(`SELECT count(near) FROM (${neighbours}) ANTI JOIN (${keys}) ON near = theirs`)) / 2;
+  return known >= 50 && 2 * unknown <= byChance && byChance - unknown >= 5 * Math.sqrt(byChance);
+}
+
+/** Such a column would give each row an edge to itself. */
+async function isCopyOf(duck: Duck, { table }: Dataset, column: ColumnProfile, key: ColumnProfile): Promise<boolean> {
+  return 2 * (await duck.number(`SELECT count(*) FROM ${table} WHERE ${column.sql} = ${key.sql}`)) > column.filled;
+}
+
+/** Nothing, where there is no reason to think so. `by` is the target's column to match, if that is not its key. */
+export async function judge(
+  duck: Duck,
+  own: Dataset,
+  column: ColumnProfile,
+  { target, by }: Pick<Reference, "target" | "by">,
   all: Dataset[],
 ): Promise<Candidate | undefined> {
-  const [key, words] = [at(target.key, 0), wordsOf(column.name).map(singular)];
-  const hint = hintFor(own, column, target, all);
-  if (
-    (hint?.[0] ?? 0) < 5 &&
-    words.some((word) => MEASURE_WORD.test(word)) &&
-    !KEY_WORD.test(words.at(-1) ?? "") &&
-    !SUPERIOR.test(words.join(""))
-  )
+  const [key, words] = [by ?? at(target.key, 0), wordsOf(column.name).map(singular)];
+  // A column that is tried as a list is a copy.
+  const written = own.columns.find(({ name }) => name === column.name) ?? column;
+  const [strength = 0, why] = hintFor(own, written, target, key, all) ?? [];
+  const [looksLikeKey, isAbsent] = [KEY_WORD.test(words.at(-1) ?? ""), target.files.length === 0];
+  const isMeasure = words.some((word) => MEASURE_WORD.test(word)) && !looksLikeKey && !SUPERIOR.test(words.join(""));
+  if ((strength < 5 && isMeasure) || written === key || column.distinct === 0 || (by && strength === 0))
     return undefined;
-  const [[strength, why] = [], isAbsent] = [hint, target.files.length === 0];
-  if (
-    column === key ||
-    column.distinct === 0 ||
-    (key.type === "INT" && column.type !== "INT") ||
-    (isAbsent ? (strength ?? 0) < 4 : column.distinct > 2 * target.records)
-  )
-    return undefined;
-  const overlap = await overlapOf(duck, own, column, target);
-  // A delta without the table has only the name to go by.
+  if (key.type === "INT" && column.type !== "INT" && !isList(column) && column.markers.length === 0) return undefined;
+  if (isAbsent ? strength < 4 || by : !isList(column) && column.distinct > 2 * target.records) return undefined;
+  if (own === target && (await isCopyOf(duck, own, column, key))) return undefined;
+  const overlap = await overlapOf(duck, own, column, target, key);
+  const reference = { column, target, by, ...overlap, coverage: overlap.known / (target.records || 1) };
+  // With no file of the table, there is only the name to go by.
   if (isAbsent)
-    return {
-      column,
-      target,
-      ...overlap,
-      strength: SURE,
-      coverage: 0,
-      reason: `${quoted(column.name)} refers to ${target.name}, since ${why}`,
-    };
-  const { known, unknown } = overlap;
-  const [containment, coverage] = [known / (known + unknown || 1), known / target.records];
-  const found = (strength: number, why: string): Candidate => {
+    return { ...reference, strength: SURE, reason: `${quoted(column.name)} refers to ${target.name}, since ${why}` };
+  const containment = overlap.known / (overlap.known + overlap.unknown || 1);
+  const found = (strength: number, why: string, isGuess = false): Candidate => {
     const share = containment === 1 ? "all" : `${Math.floor(100 * containment)}%`;
-    const reason = `${share} of the values of ${quoted(column.name)} are keys of ${target.name}, ${why}`;
-    return { column, target, ...overlap, strength, coverage, reason };
+    const [what, where] = [isList(column) ? "items" : "values", by ? `in ${quoted(by.name)}` : "keys"];
+    const reason = `${share} of the ${what} of ${quoted(column.name)} are ${where} of ${target.name}, ${why}`;
+    return { ...reference, strength, reason, isStored: isGuess || by !== undefined || isList(column) };
   };
-  if (strength && containment >= (strength >= 4 ? 0.6 : 0.9)) return found(strength, `and ${why}`);
-  if (containment < 0.9 || own.key.includes(column)) return undefined;
-  // Integers are among the keys by chance, as far as those leave no gaps.
-  const density =
-    column.type === "INT" && key.type === "INT"
-      ? await duck.number(
-          `SELECT count(*) / (any_value(high)::DOUBLE - any_value(low) + 1) FROM ${target.table}, (SELECT min(${column.sql}::BIGINT) AS low, max(${column.sql}::BIGINT) AS high FROM ${own.table})
-           WHERE ${key.sql}::BIGINT BETWEEN low AND high`,
-        )
-      : Number(column.type === "INT");
-  const isTelling = density === 0 ? known >= 3 && (containment === 1 || known >= 20) : density < 0.75 && known >= 50;
-  if (isTelling && own !== target) return found(SURE + (density === 0 ? 0 : 0.1), "which is too many for chance");
-  const looksLikeKey = KEY_WORD.test(words.at(-1) ?? "") || /^(via|by|to)$/.test(words.at(-1) ?? "");
-  return containment === 1 && looksLikeKey ? found(1, "but so would be any small numbers") : undefined;
+  if (strength > 0 && containment >= (strength >= 4 ? 0.6 : 0.9)) return found(strength, `and ${why}`);
+  if (containment < 0.9 || by) return undefined;
+  // Two tables may well count their rows alike, as with p1 and p2.
+  if (own.key.includes(written) && (column.name !== key.name || column.type !== "STRING" || column.longest < 6))
+    return undefined;
+  if (own !== target && (await isBeyondChance(duck, own, found(0, ""))))
+    return found(SURE, "which is too many for chance", true);
+  const mayBeKey = !own.key.includes(written) && (looksLikeKey || /^(via|by|to)$/.test(words.at(-1) ?? ""));
+  return containment === 1 && mayBeKey ? found(1, "but so would be any small numbers") : undefined;
 }

@@ -4,74 +4,16 @@ import { CSV } from "../read/formats/csv.js";
 import { expectedDelimiter } from "../read/formats/csvsample.js";
 import type { Cell } from "../read/formats/format.js";
 import { formatOf, openFile } from "../read/formats/registry.js";
-import { asText, convert } from "../read/mapping/convert.js";
+import { asText, convert, writtenJson } from "../read/mapping/convert.js";
 import { isSparkPart } from "../sources/found.js";
 import { GraphfoldError } from "../util/errors.js";
 import { at } from "../util/lists.js";
 import type { Progress } from "../util/progress.js";
 import type { ValueType } from "../values/types.js";
+import { type ColumnProfile, type Dataset, isNumbered, undecided } from "./dataset.js";
 import type { Decision } from "./decisions.js";
 import { detectedType } from "./detect.js";
 import { findNullMarkers, MARKERS, refineTypes } from "./spellings.js";
-
-export interface ColumnProfile {
-  name: string;
-  /** Its text in the dataset's table. */
-  sql: string;
-  /** The one type that holds every value as it is written. */
-  type?: ValueType;
-  /** Every record has a single value that is not empty. */
-  isComplete: boolean;
-  isUnique: boolean;
-  /** How many records have a value, how many of those differ, and the longest one's bytes. */
-  filled: number;
-  distinct: number;
-  longest: number;
-  listDelimiter?: string;
-  /** Tonight or earlier, it has had a value that looks like no number or date. */
-  hasWords?: boolean;
-  /** Its values that may stand for no value, such as `NA`. */
-  markers: string[];
-}
-
-/** A column's distinct values, against the keys of a table. */
-export interface Overlap {
-  known: number;
-  unknown: number;
-  /** One of the unknown. */
-  example: string | null;
-  /** Those such as `NA` that are no key, and so stand for none. */
-  blanks: string[];
-}
-
-export interface Reference extends Overlap {
-  column: ColumnProfile;
-  target: Dataset;
-  reason: string;
-}
-
-/** Files of one kind, read as one table, and what that is in the graph. */
-export interface Dataset {
-  name: string;
-  table: string;
-  files: InputFile[];
-  records: number;
-  badRecords: number;
-  columns: ColumnProfile[];
-  /** Without one, each row is a vertex of its own. */
-  key: ColumnProfile[];
-  references: Reference[];
-  /** Those that may as well be chance. */
-  doubts: Reference[];
-  /** Its rows are edges, between its two references. */
-  edges?: { arePairsUnique: boolean };
-  /** Its key, and whether its rows are edges, are an earlier draft's decisions. */
-  isKept?: boolean;
-  /** What was assumed about its values. */
-  remarks: string[];
-  /** Its files have no types of their own. */
-  isText: boolean;
-}
 
 /** A double holds 15 digits, so an integer with more is a LONG, which cannot share a FLOAT column. */
 function typeOf(cell: Cell, isText: boolean): string {
@@ -79,6 +21,14 @@ function typeOf(cell: Cell, isText: boolean): string {
   const own = `split_part(${convert(cell, "ANY").value}, '"', 2)`;
   // A STRING keeps what no other type can hold, such as a list of lists.
   return `CASE WHEN ${cell.sql} IS NOT NULL THEN coalesce(${own}, 'UNTYPED') END`;
+}
+
+/** A list is its JSON, unless it is of floats, which are never keys and may be many. */
+function textOf(cell: Cell): string {
+  if (cell.form === "list")
+    return cell.type === "STRING" || cell.type === "INT" ? `(${writtenJson(cell)})::VARCHAR` : asText(cell);
+  if (cell.form === "text") return asText(cell);
+  return String.raw`coalesce(${asText(cell)}, if(regexp_matches(${cell.sql}, '^\[("|-?\d+[,\]])'), ${cell.sql}::VARCHAR, NULL))`;
 }
 
 function commonType(seen: string[]): ValueType | undefined {
@@ -105,7 +55,7 @@ async function readColumns(
     isText = !input.whole;
     const cells = names
       .map((name) => input.cells.get(name) as Cell)
-      .map((cell) => [asText(cell), typeOf(cell, isText)]);
+      .map((cell) => [textOf(cell), typeOf(cell, isText)]);
     progress.advance(
       await input.insert(duck, (from) => `INSERT INTO ${table} SELECT blank, problem, ${cells} FROM (${from})`),
     );
@@ -133,7 +83,7 @@ async function readColumns(
       type: commonType(seen),
     });
   }
-  return { ...named, records, badRecords, columns, key: [], references: [], doubts: [], remarks: [], isText };
+  return { ...named, records, badRecords, columns, ...undecided(), isText };
 }
 
 type Quoting = Pick<ReadOptions, "quote" | "escape">;
@@ -183,7 +133,7 @@ export async function profile(
   }
   if (!hasHeader) dataset.remarks.push("Its first row looks like data, so the columns are named by their places.");
   // Such as the cells that a spreadsheet pads its rows with.
-  else dataset.columns = dataset.columns.filter(({ name, filled }) => filled > 0 || !/^column\d+$/.test(name));
+  else dataset.columns = dataset.columns.filter((column) => column.filled > 0 || !isNumbered(column));
   await refineTypes(duck, dataset, before);
   return dataset;
 }

@@ -7,8 +7,8 @@ import { at } from "../util/lists.js";
 import { quoted } from "../util/wording.js";
 import { PLAIN_FORMAT, type TextFormat } from "../values/text.js";
 import type { ValueType } from "../values/types.js";
+import type { ColumnProfile, Dataset } from "./dataset.js";
 import { type ColumnDecision, columnOf, type Decision } from "./decisions.js";
-import type { ColumnProfile, Dataset } from "./profile.js";
 import { KEY_WORD, SUPERIOR, singular, wordsOf } from "./words.js";
 
 const SURE_MARKERS = ["NULL", "\\N", "#N/A"];

@@ -22,6 +22,15 @@ export function singular(word: string): string {
 /** For comparing names: one word, in the singular. */
 export const stemOf = (name: string): string => wordsOf(name).map(singular).join("");
 
+/** A column's words without the one that only says that it is a key, or a list of keys. */
+export function roleOf(name: string): string[] {
+  const words = wordsOf(name.replace(/\.\d+$/, ""));
+  if (words.length > 1 && /^(id|fk)$/.test(`${words[0]}`)) return words.slice(1);
+  return KEY_WORD.test(singular(words.at(-1) ?? "")) ? words.slice(0, -1) : words;
+}
+
+export const hasWord = (name: string, word: RegExp): boolean => wordsOf(name).some((each) => word.test(singular(each)));
+
 export function labelOf(name: string): string {
   const words = wordsOf(name);
   return words
@@ -33,7 +42,38 @@ export function labelOf(name: string): string {
 
 /** A last word that says that a column holds a key. */
 export const KEY_WORD = /^(id|key|code|ref|fk|no|nr|num|number|uuid|sku)\d?$/;
-export const END_WORD = /^(from|to|source|target|src|dst|dest|destination|origin|start|end)$/;
+/** Besides those, the last words of columns that tell one row from all others. */
+export const HANDLE_WORD = /^(email|isbn|iata|icao|doi|username|login|slug|handle|uri|url|iri|curie)$/;
+/** Any table may have such a key, so two that have it need not be related. */
+export const PLAIN_KEY =
+  /^(column\d+|name|title|label|index|idx|pk|seq|row|row(id|num|number)|unnamed0|objectid|fid|gid|value)$/;
+export const END_WORD =
+  /^(from|to|source|target|src|dst|tgt|dest|destination|origin|start|end|subject|object|head|tail)$/;
+/** The names of an edge's source, and of its target. */
+export const END_PAIRS: [source: RegExp, target: RegExp][] = [
+  [/^(source|src)$/, /^(target|tgt|dst|dest|destination)$/],
+  [/^subject$/, /^object$/],
+  [/^head$/, /^tail$/],
+  [/^from$/, /^to$/],
+  [/^(start|origin)$/, /^(end|dest|destination)$/],
+];
+/** In the name of a table of edges, and of one of vertices. */
+export const [EDGE_WORD, NODE_WORD] = [
+  /^(edge|edgelist|link|relationship|rel|relation|triple|arc)$/,
+  /^(node|vertex|vertice)$/,
+];
+/** Columns that hold an edge's type, the surest first. The last are names that any table may have. */
+export const TYPE_WORDS: RegExp[] = [
+  /^(predicate|(relation|relationship|rel|edge|link)(type|label|name)|metaedge)$/,
+  /^(relation|relationship|rel|interaction)$/,
+  /^(type|label|kind)$/,
+];
+/** Tables of what someone has done to something. */
+export const VERBS: Map<string, string> = new Map([
+  ["rating", "rated"],
+  ["tag", "tagged"],
+  ["review", "reviewed"],
+]);
 /** A column with one of these counts or measures, however its values fall. */
 export const MEASURE_WORD =
   /^(count|quantity|qty|amount|total|price|cost|age|year|month|day|rating|score|rank|level|unit|size|weight|stock|length|duration|of)$/;

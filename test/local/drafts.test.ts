@@ -30,7 +30,10 @@ test.skipIf(!TEST_DATA)("so do OpenFlights, which has no headers, and air-routes
     67_663 - 423,
   ]);
   const routes = await init([join(TEST_DATA, "data/air-routes")]);
-  expect([edgesOf(routes), countsOf(routes)]).toEqual(["Node EDGES Node", { Node: 3749, EDGES: 57_645 }]);
+  expect([edgesOf(routes), countsOf(routes)]).toEqual([
+    "Node contains Node, Node route Node",
+    { Node: 3749, route: 50_637, contains: 7008 },
+  ]);
 });
 
 test.each([

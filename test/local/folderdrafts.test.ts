@@ -147,12 +147,12 @@ test("a delta that lacks its key is refused", async () => {
 });
 
 test("a file that first comes in a delta gets its foreign keys, at the latest from the next sync", async () => {
-  const tags = "code,title\nxa,A\nxb,B\nxc,C\n";
+  const tags = "code,title\nxxa,A\nxxb,B\nxxc,C\n";
   const { run, sync, ask, edges } = await afterFirst({ ...FIRST, tags });
-  await run({ reviews: "id,order_id,about\n1,10,xa\n2,12,xb\n3,12,xc\n" }, { merge: true });
+  await run({ reviews: "id,order_id,about\n1,10,xxa\n2,12,xxb\n3,12,xxc\n" }, { merge: true });
   expect(await edges("HAS_ORDER")).toEqual(["1,10", "2,12", "3,12"]);
   await sync({ ...FIRST, tags });
-  expect(await ask("MATCH (:Review)-[:ABOUT]->(t) RETURN t.code")).toEqual(["xa", "xb", "xc"]);
+  expect(await ask("MATCH (:Review)-[:ABOUT]->(t) RETURN t.code")).toEqual(["xxa", "xxb", "xxc"]);
 });
 
 test("NA stays no value in a delta's text, and names no vertex unless one has that key", async () => {
