@@ -1,22 +1,20 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { parse } from "yaml";
 import * as z from "zod";
-import { renderObject } from "../init/yaml.js";
-import { mapTables } from "../plan/relational/mapping.js";
 import { readOptionsOf, TEXT_FLAGS, type TextFlags } from "../plan/textoptions.js";
 import type { CommandContext } from "../run/context.js";
 import type { SourceOptions } from "../run/options.js";
-import { isDatabase, openDatabase, publicLocation } from "../sources/databases/connect.js";
+import { isDatabase } from "../sources/databases/connect.js";
 import type { FilterOptions } from "../sources/filter.js";
-import { type FoundFile, isUrl, shownUrl } from "../sources/found.js";
-import { withRetries } from "../sources/remote.js";
+import { type FoundFile, shownUrl } from "../sources/found.js";
 import { Store } from "../sources/store.js";
 import { checkOptions } from "../util/check.js";
 import { messageOf, refuse } from "../util/errors.js";
 import type { Run } from "../util/runs.js";
 import { inTemporaryFolder } from "../util/temporary.js";
+import { draftForDatabase } from "./database.js";
 import { draftFor, isTable } from "./drafting.js";
 import { fold } from "./fold.js";
 import { filesInFolder, isFolder } from "./folderfiles.js";
@@ -58,24 +56,6 @@ function draftForFiles(locations: string[], base: string, run: CommandContext): 
     const { runs, rejected } = await fold(parse(draft.render(process.cwd())), trial);
     return { manifest, runs, rejected };
   });
-}
-
-/** The mapping that `load` gives the database. */
-async function draftForDatabase(
-  location: string,
-  base: string,
-  { settings, progress }: CommandContext,
-): Promise<string> {
-  const { signal, sourcePassword } = settings;
-  const { manifest, notices } = await withRetries(location, { signal, notice: () => {} }, async () => {
-    const database = await openDatabase(location, ".", signal, sourcePassword);
-    return mapTables(database, isUrl(location) ? publicLocation(location) : relative(base, location)).finally(() =>
-      database.close(),
-    );
-  });
-  for (const notice of notices) progress.notice(notice);
-  const password = isUrl(location) ? " The password comes from GRAPHFOLD_SOURCE_PASSWORD." : "";
-  return renderObject(manifest, `Drafted by graphfold init from the tables' keys.${password}`);
 }
 
 /** Drafts a manifest that loads these files as it stands. */

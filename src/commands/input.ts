@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { parse, resolve } from "node:path";
-import { FEEDS, planFromDatabase } from "../feeds/plans.js";
+import { FEEDS } from "../feeds/plans.js";
 import { CYPHER_ENDINGS, dumpFormatOf } from "../plan/dump.js";
 import { planFromEdgeLists } from "../plan/edgelist.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
@@ -109,9 +109,8 @@ export function requestFor(input: Input): Request {
       selfContained("a graph server", (store, settings) => planFromServer(first, store, settings)),
     );
   if (isDatabase(first))
-    return named(
-      all,
-      selfContained("a database", (store, settings) => planFromDatabase(first, settings, store)),
+    return named(all, async (store, settings) =>
+      (await import("./database.js")).planFromDatabase(first, settings, store),
     );
   return named(
     all,

@@ -39,7 +39,7 @@ function commonType(seen: string[]): ValueType | undefined {
 }
 
 /** Reads every record, since one odd value decides a column's type. */
-async function readColumns(
+export async function readColumns(
   duck: Duck,
   progress: Progress,
   named: Pick<Dataset, "name" | "table" | "files">,

@@ -1,5 +1,5 @@
 /** Writes a manifest in the short form, with comments. */
-import { Document, isSeq, type Node, stringify, visit } from "yaml";
+import { Document, type Node, stringify } from "yaml";
 import { printable } from "../util/wording.js";
 
 const STYLE = { lineWidth: 0, flowCollectionPadding: false };
@@ -47,18 +47,4 @@ export function renderManifest({ heading, db_profile, vertices, edges, asides }:
   // With no edge above them, the asides must still be one step from a list.
   const text = document.toString(STYLE).replace(/ \[\]\n$/, "\n");
   return text + lines.map((line) => `        # ${printable(line)}\n`).join("");
-}
-
-/** Each list of names, and each step, edge and connector, takes one line. */
-export function renderObject(manifest: object, heading: string): string {
-  const document = new Document(manifest, { aliasDuplicateObjects: false });
-  visit(document, {
-    Pair(_, { key, value }) {
-      if (!isSeq(value) || /^(vertices|resources)$/.test(`${key}`)) return;
-      const hasOneLineEach = /^(pipeline|edges|connectors)$/.test(`${key}`);
-      for (const node of hasOneLineEach ? value.items : [value]) Object.assign(node as object, { flow: true });
-    },
-  });
-  document.commentBefore = ` ${heading}`;
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
 }

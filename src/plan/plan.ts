@@ -214,6 +214,26 @@ export interface Source {
   mayBeEmpty?: boolean;
 }
 
+/** All that a source computes from a record. */
+export function nodesOf({
+  vertices,
+  edges,
+  levels,
+  checks,
+}: Pick<Source, "vertices" | "edges" | "levels" | "checks">): (Expr | Test | undefined)[] {
+  return [
+    ...[...vertices, ...edges].flatMap(({ values, when, where, deletes }) => [
+      ...values.values(),
+      when,
+      where,
+      deletes,
+    ]),
+    ...vertices.map(({ filter }) => filter),
+    ...levels.map(({ value }) => value),
+    ...checks.flatMap(({ when, value }) => [when, value]),
+  ];
+}
+
 /** RDF needs no steps, since its mapping to a graph is fixed. */
 export interface RdfMapping {
   files: InputFile[];

@@ -28,7 +28,23 @@ export class Filter {
   }
 
   matches(flag: Flag, names: string[]): boolean {
-    const fitting = this.globs.filter((glob) => glob.flag === flag && names.some((name) => glob.matches(name)));
+    return this.some(flag, (glob) => names.some((name) => glob.matches(name)));
+  }
+
+  /** Whether a glob names this part of one of the wholes, with a dot between the two. */
+  matchesPart(flag: Flag, wholes: string[], part: string): boolean {
+    return this.some(
+      flag,
+      (glob) =>
+        glob.text.includes(".") &&
+        wholes.some(
+          (whole) => glob.matches(`${whole}.${part}`) && whole.split(".").length < glob.text.split(".").length,
+        ),
+    );
+  }
+
+  private some(flag: Flag, fits: (glob: Filter["globs"][0]) => boolean): boolean {
+    const fitting = this.globs.filter((glob) => glob.flag === flag && fits(glob));
     for (const glob of fitting) glob.isUsed = true;
     return fitting.length > 0;
   }

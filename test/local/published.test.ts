@@ -196,8 +196,8 @@ test("mongoexport's wrappers are keys, dates and numbers, and _id keeps its name
   });
   expect(shape).toEqual(["Post 1", "Post-AUTHOR-User 1", "Post-LIKED_BY-User 2", "User 2"]);
   expect(nodes.slice(1)).toEqual([
-    'User{_id:"65a000000000000000000011",born:<1969-12-31T23:59:59+00:00>,n:9007199254740993n}',
-    'User{_id:"65a000000000000000000012",bio:"{\\"$oid\\":\\"x\\"}",born:<2001-02-03T04:05:06+00:00>}',
+    'User{_id:"65a000000000000000000011",born:<1969-12-31T23:59:59Z>,n:9007199254740993n}',
+    'User{_id:"65a000000000000000000012",bio:"{\\"$oid\\":\\"x\\"}",born:<2001-02-03T04:05:06Z>}',
   ]);
 });
 

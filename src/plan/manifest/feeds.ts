@@ -4,6 +4,7 @@ import { isTopic, isUrl } from "../../sources/found.js";
 import { linesOf, type Rows, type RowTypes } from "../../sources/rows.js";
 import type { Store } from "../../sources/store.js";
 import { groupBy } from "../../util/lists.js";
+import type { Field } from "../expr.js";
 import { type EdgeSet, type InputFile, PLAIN_TEXT, type ReadOptions } from "../plan.js";
 import type { Mapping } from "../relational/mapping.js";
 import type { Connector } from "./grammar/connector.js";
@@ -13,6 +14,8 @@ import type { YamlPath } from "./yaml.js";
 export interface Selection {
   table?: string;
   query?: string;
+  /** The fields that are read of the table. Without them, all are. */
+  fields?: Pick<Field, "name" | "required">[];
   /** For a message. */
   place?: string;
 }
@@ -52,7 +55,7 @@ export function locationOf({ sub_path, path }: Placed): string {
 
 /** Each database's connectors share one snapshot. */
 export async function snapshotsFor(
-  connectors: Placed[],
+  connectors: (Placed & Pick<Selection, "fields">)[],
   base: string,
   store: Store,
   feeds: Feeds,
@@ -69,9 +72,10 @@ export async function snapshotsFor(
         path.fail("CSV messages need columns, the names by position.");
     }
     if (!hasTables) continue;
-    const selections = own.map(({ table, query, path }) => ({
+    const selections = own.map(({ table, query, fields, path }) => ({
       table,
       query,
+      fields,
       place: path.at(table === undefined ? "query" : "table").place(),
     }));
     snapshots.set(location, await feeds.takeSnapshot(store, location, base, selections));

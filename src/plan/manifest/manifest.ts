@@ -5,8 +5,8 @@ import type { Store } from "../../sources/store.js";
 import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted, suggestion } from "../../util/wording.js";
-import { field } from "../expr.js";
-import type { DuplicatePolicy, LoadPlan, Source } from "../plan.js";
+import { field, fieldsIn, partsOf } from "../expr.js";
+import { type DuplicatePolicy, type LoadPlan, nodesOf, type Source } from "../plan.js";
 import { bindConnectors, filesFor } from "./connectors.js";
 import { applyProfile } from "./dbprofile.js";
 import { markEvents } from "./events.js";
@@ -78,8 +78,14 @@ export async function planFromManifest(
   const drafts = all.filter(({ resource }) => chosen.has(resource.name));
   applyProfile(root, sets, manifest.schema.db_profile);
   indexSecondaryKeys(sets.declared, sets.vertexSets);
-  const snapshots =
-    taken ?? (await snapshotsFor([...new Set(drafts.flatMap(({ own }) => own))], dirname(file), store, feeds));
+  const reading = drafts.flatMap(({ own, steps }) =>
+    own.map((connector) => {
+      const nodes = [...nodesOf(steps), expressions.condition(connector.where, connector.path, field)];
+      const readsWhole = nodes.flatMap(partsOf).some(({ op }) => op === "element");
+      return { ...connector, fields: readsWhole ? undefined : fieldsIn(nodes).filter(({ level }) => level === 0) };
+    }),
+  );
+  const snapshots = taken ?? (await snapshotsFor(reading, dirname(file), store, feeds));
   const sources: Source[] = [];
   for (const { resource, own, topics, steps } of drafts) {
     const { name } = resource;

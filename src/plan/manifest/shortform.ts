@@ -87,7 +87,9 @@ export function impliedResources(sets: Sets): Implied[] {
     const isShared =
       sets.edgeSets.some((other, place) => place !== index && other.relation === relation) ||
       declared.some(({ name }) => name === relation);
-    const name = isShared ? `${edge.source}_${relation}_${edge.target}` : relation;
+    const [file] = [edge.file].flat();
+    const given = typeof file === "object" ? file.name : undefined;
+    const name = given ?? (isShared ? `${edge.source}_${relation}_${edge.target}` : relation);
     return implied(name, edge.file, stepsOf(sets, edge, "", edgesPath.at(index)), edgesPath.at(index));
   });
   return [...ofVertices, ...ofEdges];

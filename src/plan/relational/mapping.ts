@@ -8,14 +8,17 @@ import { keysToDeclare, type Link, linkOf, relationsOf } from "./links.js";
 type Entry = Record<string, unknown>;
 
 export interface Mapping {
-  manifest: Entry;
+  manifest: ShortForm;
   notices: string[];
+  /** The tables that are loaded, if the database declares no foreign key at all. */
+  unlinked?: Pick<TableInfo, "name" | "key" | "columns">[];
 }
 
 /** A query for every column of the table `t`, and for what these links select from their targets. */
-export function queryFor({ quote }: Database, { sql, invisible = [] }: TableInfo, links: Link[] = []): string {
-  const joins = links.flatMap(({ join }) => join ?? []);
-  const columns = ["t.*", ...invisible.map((name) => `t.${quote(name)}`), ...joins.flatMap((join) => join.columns)];
+export function queryFor({ quote }: Database, table: TableInfo, links: Link[] = []): string {
+  const [{ sql, invisible = [], isNarrowed }, joins] = [table, links.flatMap(({ join }) => join ?? [])];
+  const named = (isNarrowed ? table.columns : invisible).map((name) => `t.${quote(name)}`);
+  const columns = [...(isNarrowed ? [] : ["t.*"]), ...named, ...joins.flatMap((join) => join.columns)];
   return `SELECT ${columns.join(", ")} FROM ${sql} AS t ${joins.map((join) => join.sql).join(" ")}`;
 }
 
@@ -32,22 +35,10 @@ function isJoinTable({ name, key, columns, required }: TableInfo, links: Link[],
   );
 }
 
-const lookupStep = ({ target, alias, sources }: Link): Entry => ({
-  vertex: target.name,
-  role: alias,
-  from: Object.fromEntries(target.key.map((column, position) => [column, sources[position]])),
-  lookup_only: true,
-});
-const edgeStep = (source_role: string, { alias }: Link, relation: string): Entry => ({
-  edge: { source_role, target_role: alias, relation },
-});
-
 class Mapper {
   private readonly notices: string[] = [];
   private readonly vertices: Entry[] = [];
   private readonly edges: Entry[] = [];
-  private readonly resources: Entry[] = [];
-  private readonly connectors: Entry[] = [];
 
   constructor(
     private readonly database: Database,
@@ -70,9 +61,9 @@ class Mapper {
       if (joinTables.includes(table)) this.addJoinTable(table, links);
       else this.addTable(table, await this.propertiesOf(table, allLinks), links, relations);
     }
-    const { vertices, edges, resources, connectors, notices } = this;
+    const { vertices, edges, notices } = this;
     const graph = { vertex_config: { vertices }, edge_config: { edges } };
-    return { manifest: { schema: { graph }, ingestion_model: { resources }, bindings: { connectors } }, notices };
+    return { manifest: { schema: { graph } }, notices };
   }
 
   private async toLoad(all: TableInfo[]): Promise<TableInfo[]> {
@@ -125,11 +116,11 @@ class Mapper {
     });
   }
 
-  private addResource(name: string, table: TableInfo, links: Link[], pipeline: Entry[]): void {
+  /** `name` is the resource's, where the manifest would give that another. */
+  private fileOf(table: TableInfo, links: Link[], name?: string): Entry {
     const hasJoins = links.some(({ join }) => join);
     const selection = hasJoins ? { query: queryFor(this.database, table, links) } : { table: table.name };
-    this.resources.push({ name, infer_edges: false, pipeline });
-    this.connectors.push({ resource_name: name, sub_path: this.location, ...selection });
+    return { name, sub_path: this.location, ...selection };
   }
 
   private addJoinTable(table: TableInfo, links: Link[]): void {
@@ -143,31 +134,47 @@ class Mapper {
       (other) => other.source === source && other.target === target && other.relation === upperSnakeCase(name),
     );
     const relation = isTaken ? name : upperSnakeCase(name);
-    this.edges.push({ source, target, relation, properties, ...declared });
-    this.addResource(name, table, links, [...links.map(lookupStep), edgeStep("ref0", at(links, 1), relation)]);
+    const [file, by] = [this.fileOf(table, links, name), links.flatMap(({ sources }) => sources)];
+    this.edges.push({ source, target, relation, file, by, properties, ...declared });
   }
 
   private addTable(table: TableInfo, properties: unknown[], links: Link[], relations: string[]): void {
     const { name, key } = table;
-    const relationOf = (link: Link): string => at(relations, links.indexOf(link));
-    const stepsFor = (own: Link[]): Entry[] => [
-      ...own.map(lookupStep),
-      ...own.map((link) => edgeStep("row", link, relationOf(link))),
-    ];
-    this.vertices.push({ name, ...(key.length > 0 ? { identity: key } : { keyless: true }), properties });
-    this.edges.push(...links.map((link) => ({ source: name, target: link.target.name, relation: relationOf(link) })));
-    const single = links.filter(({ matchesMany }) => !matchesMany);
-    const own = single.length > 0 ? { vertex: name, role: "row" } : { vertex: name };
-    this.addResource(name, table, single, [own, ...stepsFor(single)]);
-    // Such a join repeats the table's rows, so it gives only relationships.
-    for (const link of links.filter(({ matchesMany }) => matchesMany)) {
-      const row = { vertex: name, role: "row", lookup_only: true };
-      this.addResource(`${name} ${relationOf(link)}`, table, [link], [row, ...stepsFor([link])]);
+    const file = this.fileOf(
+      table,
+      links.filter(({ matchesMany }) => !matchesMany),
+    );
+    this.vertices.push({ name, file, ...(key.length > 0 ? { identity: key } : { keyless: true }), properties });
+    for (const [index, link] of links.entries()) {
+      const [{ target, sources, matchesMany }, relation] = [link, at(relations, index)];
+      // Such a join repeats the table's rows, so it gives only relationships.
+      const own = matchesMany && { file: this.fileOf(table, [link], `${name} ${relation}`), by: [...key, ...sources] };
+      this.edges.push({
+        source: name,
+        target: target.name,
+        relation,
+        by: sources.length > 1 ? sources : sources[0],
+        ...own,
+      });
     }
   }
 }
 
-/** `location` is what the connectors are to name. */
-export async function mapTables(database: Database, location: string, tables?: TableInfo[]): Promise<Mapping> {
-  return new Mapper(database, location).map(tables ?? (await database.tables()));
+export interface ShortForm {
+  schema: { graph: { vertex_config: { vertices: Entry[] }; edge_config: { edges: Entry[] } } };
+}
+
+/** `location` is what the connectors are to name. `all` are the database's tables, and `chosen` what a filter leaves of those. */
+export async function mapTables(
+  database: Database,
+  location: string,
+  all: TableInfo[],
+  chosen: { tables: TableInfo[]; notices: string[] },
+): Promise<Mapping> {
+  const { manifest, notices } = await new Mapper(database, location).map(chosen.tables);
+  const loaded = chosen.tables
+    .filter(({ leftOut }) => !leftOut)
+    .map(({ name, key, columns }) => ({ name, key, columns }));
+  const hasKeys = all.some(({ foreignKeys }) => foreignKeys.length > 0);
+  return { manifest, notices: [...chosen.notices, ...notices], unlinked: hasKeys ? undefined : loaded };
 }

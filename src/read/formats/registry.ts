@@ -1,6 +1,6 @@
 import { Duck } from "../../duckdb/duck.js";
 import { type Expr, partsOf, type Test } from "../../plan/expr.js";
-import type { InputFile, Source } from "../../plan/plan.js";
+import { type InputFile, nodesOf, type Source } from "../../plan/plan.js";
 import { extensionOf } from "../../sources/bytes.js";
 import { refuse } from "../../util/errors.js";
 import type { Progress } from "../../util/progress.js";
@@ -55,21 +55,6 @@ export const findHeader: typeof searchHeader = async (file, fits) => {
   checkWidth(file, columns.length);
   return fits(columns, true) ? { fields: columns, line: 1, index: 0 } : undefined;
 };
-
-/** All that a source computes from a record. */
-export function nodesOf({ vertices, edges, levels, checks }: Source): (Expr | Test | undefined)[] {
-  return [
-    ...[...vertices, ...edges].flatMap(({ values, when, where, deletes }) => [
-      ...values.values(),
-      when,
-      where,
-      deletes,
-    ]),
-    ...vertices.map(({ filter }) => filter),
-    ...levels.map(({ value }) => value),
-    ...checks.flatMap(({ when, value }) => [when, value]),
-  ];
-}
 
 function withFieldsOf(nodes: (Expr | Test | undefined)[], known: WantedFields): WantedFields {
   const wanted = new Map(known);

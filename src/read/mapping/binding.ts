@@ -2,11 +2,11 @@ import type { Duck } from "../../duckdb/duck.js";
 import { partsOf } from "../../plan/expr.js";
 import { INPUT } from "../../plan/expressions.js";
 import type { Source } from "../../plan/plan.js";
+import { nodesOf } from "../../plan/plan.js";
 import { messageOf, refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
 import type { Table } from "../formats/format.js";
-import { nodesOf } from "../formats/registry.js";
 import { Evaluator } from "./evaluate.js";
 
 /** Finds the type that each of the source's SQL expressions has over this table. `known` is shared between tables. */

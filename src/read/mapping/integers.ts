@@ -1,9 +1,8 @@
 /** Most keys are integers, and DuckDB takes several times as long to get one as text and convert it. */
 import { type Expr, type Field, fieldsIn } from "../../plan/expr.js";
-import { columnsOf, type LoadPlan, type RowSet, type Source, type Step } from "../../plan/plan.js";
+import { columnsOf, type LoadPlan, nodesOf, type RowSet, type Source, type Step } from "../../plan/plan.js";
 import { at } from "../../util/lists.js";
 import type { Table } from "../formats/format.js";
-import { nodesOf } from "../formats/registry.js";
 import { plainOf } from "./slots.js";
 
 function integerValues({ values }: Step, set: RowSet): Expr[] {

@@ -1,8 +1,8 @@
 /** The packed rows of a source's steps, between the scanner that makes them and the staged table. */
 import { type Expr, fieldsIn, partsOf, type Test } from "../../plan/expr.js";
 import type { Property, Source } from "../../plan/plan.js";
+import { nodesOf } from "../../plan/plan.js";
 import type { RowsFile } from "../../staging/rowsfile.js";
-import { nodesOf } from "../formats/registry.js";
 import { joinHoldings, type RowPlan } from "../scan/rowpacker.js";
 import { namedFields } from "./absent.js";
 import { packedValue } from "./slots.js";

@@ -22,11 +22,15 @@ export interface ForeignKey {
 export interface TableInfo {
   /** With its schema, unless that is the default one. */
   name: string;
+  /** The schema that it is in, also where `name` lacks that. */
+  schema?: string;
   /** How a query refers to it. */
   sql: string;
   columns: string[];
   /** The columns that `SELECT *` leaves out. */
   invisible?: string[];
+  /** It has others than `columns`, which are not to be read. */
+  isNarrowed?: boolean;
   /** The columns that cannot be NULL. */
   required: string[];
   /** Its primary key, or else a unique one of required columns, or else nothing. */

@@ -8,7 +8,7 @@ interface Constraint extends Required<Pick<ForeignKey, "columns" | "table" | "re
 }
 
 /** A table, a partition or a foreign table. */
-interface Relation extends Pick<TableInfo, "name" | "columns" | "required"> {
+interface Relation extends Pick<TableInfo, "name" | "schema" | "columns" | "required"> {
   identifier: string;
   kind: "r" | "p" | "f";
   isPartition: boolean;
@@ -37,7 +37,7 @@ const COMPARISONS = `(SELECT json_agg(json_build_object(
   JOIN pg_attribute own ON own.attrelid = conrelid AND own.attnum = own_number
   JOIN pg_attribute theirs ON theirs.attrelid = confrelid AND theirs.attnum = their_number
   JOIN pg_operator ON pg_operator.oid = operator)`;
-const RELATIONS = `SELECT json_build_object('name', ${nameOf("t.oid")}, 'identifier', t.oid::regclass::text, 'kind', relkind,
+const RELATIONS = `SELECT json_build_object('name', ${nameOf("t.oid")}, 'schema', s.nspname, 'identifier', t.oid::regclass::text, 'kind', relkind,
     'isPartition', relispartition, 'hasChildren', EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid),
     'parent', (SELECT ${nameOf("inhparent")} FROM pg_inherits WHERE inhrelid = t.oid ORDER BY inhseqno LIMIT 1),
     'columns', ${columnsWhere("true")}, 'required', ${columnsWhere("attnotnull")},
@@ -82,9 +82,10 @@ class Catalog {
   }
 
   private tableOf(relation: Relation, parts: Relation[]): TableInfo {
-    const { name, identifier, kind, hasChildren, parent, columns, required, uniqueKeys } = relation;
+    const { name, schema, identifier, kind, hasChildren, parent, columns, required, uniqueKeys } = relation;
     return {
       name,
+      schema,
       sql: kind === "r" && !hasChildren ? `ONLY ${identifier}` : identifier,
       columns,
       required,
