@@ -6,7 +6,7 @@ import { CYPHER_ENDINGS, type DumpFormat, dumpFormatOf, planFromDump } from "../
 import { planFromManifest } from "../plan/manifest/manifest.js";
 import { type LoadPlan, saying } from "../plan/plan.js";
 import { planFromRdf, RDF_ENDINGS } from "../plan/rdf.js";
-import { isCompanion, leftOut, refuseNonTable } from "../read/formats/nontables.js";
+import { isCompanion, leftOut, refuseNonTable, refuseOtherDump } from "../read/formats/nontables.js";
 import { isData } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
 import { extensionOf, readBytes } from "../sources/bytes.js";
@@ -28,7 +28,9 @@ function refuseData(location: string): never {
 
 async function openingFormat(file: FoundFile): Promise<DumpFormat | undefined> {
   for await (const bytes of readBytes(file)) {
-    const format = dumpFormatOf(new TextDecoder().decode(bytes));
+    const start = new TextDecoder().decode(bytes);
+    refuseOtherDump(file, start);
+    const format = dumpFormatOf(start);
     // A table's first column may be named begin or create.
     return format === "cypher" && isData(file.servedAs ?? file.name) ? undefined : format;
   }
@@ -37,11 +39,9 @@ async function openingFormat(file: FoundFile): Promise<DumpFormat | undefined> {
 
 async function dumpFormatIn(file: FoundFile): Promise<DumpFormat> {
   if (CYPHER_ENDINGS.test(extensionOf(file))) return "cypher";
+  const format = await openingFormat(file);
   refuseNonTable(file);
-  return (
-    (await openingFormat(file)) ??
-    (statSync(file.path).size > 0 ? refuseData(file.name) : refuse(`${file.name} is empty.`))
-  );
+  return format ?? (statSync(file.path).size > 0 ? refuseData(file.name) : refuse(`${file.name} is empty.`));
 }
 
 async function planFromDumps(found: FoundFile[], store: Store, settings: Settings): Promise<LoadPlan> {

@@ -72,17 +72,14 @@ DROP CONSTRAINT UNIQUE_IMPORT_NAME;`,
 const dump = (text, run = folding) => run({ "g.cypher": text }, ({ path }) => path("g.cypher"));
 
 test.each([
-  "MATCH (n) DETACH DELETE n",
   "MERGE (:P {id: 1})",
   "CREATE (:P {id: 1 + 1})",
   "CREATE (:P {at: datetime()})",
   "MATCH (n:P {id: 1}) SET n.x = 1",
   "MATCH (n:P) REMOVE n.id",
-  "MATCH (n:P {id: 1}) CREATE (n)-[:R]->(:Q)",
   "LOAD CSV FROM 'file:///x' AS row CREATE ()",
   "CALL apoc.util.sleep(1)",
   "MATCH (:Q) CREATE (:R)",
-  "MATCH (q:Q {id: 9}), (n:P {id: 1}) CREATE (n)-[:R]->(n)",
   "MATCH (n:P {id: 2}) WHERE n.id = 1 CREATE (n)-[:R]->(n)",
   "MATCH (n) REMOVE n:__mg_vertex__ DETACH DELETE n",
   "CREATE (a) RETURN a CREATE (b)",
@@ -92,6 +89,18 @@ test.each([
 ])("%s is refused with its line", async (statement) => {
   const error = await dump(`CREATE (:P {id: 1,\n t: "a\nb"});\n\n${statement};`, refusal);
   expect(error).toMatchObject({ exitCode: 2, message: expect.stringMatching(/g.cypher:5: expected/) });
+});
+
+test.each([
+  ["MATCH (n) DETACH DELETE n", "deletes after others have created"],
+  ["MATCH (q:Q {id: 9}), (n:P {id: 1}) CREATE (n)-[:R]->(n)", "finds 0 nodes"],
+  ["MATCH (n:P {k: 0}) CREATE (n)-[:R]->(:Q)", "finds 2 nodes"],
+  ["MATCH (n:Q {id: 9}) CREATE (n)-[:R]->(:Q {id: 9})", "finds 0 nodes"],
+  ["MATCH (n) DETACH DELETE n CREATE (:Q)", "expected"],
+  ["UNWIND [1, 2] AS i CREATE (:Q) WITH count(*) AS n CREATE (:R)", "expected"],
+])("%s, which a server would not run just once, is refused", async (statement, message) => {
+  const error = await dump(`CREATE (:P {id: 1, k: 0}), (:P {k: 0});\n${statement};`, refusal);
+  expect(error.message).toMatch(new RegExp(`g.cypher:2: .*${message}`));
 });
 
 test("a value that no property holds, and an end that is not there yet, are rejects with their lines", async () => {

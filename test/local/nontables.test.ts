@@ -56,3 +56,13 @@ test("a Cypher script does not hide a folder's manifest, and a README does not s
     /both a table.*people.csv.*setup.cypher.*--exclude/,
   );
 });
+
+test.each([
+  ["neo4j.dump", "DZV1\0\0", /archive of neo4j-admin.*database load/],
+  ["shop.dump", "PGDMP\x01", /archive of pg_dump.*pg_restore/],
+  ["shop.sql", "--\n-- PostgreSQL database dump\n--\n", /SQL of pg_dump.*psql/],
+  ["shop.sql", "-- MySQL dump 10.13\n", /SQL of mysqldump/],
+  ["shop.backup", "anything", /a database's own dump. Restore it/],
+])("%s is refused with its format and the way on", async (name, text, message) => {
+  expect((await refusal({ [name]: text }, ({ path }) => path(name))).message).toMatch(message);
+});

@@ -1,4 +1,4 @@
-/** A statement that makes nodes and relationships: UNWIND and MATCH, then CREATE, MERGE and SET. */
+/** A statement that makes nodes and relationships: UNWIND and MATCH, then CREATE, MERGE and SET, and after WITH more of those. */
 import { APOC_HELPER, type GraphSink, MEMGRAPH_HELPER, type NodePattern, type NodeReference } from "./graph.js";
 import { type Literal, problem, valueOfLiteral, valuesOf } from "./literals.js";
 import type { Tokens } from "./tokens.js";
@@ -17,6 +17,8 @@ interface Element {
   clause: "MATCH" | "CREATE" | "MERGE";
   isEdge: boolean;
   ends?: [Element, Element];
+  /** How many elements were created before it. */
+  after: number;
 }
 
 export interface Script {
@@ -41,7 +43,9 @@ export class Creation {
   readonly created: Element[] = [];
   /** Whether the statement reads as whole with no semicolon: it ends in RETURN, or has CREATE and MATCH alone. */
   looksWhole = true;
-  private readonly variables = new Map<string, Element>();
+  /** It makes something once for each row that its patterns find, and not only edges between those. */
+  private needsOneMatch = false;
+  private variables = new Map<string, Element>();
   private readonly matched: Element[] = [];
   private rowName?: string;
 
@@ -55,14 +59,17 @@ export class Creation {
     do this.readClause();
     while (tokens.peek());
     const ends = new Set(this.created.flatMap((element) => element.ends ?? []));
-    // The server would run the statement once for each node that such a pattern finds.
-    if (this.matched.some((node) => !ends.has(node))) tokens.fail("a relationship at each matched node before this");
+    if (this.created.length === 0) tokens.fail("CREATE");
+    if (this.matched.some(({ entries }) => entries.size === 0)) tokens.fail("a key for each matched node before this");
+    this.needsOneMatch ||= this.matched.some((node) => !ends.has(node));
   }
 
   emit(row: Literal): void {
     const { sink } = this.script;
     const references = new Map<Element, NodeReference>(this.matched.map((node) => [node, patternOf(node, row)]));
-    for (const element of this.created) {
+    const singles = this.needsOneMatch ? this.matched : [];
+    for (const [index, element] of this.created.entries()) {
+      for (const node of singles) if (node.after === index) sink.expectOne(node.line, patternOf(node, row));
       const { line, names, moreNames, ends, clause } = element;
       const values = valuesOf(this.propertiesOf(element, row));
       const merged = clause === "MERGE" ? patternOf(element, row) : undefined;
@@ -78,6 +85,9 @@ export class Creation {
       references.set(element, id);
       sink.node(line, id, [...names, ...moreNames], values, merged);
     }
+    // The statement's edges would also end at any new node that fits a pattern, although the MATCH came before that.
+    for (const node of singles)
+      sink.expectOne(Math.max(node.line, this.created.at(-1)?.line ?? 0), patternOf(node, row));
   }
 
   private propertiesOf({ entries, maps }: Element, row: Literal): Map<string, Literal> {
@@ -99,11 +109,55 @@ export class Creation {
       while (tokens.takes(","));
     } else if (tokens.takesWords("SET") || (isMerged && tokens.takesWords("ON", "CREATE", "SET"))) this.readSet();
     else if (tokens.takesWords("MERGE")) this.readMerge();
+    else if (tokens.takesWords("WITH")) this.readWith();
     else if (created.length > 0 && tokens.takesWords("RETURN")) {
       // What a statement returns changes nothing.
       tokens.skipToEnd();
       this.looksWhole = true;
     } else tokens.fail("CREATE");
+  }
+
+  /** It passes variables on, and may be followed by MATCH. */
+  private readWith(): void {
+    const { tokens, variables } = this;
+    if (this.created.length > 0 && tokens.effectOfRest() === "reads") {
+      this.looksWhole = true;
+      tokens.offset = tokens.text.length;
+      return;
+    }
+    this.variables = new Map();
+    const passed: string[] = [];
+    do {
+      if (tokens.takes("*")) {
+        for (const entry of variables) this.variables.set(...entry);
+        passed.push(`${this.rowName}`);
+      } else passed.push(this.readProjection(variables));
+    } while (tokens.takes(","));
+    if (this.rowName !== undefined && !passed.includes(this.rowName)) this.rowName = "";
+    while (tokens.takesWords("MATCH")) this.readMatch();
+    this.needsOneMatch = true;
+  }
+
+  /** One item of a WITH: a variable, or a literal or a count that only keeps the statement going. Returns its name. */
+  private readProjection(before: Map<string, Element>): string {
+    const { tokens } = this;
+    const [start, name] = [tokens.offset, tokens.maybeName()];
+    const element = before.get(name ?? "\0");
+    if (name !== undefined && name === this.rowName) return name;
+    if (element) {
+      const alias = tokens.takesWords("AS") ? tokens.name() : `${name}`;
+      this.variables.set(alias, element);
+      return alias;
+    }
+    // A count makes one row of the many that an UNWIND gives.
+    if (name?.toLowerCase() === "count" && this.rowName === undefined)
+      for (const symbol of "(*)") tokens.expect(symbol);
+    else {
+      tokens.offset = start;
+      tokens.literal();
+    }
+    tokens.expectWords("AS");
+    return `\0${tokens.name()}`;
   }
 
   private readUnwind(): Literal[] {
@@ -136,14 +190,21 @@ export class Creation {
     let element = variable === undefined ? undefined : variables.get(variable);
     if (element && (isEdge || element.isEdge)) tokens.fail("a new variable before this");
     if (!element) {
-      element = { line: this.currentLine(), names: [], entries: new Map(), moreNames: [], maps: [], clause, isEdge };
+      element = {
+        line: this.currentLine(),
+        names: [],
+        entries: new Map(),
+        moreNames: [],
+        maps: [],
+        clause,
+        isEdge,
+        after: this.created.length,
+      };
       while (tokens.takes(":")) element.names.push(tokens.name());
       if (tokens.takes("{")) element.entries = new Map(tokens.until("}", () => [tokens.key(), this.readTerm()]));
       if (variable !== undefined) variables.set(variable, element);
       if (!isEdge) (clause === "MATCH" ? this.matched : this.created).push(element);
-      // How many would be made depends on what is matched.
-      if (!isEdge && clause !== "MATCH" && this.matched.length > 0)
-        tokens.fail("only relationships between matched nodes before this");
+      this.needsOneMatch ||= !isEdge && clause !== "MATCH" && this.matched.length > 0;
     }
     tokens.expect(isEdge ? "]" : ")");
     return element;
@@ -186,8 +247,6 @@ export class Creation {
       if (edge.names.length !== 1) tokens.fail("one type before this");
       for (const symbol of isBack ? "-" : "->") tokens.expect(symbol);
       const next = this.readNode(clause);
-      for (const end of [node, next])
-        if (end.clause === "MATCH" && end.entries.size === 0) tokens.fail("a key for each matched node before this");
       edge.ends = isBack ? [next, node] : [node, next];
       created.push(edge);
       node = next;

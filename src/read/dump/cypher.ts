@@ -66,6 +66,12 @@ class CypherBatch implements Script {
         if (!isClosed) refuseOpen();
         return;
       }
+      if (/^(OPTIONAL\s+)?MATCH\b/i.test(text.slice(tokens.offset, tokens.offset + 20))) {
+        const effect = tokens.effectOfRest();
+        // In an empty database there is nothing to delete.
+        if (effect === "deletes") this.sink.event({ kind: "deletion", line: start });
+        if (effect === "reads" || (effect === "deletes" && isClosed)) return;
+      }
       const creation = new Creation(tokens, this, () => lineAt(tokens.offset));
       if (!isClosed && !creation.looksWhole) refuseOpen();
       if (!isClosed) this.sink.event({ kind: "unclosed", line: start });

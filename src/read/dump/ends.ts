@@ -4,7 +4,7 @@ import { unionAll } from "../../duckdb/sql.js";
 import type { Column, VertexSet } from "../../plan/plan.js";
 import { REASONS } from "../../staging/staged.js";
 import { refuse } from "../../util/errors.js";
-import { shortened } from "../../util/wording.js";
+import { counted, shortened } from "../../util/wording.js";
 import { ONLY_CREATES } from "./cypher.js";
 import { BY_ID } from "./rows.js";
 import { among, type DumpTables, POSITION, pointer } from "./tables.js";
@@ -49,6 +49,21 @@ async function refuseMergesThatFind(duck: Duck, placeOf: PlaceOf): Promise<void>
   );
 }
 
+/** A server runs the rest of a statement once for each node that its MATCH finds, and it was read as if that were once. */
+async function refuseOtherThanOne(duck: Duck, placeOf: PlaceOf): Promise<void> {
+  const [found] = await duck.rows<{ record: number; nodes: number }>(
+    `SELECT record::DOUBLE AS record, count(node) AS nodes FROM (SELECT DISTINCT * FROM singles) AS singles
+     LEFT JOIN ends ON ends.way = singles.way AND ends.key = ${comparable("singles.key")} AND since < ${POSITION}
+     GROUP BY record, place, singles.way, singles.key HAVING nodes <> 1 ORDER BY record LIMIT 1`,
+  );
+  if (!found) return;
+  const outcome = found.nodes === 0 ? "nothing of it" : "its new nodes once for each";
+  refuse(
+    `${placeOf(found.record)}: a MATCH of this statement finds ${counted(found.nodes, "node")}, so a server would make ${outcome}. ` +
+      "Correct the pattern, or run the script on a server and load from that.",
+  );
+}
+
 /** Makes `joined`: the edges with the position and the set of each end. As in Cypher, an end may be several nodes. */
 export async function joinEnds(
   duck: Duck,
@@ -81,6 +96,7 @@ export async function joinEnds(
      INSERT INTO problems SELECT record, NULL, to_json('${REASONS.noEndpoint}: there is no node for ' || left(${shown("min(lacking)")}, 200))
        FROM joined WHERE lacking IS NOT NULL GROUP BY record, pos`,
   );
+  await refuseOtherThanOne(duck, placeOf);
   if (tables.hasMerges) await refuseMergesThatFind(duck, placeOf);
   await duck.run("DROP TABLE ends; DROP TABLE edges; DROP TABLE members");
 }

@@ -29,8 +29,8 @@ export type ScriptEvent =
   /** Nodes have been made with this helper label. */
   | { kind: "helper"; label: string }
   | { kind: "data" | "clean-up" | "APOC's constraint" }
-  /** A statement that makes data has no semicolon. */
-  | { kind: "unclosed"; line: number };
+  /** A statement that makes data has no semicolon, or a statement deletes. */
+  | { kind: "unclosed" | "deletion"; line: number };
 
 /** What a dump says beside its rows. */
 export type DumpEvent =
@@ -45,5 +45,7 @@ export interface GraphSink {
   node(line: number, id: string, labels: string[], values: Values, merged?: NodePattern): void;
   /** `merged` is set for a MERGE: to the id in its pattern, or to "". Ends that are one object are one node. */
   edge(line: number, type: string, source: NodeReference, target: NodeReference, values: Values, merged?: string): void;
+  /** What the statement makes is right only if this pattern finds exactly one of the nodes so far. */
+  expectOne(line: number, pattern: NodePattern): void;
   event(event: DumpEvent): void;
 }

@@ -58,7 +58,7 @@ export class DumpReading {
   /** Returns the number of lines. */
   private async read(file: InputFile, firstRecord: number): Promise<number> {
     const { tables, parsers, bytes } = this;
-    const rules = new ScriptRules(file, (message) => tables.notice(message));
+    const rules = new ScriptRules(file, (message) => tables.notice(message), tables.rows > 0);
     let [number, last] = [0, [0, 0] as [start: number, end: number]];
     const parse = (batch: DumpTask["batch"]): Promise<ParsedBatch> => {
       const task = { file, batch, number: number++, stem: join(this.folder, `batch-${this.tasks++}`) };

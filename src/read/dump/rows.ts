@@ -41,6 +41,8 @@ export const COLUMNS = {
   },
   /** The patterns of the nodes that a MERGE makes. */
   merges: { ...ROW, way: "INTEGER", key: "VARCHAR" },
+  /** The patterns that must each find one node. */
+  singles: { ...ROW, way: "INTEGER", key: "VARCHAR" },
   /** `id` is a node's, and NULL for an edge. */
   problems: { record: "BIGINT", id: "VARCHAR", problem: "VARCHAR" },
   /** Properties that are a problem unless a vector index has them, which a dump tells only at its end. */
@@ -111,6 +113,10 @@ export class BatchRows implements GraphSink {
     this.written.hasMerges ||= merged !== undefined;
     const ends = `${this.endOf(source)}\t${this.endOf(target)}\t${source === target}`;
     this.add("edges", line, [type], values, "", `${ends}\t${merged === undefined ? "" : JSON.stringify(merged)}`);
+  }
+
+  expectOne(line: number, pattern: NodePattern): void {
+    this.write("singles", `${this.placeOf(line)}\t${this.endOf(pattern)}`);
   }
 
   event(event: DumpEvent): void {

@@ -25,6 +25,8 @@ export class ScriptRules {
   constructor(
     private readonly file: InputFile,
     private readonly notice: (message: string) => void,
+    /** An earlier file has made rows. */
+    private readonly followsData: boolean,
   ) {}
 
   follow(event: ScriptEvent): void {
@@ -36,6 +38,12 @@ export class ScriptRules {
       if (this.helpersInUse.has(MEMGRAPH_HELPER.label)) this.notice(WHOLE_FLOATS);
       this.helpersInUse.clear();
     }
+    if (event.kind === "deletion" && (this.hasData || this.followsData))
+      refuseAt(
+        this.file,
+        event.line,
+        "this statement deletes after others have created. Remove it, or run the script on a server and load from that.",
+      );
     // People leave the semicolon off a script's one big CREATE. Programs write every semicolon.
     if (event.kind === "unclosed" && this.hasData) refuseAt(this.file, event.line, ENDS_INSIDE);
   }

@@ -16,6 +16,11 @@ export class Unexpected extends Error {
 const WORD = /(?!\$)[\p{ID_Start}\p{Pc}\p{Sc}][\p{ID_Continue}\p{Sc}]*/uy;
 const NUMBER = /[+-]?(?:0x[\da-f]+|(?:\d+(\.\d+)?|(\.\d+))(e[+-]?\d+)?)/iy;
 const OVER_ZERO = /\s*\/\s*0\.0\b/y;
+const [WRITES, DELETES, RETURNS] = [
+  /\b(CREATE|MERGE|INSERT|SET|REMOVE|CALL|FOREACH)\b/gi,
+  /\bDELETE\b/gi,
+  /\bRETURN\b/gi,
+];
 const ESCAPE = /\\(?:u([\da-fA-F]{4})|(U[\da-fA-F]{8})|([nrtbf\\'"/]))/g;
 const ESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t", b: "\b", f: "\f" };
 const CONSTANTS = new Map<string, Literal>([
@@ -51,7 +56,7 @@ export class Tokens {
   offset = 0;
 
   constructor(
-    private readonly text: string,
+    readonly text: string,
     private readonly isJson = false,
   ) {}
 
@@ -107,6 +112,12 @@ export class Tokens {
         if (this.peek() === "(") throw new Unexpected(start, "a semicolon");
       } else if (this.maybeName() === undefined) this.offset++;
     }
+  }
+
+  /** Nothing, if the rest of the statement may write otherwise, or does nothing. A word in a text only errs on that side. */
+  effectOfRest(): "reads" | "deletes" | undefined {
+    const has = (word: RegExp): boolean => Object.assign(word, { lastIndex: this.offset }).test(this.text);
+    return has(WRITES) ? undefined : has(DELETES) ? "deletes" : has(RETURNS) ? "reads" : undefined;
   }
 
   maybeName(): string | undefined {

@@ -9,6 +9,22 @@ type Named = Pick<FoundFile, "name" | "servedAs">;
 const XML = "XML. Convert it to CSV or JSON";
 const HTML = "HTML. Save its table as CSV, or check that the download did not fail";
 
+const RESTORE = "Restore it with neo4j-admin database load or pg_restore, and load from that server's address";
+const FROM_POSTGRES = "and load from that database's postgres:// URL";
+/** By how they start. */
+const OTHER_DUMPS: [start: RegExp, description: string][] = [
+  [
+    /^(D[GZ]V\d|BZV\d)/,
+    "an archive of neo4j-admin. Give it to neo4j-admin database load. To copy the graph from there, load from that server's bolt:// address",
+  ],
+  [/^PGDMP/, `an archive of pg_dump. Restore it with pg_restore, ${FROM_POSTGRES}`],
+  [/^--\s+-- PostgreSQL database dump/, `the SQL of pg_dump. Run it with psql, ${FROM_POSTGRES}`],
+  [
+    /^(\/\*.*\s+)?-- (MySQL|MariaDB) dump/,
+    "the SQL of mysqldump. Run it with mysql, and load from that database's mysql:// URL",
+  ],
+];
+
 /** They hold data, so a folder that has such a file would lose rows without it. */
 const OTHER_DATA: [endings: RegExp, description: string][] = [
   [/^(xml|kml|gpx|osm|rss)$/, XML],
@@ -18,6 +34,8 @@ const OTHER_DATA: [endings: RegExp, description: string][] = [
     /^(ttl|turtle|nt|ntriples|nq|nquads|cypherl?|cql)$/,
     "a whole graph and no table. Load it by itself, with no manifest",
   ],
+  [/^(dump|backup)$/, `a database's own dump. ${RESTORE}`],
+  [/^bson$/, "a dump of MongoDB. Write its collections as JSON with mongoexport, and load those"],
   [/^geojson$/, "GeoJSON. Convert it to CSV"],
   [/^(sqlite3?|duckdb|mdb|accdb)$/, "a database and no table. Give a SQLite file by itself, and export any other"],
   [/^(pkl|pickle|np[yz]|h5|hdf5|rds|rdata|sav|dta|dbf|shp)$/, "a program's own format. Save it as CSV or Parquet"],
@@ -57,6 +75,10 @@ export function leftOut(files: FoundFile[]): string[] {
 export function refuseNonTable(file: FoundFile): void {
   const description = describedIn(OTHER_DATA, file) ?? describedIn(COMPANIONS, file);
   if (description) refuseFile(file, description);
+}
+
+export function refuseOtherDump(file: FoundFile, start: string): void {
+  for (const [, description] of OTHER_DUMPS.filter(([pattern]) => pattern.test(start))) refuseFile(file, description);
 }
 
 /** By how the text starts, since a download that failed leaves an error page under the name of the data. */
