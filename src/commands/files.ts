@@ -26,30 +26,32 @@ function refuseData(location: string): never {
   );
 }
 
-async function openingFormat(file: FoundFile): Promise<DumpFormat | undefined> {
+/** By its ending, or by how it starts. Nothing, for a file that holds no whole graph. */
+async function formatIn(file: FoundFile, { encoding }: Settings): Promise<DumpFormat | undefined> {
+  if (CYPHER_ENDINGS.test(extensionOf(file))) return "cypher";
+  if (extensionOf(file) === "graphml") return "graphml";
   for await (const bytes of readBytes(file)) {
-    const start = new TextDecoder().decode(bytes);
+    const start = new TextDecoder(encoding).decode(bytes);
     refuseOtherDump(file, start);
     const format = dumpFormatOf(start);
-    // A table's first column may be named begin or create.
-    return format === "cypher" && isData(file.servedAs ?? file.name) ? undefined : format;
+    // A table's first column may be named begin or create, and its records may have lists of nodes.
+    return /^(cypher|node-link)$/.test(`${format}`) && isData(file.servedAs ?? file.name) ? undefined : format;
   }
   return undefined;
 }
 
-async function dumpFormatIn(file: FoundFile): Promise<DumpFormat> {
-  if (CYPHER_ENDINGS.test(extensionOf(file))) return "cypher";
-  const format = await openingFormat(file);
-  refuseNonTable(file);
+async function dumpFormatIn(file: FoundFile, settings: Settings): Promise<DumpFormat> {
+  const format = await formatIn(file, settings);
+  if (!format || isCompanion(file)) refuseNonTable(file);
   return format ?? (statSync(file.path).size > 0 ? refuseData(file.name) : refuse(`${file.name} is empty.`));
 }
 
 async function planFromDumps(found: FoundFile[], store: Store, settings: Settings): Promise<LoadPlan> {
-  refuseTextFlags(settings, "a dump");
+  refuseTextFlags({ ...settings, encoding: undefined }, "a file that holds a whole graph");
   await store.fetch(found);
   const files: [FoundFile, DumpFormat][] = [];
-  for (const file of found) files.push([file, await dumpFormatIn(file)]);
-  return planFromDump(files, settings.onDuplicate);
+  for (const file of found) files.push([file, await dumpFormatIn(file, settings)]);
+  return planFromDump(files, settings.onDuplicate, [], settings.encoding);
 }
 
 /** Of these files, it takes those that are RDF. */
@@ -80,9 +82,7 @@ async function planFromFolder(folder: string, store: Store, settings: Settings, 
   }
   const data = found.filter((file) => !isCompanion(file));
   await store.fetch(data);
-  const formats = await mapAtOnce(data, FILES_AT_ONCE, async (file) =>
-    CYPHER_ENDINGS.test(extensionOf(file)) ? "cypher" : openingFormat(file),
-  );
+  const formats = await mapAtOnce(data, FILES_AT_ONCE, (file) => formatIn(file, settings));
   const [dump, table] = [data.find((_, index) => formats[index]), data.find((_, index) => !formats[index])];
   if (!dump)
     return (await import("./folder.js")).planFromTables(folder, { found, notices }, store, settings, draftPath);

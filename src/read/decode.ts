@@ -56,15 +56,19 @@ export async function* readText(file: InputFile): AsyncGenerator<string> {
   yield decode();
 }
 
-/** Cuts the file's text into lines as it arrives. */
-export async function* splitLines(file: InputFile, texts: AsyncIterable<string>): AsyncGenerator<SourceLine[]> {
+/** Cuts the file's text into lines as it arrives. With `kept`, a line may be of any length, and only its start is given. */
+export async function* splitLines(
+  file: InputFile,
+  texts: AsyncIterable<string>,
+  kept?: number,
+): AsyncGenerator<SourceLine[]> {
   let [line, rest, endedInCr] = [1, "", false];
   for await (const text of texts) {
     const lines = (endedInCr ? text.replace(/^\n/, "") : text).split(/\r\n?|\n/);
     endedInCr = text.endsWith("\r");
     lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    yield lines.map((each) => ({ line: line++, text: each }));
+    rest = (lines.pop() ?? "").slice(0, kept);
+    yield lines.map((each) => ({ line: line++, text: each.slice(0, kept) }));
     if (rest.length > LARGEST_RECORD_BYTES) stopAt(file, line, LINE_TOO_LARGE);
   }
   if (rest) yield [{ line, text: rest }];

@@ -1,4 +1,5 @@
 import type { Duck } from "../duckdb/duck.js";
+import { isGraphFile } from "../plan/dump.js";
 import { graphFilesOf, type InputFile, type LoadPlan } from "../plan/plan.js";
 import { readBytes } from "../sources/bytes.js";
 import { withOrigins } from "../sources/origins.js";
@@ -9,9 +10,11 @@ import { Progress } from "../util/progress.js";
 import { type SourceLines, splitLines } from "./decode.js";
 import { openTable } from "./formats/registry.js";
 
+const SHOWN_CHARACTERS = 500;
+
 /** A line of RDF that is not UTF-8 is a reject, which must be shown. */
 async function* readLeniently(file: InputFile): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
+  const decoder = new TextDecoder(file.options.encoding);
   for await (const bytes of readBytes(file)) yield decoder.decode(bytes, { stream: true });
   yield decoder.decode();
 }
@@ -72,7 +75,9 @@ class InputLocator implements Locator {
   }
 
   private async *read(file: InputFile, { source, blocks, firstRecord }: FileSpan): AsyncGenerator<SourceLines> {
-    if (this.input.graphFiles) return yield* splitLines(file, readLeniently(file));
+    // Such a file may be one line.
+    const kept = isGraphFile(file.options.format) ? SHOWN_CHARACTERS : undefined;
+    if (this.input.graphFiles) return yield* splitLines(file, readLeniently(file), kept);
     const table = await openTable(this.duck, file, at(this.input.sources, source), new Progress());
     const records = table?.records(blocks, () => this.wanted - firstRecord) ?? [];
     yield* file.origins ? withOrigins(records, file.origins.topic, file.origins.path) : records;

@@ -13,7 +13,7 @@ test.each([
   ["rows.xml", "<rows>\n<row>1</row>\n</rows>\n", "XML"],
   ["rows.txt", XML, "XML"],
   ["rows.csv", HTML, "HTML"],
-  ["rows.graphml", XML, "a graph"],
+  ["rows.gexf", XML, "a graph"],
   ["rows.owl", XML, "RDF"],
   ["rows.geojson", "{\n}\n", "GeoJSON"],
 ])("%s is refused by name, in a folder, by a manifest and as typed headers", async (name, text, kind) => {

@@ -11,7 +11,7 @@ import { mapAhead } from "../../util/schedule.js";
 import { batchesOf } from "./batches.js";
 import { ScriptRules } from "./script.js";
 import type { DumpTables } from "./tables.js";
-import { type DumpTask, type ParsedBatch, parseBatch } from "./task.js";
+import { type DumpTask, type ParsedBatch, parseBatch, READ_WHOLE } from "./task.js";
 
 /** A byte of a dump takes this many times as long to read as one of CSV. */
 const COST_OVER_CSV = 5;
@@ -78,7 +78,7 @@ export class DumpReading {
   }
 
   private async *batchesOf(file: InputFile): AsyncGenerator<DumpTask["batch"]> {
-    if (file.options.format === "csv") return yield undefined;
+    if (`${file.options.format}` in READ_WHOLE) return yield undefined;
     yield* this.bytes < BYTES_WORTH_A_THREAD ? batchesOf(file) : this.cutter.iterate<Uint8Array>([file]);
   }
 }

@@ -1,6 +1,7 @@
 /** A dump as staged rows. A node's key is that of its first uniqueness constraint, and without one it has none. */
 import type { Duck } from "../../duckdb/duck.js";
 import { allOf, literal } from "../../duckdb/sql.js";
+import { isGraphFile } from "../../plan/dump.js";
 import {
   type Column,
   DEFAULT_RELATION,
@@ -28,7 +29,7 @@ import { settleVectors } from "./vectors.js";
 
 const HIDDEN_KEY: Column = { name: "\0key", type: "INT", hidden: true };
 
-function columnsIn(kinds: Kind[], { helpers }: DumpTables): Column[] {
+function columnsIn(kinds: Kind[], { helpers, widensIntegers }: DumpTables): Column[] {
   const properties = groupBy(
     kinds.flatMap((kind) => [...kind.properties]),
     ([name]) => name,
@@ -36,7 +37,10 @@ function columnsIn(kinds: Kind[], { helpers }: DumpTables): Column[] {
   if (properties.size > MOST_COLUMNS)
     refuse(`${quoted(`${kinds[0]?.names}`)} has over ${MOST_COLUMNS} different properties, the limit.`);
   return [...properties].flatMap(([name, found]) => {
-    const [type, other] = new Set(found.flatMap(([, types]) => [...types]));
+    const seen = new Set(found.flatMap(([, types]) => [...types]));
+    for (const list of widensIntegers ? ["", "[]"] : [])
+      if (seen.has(`FLOAT${list}` as FixedType)) seen.delete(`INT${list}` as FixedType);
+    const [type, other] = seen;
     return helpers.properties.has(name) ? [] : { name, type: other ? "ANY" : (type as FixedType) };
   });
 }
@@ -157,6 +161,9 @@ export async function stageDump(duck: Duck, files: InputFile[], folder: string, 
   };
   await refuseRepeatedIds(duck, placeOf);
   await settleVectors(duck, tables);
+  // An integer that a float cannot hold is written as text.
+  const wide = String.raw`SELECT count(*) FROM (SELECT own FROM nodes UNION ALL SELECT own FROM edges) WHERE regexp_matches(own, '\["INT(\[])?",[^]]*"')`;
+  tables.widensIntegers = files.every(({ options }) => isGraphFile(options.format)) && (await duck.number(wide)) === 0;
   const indexes = tables.indexes.filter(
     (index) => !labels.has(index.name) && !index.properties.some((name) => properties.has(name)),
   );

@@ -44,6 +44,8 @@ export class DumpTables {
   /** How often an index was made or dropped. */
   indexChanges = 0;
   hasMerges = false;
+  /** A property with both integers and floats has only floats, since JavaScript writes 1.0 as 1. */
+  widensIntegers = false;
   private readonly byDefinition = new Map<string, Index>();
   private readonly byTitle = new Map<string | undefined, Index>();
   private notices = 0;

@@ -6,12 +6,13 @@ import { countLineEnds } from "../decode.js";
 import { readApocJson, readGraphRecords } from "./apoc.js";
 import { readApocCsv } from "./apoccsv.js";
 import { readCypher } from "./cypher.js";
+import type { GraphSink } from "./graph.js";
 import { BatchRows, type WrittenRows } from "./rows.js";
 import type { ScriptStatement } from "./split.js";
 
 export interface DumpTask {
   file: InputFile;
-  /** From `batchesOf`. APOC's CSV has none: it is read whole, since its last row can decide what its first means. */
+  /** From `batchesOf`. A format of `READ_WHOLE` has none. */
   batch?: Uint8Array;
   /** Among the file's batches. */
   number: number;
@@ -26,8 +27,15 @@ export interface ParsedBatch extends WrittenRows {
   failure?: [FailureStatus, message: string];
 }
 
+/** The last row of APOC's CSV can decide what its first means, and the others are one value. Each returns its last line. */
+export const READ_WHOLE: Record<string, (file: InputFile, sink: GraphSink) => Promise<number>> = {
+  csv: readApocCsv,
+  graphml: async (file, sink) => (await import("./graphml.js")).readGraphml(file, sink),
+  "node-link": async (file, sink) => (await import("./nodelink.js")).readNodeLink(file, sink),
+};
+
 async function read({ file, batch, number }: DumpTask, rows: BatchRows): Promise<ParsedBatch["last"]> {
-  if (!batch) return readApocCsv(file, rows).then((line) => [line, line]);
+  if (!batch) return READ_WHOLE[`${file.options.format}`]?.(file, rows).then((line) => [line, line]);
   const lines: ScriptStatement[] = deserialize(batch);
   if (file.options.format === "cypher") readCypher(file, lines, number, rows);
   else if (file.options.format === "json") readApocJson(file, lines, number, rows);

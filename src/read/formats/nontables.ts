@@ -28,10 +28,10 @@ const OTHER_DUMPS: [start: RegExp, description: string][] = [
 /** They hold data, so a folder that has such a file would lose rows without it. */
 const OTHER_DATA: [endings: RegExp, description: string][] = [
   [/^(xml|kml|gpx|osm|rss)$/, XML],
-  [/^(graphml|gexf|gml|gv|dot)$/, "a graph in a format of its own. Export its nodes and edges as CSV"],
+  [/^(gexf|gml|gv|dot|net|gdf)$/, "a graph in a format of its own. Save it as GraphML"],
   [/^(rdf|owl|trig|n3|jsonld)$/, "RDF in another syntax. Convert it to Turtle or N-Triples"],
   [
-    /^(ttl|turtle|nt|ntriples|nq|nquads|cypherl?|cql)$/,
+    /^(ttl|turtle|nt|ntriples|nq|nquads|cypherl?|cql|graphml)$/,
     "a whole graph and no table. Load it by itself, with no manifest",
   ],
   [/^(dump|backup)$/, `a database's own dump. ${RESTORE}`],
