@@ -3,9 +3,11 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { FEEDS } from "../feeds/plans.js";
 import { CYPHER_ENDINGS, type DumpFormat, dumpFormatOf, planFromDump } from "../plan/dump.js";
+import { EDGE_LIST_ENDINGS } from "../plan/edgelist.js";
 import { planFromManifest } from "../plan/manifest/manifest.js";
-import { type LoadPlan, saying } from "../plan/plan.js";
+import { DEFAULT_RELATION, type LoadPlan, saying } from "../plan/plan.js";
 import { planFromRdf, RDF_ENDINGS } from "../plan/rdf.js";
+import { readOptionsOf } from "../plan/textoptions.js";
 import { isCompanion, leftOut, refuseNonTable, refuseOtherDump } from "../read/formats/nontables.js";
 import { isData } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
@@ -14,10 +16,18 @@ import { type FoundFile, shownUrl } from "../sources/found.js";
 import type { Store } from "../sources/store.js";
 import { refuse } from "../util/errors.js";
 import { FILES_AT_ONCE, mapAtOnce } from "../util/schedule.js";
+import { planFromLists } from "./edgelists.js";
 import { filesInFolder, isFolder } from "./folderfiles.js";
 import { refuseFilter, refuseTextFlags } from "./misplaced.js";
 
 const isRdf = (file: FoundFile): boolean => RDF_ENDINGS.test(extensionOf(file));
+
+const isEdgeList = (file: FoundFile): boolean => EDGE_LIST_ENDINGS.test(extensionOf(file));
+
+function planFromEdgeFiles(locations: string[], store: Store, settings: Settings): Promise<LoadPlan> {
+  const edges = locations.map((location) => `${DEFAULT_RELATION}=${location}`);
+  return planFromLists({ edges, options: readOptionsOf(settings) }, store, settings);
+}
 
 function refuseData(location: string): never {
   return refuse(
@@ -81,6 +91,13 @@ async function planFromFolder(folder: string, store: Store, settings: Settings, 
     return saying(plan, `The folder is loaded by its ${manifest.name}.`);
   }
   const data = found.filter((file) => !isCompanion(file));
+  const [only, other] = data;
+  if (only && !other && isEdgeList(only))
+    return saying(
+      await planFromEdgeFiles([only.name], store, settings),
+      ...notices,
+      ...leftOut(found.filter(isCompanion)),
+    );
   await store.fetch(data);
   const formats = await mapAtOnce(data, FILES_AT_ONCE, (file) => formatIn(file, settings));
   const [dump, table] = [data.find((_, index) => formats[index]), data.find((_, index) => !formats[index])];
@@ -105,6 +122,7 @@ export async function planFromFiles(
   if (!other && (await isFolder(first))) return planFromFolder(first, store, settings, draftPath);
   refuseFilter(settings, "files that are named");
   const found = await store.expect(locations);
+  if (found.every(isEdgeList)) return planFromEdgeFiles(locations, store, settings);
   if (!found.some(isRdf)) return planFromDumps(found, store, settings);
   for (const location of locations.filter(isData)) refuseData(location);
   return planFromRdfFiles(locations, found, store, settings);

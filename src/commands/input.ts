@@ -2,14 +2,12 @@ import { existsSync, statSync } from "node:fs";
 import { parse, resolve } from "node:path";
 import { FEEDS } from "../feeds/plans.js";
 import { CYPHER_ENDINGS, dumpFormatOf } from "../plan/dump.js";
-import { planFromEdgeLists } from "../plan/edgelist.js";
 import { planFromHeaders } from "../plan/headers/headers.js";
 import { type EdgeListInput, edgeListOptions, type HeaderInput, headerOptions } from "../plan/headers/options.js";
 import { planFromManifest } from "../plan/manifest/manifest.js";
 import type { LoadPlan } from "../plan/plan.js";
 import { RDF_ENDINGS } from "../plan/rdf.js";
 import { readOptionsOf } from "../plan/textoptions.js";
-import { openEdgeList } from "../read/formats/csvheader.js";
 import { findHeader, isData } from "../read/formats/registry.js";
 import type { Settings } from "../run/options.js";
 import { extensionOf } from "../sources/bytes.js";
@@ -20,6 +18,7 @@ import { readRange } from "../staging/files.js";
 import { checkOptions } from "../util/check.js";
 import { refuse } from "../util/errors.js";
 import { isServer, planFromServer } from "./copy.js";
+import { planFromLists } from "./edgelists.js";
 import { planFromFiles } from "./files.js";
 import { refuseFilter, refuseTextFlags } from "./misplaced.js";
 
@@ -81,7 +80,7 @@ export function requestFor(input: Input): Request {
     const lists = { edges, idType, hasHeader, options: readOptionsOf(text) };
     return named(
       edges,
-      selfContained("--edges", (store, { onDuplicate }) => planFromEdgeLists(lists, onDuplicate, store, openEdgeList)),
+      selfContained("--edges", (store, settings) => planFromLists(lists, store, settings)),
     );
   }
   if (typeof input === "object" && !Array.isArray(input)) {

@@ -4,7 +4,7 @@ import { refuse } from "../util/errors.js";
 import { at, range } from "../util/lists.js";
 import { counted, quoted } from "../util/wording.js";
 import { endsIn, namesEnds } from "./edgecolumns.js";
-import { all, field, first, given, not } from "./expr.js";
+import { all, type Expr, field, first, given, not } from "./expr.js";
 import { filesIn, splitArgument } from "./headers/parts.js";
 import { nameProblem } from "./names.js";
 import type {
@@ -29,6 +29,16 @@ export interface Opening {
   /** The first records that are not blank, each with the number of records before it. */
   records: { fields: string[]; line: number; index: number }[];
 }
+
+/** A file that gives each edge its own attributes, as lines of JSON. */
+export interface AttributeList {
+  file: InputFile;
+  /** The fields with the two ids. */
+  ends: string[];
+  properties: Property[];
+}
+
+export const EDGE_LIST_ENDINGS = /^(edgelist|edges|mtx|ncol)$/;
 
 export interface EdgeLists {
   /** Each is `[TYPE=]FILE[,FILE…]`. */
@@ -89,7 +99,7 @@ const isUsualOrder = (columns: string[] = []): boolean => columns[0] === ENDS[0]
 
 function columnsNamed(names: string[], width: number): string[] {
   const ends = endsIn(names);
-  return range(width).map((position) => ENDS[ends.indexOf(position)] ?? VALUE);
+  return range(width).map((position) => ENDS[ends.indexOf(position)] ?? (width > 3 ? `${VALUE}${position}` : VALUE));
 }
 
 /** SNAP and NumPy write the names as the last comment before the data. They count where the order is not the usual. */
@@ -98,8 +108,13 @@ function namesInComment({ lastComment, options }: Opening, width: number): strin
   return names.length === width && namesEnds(names) && !isUsualOrder(columnsNamed(names, width)) ? names : [];
 }
 
-/** The file with its layout, and the property that its third field fills. */
-function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: string[]): [InputFile, Property?] {
+/** The file with its layout, and by their columns the properties that its other fields fill. */
+function layOut(
+  file: InputFile,
+  opening: Opening,
+  input: EdgeLists,
+  notices: string[],
+): [InputFile, [string, Property][]] {
   const { firstLine, records } = opening;
   const [, kind, entries, symmetry] =
     /^%%?MatrixMarket\s+matrix\s+(\w+)\s+(\w+)\s+(\S+)/i.exec(firstLine.toLowerCase()) ?? [];
@@ -121,8 +136,11 @@ function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: st
     .flat()
     .reduce((most, each) => (each.fields.length > (most?.fields.length ?? 0) ? each : most), data[0]);
   const width = widest?.fields.length ?? 2;
-  if (width < 2 || width > 3) {
-    const advice = width < 2 ? "Check --delimiter." : "Draft a manifest for it with graphfold init.";
+  if (width < 2 || (width > 3 && !(header?.fields.length === width && namesEnds(header.fields)))) {
+    const advice =
+      width < 2
+        ? "Check --delimiter."
+        : "Give it a header with source and target, or draft a manifest for it with graphfold init.";
     refuse(
       `${file.name}:${widest?.line} has ${counted(width, "field")}, and an edge list has two ids and an optional weight. ${advice}`,
     );
@@ -136,28 +154,36 @@ function layOut(file: InputFile, opening: Opening, input: EdgeLists, notices: st
     statedRecords: kind ? Number(stated) : undefined,
   };
   if (!input.idType) refuseMixedIds(file, data, options.columns);
-  const name = names[options.columns.indexOf(VALUE)]?.trim() ?? WEIGHT;
-  const isWeight = name.toLowerCase() === WEIGHT || nameProblem(name);
-  const property: Property = isWeight
-    ? { name: WEIGHT, type: entries === "integer" ? "INT" : "FLOAT" }
-    : { name, narrows: true };
-  return [{ ...file, options }, width > 2 ? property : undefined];
+  const properties = options.columns.flatMap((column, position): [string, Property][] => {
+    const name = names[position]?.trim() ?? WEIGHT;
+    if (ENDS.includes(column)) return [];
+    // pandas writes its rows' numbers first, with no name.
+    if (header && !name && (position === 0 || width > 3)) {
+      notices.push(`${file.name}: field ${position + 1} has no name, and is left out.`);
+      return [];
+    }
+    const isWeight = name.toLowerCase() === WEIGHT || nameProblem(name);
+    return [
+      [column, isWeight ? { name: WEIGHT, type: entries === "integer" ? "INT" : "FLOAT" } : { name, narrows: true }],
+    ];
+  });
+  return [{ ...file, options }, properties];
 }
 
 export async function planFromEdgeLists(
   input: EdgeLists,
   onDuplicate: DuplicatePolicy,
   store: Store,
-  open: (file: InputFile) => Promise<Opening>,
+  open: (file: InputFile) => Promise<Opening | AttributeList>,
 ): Promise<LoadPlan> {
   const id: Property = input.idType
     ? { name: "id", type: input.idType === "string" ? "STRING" : "INT" }
     : { name: "id", narrows: true };
   const [edgeSets, sources, notices]: [EdgeSet[], Source[], string[]] = [[], [], []];
-  const end = (column: string): VertexStep => ({
+  const end = (value: Expr): VertexStep => ({
     set: 0,
     level: 0,
-    values: new Map([[id.name, field(column)]]),
+    values: new Map([[id.name, value]]),
     lookupOnly: false,
   });
   for (const argument of input.edges) {
@@ -176,14 +202,23 @@ export async function planFromEdgeLists(
     const set = edgeSets.findIndex((each) => each.type === type);
     for (const found of await filesIn(locations, store)) {
       const unread = { ...found, options: { ...input.options, format: "csv" } };
-      const [file, property] = layOut(unread, await open(unread), input, notices);
+      const opened = await open(unread);
+      const [file, own] =
+        "file" in opened
+          ? [opened.file, opened.properties.map((property): [string, Property] => [property.name, property])]
+          : layOut(unread, opened, input, notices);
       const { properties } = at(edgeSets, set);
-      const known = properties.find(({ name }) => name === property?.name);
-      if (property && !known) properties.push(property);
-      else if (known?.type === "INT") known.type = property?.type;
-      const values = new Map(property ? [[property.name, field(VALUE)]] : []);
+      for (const [, property] of own) {
+        const known = properties.find(({ name }) => name === property.name);
+        if (!known) properties.push(property);
+        else if (known.type === "INT") known.type = property.type;
+      }
+      const values = new Map(own.map(([column, { name }]) => [name, field(column)]));
       const edges = [{ set, level: 0, values, from: 0, to: 1 }];
-      sources.push({ name: file.name, files: [file], vertices: ENDS.map(end), edges, levels: [], checks: [LACKS_END] });
+      const asText = (name: string): Expr => ({ op: "cast", value: field(name), to: { name, type: "STRING" } });
+      const [ends, checks] =
+        "file" in opened ? [opened.ends.map(asText), []] : [ENDS.map((name) => field(name)), [LACKS_END]];
+      sources.push({ name: file.name, files: [file], vertices: ends.map(end), edges, levels: [], checks });
     }
   }
   const lists = sources.map(({ name, edges, files }) => {

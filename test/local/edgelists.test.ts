@@ -1,6 +1,7 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folding, refusal } from "../support/folded.js";
-import { cli, project } from "../support/project.js";
+import { cli, project, ROOT } from "../support/project.js";
 
 const fold = (text, input, run = folding) =>
   run({ "g.txt": text }, ({ path }) => ({ edges: [`LINK=${path("g.txt")}`], ...input }));
@@ -57,4 +58,25 @@ test("the command loads one, and says how where it is given as a manifest", asyn
   expect((await cli(["load", "--edges", "edges.txt"], { cwd, env: { NEO4J_URI: "" } })).stdout).toMatch(
     /\(Node\)-\[RELATED_TO\]->\(Node\)/,
   );
+});
+
+const fixture = (name) => join(ROOT, "test/fixtures/graphs", name);
+const line = (id, own) => `Node{id:${id}n}-RELATED_TO{${own}}->Node{id:${id + 1}n}`;
+
+test("NetworkX's dictionaries are typed properties, and the file's ending says that it is an edge list", async () => {
+  expect((await folding({}, () => fixture("networkx.edgelist"))).edges).toEqual([
+    line(1, `how:"it's {a}, \\\\b",seen:true,weight:1.5`),
+    line(2, "weight:2"),
+    line(3, ""),
+  ]);
+  expect((await fold("1 2 {}\nJean Valjean 2 {}\n", {}, refusal)).message).toMatch(/g.txt:2: .*Ids with spaces/);
+});
+
+test("pandas' numbers of its rows are left out, and a header may name any number of properties", async () => {
+  const { edges } = await folding({}, () => ({ edges: [fixture("pandas.csv")] }));
+  expect(edges).toEqual([line(1, "weight:1.5"), line(2, "weight:2"), line(3, "")]);
+  expect((await fold("how,to,from,year\na,2,1,7\nb,3,2,8\n")).edges).toEqual(
+    path(['how:"a",year:7n', 'how:"b",year:8n']),
+  );
+  expect((await folding({}, () => fixture("igraph.ncol"))).edges).toHaveLength(2);
 });
