@@ -11,6 +11,7 @@ const LEFT_OUT = [
   "@duckdb/node-bindings",
   "@ladybugdb/*",
   "@platformatic/*",
+  "avsc",
   "libsql",
   "mysql2",
   "ohm-js",
@@ -18,6 +19,8 @@ const LEFT_OUT = [
   "pg-copy-streams",
   "piscina",
   "proxy-agent",
+  "snappy",
+  "ws",
 ];
 const REQUIRE_SHIM = 'import { createRequire as shim } from "node:module"; const require = shim(import.meta.url);';
 

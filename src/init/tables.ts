@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import type { Duck } from "../duckdb/duck.js";
 import type { InputFile } from "../plan/plan.js";
+import { CSV } from "../read/formats/csv.js";
 import { checkWidth, loosely } from "../read/formats/format.js";
 import { partitionsOf } from "../read/formats/partitions.js";
 import { formatOf, isJson } from "../read/formats/registry.js";
@@ -60,6 +61,29 @@ function nameOf({ file, names, columns }: Described, others: Described[], decisi
   return (known ?? (other ? undefined : alike))?.name ?? names.find((name) => !isShared(name)) ?? at(names, 0);
 }
 
+/** Each file with the options that reading it takes, and its own columns. */
+async function describeAll(duck: Duck, files: InputFile[]): Promise<Pick<Described, "file" | "columns">[]> {
+  const all: Pick<Described, "file" | "columns">[] = [];
+  for (const file of files) {
+    const quoting = isSparkPart(file) && { escape: file.options.escape ?? "\\" };
+    const { columns, options } = await formatOf(file).describe(duck, {
+      ...file,
+      options: { ...file.options, ...quoting },
+    });
+    checkWidth(file, columns.length);
+    all.push({ file: { ...file, options: { ...file.options, ...options } }, columns });
+  }
+  // Spark writes no header unless it is asked to, and parts that have one all have the same.
+  const parts = all.filter(({ file, columns }) => isSparkPart(file) && formatOf(file) === CSV && columns.length > 0);
+  for (const alike of groupBy(parts, ({ file, columns }) => `${folderOf(file)} ${columns.length}`).values()) {
+    if (new Set(alike.map(({ columns }) => `${columns}`)).size === 1) continue;
+    const columns = at(alike, 0).columns.map((_, index) => `column${index + 1}`);
+    for (const part of alike)
+      Object.assign(part, { columns }).file.options = { ...part.file.options, hasHeader: false, columns };
+  }
+  return all;
+}
+
 /** Also gives the files that have no columns, but for Spark's empty parts. */
 export async function tablesIn(
   duck: Duck,
@@ -67,15 +91,12 @@ export async function tablesIn(
   decisions: Decision[],
 ): Promise<{ tables: FileTable[]; emptyFiles: string[] }> {
   const [described, emptyFiles, formats] = [[] as Described[], [] as string[], files.map(formatOf)];
-  for (const file of files) {
-    const { columns: own, options } = await formatOf(file).describe(duck, file);
-    checkWidth(file, own.length);
+  for (const { file, columns: own } of await describeAll(duck, files)) {
     const [columns, names] = [[...new Set([...own, ...partitionsOf(file).keys()])], namesFor(file, files)];
     // JSON leaves out the keys that have no value.
     const layout = isJson(file) ? [] : columns.map(loosely).sort();
     const kind = JSON.stringify([names.slice(0, 2), formats.indexOf(formatOf(file)), layout]);
-    if (own.length > 0)
-      described.push({ file: { ...file, options: { ...file.options, ...options } }, columns, names, kind });
+    if (own.length > 0) described.push({ file, columns, names, kind });
     else if (!isSparkPart(file)) emptyFiles.push(file.name);
   }
   const groups = [...groupBy(described, ({ kind }) => kind).values()];

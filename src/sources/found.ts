@@ -123,7 +123,7 @@ export function isListed(relativePath: string, recursive: boolean): boolean {
 
 /** Whether a name tells what a file holds, as `rows.csv` does and `download.php` does not. */
 export function hasDataEnding(name: string): boolean {
-  return /\.([ct]sv|jsonl?|ndjson|parquet|pq|arrows?|feather|ttl|turtle|nt|ntriples|nq|nquads|gz|gzip|zstd?|bz2|zip|xlsx)$/i.test(
+  return /\.([ct]sv|jsonl?|ndjson|parquet|pq|arrows?|feather|orc|avro|graphml|ttl|turtle|nt|ntriples|nq|nquads|gz|gzip|zstd?|bz2|zip|xlsx)$/i.test(
     name,
   );
 }

@@ -36,7 +36,7 @@ class Parts {
   private line = 0;
 
   add(token: Token, line: number): void {
-    const [{ outer, inner }, { name }] = [this, token];
+    const [outer, inner, { name }] = [this.outer, this.inner, token];
     const top = inner.at(-1);
     if (!top) this.line = line;
     if (token.name === "keyValue" && top) top.key = token.value;

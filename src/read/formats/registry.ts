@@ -5,6 +5,7 @@ import { extensionOf } from "../../sources/bytes.js";
 import { refuse } from "../../util/errors.js";
 import type { Progress } from "../../util/progress.js";
 import { ARROW } from "./arrow.js";
+import { AVRO, ORC } from "./converted.js";
 import { CSV } from "./csv.js";
 import { searchHeader } from "./csvheader.js";
 import { checkWidth, type Format, loosely, MOST_COLUMNS, type Table, type WantedFields } from "./format.js";
@@ -19,9 +20,9 @@ const FORMATS: [endings: RegExp, format: Format | string][] = [
   [/^e?json$/, JSON_VALUES],
   [/^(jsonl|ndjson)$/, JSON_LINES],
   [/^(parquet|pq)$/, PARQUET],
-  [/^orc$/, "ORC. Convert it to Parquet"],
+  [/^orc$/, ORC],
   [/^(arrows?|feather|ipc)$/, ARROW],
-  [/^avro$/, "Avro. Convert it to Parquet"],
+  [/^avro$/, AVRO],
   [/^(xls[xmb]?|ods)$/, "a workbook. Save its sheet as CSV"],
   [/^(tar|tgz|7z|xz)$/, "an archive. Unpack it"],
 ];
@@ -50,7 +51,8 @@ export const isJson = (file: InputFile): boolean => [JSON_VALUES, JSON_LINES].in
 export const findHeader: typeof searchHeader = async (file, fits) => {
   const format = formatOf(file);
   if (format === CSV) return searchHeader(file, fits);
-  if (format !== PARQUET && format !== ARROW) refuse(`${file.name} is JSON, so it needs a manifest.`);
+  if (format !== PARQUET && format !== ARROW)
+    refuse(`${file.name} is not CSV, Parquet or Arrow, so it needs a manifest.`);
   const { columns } = await Duck.briefly((duck) => format.describe(duck, file));
   checkWidth(file, columns.length);
   return fits(columns, true) ? { fields: columns, line: 1, index: 0 } : undefined;

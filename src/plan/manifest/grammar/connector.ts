@@ -9,7 +9,7 @@ export const connector = keys(
     sub_path: z.string().default(".").describe("A file, folder or glob relative to the manifest, or a URL"),
     resource_name: z.string().optional(),
     recursive: z.boolean().default(false),
-    file_type: z.enum(["table", "csv", "tsv", "json", "jsonl", "ejson", "parquet", "arrow"]).optional(),
+    file_type: z.enum(["table", "csv", "tsv", "json", "jsonl", "ejson", "parquet", "arrow", "orc", "avro"]).optional(),
     has_header: z.boolean().default(true),
     columns: texts.min(1).optional(),
     ...TEXT_OPTIONS,
