@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { CACHE, PROJECT_ROOT } from "../neo4j/install.js";
 import { freePort } from "../neo4j/server.js";
+import { jarsOf } from "./jars.js";
 import { SOURCE_LOGIN, type SourceServer, serve } from "./serve.js";
 
 /** `port` takes plain text and no login. The other ports take TLS, `SOURCE_LOGIN`, or both. */
@@ -17,19 +17,7 @@ export interface KafkaServer extends SourceServer {
 }
 
 export async function startKafka(): Promise<KafkaServer> {
-  const jars = join(CACHE, "kafka");
-  if (!existsSync(jars)) {
-    const pom = join(PROJECT_ROOT, "scripts/kafka/pom.xml");
-    execFileSync("mvn", [
-      "-q",
-      "-B",
-      "-f",
-      pom,
-      `-DoutputDirectory=${jars}.${process.pid}`,
-      "dependency:copy-dependencies",
-    ]);
-    renameSync(`${jars}.${process.pid}`, jars);
-  }
+  const jars = jarsOf("kafka");
   const [cwd, port, controller] = [
     mkdtempSync(join(tmpdir(), "graphfold-source-")),
     await freePort(),

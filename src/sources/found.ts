@@ -31,7 +31,8 @@ const USER_INFO = /(?<=:\/\/)(?:[^/?#]*|[^/?#:[]*:(?!\d+[/?#]).*)@/s;
 /** In a bucket's key, a lone question mark is part of a glob. In a path, most semicolons are text. */
 const FILE_SECRETS = /\?(?:[\w.-]+&)*[\w.-]+=|;(?:jsessionid|password|token)=/i;
 
-export const isTopic = (location: string): boolean => /^kafka(\+ssl)?:\/\//i.test(location);
+export const isTopic = (location: string): boolean => /^(kafka|pulsar)(\+ssl)?:\/\//i.test(location);
+export const isPulsar = (location: string): boolean => /^pulsar/i.test(location);
 
 export function isUrl(location: string): boolean {
   return /^[a-z][a-z\d+.:-]+:\/\//i.test(location);

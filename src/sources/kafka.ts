@@ -20,22 +20,10 @@ import { at } from "../util/lists.js";
 import { shownUrl } from "./found.js";
 import { connectKafka, errorNameOf, toSourceError } from "./kafkaclient.js";
 import { IDLE_TIMEOUT_MS } from "./remote.js";
+import type { Compaction, Message, Partition as PartitionRange, Topic } from "./topic.js";
 
-export interface Message {
-  partition: number;
-  offset: bigint;
-  /** In milliseconds. */
-  timestamp: number;
-  key: Buffer | null;
-  value: Buffer | null;
-}
-
-export interface Partition {
-  id: number;
+interface Partition extends PartitionRange {
   leader: Broker;
-  /** The first offset that is kept, and the first that is not yet committed. */
-  start: bigint;
-  end: bigint;
 }
 
 type Fetched = Required<Pick<fetchV13.FetchResponsePartition, "records" | "abortedTransactions">>;
@@ -93,16 +81,14 @@ async function describe(client: Admin, name: string): Promise<{ id: string; part
   };
 }
 
-/** A topic, as far as it went when it was opened. */
-export class Topic {
-  /** By partition, the highest offset that a read found no record at. Only compaction leaves such gaps. */
+export class KafkaTopic implements Topic, Compaction {
+  readonly compaction: Compaction = this;
   readonly lastGaps = new Map<number, bigint>();
 
   private constructor(
     private readonly client: Admin,
     private readonly signal: AbortSignal,
     private readonly name: string,
-    /** A topic that is deleted and made anew gets another id. */
     readonly id: string,
     readonly partitions: Partition[],
   ) {}
@@ -122,7 +108,7 @@ export class Topic {
       if (!(await client.listApis()).some(({ name, maxVersion }) => name === "Fetch" && maxVersion >= FETCH_VERSION))
         refuse(`The broker at ${url.host} is too old. graphfold reads topics from Kafka 3.1 or later.`);
       const { id, partitions } = await describe(client, name);
-      return await work(new Topic(client, signal, name, id, partitions));
+      return await work(new KafkaTopic(client, signal, name, id, partitions));
     } catch (error) {
       signal.throwIfAborted();
       throw toSourceError(error, url);
@@ -131,7 +117,6 @@ export class Topic {
     }
   }
 
-  /** The committed messages from `start` up to `end`. */
   async *messages(partition: Partition): AsyncGenerator<Message[]> {
     const { id, start, end } = partition;
     let expected = start;
@@ -175,7 +160,6 @@ export class Topic {
     return messagesOf(partition.id, at(records, 0)).find((message) => message.offset === offset);
   }
 
-  /** For how many milliseconds compaction must keep a tombstone. Nothing, if the account may not know. */
   async tombstoneRetention(): Promise<number | undefined> {
     const resources = [
       { resourceType: ConfigResourceTypes.TOPIC, resourceName: this.name, configurationKeys: ["delete.retention.ms"] },

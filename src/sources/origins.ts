@@ -3,7 +3,9 @@ import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream";
 import { createGunzip, gzipSync } from "node:zlib";
-import type { Message } from "./kafka.js";
+import { isPulsar } from "./found.js";
+import { entryOf, ledgerOf } from "./pulsarids.js";
+import type { Message } from "./topic.js";
 
 const PIECE_LENGTH = 1 << 16;
 
@@ -38,7 +40,14 @@ export async function* withOrigins<Line>(
       const placed = [];
       for (let index = 0; index < batch.length; index++) {
         const [partition, offset] = (await origins.next()).value.split(" ");
-        placed.push({ ...(batch.at(index) as Line), file: `${topic} partition ${partition}`, line: Number(offset) });
+        const [ledger, line] = isPulsar(topic)
+          ? [` ledger ${ledgerOf(BigInt(offset))}`, entryOf(BigInt(offset))]
+          : ["", offset];
+        placed.push({
+          ...(batch.at(index) as Line),
+          file: `${topic} partition ${partition}${ledger}`,
+          line: Number(line),
+        });
       }
       yield placed;
     }

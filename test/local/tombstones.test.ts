@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { linesOf } from "../../src/feeds/kafka/lines.js";
-import { Tombstones } from "../../src/feeds/kafka/tombstones.js";
+import { linesOf } from "../../src/feeds/topics/lines.js";
+import { Tombstones } from "../../src/feeds/topics/tombstones.js";
 import { OriginLog } from "../../src/sources/origins.js";
 import { project } from "../support/project.js";
 

@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { resetNeo4j } from "../../scripts/neo4j/server.js";
 import { SOURCE_LOGIN } from "../../scripts/sources/serve.js";
 import { load, verify } from "../../src/index.js";
-import { Topic } from "../../src/sources/kafka.js";
+import { KafkaTopic } from "../../src/sources/kafka.js";
 import { range } from "../../src/util/lists.js";
 import { cypher, readGraph } from "../support/graph.js";
 import { eventually, names, person, useKafka } from "../support/kafka.js";
@@ -257,8 +257,8 @@ describe("saved offsets", () => {
     const topic = await kafka.topic("overtaken", { configs: COMPACTED });
     await topic.send(person(1, "superseded"), person(2, "Bo"));
     await topic.load();
-    const { messages } = Topic.prototype;
-    const reading = vi.spyOn(Topic.prototype, "messages").mockImplementationOnce(async function* (partition) {
+    const { messages } = KafkaTopic.prototype;
+    const reading = vi.spyOn(KafkaTopic.prototype, "messages").mockImplementationOnce(async function* (partition) {
       await topic.send(person(1, "Ann"));
       await topic.compactAway("superseded");
       yield* messages.call(this, partition);
@@ -391,4 +391,20 @@ describe("saved offsets", () => {
     await eventually(() => topic.send(person(2, "Bo"), person(3, "Cy")));
     expect(await failureOf(topic.merge())).toMatchObject(refusal(/another message at offset 1 of partition 0/));
   });
+});
+
+test("JSON in Schema Registry's framing is read, keys too, and Avro in it is refused by name", async () => {
+  const framed = (bytes) => `\0\0\0\0\x07${bytes}`;
+  const topic = await kafka.topic("framed");
+  const people = [1, 2].map((id) => ({ key: framed(`{"id":${id}}`), value: framed(`{"id":${id},"name":"n${id}"}`) }));
+  await topic.send(...people);
+  await topic.load();
+  await topic.send({ ...people[0], value: null });
+  await topic.merge();
+  expect(await names()).toEqual(["n2"]);
+  const avro = await kafka.topic("avro");
+  await avro.send({ key: "1", value: framed("\x02\x06Ann") });
+  expect(await failureOf(avro.load({ replace: true }))).toMatchObject(
+    refusal(/Avro or Protobuf in Schema Registry's framing/),
+  );
 });

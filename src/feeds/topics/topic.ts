@@ -1,15 +1,15 @@
-/** A Kafka topic as an input file: a copy in lines of JSON, up to where the topic ended when it was first asked. */
+/** A topic as an input file: a copy in lines of JSON, up to where the topic ended when it was first asked. */
 import { join } from "node:path";
 import type { TopicReader } from "../../plan/manifest/feeds.js";
 import type { InputFile, ReadOptions } from "../../plan/plan.js";
 import { splitLogin } from "../../sources/databases/connect.js";
-import { shownUrl } from "../../sources/found.js";
-import type { Message, Topic } from "../../sources/kafka.js";
-import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../../sources/kafkaposition.js";
+import { isPulsar, shownUrl } from "../../sources/found.js";
 import type { Checkpoint, Position } from "../../sources/offsets.js";
 import { OriginLog } from "../../sources/origins.js";
+import { checkSameLog, checkTombstonesKept, positionAtEnd, savedOffset } from "../../sources/position.js";
 import { type AddFile, inPieces, type Spool } from "../../sources/spool.js";
 import type { Store } from "../../sources/store.js";
+import type { Message, Topic } from "../../sources/topic.js";
 import { digest } from "../../util/digest.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";
@@ -75,10 +75,10 @@ async function copyTopic(
   const deletes = (message: Message): boolean => merges && isNew(message);
   const copy = async (isWanted: (message: Message) => boolean): Promise<Lines> => {
     // A merge deletes no key for being absent, and its next run reads the successors anyway.
-    const [origins, successors] = [new OriginLog(), merges ? undefined : topic.successors()];
+    const [origins, successors] = [new OriginLog(), merges ? undefined : topic.compaction?.successors()];
     const sample = (): Promise<Message[]> => sampleOf(topic, firstNew);
     const tombstones = new Tombstones(join(folder, "tombstones"));
-    const lines = linesOf({ read, format, isWanted, deletes, sample, origins, tombstones, successors });
+    const lines = linesOf({ name, read, format, isWanted, deletes, sample, origins, tombstones, successors });
     const file = await add(inPieces(lines)).finally(() => tombstones.close());
     return { file, origins: await add(origins.contents()) };
   };
@@ -105,10 +105,12 @@ async function findOrCopy(store: Store, location: string, reading: CopyRequest):
       JSON.stringify([name, format, columns, delimiter, reading.merges]),
       name,
       async (add) => {
-        const [{ Topic }, readAt] = [await import("../../sources/kafka.js"), Date.now()];
-        return Topic.use(url, password, signal, (topic) =>
-          copyTopic(topic, reading, readAt, add, store.context.folder),
-        );
+        const readAt = Date.now();
+        const copy = (topic: Topic): Promise<Copy> => copyTopic(topic, reading, readAt, add, store.context.folder);
+        if (!isPulsar(location))
+          return (await import("../../sources/kafka.js")).KafkaTopic.use(url, password, signal, copy);
+        const earlier = { readAt: reading.saved?.readAt, isWhole: !reading.saved || reading.rereads };
+        return copy(await (await import("../../sources/pulsar.js")).PulsarTopic.open(url, password, signal, earlier));
       },
     );
     copies.set(key, { topic: reading.name, name, spool });

@@ -2,14 +2,14 @@
 import { createHash } from "node:crypto";
 import { closeSync, openSync, readSync, rmSync } from "node:fs";
 import crc from "crc-32";
-import type { Message } from "../../sources/kafka.js";
+import type { Message } from "../../sources/topic.js";
 import { PRIVATE_FILE } from "../../staging/directory.js";
 import { writeAt } from "../../staging/files.js";
 
 export type Place = Pick<Message, "partition" | "offset" | "timestamp">;
 
 /** A slot starts with 128 bits of the key's digest. It has the partition plus one, so a slot of zeros is free. */
-const [PARTITION, OFFSET, TIMESTAMP, SLOT_BYTES] = [16, 20, 28, 36];
+const [PARTITION, OFFSET, TIMESTAMP, SLOT_BYTES] = [16, 20, 36, 44];
 
 const digestOf = (key: Buffer): Buffer => createHash("sha256").update(key).digest();
 const FILTER_BYTES = 1 << 23;
@@ -31,7 +31,8 @@ export class Tombstones {
   set(key: Buffer, { partition, offset, timestamp }: Place): void {
     const slot = Buffer.concat([digestOf(key)], SLOT_BYTES);
     slot.writeUInt32LE(partition + 1, PARTITION);
-    slot.writeBigInt64LE(offset, OFFSET);
+    slot.writeBigUInt64LE(BigInt.asUintN(64, offset), OFFSET);
+    slot.writeBigUInt64LE(offset >> 64n, OFFSET + 8);
     slot.writeDoubleLE(timestamp, TIMESTAMP);
     this.filter[filterPlace(key)] = 1;
     this.put(slot);
@@ -49,7 +50,8 @@ export class Tombstones {
     const [, slot] = this.find(digestOf(key));
     if (!isTaken(slot)) return undefined;
     const partition = slot.readUInt32LE(PARTITION) - 1;
-    return { partition, offset: slot.readBigInt64LE(OFFSET), timestamp: slot.readDoubleLE(TIMESTAMP) };
+    const offset = slot.readBigUInt64LE(OFFSET) | (slot.readBigUInt64LE(OFFSET + 8) << 64n);
+    return { partition, offset, timestamp: slot.readDoubleLE(TIMESTAMP) };
   }
 
   close(): void {

@@ -2,8 +2,9 @@
 import { isUtf8 } from "node:buffer";
 import { parse } from "csv-parse/sync";
 import type { ReadOptions } from "../../plan/plan.js";
-import type { Message } from "../../sources/kafka.js";
 import type { OriginLog } from "../../sources/origins.js";
+import type { Message } from "../../sources/topic.js";
+import { refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { tombstoneRows } from "./keys.js";
 import type { Place, Tombstones } from "./tombstones.js";
@@ -27,11 +28,23 @@ function onOneLine(json: string): string {
   });
 }
 
+const FRAME_BYTES = 5;
+const BINARY = "Avro or Protobuf in Schema Registry's framing";
+
+/** Schema Registry's serializers put a zero byte and the schema's number before each message. Without them, its JSON. */
+function unframed(bytes: Buffer): Buffer {
+  const isJson = bytes[0] === 0 && /^[{["]/.test(bytes.toString("latin1", FRAME_BYTES, FRAME_BYTES + 1));
+  return isJson && isUtf8(bytes.subarray(FRAME_BYTES)) ? bytes.subarray(FRAME_BYTES) : bytes;
+}
+
+const isBinary = (value: Buffer, { encoding }: MessageFormat): boolean =>
+  encoding === "utf-8" && value[0] === 0 && value.length >= FRAME_BYTES && unframed(value) === value;
+
 /** A message that cannot be read stays what it is, to be a reject. */
-function linesOfValue(
-  value: Buffer,
-  { format, columns = [], delimiter, quote, escape: before, encoding, nullValues }: MessageFormat,
-): string[] {
+function linesOfValue(sent: Buffer, options: MessageFormat): string[] {
+  const { format, columns = [], delimiter, quote, escape: before, encoding, nullValues } = options;
+  if (isBinary(sent, options)) return [JSON.stringify(BINARY)];
+  const value = encoding === "utf-8" ? unframed(sent) : sent;
   if (encoding === "utf-8" && !isUtf8(value)) return [JSON.stringify(`Not UTF-8: ${value}`)];
   const text = new TextDecoder(encoding).decode(value);
   if (format !== "csv" && format !== "tsv") return [onOneLine(text)];
@@ -85,6 +98,7 @@ async function* inTimeOrder(partitions: AsyncGenerator<Message[]>[]): AsyncGener
 }
 
 export interface Copying {
+  name: string;
   /** Called twice, since a tombstone takes away the earlier messages of its key. */
   read(): AsyncGenerator<Message[]>[];
   format: MessageFormat;
@@ -101,6 +115,7 @@ export interface Copying {
 }
 
 export async function* linesOf({
+  name,
   read,
   format,
   isWanted,
@@ -110,17 +125,23 @@ export async function* linesOf({
   tombstones,
   successors,
 }: Copying): AsyncGenerator<string> {
-  const deleted: string[] = [];
+  const [deleted, values] = [[] as string[], { binary: 0, others: 0 }];
   for await (const messages of inTimeOrder(read())) {
     for (const message of messages) {
       const { key, value } = message;
+      if (value) values[isBinary(value, format) ? "binary" : "others"]++;
       if (!key || value !== null) continue;
       tombstones.set(key, message);
-      if (deleted.length < WITNESSES && deletes(message)) deleted.push(`${key}`);
+      if (deleted.length < WITNESSES && deletes(message)) deleted.push(`${unframed(key)}`);
     }
+    // Among messages that can be read, such a one is only a reject.
+    if (values.binary > values.others)
+      refuse(
+        `The messages of ${name} are ${BINARY}, which graphfold does not read. Copy them to a topic as JSON, which may keep that framing.`,
+      );
   }
   const witnesses = (deleted.length > 0 ? await sample() : []).flatMap(({ key, value }) =>
-    linesOfValue(value as Buffer, format).map((line) => ({ key: `${key}`, line })),
+    linesOfValue(value as Buffer, format).map((line) => ({ key: `${unframed(key as Buffer)}`, line })),
   );
   const rowOf = tombstoneRows(witnesses, deleted);
   const linesOfMessage = (message: Message): string[] => {
@@ -128,7 +149,7 @@ export async function* linesOf({
     const last = tombstones.get(key);
     if (value) return !last || isLater(message, last) ? linesOfValue(value, format) : [];
     const isLast = last?.partition === partition && last.offset === offset;
-    return key && isLast && deletes(message) ? [onOneLine(rowOf(`${key}`))] : [];
+    return key && isLast && deletes(message) ? [onOneLine(rowOf(`${unframed(key)}`))] : [];
   };
   async function* all(): AsyncGenerator<Message[]> {
     yield* inTimeOrder(read());

@@ -1,10 +1,13 @@
 /** Whether a topic still has everything that came after the position where an earlier load ended. */
 import { digest } from "../util/digest.js";
 import { refuse } from "../util/errors.js";
-import type { Message, Partition, Topic } from "./kafka.js";
 import type { Position } from "./offsets.js";
+import { ledgerOf } from "./pulsarids.js";
+import type { Message, Partition, Topic } from "./topic.js";
 
 const READ_AGAIN = "Read all that it has now with --restart.";
+
+const placeOf = (offset: bigint): string => (ledgerOf(offset) > 0n ? `ledger ${ledgerOf(offset)}` : `offset ${offset}`);
 
 const digestOf = ({ timestamp, key, value }: Message): string =>
   digest(JSON.stringify([timestamp, key?.toString("latin1"), value?.toString("latin1")]));
@@ -16,7 +19,7 @@ export const savedOffset = ({ ends }: Position, { id }: Partition): bigint => Bi
 export async function positionAtEnd(topic: Topic, readAt: number): Promise<Position> {
   const lastRecords: Record<string, string> = {};
   for (const partition of topic.partitions) {
-    const last = await topic.recordAt(partition, partition.end - 1n);
+    const last = await topic.recordAt?.(partition, partition.end - 1n);
     if (last) lastRecords[partition.id] = digestOf(last);
   }
   const ends = Object.fromEntries(topic.partitions.map(({ id, end }) => [id, `${end}`]));
@@ -31,8 +34,8 @@ export async function checkSameLog(topic: Topic, name: string, saved: Position):
   for (const partition of topic.partitions) {
     const [{ id, start, end }, offset] = [partition, savedOffset(saved, partition)];
     if (offset < start || offset > end)
-      refuse(`${name} no longer has offset ${offset} of partition ${id}, where the last load ended. ${READ_AGAIN}`);
-    const last = await topic.recordAt(partition, offset - 1n);
+      refuse(`${name} no longer has ${placeOf(offset)} of partition ${id}, where the last load ended. ${READ_AGAIN}`);
+    const last = await topic.recordAt?.(partition, offset - 1n);
     // Release 0.1 stored no digests. A message that is younger than its load is not the one that the load read.
     if (last && (lastRecords ? digestOf(last) !== lastRecords[id] : last.timestamp > readAt))
       refuse(
@@ -46,9 +49,10 @@ export async function checkSameLog(topic: Topic, name: string, saved: Position):
  * gap in the offsets can hide a tombstone only if that load is longer ago.
  */
 export async function checkTombstonesKept(topic: Topic, name: string, saved: Position): Promise<void> {
-  if (!topic.partitions.some((partition) => (topic.lastGaps.get(partition.id) ?? -1n) >= savedOffset(saved, partition)))
+  const { compaction, partitions } = topic;
+  if (!partitions.some((partition) => (compaction?.lastGaps.get(partition.id) ?? -1n) >= savedOffset(saved, partition)))
     return;
-  const retentionMs = await topic.tombstoneRetention();
+  const retentionMs = await compaction?.tombstoneRetention();
   if (retentionMs !== undefined && Date.now() - (saved.readAt ?? 0) < retentionMs) return;
   const reason =
     retentionMs === undefined
