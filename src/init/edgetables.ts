@@ -15,7 +15,7 @@ import {
 } from "./dataset.js";
 import { overlapOf } from "./evidence.js";
 import { countDistinct } from "./keys.js";
-import { endPairOf, endsInName, isEnd, isNamedEdges, isOwnId, type Pair } from "./names.js";
+import { endPairOf, endsInName, isEnd, isNamedEdges, isOwnId, isTriples, type Pair } from "./names.js";
 import { hasWord, KEY_WORD, labelOf, NODE_WORD, roleOf, stemOf, TYPE_WORDS, VERBS, wordsOf } from "./words.js";
 
 /** A table of edges may lack an end in a few of its rows. */
@@ -29,6 +29,8 @@ const isFilled = ({ records }: Dataset, { filled }: ColumnProfile): boolean => f
 const single = ({ references }: Dataset): Reference[] => references.filter(({ column }) => !isList(column));
 const referenceOf = ({ references }: Dataset, column: ColumnProfile): Reference | undefined =>
   references.find((each) => each.column === column);
+
+export const endsOf = ({ references }: Dataset): string => JSON.stringify(references.map(({ target }) => target.name));
 
 export async function arePairsUnique(duck: Duck, dataset: Dataset, typeColumn?: ColumnProfile): Promise<boolean> {
   const identity = [...dataset.references.map(({ column }) => column), typeColumn ?? []].flat();
@@ -82,10 +84,13 @@ export class EdgeTables {
     const ends = pair.flatMap((column) => referenceOf(dataset, column) ?? []);
     const isSure =
       isNamedEdges(dataset) || dataset.columns.some(({ name }) => at(TYPE_WORDS, 0).test(wordsOf(name).join("")));
-    if (ends.length === 2) return isSure ? ends : undefined;
+    if (ends.length === 2) return isSure || isTriples(dataset) ? ends : undefined;
     const isLeading = pair.every((column) => dataset.columns.indexOf(column) < 4 && isFilled(dataset, column));
     // Years, times of day and measures also come as from and to, or as twins.
-    const mayBeRange = !pair[0].hasWords && !/source|src|subject|head|node|id\b/.test(wordsOf(pair[0].name).join(" "));
+    const mayBeRange =
+      !pair[0].hasWords &&
+      !isNumbered(pair[0]) &&
+      !/source|src|subject|head|node|id\b/.test(wordsOf(pair[0].name).join(" "));
     const isLikely =
       isSure || (isLeading && dataset.key.length === 0 && !mayBeRange && single(dataset).length === ends.length);
     const tied = dataset.choices.flatMap(({ options }) => options.flat()).filter(({ column }) => pair.includes(column));
@@ -96,7 +101,14 @@ export class EdgeTables {
     const hasNodeTable = this.all.some((other) => other.files.length > 0 && hasWord(other.name, NODE_WORD));
     if (near.length > 0 || hasNodeTable) return this.askAbout(dataset, pair, near);
     // With no header and no telling name, only shared values say that the two columns name the same things.
-    if (!isSure && isNumbered(pair[0]) && !(await this.shareValues(dataset, pair))) return undefined;
+    if (!isSure && isNumbered(pair[0])) {
+      if (!(await this.shareValues(dataset, pair))) return undefined;
+      if (pair[0].type === "INT" && (await this.isDense(dataset, pair[0]))) {
+        const question = `${dataset.name} has no header, and may be an edge list or a table of numbers. If it is an edge list, give it to --edges.`;
+        dataset.choices.push({ question, options: [] });
+        return [];
+      }
+    }
     const reason = "No table has such keys, so each value is a vertex";
     return mapAtOnce(pair, 1, (column) => this.impliedEnd(dataset, column, "node", "id", reason));
   }
@@ -104,6 +116,13 @@ export class EdgeTables {
   private async shareValues(dataset: Dataset, [source, target]: Pair): Promise<boolean> {
     const { known } = await overlapOf(this.duck, dataset, target, dataset, source);
     return known >= SOME_OVERLAP * Math.min(source.distinct, target.distinct);
+  }
+
+  /** Small numbers are shared by chance, as those of users and of films are. */
+  private async isDense({ table }: Dataset, { sql, distinct }: ColumnProfile): Promise<boolean> {
+    return (
+      (await this.duck.number(`SELECT max(${sql}::DOUBLE) - min(${sql}::DOUBLE) + 1 FROM ${table}`)) < 20 * distinct
+    );
   }
 
   private async partialMatches(dataset: Dataset, column: ColumnProfile): Promise<Reference[]> {
@@ -190,11 +209,15 @@ export class EdgeTables {
     return { column, target, ...(await overlapOf(this.duck, dataset, column, target)), reason };
   }
 
-  /** Only one edge between two labels can take its type from a column. */
+  /** A manifest has one such edge between two labels, so further tables must be alike, to share it. */
   private async typeColumnOf(dataset: Dataset): Promise<ColumnProfile | undefined> {
-    const hasSameEnds = ({ references }: Dataset): boolean =>
-      references.every(({ target }, side) => target === dataset.references[side]?.target);
-    if (this.all.some((other) => other.edges?.typeColumn && hasSameEnds(other))) return undefined;
+    const layoutOf = ({ columns, references }: Dataset): string =>
+      JSON.stringify([
+        columns.map(({ name, type }) => [name, type]),
+        references.map(({ column, by }) => [column.name, by?.name]),
+      ]);
+    const earlier = this.all.find((other) => other.edges?.typeColumn && endsOf(other) === endsOf(dataset));
+    if (earlier && layoutOf(earlier) !== layoutOf(dataset)) return undefined;
     const free = dataset.columns.filter((column) => !referenceOf(dataset, column));
     const named = TYPE_WORDS.slice(0, isNamedEdges(dataset) ? undefined : -1).flatMap((word) =>
       free.filter(({ name }) => word.test(wordsOf(name).join(""))),

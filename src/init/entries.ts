@@ -153,7 +153,7 @@ export class Entries {
     const sentences = [
       `(${ends.source})-[${ends.relation ?? ""}]->(${ends.target}): The rows of ${dataset.name} are edges.`,
       typeColumn && `Their types are in ${quoted(typeColumn.name)}.`,
-      !arePairsUnique && "Some pairs repeat, so each row is an edge of its own.",
+      !arePairsUnique && "Pairs may repeat, so each row is an edge of its own.",
       given.length > 0 && "Rows that lack an end are skipped.",
     ];
     return {

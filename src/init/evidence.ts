@@ -65,7 +65,7 @@ async function isBeyondChance(
   const neighbours = `SELECT try_cast(own AS HUGEINT) + unnest([-1, 1]) AS near FROM (${values})`;
   const byChance =
     (await duck.number(`SELECT count(near) FROM (${neighbours}) ANTI JOIN (${keys}) ON near = theirs`)) / 2;
-  return known >= 50 && 2 * unknown <= byChance && byChance - unknown >= 5 * Math.sqrt(byChance);
+  return known >= 50 && 2 * unknown <= byChance && byChance - unknown >= 5 * Math.sqrt(byChance + 1);
 }
 
 /** Such a column would give each row an edge to itself. */
@@ -91,6 +91,11 @@ export async function judge(
     return undefined;
   if (key.type === "INT" && column.type !== "INT" && !isList(column) && column.markers.length === 0) return undefined;
   if (isAbsent ? strength < 4 || by : !isList(column) && column.distinct > 2 * target.records) return undefined;
+  const mayBeKey =
+    !own.key.includes(written) && !column.isCounter && (looksLikeKey || /^(via|by|to)$/.test(words.at(-1) ?? ""));
+  // Keys with no gaps leave the values nothing to tell, and neither do keys that are far shorter.
+  if (strength === 0 && !mayBeKey && (key.isCounter || (!isList(column) && column.longest > 4 * key.longest)))
+    return undefined;
   if (own === target && (await isCopyOf(duck, own, column, key))) return undefined;
   const overlap = await overlapOf(duck, own, column, target, key);
   const reference = { column, target, by, ...overlap, coverage: overlap.known / (target.records || 1) };
@@ -105,12 +110,12 @@ export async function judge(
     return { ...reference, strength, reason, isStored: isGuess || by !== undefined || isList(column) };
   };
   if (strength > 0 && containment >= (strength >= 4 ? 0.6 : 0.9)) return found(strength, `and ${why}`);
+  if (strength === 5 && overlap.known > 0 && !by) return found(1, "which is few, although its name says so");
   if (containment < 0.9 || by) return undefined;
   // Two tables may well count their rows alike, as with p1 and p2.
   if (own.key.includes(written) && (column.name !== key.name || column.type !== "STRING" || column.longest < 6))
     return undefined;
   if (own !== target && (await isBeyondChance(duck, own, found(0, ""))))
     return found(SURE, "which is too many for chance", true);
-  const mayBeKey = !own.key.includes(written) && (looksLikeKey || /^(via|by|to)$/.test(words.at(-1) ?? ""));
   return containment === 1 && mayBeKey ? found(1, "but so would be any small numbers") : undefined;
 }

@@ -72,6 +72,13 @@ function twinsIn({ columns }: Dataset): Pair | undefined {
   return first && second && !hasThird ? [first, second] : undefined;
 }
 
+/** With no header, three columns whose middle one has few words, as a predicate does. */
+export function isTriples({ columns }: Dataset): boolean {
+  const [first, second, third] = columns;
+  if (!first || !second?.hasWords || !third || columns.length > 3 || !columns.every(isNumbered)) return false;
+  return second.distinct < Math.min(first.distinct, third.distinct);
+}
+
 /** The two columns that look like the ends of an edge. With no header, those are the first and the last of a triple, or the first two. */
 export function endPairOf(dataset: Dataset): Pair | undefined {
   const columns = dataset.columns.filter(canBeKey);
@@ -82,8 +89,7 @@ export function endPairOf(dataset: Dataset): Pair | undefined {
   const [first, second, third] = dataset.columns;
   if (!dataset.columns.every(isNumbered)) return twinsIn(dataset);
   if (!first || !second || (dataset.columns.length > 3 && !isNamedEdges(dataset))) return undefined;
-  const isTriple = third && second.hasWords && second.distinct < Math.min(first.distinct, third.distinct);
-  const pair: Pair = [first, isTriple ? third : second];
+  const pair: Pair = [first, third && isTriples(dataset) ? third : second];
   return pair.every(canBeKey) && first.type === pair[1].type && (isNamedEdges(dataset) || !first.isUnique)
     ? pair
     : undefined;
@@ -109,7 +115,9 @@ export function hintFor(
   const isPlain = KEY_WORD.test(keyName) || PLAIN_KEY.test(keyName);
   const isHandle =
     key.type === "STRING" && [KEY_WORD, HANDLE_WORD].some((word) => word.test(wordsOf(key.name).at(-1) ?? ""));
-  const isTelling = !isPlain && (isPrimary || isHandle);
+  // Each table may number its own rows under one name.
+  const countsApart = column.isCounter && key.isCounter && own.records !== target.records;
+  const isTelling = !isPlain && !countsApart && (isPrimary || isHandle);
   // Only an id can stand for the table with no word of its own, so `customer_id` is never a customer's name.
   const mayNameTable = isPrimary || (key.type === "STRING" && words.at(-1) !== "id");
   if (
@@ -132,7 +140,11 @@ export function hintFor(
   const before = own.columns[place - 1];
   if (before && isNumbered(column) && !isNumbered(before) && stemOf(roleOf(before.name).join(" ")) === table)
     return [4, "it stands beside another such column"];
-  if (pair?.includes(column) && stemOf(name.replace(/(id)?[12ab](id)?$/, "")) === table) return [4, "its name says so"];
+  const noun = pair?.includes(column) && !isEnd(column) ? stemOf(name.replace(/(id)?[12ab](id)?$/, "")) : whole;
+  if (noun === table) return [4, "its name says so"];
+  // As `london_stations` and `dim_customer_data` have it.
+  const lastWord = wordsOf(target.name).findLast((word) => !/^(data|dataset|table|list|\d+)$/.test(word));
+  if (own !== target && noun === singular(lastWord ?? "\0")) return [3, "the table's name ends in it"];
   const rank = ROLES.findIndex(([someone, people]) => someone.test(role.join("")) && people.test(table));
   if (rank >= 0) return [3 - rank / 10, "its name is that of someone"];
   const root =

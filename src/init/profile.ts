@@ -66,13 +66,15 @@ export async function readColumns(
   const columns: ColumnProfile[] = [];
   for (const [index, name] of names.entries()) {
     const rows = await duck.rows<
-      Pick<ColumnProfile, "isComplete" | "isUnique" | "filled" | "distinct" | "longest" | "markers"> & {
+      Pick<ColumnProfile, "isComplete" | "isUnique" | "filled" | "distinct" | "longest" | "markers" | "isCounter"> & {
         seen: string[];
       }
     >(
       `SELECT count(nullif(trim(v${index}), '')) = count(*) AS isComplete, count(DISTINCT v${index}) = count(*) AS isUnique,
          count(nullif(v${index}, '')) AS filled, count(DISTINCT nullif(v${index}, '')) AS "distinct", coalesce(max(strlen(v${index})), 0) AS longest,
          coalesce(list(DISTINCT v${index} ORDER BY v${index}) FILTER (v${index} IN ${MARKERS}), []) AS markers,
+         coalesce(min(try_cast(v${index} AS BIGINT)) IN (0, 1) AND max(try_cast(v${index} AS BIGINT)) - min(try_cast(v${index} AS BIGINT))::HUGEINT + 1 = count(*)
+           AND count(DISTINCT v${index}) = count(*), false) AS isCounter,
          coalesce(list(DISTINCT t${index}) FILTER (t${index} IS NOT NULL), []) AS seen FROM ${table}`,
     );
     const { seen, ...counts } = at(rows, 0);
@@ -81,6 +83,7 @@ export async function readColumns(
       name,
       sql: `v${index}`,
       type: commonType(seen),
+      hasOnlyTexts: `${seen}` === "STRING",
     });
   }
   return { ...named, records, badRecords, columns, ...undecided(), isText };

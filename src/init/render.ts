@@ -1,5 +1,7 @@
+import { at, groupBy } from "../util/lists.js";
 import { printable } from "../util/wording.js";
 import type { Dataset } from "./dataset.js";
+import { endsOf } from "./edgetables.js";
 import { Entries, type Entry, unlessEmpty } from "./entries.js";
 import { type Aside, renderManifest } from "./yaml.js";
 
@@ -14,6 +16,23 @@ export interface Rendering {
   questions: string[];
 }
 
+/** Tables of edges that have one layout, as one. */
+function joined(all: Dataset[]): Dataset {
+  const first = at(all, 0);
+  if (all.length === 1) return first;
+  const references = first.references.map((own, side) => {
+    const ends = all.map((dataset) => at(dataset.references, side));
+    const column = Object.assign(own.column, { isComplete: ends.every((end) => end.column.isComplete) });
+    return {
+      ...(ends.find(({ unknown }) => unknown > 0) ?? own),
+      column,
+      blanks: [...new Set(ends.flatMap(({ blanks }) => blanks))],
+    };
+  });
+  const [name, files] = [all.map((dataset) => dataset.name).join(" and "), all.flatMap((dataset) => dataset.files)];
+  return { ...first, name, files, references, edges: { ...first.edges, arePairsUnique: false } };
+}
+
 /** `leftOut` names the files that are in no dataset. */
 export function draftOf(
   datasets: Dataset[],
@@ -21,9 +40,12 @@ export function draftOf(
 ): Rendering {
   const [entries, tables] = [new Entries(datasets, isFiltered), datasets.filter(({ edges }) => !edges)];
   const vertices = tables.map((dataset) => entries.vertex(dataset));
-  const edges = datasets.flatMap((dataset) =>
-    dataset.edges ? entries.rows(dataset) : dataset.references.map((each) => entries.foreignKey(dataset, each)),
-  );
+  const alike = groupBy(datasets, (dataset) => (dataset.edges?.typeColumn ? endsOf(dataset) : dataset));
+  const edges = [...alike.values()]
+    .map(joined)
+    .flatMap((dataset) =>
+      dataset.edges ? entries.rows(dataset) : dataset.references.map((each) => entries.foreignKey(dataset, each)),
+    );
   const db_profile = unlessEmpty(
     structuredClone(Object.fromEntries(Object.entries(entries.profile).filter(([, value]) => unlessEmpty(value)))),
   );
@@ -45,15 +67,18 @@ export function draftOf(
     }),
   );
   const render = (base: string): string => {
-    const at = ({ reasons, value }: Entry): { reasons: string[]; value: object } => ({ reasons, value: value(base) });
+    const written = ({ reasons, value }: Entry): { reasons: string[]; value: object } => ({
+      reasons,
+      value: value(base),
+    });
     const asides = [...choices, ...doubts].map(
       ({ text, options }): Aside => ({ text, edges: options.map(({ value }) => value(base)) }),
     );
     return renderManifest({
       heading: [HEADING, ...leftOut],
       db_profile,
-      vertices: vertices.map(at),
-      edges: edges.map(at),
+      vertices: vertices.map(written),
+      edges: edges.map(written),
       asides,
     });
   };

@@ -139,7 +139,8 @@ export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decisio
   const keepsType = async (column: ColumnProfile, { type, listDelimiter }: ColumnDecision): Promise<boolean> => {
     if (type === "FLOAT") return column.type === "INT" && column.longest <= FLOAT_DIGITS;
     // JSON has dates only as text.
-    if (!isText && (type === "DATE" || type === "DATETIME")) return column.type === "STRING" && converts(column, type);
+    if (!isText && (type === "DATE" || type === "DATETIME"))
+      return column.hasOnlyTexts === true && converts(column, type);
     if (!isText || !type) return false;
     return (
       type === "STRING" ||
@@ -166,7 +167,12 @@ export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decisio
     }
     if (isText && column.type === "STRING")
       column.type = (await asDecimal(column)) ?? (await asTime(column)) ?? (await asList(column)) ?? "STRING";
-    if (options().format === "ejson" && column.type === "STRING" && (await looksLike(column, UTC_MOMENT)))
+    if (
+      options().format === "ejson" &&
+      column.hasOnlyTexts &&
+      column.type === "STRING" &&
+      (await looksLike(column, UTC_MOMENT))
+    )
       column.type = (await converts(column, "DATETIME")) ? "DATETIME" : "STRING";
     if (column.type === "FLOAT" && isText && options().decimalSeparator === "," && !(await looksLike(column, "[^.]*")))
       column.type = "STRING";

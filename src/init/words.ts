@@ -46,7 +46,7 @@ export const KEY_WORD = /^(id|key|code|ref|fk|no|nr|num|number|uuid|sku)\d?$/;
 export const HANDLE_WORD = /^(email|isbn|iata|icao|doi|username|login|slug|handle|uri|url|iri|curie)$/;
 /** Any table may have such a key, so two that have it need not be related. */
 export const PLAIN_KEY =
-  /^(column\d+|name|title|label|index|idx|pk|seq|row|row(id|num|number)|unnamed0|objectid|fid|gid|value)$/;
+  /^(column\d+|name|title|label|index|idx|pk|seq|row|(row|key|record|line)(id|num|number|no)|unnamed0|objectid|fid|gid|value)$/;
 export const END_WORD =
   /^(from|to|source|target|src|dst|tgt|dest|destination|origin|start|end|subject|object|head|tail)$/;
 /** The names of an edge's source, and of its target. */
@@ -59,7 +59,7 @@ export const END_PAIRS: [source: RegExp, target: RegExp][] = [
 ];
 /** In the name of a table of edges, and of one of vertices. */
 export const [EDGE_WORD, NODE_WORD] = [
-  /^(edge|edgelist|link|relationship|rel|relation|triple|arc)$/,
+  /^(edge|edgelist|link|connection|relationship|rel|relation|triple|arc)$/,
   /^(node|vertex|vertice)$/,
 ];
 /** Columns that hold an edge's type, the surest first. The last are names that any table may have. */

@@ -24,11 +24,11 @@ test("numbers that fall among dense keys are no foreign key, and those that foll
   const { shape, nodes } = await loaded({
     // Dense up to 400, and then one in ten.
     "carriers.dat": rows(undefined, 700, (id) => `${id <= 400 ? id : 400 + 10 * (id - 400)},Carrier ${id}`),
-    "fields.dat": rows(undefined, 200, (id) => `${id},Field ${id},${id < 200 ? (id * 7) % 400 : 3400}`),
+    "fields.dat": rows(undefined, 200, (id) => `${id},Field ${id},${2 + ((id * 7) % 390)}`),
     "hangars.dat": rows(undefined, 100, (id) => `${id},Hangar ${id},${400 + 30 * id}`),
   });
   expect(shape).toEqual(["Carrier 700", "Field 200", "Hangar 100", "Hangar-HAS_CARRIER-Carrier 100"]);
-  expect(nodes).toContain('Field{column1:1n,column2:"Field 1",column3:7n}');
+  expect(nodes).toContain('Field{column1:1n,column2:"Field 1",column3:9n}');
 });
 
 test("a second key makes no loop, and a key that two tables have belongs to the one with all its values", async () => {
@@ -230,4 +230,41 @@ test("a sync of ends that are found by a title changes nothing", async () => {
   const { runs } = await load(folder, options);
   const again = await load(folder, { ...options, sync: true, maxDeletes: 0 });
   expect([shapeOf(again), again.undeclared]).toEqual([shapeOf({ runs }), undefined]);
+});
+
+test("a column that numbers each table's rows joins nothing", async () => {
+  const { shape } = await loaded({
+    "squads.csv": rows("key_id,team", 9, (id) => `${id},T${id % 2}`),
+    "goals.csv": rows("key_id,minute", 5, (id) => `${id},${id + 2}`),
+  });
+  expect(shape).toEqual(["Goal 5", "Squad 9"]);
+});
+
+test("the last word of a table's name is enough, and a table of connections has edges", async () => {
+  const { shape } = await loaded({
+    "city.stations.csv": "id,name\n1,Quay\n2,Hill\n",
+    "city.lines.csv": "line,name\n1,Red\n2,Blue\n",
+    "city.connections.csv": "station1,station2,line\n1,2,1\n1,2,2\n",
+  });
+  expect(shape).toContain("CityStation-CITY_CONNECTIONS-CityStation 2");
+});
+
+test("several files of triples share their types", async () => {
+  const triples = (offset) =>
+    rows(undefined, 8, (id) => `thing${id % 4}\t${id % 2 ? "likes" : "knows"}\tthing${(id + offset) % 5}`);
+  const { shape } = await loaded({ "train.txt": triples(0), "test.txt": triples(1) });
+  expect(shape).toEqual(["Node 5", "Node-knows-Node 8", "Node-likes-Node 8"]);
+});
+
+test("pairs of numbers with no header are edges where they share sparse ids, and a choice where those are small", async () => {
+  expect((await loaded({ "papers.cites": "35\t1033\n35\t9001\n1033\t9001\n" })).shape).toEqual([
+    "Node 3",
+    "Node-PAPERS-Node 3",
+  ]);
+  expect((await refusal({ "pairs.txt": "1\t2\n1\t3\n2\t3\n" }, whole)).message).toContain("give it to --edges");
+});
+
+test("an object beside mongoexport's wrappers is its JSON", async () => {
+  const { nodes } = await loaded({ "a.json": '{"_id":{"$oid":"65a0"},"home":{"floor":{"$numberInt":"2"}}}\n' });
+  expect(nodes).toEqual(['A{_id:"65a0",home:"{\\"floor\\":2}"}']);
 });
