@@ -19,6 +19,8 @@ export interface ColumnProfile {
   listDelimiter?: string;
   /** Tonight or earlier, it has had a value that looks like no number or date. */
   hasWords?: boolean;
+  /** Any one of its texts. */
+  example?: string | null;
   /** It numbers the rows, from 0 or from 1. */
   isCounter?: boolean;
   /** In a file with types, it has only texts, and no objects or other values that become text. */

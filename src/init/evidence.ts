@@ -18,7 +18,7 @@ export interface Candidate extends Reference {
 }
 
 /** A query for the column's distinct values, or its lists' items, as `own`. */
-function valuesOf({ table }: Dataset, column: ColumnProfile, blanks: string[] = []): string {
+export function valuesOf({ table }: Dataset, column: ColumnProfile, blanks: string[] = []): string {
   const { sql, listDelimiter } = column;
   const format = { ...PLAIN_FORMAT, ...(listDelimiter && { listDelimiter }) };
   const value = isList(column)
@@ -78,7 +78,7 @@ export async function judge(
   duck: Duck,
   own: Dataset,
   column: ColumnProfile,
-  { target, by }: Pick<Reference, "target" | "by">,
+  { target, by, sharesValues = true }: Pick<Reference, "target" | "by"> & { sharesValues?: boolean },
   all: Dataset[],
 ): Promise<Candidate | undefined> {
   const [key, words] = [by ?? at(target.key, 0), wordsOf(column.name).map(singular)];
@@ -93,9 +93,8 @@ export async function judge(
   if (isAbsent ? strength < 4 || by : !isList(column) && column.distinct > 2 * target.records) return undefined;
   const mayBeKey =
     !own.key.includes(written) && !column.isCounter && (looksLikeKey || /^(via|by|to)$/.test(words.at(-1) ?? ""));
-  // Keys with no gaps leave the values nothing to tell, and neither do keys that are far shorter.
-  if (strength === 0 && !mayBeKey && (key.isCounter || (!isList(column) && column.longest > 4 * key.longest)))
-    return undefined;
+  // Keys with no gaps leave the values nothing to tell.
+  if ((!sharesValues && !isAbsent) || (strength === 0 && !mayBeKey && key.isCounter)) return undefined;
   if (own === target && (await isCopyOf(duck, own, column, key))) return undefined;
   const overlap = await overlapOf(duck, own, column, target, key);
   const reference = { column, target, by, ...overlap, coverage: overlap.known / (target.records || 1) };

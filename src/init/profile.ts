@@ -66,7 +66,10 @@ export async function readColumns(
   const columns: ColumnProfile[] = [];
   for (const [index, name] of names.entries()) {
     const rows = await duck.rows<
-      Pick<ColumnProfile, "isComplete" | "isUnique" | "filled" | "distinct" | "longest" | "markers" | "isCounter"> & {
+      Pick<
+        ColumnProfile,
+        "isComplete" | "isUnique" | "filled" | "distinct" | "longest" | "markers" | "isCounter" | "example"
+      > & {
         seen: string[];
       }
     >(
@@ -75,7 +78,7 @@ export async function readColumns(
          coalesce(list(DISTINCT v${index} ORDER BY v${index}) FILTER (v${index} IN ${MARKERS}), []) AS markers,
          coalesce(min(try_cast(v${index} AS BIGINT)) IN (0, 1) AND max(try_cast(v${index} AS BIGINT)) - min(try_cast(v${index} AS BIGINT))::HUGEINT + 1 = count(*)
            AND count(DISTINCT v${index}) = count(*), false) AS isCounter,
-         coalesce(list(DISTINCT t${index}) FILTER (t${index} IS NOT NULL), []) AS seen FROM ${table}`,
+         any_value(v${index}) AS example, coalesce(list(DISTINCT t${index}) FILTER (t${index} IS NOT NULL), []) AS seen FROM ${table}`,
     );
     const { seen, ...counts } = at(rows, 0);
     columns.push({

@@ -1,9 +1,10 @@
 /** Which table each column refers to. */
 import type { Duck } from "../duckdb/duck.js";
+import { unionAll } from "../duckdb/sql.js";
 import { at } from "../util/lists.js";
 import { listed, quoted } from "../util/wording.js";
 import { type ColumnProfile, canBeKey, type Dataset, isList, type Reference } from "./dataset.js";
-import { type Candidate, judge, SURE } from "./evidence.js";
+import { type Candidate, judge, SURE, valuesOf } from "./evidence.js";
 import { secondaryKeys } from "./keys.js";
 import { endPairOf, isNamedEdges, isOwnId } from "./names.js";
 import { KEY_WORD, wordsOf } from "./words.js";
@@ -26,15 +27,34 @@ async function readingsOf(duck: Duck, { table, isText }: Dataset, column: Column
   return mark && mark !== " " && !other ? [...own, { ...column, type: "STRING[]", listDelimiter: mark }] : own;
 }
 
+/** Those whose keys have any of the column's values. One statement for all costs far less than one for each. */
+async function tablesSharing(duck: Duck, own: Dataset, column: ColumnProfile, targets: Dataset[]): Promise<Dataset[]> {
+  const isNumbers = column.type === "INT" || column.type === "INT[]";
+  const fitting = targets.filter(
+    ({ key }) => at(key, 0).type !== "INT" || isNumbers || isList(column) || column.markers.length > 0,
+  );
+  if (fitting.length < 3) return fitting;
+  const keys = fitting.map(
+    ({ table, key }, index) => `SELECT ${index} AS place, ${at(key, 0).sql} AS theirs FROM ${table}`,
+  );
+  const found = await duck.rows<{ place: number }>(
+    `SELECT DISTINCT place FROM (${unionAll(keys)}) SEMI JOIN (${valuesOf(own, column)}) ON own = theirs`,
+  );
+  return found.map(({ place }) => at(fitting, place));
+}
+
 /** By the target's key, or where that does not fit by another of its unique columns. */
 async function candidatesIn(
   duck: Duck,
   own: Dataset,
   column: ColumnProfile,
-  target: Dataset,
+  { target, sharesValues }: { target: Dataset; sharesValues: boolean },
   all: Dataset[],
 ): Promise<Candidate[]> {
-  const [primary, isEnd] = [await judge(duck, own, column, { target }, all), endPairOf(own)?.includes(column) === true];
+  const [primary, isEnd] = [
+    await judge(duck, own, column, { target, sharesValues }, all),
+    endPairOf(own)?.includes(column) === true,
+  ];
   const found = primary ? [primary] : [];
   for (const by of (primary?.strength ?? 0) < SURE ? secondaryKeys(target, isEnd) : []) {
     // Any two columns of small numbers overlap.
@@ -72,8 +92,13 @@ export async function findReferences(duck: Duck, datasets: Dataset[], isJudged: 
         !isJudged(own, column, target) && !(isEnd && target !== own && endPairOf(target) && isNamedEdges(target)),
     );
     const candidates: Candidate[] = [];
-    for (const reading of open.length > 0 && !refers(own, column) ? await readingsOf(duck, own, column) : [])
-      for (const target of open) candidates.push(...(await candidatesIn(duck, own, reading, target, datasets)));
+    for (const reading of open.length > 0 && !refers(own, column) ? await readingsOf(duck, own, column) : []) {
+      const sharing = await tablesSharing(duck, own, reading, open);
+      for (const target of open)
+        candidates.push(
+          ...(await candidatesIn(duck, own, reading, { target, sharesValues: sharing.includes(target) }, datasets)),
+        );
+    }
     choose(own, column, candidates);
   };
   // Of the tables that share a key, the one that it is named after owns it, or else the largest. The others refer to that.

@@ -16,8 +16,8 @@ const SURE_MARKERS = ["NULL", "\\N", "#N/A"];
 const UNSURE_MARKERS = ["null", "NA", "N/A", "n/a", "None", "-"];
 /** SQL for a list of both. */
 export const MARKERS: string = `[${[...SURE_MARKERS, ...UNSURE_MARKERS].map(literal)}]`;
-/** SQL for a pattern that numbers and dates fit. */
-const FIGURES = String.raw`'[-+]?\d[-\d.,:/ T]*'`;
+/** A pattern that numbers and dates fit. */
+const FIGURES = String.raw`[-+]?\d[-\d.,:/ T]*`;
 /** A double holds an integer of so many digits exactly. */
 const FLOAT_DIGITS = 15;
 const UTC_MOMENT = String.raw`\d{4}-\d\d-\d\dT[\d:.]+Z`;
@@ -28,7 +28,7 @@ export async function findNullMarkers(duck: Duck, { table, columns }: Dataset, b
   const found = new Map<string, boolean>();
   for (const { name, sql, markers } of columns.filter((column) => column.markers.length > 0)) {
     const rows = await duck.rows<{ texts: number; others: number }>(
-      `SELECT count(*) FILTER (NOT regexp_full_match(${sql}, ${FIGURES})) AS texts, count(*) AS others
+      `SELECT count(*) FILTER (NOT regexp_full_match(${sql}, ${literal(FIGURES)})) AS texts, count(*) AS others
        FROM ${table} WHERE ${sql} NOT IN ${MARKERS}`,
     );
     const [{ texts, others }, earlier] = [at(rows, 0), columnOf(before, name)];
@@ -53,7 +53,9 @@ export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decisio
     (await duck.number(
       `SELECT count(*) FROM (SELECT 1 FROM (SELECT ${sql} FROM ${table} WHERE ${sql} IS NOT NULL) WHERE (${test}) IS NOT TRUE LIMIT 1)`,
     )) === 0;
-  const looksLike = (column: ColumnProfile, pattern: string): Promise<boolean> =>
+  // One value mostly tells, and a statement costs far more than that.
+  const looksLike = async (column: ColumnProfile, pattern: string): Promise<boolean> =>
+    (!column.example || new RegExp(`^(?:${pattern})$`, "su").test(column.example)) &&
     holds(column, `regexp_full_match(${column.sql}, ${literal(pattern)})`);
   const converts = (column: ColumnProfile, type: ValueType, format: Partial<TextFormat> = {}): Promise<boolean> => {
     const own = {
@@ -152,9 +154,7 @@ export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decisio
     if (before?.[option]) assume({ [option]: before[option] });
   for (const column of columns) {
     const earlier = columnOf(before, column.name);
-    column.hasWords =
-      earlier?.hasWords ||
-      (isText && column.type === "STRING" && !(await holds(column, `regexp_full_match(${column.sql}, ${FIGURES})`)));
+    column.hasWords = earlier?.hasWords || (isText && column.type === "STRING" && !(await looksLike(column, FIGURES)));
     if (earlier && column.type && (await keepsType(column, earlier))) {
       Object.assign(column, { type: earlier.type, listDelimiter: earlier.listDelimiter });
       continue;
@@ -163,7 +163,7 @@ export async function refineTypes(duck: Duck, dataset: Dataset, before?: Decisio
     const isKeyLike = KEY_WORD.test(wordsOf(column.name).at(-1) ?? "") || SUPERIOR.test(wordsOf(column.name).join(""));
     if (column.type === "FLOAT" && isKeyLike && (await looksLike(column, "[1-9]\\d{0,14}\\.0|0\\.0"))) {
       await duck.run(`UPDATE ${table} SET ${column.sql} = ${column.sql}[:-3]`);
-      column.type = "INT";
+      Object.assign(column, { type: "INT", example: undefined });
     }
     if (isText && column.type === "STRING")
       column.type = (await asDecimal(column)) ?? (await asTime(column)) ?? (await asList(column)) ?? "STRING";
