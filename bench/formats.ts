@@ -1,10 +1,12 @@
 /** One table in each form that people have it in, folded. An odd record or another format should cost little more. */
+import { execFileSync } from "node:child_process";
 import { createReadStream, createWriteStream } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { tableFromArrays, tableToIPC } from "@uwdata/flechette";
+import avro from "avsc";
 import Sqlite from "libsql";
 import { Duck } from "../src/duckdb/duck.js";
 import { literal } from "../src/duckdb/sql.js";
@@ -100,6 +102,37 @@ async function writeSqlite(path: string, _: string, query: string): Promise<void
   database.close();
 }
 
+/** `line` is SQL for the text of each node. */
+const between =
+  (head: string, line: string, tail: string): Variant["write"] =>
+  async (path, ...rest) => {
+    await asLines(line)(path, ...rest);
+    await writeFile(path, [head, await readFile(path), tail]);
+  };
+
+const GRAPHML_KEYS = Object.entries(XSD_TYPES).map(
+  ([name, type]) => `<key id="${name}" attr.name="${name}" attr.type="${type}"/>`,
+);
+const GRAPHML_NODE = `concat('<node id="', id, '">', ${Object.keys(XSD_TYPES).map((name) => `'<data key="${name}">', ${name}, '</data>'`)}, '</node>')`;
+const JSON_NODE = `if(id > 0, ',', '') || to_json({${Object.keys(TYPES).map((name) => `${name}: ${name}`)}})`;
+
+async function writeAvro(path: string, _: string, query: string): Promise<void> {
+  const types = { ...XSD_TYPES, id: "long", seen: { type: "long", logicalType: "local-timestamp-millis" } };
+  const fields = Object.entries(types).map(([name, type]) => ({ name, type }));
+  const encoder = new avro.streams.BlockEncoder({ type: "record", name: "P", fields } as avro.Schema, {
+    codec: "deflate",
+  });
+  const rows = await writing((duck) => duck.rows(`SELECT * REPLACE (epoch_ms(seen) AS seen) FROM (${query})`));
+  await pipeline(rows, encoder, createWriteStream(path));
+}
+
+/** In a process of its own, where NODE_PATH leads to chdb. */
+async function writeOrc(path: string, ...rest: [string, string, number]): Promise<void> {
+  await copied("FORMAT parquet")(`${path}.parquet`, ...rest);
+  const statement = `INSERT INTO FUNCTION file(${literal(path)}, ORC) SELECT * FROM file(${literal(`${path}.parquet`)})`;
+  execFileSync(process.execPath, ["-e", `require("chdb").query(${JSON.stringify(statement)})`]);
+}
+
 const VARIANTS: Record<string, Variant> = {
   CSV: { file: "clean.csv", write: copied("FORMAT csv") },
   "CSV with a surplus field": { file: "surplus.csv", write: withLine("-1,a,b,1,1,2020-01-01,true,more\n") },
@@ -128,6 +161,18 @@ const VARIANTS: Record<string, Variant> = {
   "JSON lines with no types declared": { file: "untyped.jsonl", isUndeclared: true, write: copied("FORMAT json") },
   Parquet: { file: "rows.parquet", write: copied("FORMAT parquet") },
   Arrow: { file: "rows.arrow", write: writeArrow },
+  Avro: { file: "rows.avro", write: writeAvro },
+  ...(process.env.NODE_PATH && { ORC: { file: "rows.orc", write: writeOrc } }),
+  GraphML: {
+    file: "rows.graphml",
+    isGraph: true,
+    write: between(`<graphml>${GRAPHML_KEYS.join("")}<graph>\n`, GRAPHML_NODE, "</graph></graphml>"),
+  },
+  "node-link JSON": {
+    file: "graph.json",
+    isGraph: true,
+    write: between('{"nodes": [\n', JSON_NODE, '], "links": []}'),
+  },
   SQLite: { file: "rows.sqlite", connector: { table: "t" }, write: writeSqlite },
   "a Cypher dump": { file: "rows.cypherl", isGraph: true, write: asLines(STATEMENT) },
   "N-Triples": { file: "rows.nt", isGraph: true, write: asLines(TRIPLES) },

@@ -15,8 +15,18 @@ import {
 } from "./dataset.js";
 import { overlapOf } from "./evidence.js";
 import { countDistinct } from "./keys.js";
-import { endPairOf, endsInName, isEnd, isNamedEdges, isOwnId, isTriples, type Pair } from "./names.js";
-import { hasWord, KEY_WORD, labelOf, NODE_WORD, roleOf, stemOf, TYPE_WORDS, VERBS, wordsOf } from "./words.js";
+import {
+  endPairOf,
+  endsInName,
+  isEnd,
+  isNamedEdges,
+  isOwnId,
+  isTriples,
+  nounOfPair,
+  type Pair,
+  sharedWords,
+} from "./names.js";
+import { ACTOR, hasWord, KEY_WORD, labelOf, NODE_WORD, roleOf, stemOf, TYPE_WORDS, VERBS, wordsOf } from "./words.js";
 
 /** A table of edges may lack an end in a few of its rows. */
 const LEAST_FILLED = 0.95;
@@ -75,8 +85,8 @@ export class EdgeTables {
     const isJoin = hasNoKey || columns.every(isEnd) || endsInName(dataset, this.all) !== undefined;
     const isFit = ends.length === 2 && isJoin && columns.every((column) => isFilled(dataset, column));
     if (!isFit || this.isReferredTo(dataset)) return undefined;
-    const [source] = endPairOf(dataset) ?? [];
-    return at(columns, 1) === source ? ends.reverse() : ends;
+    const [first, second] = [at(columns, 0), at(columns, 1)];
+    return second === endPairOf(dataset)?.[0] || sharedWords(second, first) ? ends.reverse() : ends;
   }
 
   /** Columns such as `source` and `target`. No ends at all, where the user must choose. */
@@ -86,30 +96,45 @@ export class EdgeTables {
       isNamedEdges(dataset) || dataset.columns.some(({ name }) => at(TYPE_WORDS, 0).test(wordsOf(name).join("")));
     if (ends.length === 2) return isSure || isTriples(dataset) ? ends : undefined;
     const isLeading = pair.every((column) => dataset.columns.indexOf(column) < 4 && isFilled(dataset, column));
+    const namesSource = /source|src|node|idx?\b/.test(wordsOf(pair[0].name).join(" "));
     // Years, times of day and measures also come as from and to, or as twins.
-    const mayBeRange =
-      !pair[0].hasWords &&
-      !isNumbered(pair[0]) &&
-      !/source|src|subject|head|node|id\b/.test(wordsOf(pair[0].name).join(" "));
+    const mayBeRange = !pair[0].hasWords && !isNumbered(pair[0]) && !namesSource;
     const isLikely =
       isSure || (isLeading && dataset.key.length === 0 && !mayBeRange && single(dataset).length === ends.length);
     const tied = dataset.choices.flatMap(({ options }) => options.flat()).filter(({ column }) => pair.includes(column));
     if (!isLikely && (!isEnd(pair[0]) || ends.length + tied.length === 0)) return undefined;
     const near = [...ends, ...tied];
+    const noun = nounOfPair(pair);
+    const hasOwnKind =
+      noun !== "" &&
+      near.length === 0 &&
+      !this.all.some((other) => !other.isImplied && stemOf(other.name) === stemOf(noun));
+    const reason = "No table has such keys, so each value is a vertex";
+    if (hasOwnKind) return mapAtOnce(pair, 1, (column) => this.impliedEnd(dataset, column, noun, "id", reason));
     for (const column of pair.filter((each) => !near.some((reference) => reference.column === each)))
       near.push(...(await this.partialMatches(dataset, column)));
+    const isPlain =
+      near.length === 2 && near.every(({ column, unknown }, side) => column === pair[side] && unknown === 0);
+    if (isPlain && isNumbered(pair[0]) && pair[0].type === "INT" && !(await this.isDense(dataset, pair))) return near;
     const hasNodeTable = this.all.some((other) => other.files.length > 0 && hasWord(other.name, NODE_WORD));
     if (near.length > 0 || hasNodeTable) return this.askAbout(dataset, pair, near);
-    // With no header and no telling name, only shared values say that the two columns name the same things.
-    if (!isSure && isNumbered(pair[0])) {
-      if (!(await this.shareValues(dataset, pair))) return undefined;
-      if (pair[0].type === "INT" && (await this.isDense(dataset, pair[0]))) {
-        const question = `${dataset.name} has no header, and may be an edge list or a table of numbers. If it is an edge list, give it to --edges.`;
-        dataset.choices.push({ question, options: [] });
-        return [];
-      }
+    // As with two lines of an address, only shared values say that such columns name the same things.
+    if (!isSure && pair[0].type !== pair[1].type) return undefined;
+    if (!isSure && !namesSource && !(await this.shareValues(dataset, pair))) return undefined;
+    if (!isSure && isNumbered(pair[0]) && pair[0].type === "INT" && (await this.isDense(dataset, pair))) {
+      const question = `${dataset.name} has no header, and may be an edge list or a table of numbers. If it is an edge list, give it to --edges.`;
+      dataset.choices.push({ question, options: [] });
+      return [];
     }
-    const reason = "No table has such keys, so each value is a vertex";
+    // Small numbers in two files need not be the same things.
+    const earlier = this.all.find(
+      (other) => other.edges && other.references.some(({ target }) => target.isImplied && target.name === "node"),
+    );
+    if (earlier && !isSure && pair[0].type === "INT") {
+      const question = `${earlier.name} and ${dataset.name} look like edges between numbers that no table has. If those are all of one kind, give the files to --edges.`;
+      dataset.choices.push({ question, options: [] });
+      return [];
+    }
     return mapAtOnce(pair, 1, (column) => this.impliedEnd(dataset, column, "node", "id", reason));
   }
 
@@ -119,10 +144,9 @@ export class EdgeTables {
   }
 
   /** Small numbers are shared by chance, as those of users and of films are. */
-  private async isDense({ table }: Dataset, { sql, distinct }: ColumnProfile): Promise<boolean> {
-    return (
-      (await this.duck.number(`SELECT max(${sql}::DOUBLE) - min(${sql}::DOUBLE) + 1 FROM ${table}`)) < 20 * distinct
-    );
+  private async isDense({ table }: Dataset, pair: Pair): Promise<boolean> {
+    const ids = `SELECT unnest([${pair.map(({ sql }) => sql)}])::DOUBLE AS id FROM ${table}`;
+    return (await this.duck.number(`SELECT (max(id) - min(id) < 20 * count(DISTINCT id))::INT FROM (${ids})`)) === 1;
   }
 
   private async partialMatches(dataset: Dataset, column: ColumnProfile): Promise<Reference[]> {
@@ -142,7 +166,7 @@ export class EdgeTables {
     const fits = [sources, targets].map((own, side) => {
       const [name, whole] = [quoted(at(pair, side).name), own.every(({ unknown }) => unknown === 0) ? "" : " in part"];
       return own.length > 0
-        ? `${name} fits ${listed(own.map(({ target }) => target.name))}${whole}`
+        ? `${name} fits ${listed(own.map(({ target, by }) => (by ? `${target.name}.${by.name}` : target.name)))}${whole}`
         : `${name} fits no table's key`;
     });
     dataset.references = dataset.references.filter(({ column }) => !pair.includes(column));
@@ -174,6 +198,15 @@ export class EdgeTables {
       (referenceOf(dataset, column) !== undefined ||
         !this.all.some((other) => !other.isImplied && stemOf(other.name) === stemOf(nounOf(column))));
     if (ids.length !== 2 || !ids.every(isFit) || (await this.numbersLines(dataset, ids))) return undefined;
+    const near: Reference[] = [];
+    for (const column of ids.filter((each) => !referenceOf(dataset, each) && !ACTOR.test(nounOf(each))))
+      near.push(...(await this.partialMatches(dataset, column)).filter(({ unknown }) => unknown === 0));
+    for (const column of new Set(near.map((each) => each.column))) {
+      const own = near.filter((each) => each.column === column);
+      const question = `All values of ${quoted(column.name)} in ${dataset.name} are keys of ${listed(own.map(({ target }) => target.name))}. Are they those, or things with no table?`;
+      dataset.choices.push({ question, options: own.map((each) => [each]) });
+    }
+    if (near.length > 0) return undefined;
     const ends: Reference[] = [];
     for (const column of ids) {
       const reason = `${quoted(column.name)} has no table, so each of its values is a vertex`;
@@ -206,6 +239,10 @@ export class EdgeTables {
       this.all.push(target);
     }
     if (column.type === "STRING" && !target.isKept) at(target.key, 0).type = "STRING";
+    // Among codes of two letters, NA is one more.
+    at(target.key, 0).markers.push(
+      ...column.markers.filter(({ length }) => length === column.longest && column.type === "STRING"),
+    );
     return { column, target, ...(await overlapOf(this.duck, dataset, column, target)), reason };
   }
 
@@ -232,6 +269,10 @@ export class EdgeTables {
         WHERE regexp_matches(${sql}, '\pL') AND NOT regexp_matches(${sql}, '\\|\pC|^\s|\s$|^__') AND lower(${sql}) NOT IN (${taken.map(literal)})`;
       if ((await this.duck.number(usable)) === distinct) return column;
     }
+    for (const { name } of named.slice(0, 1))
+      dataset.remarks.push(
+        `${quoted(name)} stays a property, since it has gaps, over ${MOST_TYPES} values, or one that makes no type.`,
+      );
     return undefined;
   }
 }

@@ -12,6 +12,9 @@ import { KEY_WORD, MEASURE_WORD, SUPERIOR, singular, wordsOf } from "./words.js"
 /** Below `SURE`, a reference is only a doubt. */
 export const SURE = 2;
 
+/** Texts of this length are not alike by chance. */
+const LONG_KEY = 6;
+
 export interface Candidate extends Reference {
   strength: number;
   coverage: number;
@@ -112,9 +115,12 @@ export async function judge(
   if (strength === 5 && overlap.known > 0 && !by) return found(1, "which is few, although its name says so");
   if (containment < 0.9 || by) return undefined;
   // Two tables may well count their rows alike, as with p1 and p2.
-  if (own.key.includes(written) && (column.name !== key.name || column.type !== "STRING" || column.longest < 6))
+  if (own.key.includes(written) && (column.name !== key.name || column.type !== "STRING" || column.longest < LONG_KEY))
     return undefined;
-  if (own !== target && (await isBeyondChance(duck, own, found(0, ""))))
+  if (
+    (own !== target || (key.type === "STRING" && key.longest >= LONG_KEY)) &&
+    (await isBeyondChance(duck, own, found(0, "")))
+  )
     return found(SURE, "which is too many for chance", true);
   return containment === 1 && mayBeKey ? found(1, "but so would be any small numbers") : undefined;
 }

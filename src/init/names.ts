@@ -1,5 +1,4 @@
 /** What the names of a table and its columns say of the graph. */
-import { at } from "../util/lists.js";
 import { type ColumnProfile, canBeKey, type Dataset, isNumbered } from "./dataset.js";
 import {
   EDGE_WORD,
@@ -15,6 +14,7 @@ import {
   SUPERIOR,
   singular,
   stemOf,
+  VERB_ENDS,
   wordsOf,
 } from "./words.js";
 
@@ -72,6 +72,23 @@ function twinsIn({ columns }: Dataset): Pair | undefined {
   return first && second && !hasThird ? [first, second] : undefined;
 }
 
+/** Whether the names differ in one word, which makes the first the source, as with `from_user` and `to_user`. Returns the words they share. */
+export function sharedWords(source: ColumnProfile, target: ColumnProfile): string[] | undefined {
+  const [own, theirs] = [wordsOf(source.name), wordsOf(target.name)];
+  const [place = 0, other] = own.flatMap((word, index) => (word === theirs[index] ? [] : index));
+  const [first = "", second = ""] = [own[place], theirs[place]];
+  const isOneVerb = ([doer, done]: RegExp[]): boolean =>
+    doer?.test(first) === true && done?.test(second) === true && first.replace(doer, "") === second.replace(done, "");
+  const isPair = END_PAIRS.some(([from, to]) => from.test(first) && to.test(second)) || VERB_ENDS.some(isOneVerb);
+  return isPair && other === undefined && own.length === theirs.length ? own.toSpliced(place, 1) : undefined;
+}
+
+/** What both ends are said to be: `account`, for `from_account_id` and `to_account_id`. */
+export const nounOfPair = (pair: Pair): string =>
+  roleOf((sharedWords(...pair) ?? []).join(" "))
+    .filter((word) => !/^(node|vertex|entity|name|title)$/.test(word))
+    .join("_");
+
 /** With no header, three columns whose middle one has few words, as a predicate does. */
 export function isTriples({ columns }: Dataset): boolean {
   const [first, second, third] = columns;
@@ -85,6 +102,11 @@ export function endPairOf(dataset: Dataset): Pair | undefined {
   for (const names of END_PAIRS) {
     const [source, target] = names.map((name) => columns.find((column) => name.test(endWordOf(column) ?? "")));
     if (source && target) return [source, target];
+  }
+  const ids = columns.filter(({ name }) => KEY_WORD.test(wordsOf(name).at(-1) ?? ""));
+  for (const source of ids) {
+    const target = ids.find((column) => sharedWords(source, column));
+    if (target) return [source, target];
   }
   const [first, second, third] = dataset.columns;
   if (!dataset.columns.every(isNumbered)) return twinsIn(dataset);
@@ -153,7 +175,10 @@ export function hintFor(
       : undefined;
   if (root && root.length > 2 && own !== target && table.startsWith(singular(root)))
     return [2.5, "its name is much the same"];
+  const isNamedPair = pair && (isEnd(pair[0]) || sharedWords(...pair) !== undefined);
   const mayBeEnd =
-    pair && (isNamedEdges(own) || isEnd(at(pair, 0)) || all.some((each) => hasWord(each.name, NODE_WORD)));
+    pair &&
+    !nounOfPair(pair) &&
+    (isNamedPair || isNamedEdges(own) || all.some((each) => hasWord(each.name, NODE_WORD)));
   return mayBeEnd && pair.includes(column) && own !== target ? [2, "it names an end"] : undefined;
 }

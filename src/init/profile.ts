@@ -68,7 +68,15 @@ export async function readColumns(
     const rows = await duck.rows<
       Pick<
         ColumnProfile,
-        "isComplete" | "isUnique" | "filled" | "distinct" | "longest" | "markers" | "isCounter" | "example"
+        | "isComplete"
+        | "isUnique"
+        | "filled"
+        | "distinct"
+        | "longest"
+        | "markers"
+        | "isCounter"
+        | "example"
+        | "hasOnlyTexts"
       > & {
         seen: string[];
       }
@@ -78,7 +86,7 @@ export async function readColumns(
          coalesce(list(DISTINCT v${index} ORDER BY v${index}) FILTER (v${index} IN ${MARKERS}), []) AS markers,
          coalesce(min(try_cast(v${index} AS BIGINT)) IN (0, 1) AND max(try_cast(v${index} AS BIGINT)) - min(try_cast(v${index} AS BIGINT))::HUGEINT + 1 = count(*)
            AND count(DISTINCT v${index}) = count(*), false) AS isCounter,
-         any_value(v${index}) AS example, coalesce(list(DISTINCT t${index}) FILTER (t${index} IS NOT NULL), []) AS seen FROM ${table}`,
+         any_value(v${index}) AS example, count(v${index}) = count(t${index}) AS hasOnlyTexts, coalesce(list(DISTINCT t${index}) FILTER (t${index} IS NOT NULL), []) AS seen FROM ${table}`,
     );
     const { seen, ...counts } = at(rows, 0);
     columns.push({
@@ -86,7 +94,7 @@ export async function readColumns(
       name,
       sql: `v${index}`,
       type: commonType(seen),
-      hasOnlyTexts: `${seen}` === "STRING",
+      hasOnlyTexts: counts.hasOnlyTexts && `${seen}` === "STRING",
     });
   }
   return { ...named, records, badRecords, columns, ...undecided(), isText };

@@ -19,7 +19,7 @@ const refers = ({ references }: Dataset, { name }: ColumnProfile): boolean =>
 async function readingsOf(duck: Duck, { table, isText }: Dataset, column: ColumnProfile): Promise<ColumnProfile[]> {
   if (column.type === "STRING[]" || column.type === "INT[]") return [column];
   const own = canBeKey(column) ? [column] : [];
-  if (!isText || column.type !== "STRING" || column.longest < 3) return own;
+  if (!isText || column.type !== "STRING" || column.longest < 3 || column.example?.includes(" ")) return own;
   const rows = await duck.rows<{ marks: string[] }>(
     `SELECT coalesce(list(DISTINCT regexp_extract(${column.sql}, '[ ,;|]')), []) AS marks FROM ${table} WHERE regexp_matches(${column.sql}, '[ ,;|]')`,
   );
@@ -56,9 +56,16 @@ async function candidatesIn(
     endPairOf(own)?.includes(column) === true,
   ];
   const found = primary ? [primary] : [];
-  for (const by of (primary?.strength ?? 0) < SURE ? secondaryKeys(target, isEnd) : []) {
+  const mayFitBetter = (primary?.strength ?? 0) < SURE || (isEnd && primary?.unknown !== 0);
+  for (const by of mayFitBetter ? secondaryKeys(target, isEnd) : []) {
     // Any two columns of small numbers overlap.
-    if (by.type === "INT" && by.name !== column.name && !KEY_WORD.test(wordsOf(by.name).at(-1) ?? "")) continue;
+    if (
+      by.type === "INT" &&
+      by.name !== column.name &&
+      !KEY_WORD.test(wordsOf(by.name).at(-1) ?? "") &&
+      !/^index$/i.test(by.name)
+    )
+      continue;
     const candidate = await judge(duck, own, column, { target, by }, all);
     // A value that matches nothing would be a reject, which is too high a price for an edge that no row needs.
     if (candidate) return [...found, candidate.unknown > 0 && !isEnd ? { ...candidate, strength: 1 } : candidate];
@@ -72,7 +79,9 @@ function choose(dataset: Dataset, written: ColumnProfile, candidates: Candidate[
     b.strength - a.strength || Number(Boolean(a.by)) - Number(Boolean(b.by)) || a.unknown - b.unknown;
   const [best, ...rest] = candidates.toSorted((a, b) => order(a, b) || b.coverage - a.coverage);
   if (!best) return;
-  const tied = [best, ...rest.filter((other) => order(best, other) === 0 && other.target !== best.target)];
+  const isRival = (other: Candidate): boolean =>
+    other.target === best.target ? other.by !== undefined && other.unknown < best.unknown : order(best, other) === 0;
+  const tied = [best, ...rest.filter(isRival)];
   if (best.strength >= SURE && tied.length === 1)
     dataset.references.push({ ...best, column: Object.assign(written, best.column) });
   else if (best.strength < SURE) dataset.doubts.push(best);

@@ -40,7 +40,7 @@ function namesFor(file: InputFile, all: InputFile[]): string[] {
   if (isPartFile(file) || !long) return [folder || "row"];
   const hasNamesake = (other: InputFile): boolean => fileNameOf(other) === own && folderOf(other) !== folder;
   if (PLAIN_NAME.test(long) && all.some(hasNamesake)) return [/^data$/i.test(long) ? folder : `${folder}_${long}`];
-  return [asWord(own.replace(/\..*/s, "")) || long, long, `${folder}_${long}`];
+  return [asWord(own.replace(/\..*/s, "")) || long, long, `${folder}_${long}`, asWord(own)];
 }
 
 interface Described {

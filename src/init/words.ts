@@ -41,7 +41,7 @@ export function labelOf(name: string): string {
 }
 
 /** A last word that says that a column holds a key. */
-export const KEY_WORD = /^(id|key|code|ref|fk|no|nr|num|number|uuid|sku)\d?$/;
+export const KEY_WORD = /^(id|idx|key|code|ref|fk|no|nr|num|number|uuid|sku)\d?$/;
 /** Besides those, the last words of columns that tell one row from all others. */
 export const HANDLE_WORD = /^(email|isbn|iata|icao|doi|username|login|slug|handle|uri|url|iri|curie)$/;
 /** Any table may have such a key, so two that have it need not be related. */
@@ -55,8 +55,16 @@ export const END_PAIRS: [source: RegExp, target: RegExp][] = [
   [/^subject$/, /^object$/],
   [/^head$/, /^tail$/],
   [/^from$/, /^to$/],
+  [/^sender$/, /^(receiver|recipient)$/],
   [/^(start|origin)$/, /^(end|dest|destination)$/],
 ];
+/** The endings of one verb that name who does it and whom it is done to, as in `follower` and `followed`. The surest come first. */
+export const VERB_ENDS: [source: RegExp, target: RegExp][] = [
+  [/(er|or|ing)$/, /(ed|ee)$/],
+  [/(er|or)$/, /ing$/],
+];
+/** An id with such a name stands for things of its own kind, whatever other keys its values fall among. */
+export const ACTOR = /^(user|customer|member|person|account|author|reader|player|student|visitor|client|patient)$/;
 /** In the name of a table of edges, and of one of vertices. */
 export const [EDGE_WORD, NODE_WORD] = [
   /^(edge|edgelist|link|connection|relationship|rel|relation|triple|arc)$/,

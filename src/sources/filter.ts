@@ -17,12 +17,14 @@ export class Filter {
   private readonly globs: { flag: Flag; text: string; matches(name: string): boolean; isUsed?: boolean }[];
   readonly includesAll: boolean;
 
-  constructor(options: FilterOptions) {
+  /** Unless the names are paths, a slash in them is a character like any other. */
+  constructor(options: FilterOptions, arePaths = true) {
+    const plain = (text: string): string => (arePaths ? text.replace(/(?<=.)\/$/, "") : text.replaceAll("/", "\uFF0F"));
     this.includesAll = !options.include;
     this.globs = (["include", "exclude"] as const).flatMap((flag) =>
       (options[flag] ?? []).map((text) => {
-        const fits = picomatch(text.replace(/(?<=.)\/$/, ""), { dot: true, nocase: true, nonegate: true });
-        return { flag, text, matches: (name: string) => name === text || fits(name) };
+        const fits = picomatch(plain(text), { dot: true, nocase: true, nonegate: true });
+        return { flag, text, matches: (name: string) => name === text || fits(plain(name)) };
       }),
     );
   }
@@ -33,13 +35,10 @@ export class Filter {
 
   /** Whether a glob names this part of one of the wholes, with a dot between the two. */
   matchesPart(flag: Flag, wholes: string[], part: string): boolean {
-    return this.some(
-      flag,
-      (glob) =>
-        glob.text.includes(".") &&
-        wholes.some(
-          (whole) => glob.matches(`${whole}.${part}`) && whole.split(".").length < glob.text.split(".").length,
-        ),
+    // `order*` is about tables, although it would also match `orders.id`.
+    const reaches = (text: string, whole: string): boolean => text.split(".").length > whole.split(".").length;
+    return this.some(flag, ({ text, matches }) =>
+      wholes.some((whole) => reaches(text, whole) && matches(`${whole}.${part}`)),
     );
   }
 

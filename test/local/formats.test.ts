@@ -41,7 +41,6 @@ test.each([
 
 test.each(
   [
-    ["rows.orc", "ORC", /ORC\. Convert it to Parquet/],
     ["rows.arrow", "ARROW1", /cannot be read as Arrow/],
     ["rows.parquet", "id\n1\n", /cannot be read as Parquet/],
     ["rows.csv.gz", gzipSync(`id\n${"1\n".repeat(9999)}`).subarray(0, -9), /not whole gzip/],

@@ -97,6 +97,7 @@ test.each([
   ["g.graphml", graphml('<node id="a"/>').slice(0, -12), "cut short"],
   ["g.graphml", graphml("<hyperedge/>"), "g.graphml:3: a hyperedge"],
   ["g.graphml", graphml('<node id="a"/>\n<node id="a"/>'), 'g.graphml:4: this node has the id "a"'],
+  ["g.json", '{"nodes": [{"id": 1}], "adjacency": [[{"id": 1}]]}', "node_link_data"],
   ["g.graphml", "<gexf/>", "not GraphML"],
   ["g.json", '{"nodes": [{"id": 1}],\n"links": [{"source": 1,', "g.json:2: this is not whole JSON"],
   ["g.json", '{"nodes": [{"id": 1}],\n"links": [{"source": 1}]}', "g.json:2: one of links has no target"],

@@ -169,7 +169,8 @@ test.each([
     { "ties.csv": "Source,Target,Type,Weight\nAnn,Bo,Undirected,2\nAnn,Cy,Undirected,1\n" },
     ["Node 3", "Node-TIES-Node 2"],
   ],
-  ["twins", { "ppi.tsv": "gene1\tgene2\nAB1\tCD2\nAB1\tEF3\n" }, ["Node 3", "Node-PPI-Node 2"]],
+  ["twins", { "ppi.tsv": "gene1\tgene2\nAB1\tCD2\nAB1\tEF3\nCD2\tEF3\n" }, ["Node 3", "Node-PPI-Node 3"]],
+  ["two lines of an address", { "letters.csv": "line1,line2\nQuay 1,Ely\nQuay 1,Rye\n" }, ["Letter 2"]],
   ["no header", { "edges.txt": "0 1\n0 2\n1 2\n" }, ["Node 3", "Node-EDGES-Node 3"]],
   [
     "triples with no header",
@@ -265,6 +266,72 @@ test("pairs of numbers with no header are edges where they share sparse ids, and
 });
 
 test("an object beside mongoexport's wrappers is its JSON", async () => {
-  const { nodes } = await loaded({ "a.json": '{"_id":{"$oid":"65a0"},"home":{"floor":{"$numberInt":"2"}}}\n' });
-  expect(nodes).toEqual(['A{_id:"65a0",home:"{\\"floor\\":2}"}']);
+  const { nodes } = await loaded({
+    "a.json": '{"_id":{"$oid":"65a0"},"home":{"floor":{"$numberInt":"2"}},"of":[{}]}\n',
+  });
+  expect(nodes).toEqual(['A{_id:"65a0",home:"{\\"floor\\":2}",of:"[{}]"}']);
+});
+
+const USERS = { "users.csv": "id\n1\n2\n3\n" };
+
+test.each([
+  "follower_id,followed_id\n1,2",
+  "following_id,follower_id\n2,1",
+  "sender_id,receiver_id\n1,2",
+  "blocked_id,blocker_id\n2,1",
+  "to_user_id,from_user_id\n2,1",
+  "cited_user,citing_user\n2,1",
+  "target_idx,source_idx\n2,1",
+])("%j is an edge from the first user to the second", async (text) => {
+  expect((await loaded({ ...USERS, "ties.csv": `${text}\n` })).edges).toEqual(["User{id:1n}-TIES{}->User{id:2n}"]);
+});
+
+test.each([
+  [
+    "an id that falls among another table's keys",
+    { ...USERS, "likes.csv": "user_id,peer_id\n1,3\n1,2\n2,3\n" },
+    "Are they those",
+  ],
+  [
+    "ends that another column fits better than the key",
+    {
+      "nodes.csv": rows("index,id", 30, (id) => `${id - 1},${id}`),
+      "edges.csv": rows("source,target", 29, (id) => `${id - 1},${id}`),
+    },
+    '"nodes", "nodes.index"',
+  ],
+  [
+    "two files of numbers with no table",
+    { "a_b.csv": "source,target\n1,1\n1,2\n", "a_c.csv": "source,target\n1,1\n1,2\n" },
+    "all of one kind",
+  ],
+])("%s is a choice", async (_, files, message) => {
+  expect((await refusal(files, whole)).message).toContain(message);
+});
+
+test.each([
+  ["a channel and an amount", { "plans.csv": "month,source,target\n1,web,80\n1,shop,90\n2,web,80\n" }, ["Plan 3"]],
+  ["Namibia", { "edges.csv": "from,to\nNA,ZA\nZA,NA\n" }, ["Node 2", "Node-EDGES-Node 2"]],
+  [
+    "ends that say what they are",
+    { "branches.csv": "id\n1\n2\n", "pays.csv": "from_account_id,to_account_id\n1,2\n1,1\n" },
+    ["Account 2", "Account-PAYS-Account 2", "Branch 2"],
+  ],
+  [
+    "a first row whose predicate comes again",
+    { "kg.tsv": `Paris\tcapital_of\tFrance\n${rows(undefined, 6, (id) => `C${id}\tcapital_of\tL${id}`)}` },
+    ["Kg 7"],
+  ],
+  [
+    "a list of its own ids",
+    { "users.jsonl": rows(undefined, 4, (id) => `{"id":"user-0${id}","pals":["user-0${1 + (id % 4)}"]}`) },
+    ["User 4", "User-PALS-User 4"],
+  ],
+  [
+    "a table of papers beside their citations",
+    { "set.cites": "35\t1033\n35\t9001\n", "set.content": "35\t0\ta\n1033\t1\tb\n9001\t1\tc\n" },
+    ["SetContent 3", "SetContent-SET_CITES-SetContent 2"],
+  ],
+])("%s", async (_, files, shape) => {
+  expect((await loaded(files)).shape).toEqual(shape);
 });

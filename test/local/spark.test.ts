@@ -1,7 +1,7 @@
 /** What a real Spark writes, in each of its formats, and the Avro that it does not write. */
 import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { fold, init } from "../../src/index.js";
 import { folding, refusal, single } from "../support/folded.js";
 import { cli, countsOf, project, ROOT } from "../support/project.js";
@@ -10,6 +10,8 @@ const FIXTURES = join(ROOT, "test/fixtures");
 const CHDB = join(ROOT, ".cache/chdb/node_modules");
 const lacksChdb = !existsSync(CHDB) && !process.env.CI;
 const folder = (format) => join(FIXTURES, "spark", format);
+
+afterEach(() => vi.unstubAllEnvs());
 
 const people = ({ zone = "", nested = true, isTyped = true }) => {
   const time = (text, own = "") => (isTyped ? `<${text}${own}>` : `"${text}"`);

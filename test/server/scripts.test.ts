@@ -15,6 +15,7 @@ test.each(
       "MATCH (n) RETURN n",
     ],
     ["CREATE (a:P {id: 1}), (b:P {id: 2}) WITH a, b AS c CREATE (a)-[:R]->(c), (b:Q) WITH * CREATE (b)-[:S]->(a)"],
+    ["UNWIND [{id: 1, a: 'x'}, {id: 2}] AS row CREATE (p:P) SET p = row"],
     ["CREATE (a:P {id: 1}) WITH count(*) AS done CREATE (a:Q) WITH 1 AS one CREATE (a:R)"],
     ["CREATE (:P {id: 1})", "MATCH (p:P {id: 1}) CREATE (p)-[:OWNS]->(:Pet {name: 'Rex'})-[:LIKES]->(p), (:Q)"],
     ["CREATE (:P {id: 1})", "CREATE (q:Q)\nWITH q\nMATCH (p:P)\nWHERE p.id = 1\nCREATE (q)-[:R]->(p)"],

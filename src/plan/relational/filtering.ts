@@ -23,7 +23,7 @@ export function filterTables(
   options: FilterOptions,
   defaultSchema: string,
 ): { tables: TableInfo[]; notices: string[] } {
-  const [filter, leftOut, notices] = [new Filter(options), [] as string[], [] as string[]];
+  const [filter, leftOut, notices] = [new Filter(options, false), [] as string[], [] as string[]];
   const tables = all.flatMap((table) => {
     const names = namesOf(table, defaultSchema);
     const [isIncluded, isExcluded] = [filter.matches("include", names), filter.matches("exclude", names)];

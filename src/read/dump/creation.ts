@@ -271,7 +271,9 @@ export class Creation {
     this.looksWhole = false;
     do {
       const element = this.readVariable(false);
-      if (tokens.takes("+=")) element.maps.push(this.readTerm());
+      // To an element that has no properties yet, = does what += does.
+      const isEmpty = element.entries.size + element.maps.length === 0;
+      if (tokens.takes("+=") || (isEmpty && tokens.takes("="))) element.maps.push(this.readTerm());
       else if (tokens.takes(".")) {
         const name = tokens.name();
         tokens.expect("=");

@@ -150,6 +150,8 @@ export async function readNodeLink(file: InputFile, sink: GraphSink): Promise<nu
   for await (const parts of partsOf(file, lines)) {
     for (const part of parts) {
       const { line, key, value } = part;
+      if (key === "adjacency")
+        stopAt(file, line, "this graph has its edges as lists of neighbours. Write it with node_link_data.");
       if (!LISTS.includes(key)) {
         if (key === "directed" && value === false) elements.notice(UNDIRECTED);
         else if (key !== "directed" && key !== "multigraph") elements.leaveOut(key);

@@ -26,6 +26,9 @@ function shapeOf(text: string): string {
 /** Whether a first row of texts is like those below: a value of it comes again, or has its column's telling shape. */
 function isLikeRest(fields: string[], rest: string[][]): boolean {
   const below = rest.filter((row) => `${row}` !== `${fields}`);
+  // As the predicate of triples does.
+  if (fields.some((field, index) => field.length > 2 && below.filter((row) => row[index] === field).length > 2))
+    return true;
   if (below.length < LEAST_BELOW || namesEnds(fields) || fields.some((field) => HEADER_WORD.test(field))) return false;
   const verdicts = fields.map((field, index): boolean | undefined => {
     const values = below.flatMap((row) => row[index] || []);
