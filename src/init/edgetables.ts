@@ -55,6 +55,11 @@ export class EdgeTables {
   ) {}
 
   async decide(dataset: Dataset): Promise<void> {
+    if (await this.isMatrix(dataset)) {
+      const question = `${dataset.name} looks like an adjacency matrix, since its columns are named after vertices. To load its edges, save it with one row for each.`;
+      dataset.choices.push({ question, options: [] });
+      return;
+    }
     const pair = endPairOf(dataset);
     const ends =
       (pair && (await this.byEndNames(dataset, pair))) ?? this.byForeignKeys(dataset) ?? (await this.byIds(dataset));
@@ -71,6 +76,18 @@ export class EdgeTables {
     const typeColumn = pair?.includes(at(ends, 0).column) ? await this.typeColumnOf(dataset) : undefined;
     const verb = VERBS.get(stemOf(dataset.name));
     dataset.edges = { arePairsUnique: await arePairsUnique(this.duck, dataset, typeColumn), typeColumn, verb };
+  }
+
+  /** A column of names, and then columns of numbers whose own names are all keys of one table. */
+  private async isMatrix({ columns: [first, ...rest] }: Dataset): Promise<boolean> {
+    if (first?.type !== "STRING" || rest.length < 3 || !rest.every(({ type }) => type === "INT" || type === "FLOAT"))
+      return false;
+    for (const { table, key } of this.all.filter((each) => each.key.length === 1)) {
+      const { sql } = at(key, 0);
+      const named = `SELECT count(DISTINCT ${sql}) FROM ${table} WHERE ${sql} IN (${rest.map(({ name }) => literal(name))})`;
+      if ((await this.duck.number(named)) === rest.length) return true;
+    }
+    return false;
   }
 
   private isReferredTo(dataset: Dataset): boolean {

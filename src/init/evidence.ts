@@ -89,7 +89,9 @@ export async function judge(
   const written = own.columns.find(({ name }) => name === column.name) ?? column;
   const [strength = 0, why] = hintFor(own, written, target, key, all) ?? [];
   const [looksLikeKey, isAbsent] = [KEY_WORD.test(words.at(-1) ?? ""), target.files.length === 0];
-  const isMeasure = words.some((word) => MEASURE_WORD.test(word)) && !looksLikeKey && !SUPERIOR.test(words.join(""));
+  // The "of" in `reply_of_post` is not that of `number_of_posts`.
+  const isLink = SUPERIOR.test(words.join("")) || SUPERIOR.test(words.slice(0, -1).join(""));
+  const isMeasure = !looksLikeKey && words.some((word) => MEASURE_WORD.test(word) && !(isLink && word === "of"));
   if ((strength < 5 && isMeasure) || written === key || column.distinct === 0 || (by && strength === 0))
     return undefined;
   if (key.type === "INT" && column.type !== "INT" && !isList(column) && column.markers.length === 0) return undefined;

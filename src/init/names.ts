@@ -130,7 +130,9 @@ export function hintFor(
   const [place, isPrimary] = [own.columns.indexOf(column), key === target.key[0]];
   // A table's own plain id is no foreign key by any name.
   if (own.key.includes(column) && role.length === 0) return undefined;
-  const endings = role.map((_, start) => role.slice(start).map(singular).join(""));
+  // `team1_id` and `team_2_id` both name a team.
+  const nouns = role.length < words.length ? wordsOf(role.join(" ").replace(/[12]$/, "")) : role;
+  const endings = [role, nouns].flatMap((each) => each.map((_, start) => each.slice(start).map(singular).join("")));
   const namesake = target.columns.find((each) => wordsOf(each.name).join("") === name && !target.key.includes(each));
   // `stop_code` is not `stop_id`, in the table of stops or in any other.
   if (namesake && whole === table) return key === namesake && own !== target ? [5, "its name says so"] : undefined;
@@ -166,8 +168,9 @@ export function hintFor(
   if (noun === table) return [4, "its name says so"];
   // As `london_stations` and `dim_customer_data` have it.
   const lastWord = wordsOf(target.name).findLast((word) => !/^(data|dataset|table|list|\d+)$/.test(word));
-  if (own !== target && noun === singular(lastWord ?? "\0")) return [3, "the table's name ends in it"];
-  const rank = ROLES.findIndex(([someone, people]) => someone.test(role.join("")) && people.test(table));
+  const tableNoun = singular(lastWord ?? "\0");
+  if (own !== target && noun === tableNoun) return [3, "the table's name ends in it"];
+  const rank = ROLES.findIndex(([someone, people]) => someone.test(role.join("")) && people.test(tableNoun));
   if (rank >= 0) return [3 - rank / 10, "its name is that of someone"];
   const root =
     role.length < words.length || /^(via|by|to)$/.test(words.at(-1) ?? "")

@@ -9,6 +9,7 @@ import { formatOf, isJson } from "../read/formats/registry.js";
 import { fileNameOf, isPartFile, isSparkPart } from "../sources/found.js";
 import { at, groupBy } from "../util/lists.js";
 import { type Decision, namesake } from "./decisions.js";
+import { BATCH_WORD, hasWord } from "./words.js";
 
 export interface FileTable {
   name: string;
@@ -52,13 +53,16 @@ interface Described {
 
 /** An earlier load's name if it fits, and else the shortest that no other table could have. */
 function nameOf({ file, names, columns }: Described, others: Described[], decisions: Decision[]): string {
-  const isShared = (name: string): boolean => others.some((other) => other.names.includes(name));
-  const known = names.flatMap((name) => (isShared(name) ? [] : (namesake(name, decisions) ?? []))).at(-1);
-  // A delta's part files are in a folder of another name.
+  // A name belongs to the table for which it is the shorter choice.
+  const isShared = (name: string, place = Number.POSITIVE_INFINITY): boolean =>
+    others.some((other) => other.names.slice(0, place + 1).includes(name));
+  const free = names.filter((name, place) => !isShared(name, place));
+  const known = free.flatMap((name) => namesake(name, decisions) ?? []).at(-1);
+  // Part files in a folder such as `delta` say only by their columns which table they are of.
   const hasColumns = (decision: Decision): boolean =>
     !isShared(decision.name) && columns.every((name) => namesake(name, decision.columns));
-  const [alike, other] = isPartFile(file) ? decisions.filter(hasColumns) : [];
-  return (known ?? (other ? undefined : alike))?.name ?? names.find((name) => !isShared(name)) ?? at(names, 0);
+  const [alike, other] = isPartFile(file) && hasWord(at(names, 0), BATCH_WORD) ? decisions.filter(hasColumns) : [];
+  return (known ?? (other ? undefined : alike))?.name ?? free[0] ?? at(names, 0);
 }
 
 /** Each file with the options that reading it takes, and its own columns. */

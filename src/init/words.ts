@@ -70,6 +70,8 @@ export const [EDGE_WORD, NODE_WORD] = [
   /^(edge|edgelist|link|connection|relationship|rel|relation|triple|arc)$/,
   /^(node|vertex|vertice)$/,
 ];
+/** In the name of a folder that tells when or how its rows came, and not what they are. */
+export const BATCH_WORD = /^(delta|change|update|increment|incremental|batch|night|nightly|day|daily|out|output)$/;
 /** Columns that hold an edge's type, the surest first. The last are names that any table may have. */
 export const TYPE_WORDS: RegExp[] = [
   /^(predicate|(relation|relationship|rel|edge|link)(type|label|name)|metaedge)$/,
@@ -87,11 +89,11 @@ export const MEASURE_WORD =
   /^(count|quantity|qty|amount|total|price|cost|age|year|month|day|rating|score|rank|level|unit|size|weight|stock|length|duration|of)$/;
 /** Names of another row of the same table. */
 export const SUPERIOR =
-  /^(parent|reportsto|manager|managedby|mgr|supervisor|boss|mentor|replyto|inreplyto|replyof|predecessor|successor|previous|referredby|referrer)$/;
+  /^(parent|reportsto|manager|managedby|mgr|supervisor|boss|mentor|replyto|inreplyto|replyof|(is)?(part|subclass|child)of|predecessor|successor|previous|referredby|referrer)$/;
 /** Names of someone, and of the tables that would have them. Earlier rows are the more particular. */
 export const ROLES: [role: RegExp, table: RegExp][] = [
   [/(rep|agent|manager|clerk|cashier|approvedby|approver|handledby|soldby|head)$/, /^(employee|staff|emp|worker)$/],
-  [/(buyer|client|purchaser)$/, /^customer$/],
+  [/(buyer|client|purchaser|^user)$/, /^customer$/],
   [
     /(by|author|owner|creator|assignee|assignedto|reporter|sender|recipient|seller|buyer|follower|followee|friend|reviewer|moderator)$/,
     /^(user|person|member|account|employee|staff)$/,

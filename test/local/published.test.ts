@@ -335,3 +335,60 @@ test.each([
 ])("%s", async (_, files, shape) => {
   expect((await loaded(files)).shape).toEqual(shape);
 });
+
+test("a numbered id names its table, and a role finds a table whose name has a prefix", async () => {
+  const { shape } = await loaded({
+    "raw_customers.csv": rows("id,name", 6, (id) => `${id},Customer ${id}`),
+    "raw_orders.csv": rows("id,user_id,total", 5, (id) => `${id},${1 + (id % 3)},${id}.5`),
+    "Person.csv": rows("id,name", 4, (id) => `${id},Person ${id}`),
+    "Person_knows_Person.csv": "since,until,isClose,Person1.id,Person2.id\n2001,2005,true,1,2\n2001,2005,false,1,3\n",
+  });
+  expect(shape.filter((each) => each.includes("-"))).toEqual(["Person-KNOWS-Person 2", "RawOrder-USER-RawCustomer 5"]);
+});
+
+test("a reply of a post is an edge, and a number of posts is none", async () => {
+  const { shape } = await loaded({
+    "posts.csv": rows("id,title", 5, (id) => `${id},Post ${id}`),
+    "notes.csv": "id,reply_of_post,number_of_posts\n11,1,2\n12,1,3\n13,4,2\n",
+    "places.csv": "id,name,isPartOf\n21,Land,\n22,Town,21\n23,Port,21\n",
+  });
+  expect(shape.filter((each) => each.includes("-"))).toEqual(["Note-REPLY_OF_POST-Post 3", "Place-IS_PART_OF-Place 2"]);
+});
+
+test.for([
+  ["%", " "],
+  ["#", " "],
+  ["%", "\t"],
+])("comments that start with %j are no part of an edge list that %j splits", async ([mark, gap]) => {
+  const list = `${mark} directed, with weights\n${mark} 3 3 3\n${["1 2 5", "1 3 1", "2 3 1"].join("\n").replaceAll(" ", gap)}\n`;
+  const { shape, notices } = await loaded({ "edges.txt": list, "README.net": "About, the, data\nand more\n" });
+  expect(shape).toEqual(["Node 3", "Node-EDGES-Node 3"]);
+  expect(notices).toMatch(/left out: .*README\.net/);
+  expect((await refusal({ "out.net1": list }, whole)).message).toMatch(/may be an edge list/);
+});
+
+test("an adjacency matrix stops the load, and a table of measures does not", async () => {
+  const square = { "ties.csv": ",ann,bob,cy\nann,0,1,0\nbob,1,0,1\ncy,0,1,0\n" };
+  const twoKinds = { "reads.csv": ",u1,u2,u3\ns1,0,1,0\ns2,1,0,1\n", "users.csv": "id,age\nu1,30\nu2,31\nu3,32\n" };
+  for (const files of [square, twoKinds]) expect((await refusal(files, whole)).message).toContain("adjacency matrix");
+  expect((await loaded({ "boxes.csv": "name,x,y,z\na,1,2,3\nx,4,5,6\n" })).shape).toEqual(["Box 2"]);
+});
+
+test("a table keeps its own name where its folder and another table would make the same", async () => {
+  const { folder, stagingDir } = project({
+    "film/film.csv": "id,title\n1,One\n2,Two\n",
+    "film/genres.csv": "id,name\n7,Noir\n",
+    "film/film_genres.csv": "film_id,genre_id\n1,7\n2,7\n",
+  });
+  expect(shapeOf(await fold(`${folder}/film`, { stagingDir }))).toContain("Film-HAS_GENRE-Genre 2");
+});
+
+test("part files join the table with their columns only from a folder that names no table", async () => {
+  const options = { to: project().path("g.db"), stagingDir: project().stagingDir };
+  for (const [index, name] of ["customers", "delta", "suppliers"].entries()) {
+    const { folder } = project({ [`${name}/part-0.csv`]: `id,name\n${index},${name}\n` });
+    await load(folder, { ...options, merge: index > 0 });
+  }
+  const { rows } = await query("MATCH (n) RETURN label(n) AS label ORDER BY n.id", { to: options.to });
+  expect(rows.map(({ label }) => label)).toEqual(["Customer", "Customer", "Supplier"]);
+});

@@ -51,16 +51,29 @@ function isHeader(first: Sample, rest: Sample[]): boolean {
   return hasFewNumbers && !isLikeNext && !isLikeRest(fields, below);
 }
 
+const isEdgeLine = ({ text }: Sample): boolean => /^\s*\d+[ \t]+\d+([ \t]+[-\d.eE]+){0,2}\s*$/.test(text);
+
+/** The mark of the comments that stand above an edge list, unless the last of them is its header. */
+async function commentOf(file: InputFile): Promise<string | undefined> {
+  if (file.options.comment !== undefined) return file.options.comment;
+  const records = await sample(file);
+  const mark = /^[#%]/.exec(records[0]?.text ?? "")?.[0] ?? "";
+  const start = records.findIndex(({ text }) => !text.startsWith(mark));
+  const isList = start > 0 && records.slice(start).every(isEdgeLine);
+  return isList && !at(records, start - 1).text.includes("\t") ? mark : undefined;
+}
+
 /** Spaces count as a delimiter only between a few fields that start with a number, as in an edge list. */
 async function split(file: InputFile): Promise<[records: Sample[], alike: Sample[]]> {
   const [records, alike] = await splitAlike(file, DELIMITERS);
   if (alike.length > 0 || file.options.delimiter || records.length < 2) return [records, alike];
-  const isNumbered = records.slice(1).every(({ text }) => /^\s*\d+ +\d+( +[-\d.eE]+){0,2}\s*$/.test(text));
-  const spaced = isNumbered ? await sample(file, WHITESPACE) : [];
+  const spaced = records.slice(1).every(isEdgeLine) ? await sample(file, WHITESPACE) : [];
   return spaced.length > 0 ? [spaced, spaced] : [records, alike];
 }
 
-export const describeCsv: Format["describe"] = async (_, file) => {
+export const describeCsv: Format["describe"] = async (_, unread) => {
+  const comment = await commentOf(unread);
+  const file = { ...unread, options: { ...unread.options, comment } };
   const [records, alike] = await split(file);
   const [width, used] = [alike[0]?.fields.length ?? 1, Math.max(1, ...alike.map(usedWidth))];
   const isFull = (record: Sample): boolean =>
@@ -74,5 +87,5 @@ export const describeCsv: Format["describe"] = async (_, file) => {
     hasHeader && !nameProblem(name) && fields.indexOf(name) === index;
   const columns = fields.map((name, index) => (isUsable(name, index) ? name : `column${index + 1}`));
   const delimiter = first.delimiter === expectedDelimiter(file) ? file.options.delimiter : first.delimiter;
-  return { columns, options: { delimiter, hasHeader, columns: fields.every(isUsable) ? undefined : columns } };
+  return { columns, options: { comment, delimiter, hasHeader, columns: fields.every(isUsable) ? undefined : columns } };
 };

@@ -53,7 +53,7 @@ const COMPANIONS: [endings: RegExp, description: string][] = [
   [/^lbug$/, "an embedded database"],
 ];
 
-const ABOUT_DATA = /^((readme|licen[cs]e|notice|copying|makefile)(\.txt)?|datapackage\.json)$/i;
+const ABOUT_DATA = /^(readme(\..*)?|(licen[cs]e|notice|copying|makefile)(\.txt)?|datapackage\.json)$/i;
 
 const describedIn = (kinds: typeof COMPANIONS, file: Named): string | undefined =>
   kinds.find(([endings]) => endings.test(extensionOf(file)))?.[1];
