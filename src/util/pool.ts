@@ -7,6 +7,14 @@ import { workerPath } from "./threads.js";
 /** A thread takes about as long to start, and to compile its code, as this much input takes to read. */
 export const BYTES_WORTH_A_THREAD = 6e6;
 
+/**
+ * Piscina first tries to `require` a worker's file. Where Node allows that for an ES module, ending the thread at that
+ * moment aborts the whole process. With this flag, Piscina imports the file.
+ */
+const THREAD_FLAGS = ["--no-experimental-require-module"].filter((flag) =>
+  process.allowedNodeEnvironmentFlags.has(flag),
+);
+
 export interface Request {
   name: string;
   task: unknown;
@@ -109,7 +117,7 @@ export class Pool {
     const piscina: { Piscina: typeof Piscina } = createRequire(import.meta.url)("piscina");
     this.threads = new piscina.Piscina<Request, Reply>({
       // Threads would inherit Node's flags, and some of those, such as `--input-type`, keep them from starting.
-      execArgv: [],
+      execArgv: THREAD_FLAGS,
       filename: workerPath(this.worker),
       minThreads,
       maxThreads: this.size,
