@@ -1,7 +1,8 @@
 /** A dataset's `file`, as the manifest has it. */
-import { dirname, relative, sep } from "node:path";
+import { dirname, relative } from "node:path";
 import type { InputFile } from "../plan/plan.js";
 import { fileNameOf, isUrl } from "../sources/found.js";
+import { withSlashes } from "../util/paths.js";
 import type { Dataset } from "./dataset.js";
 
 function optionsOf({ options }: InputFile): Record<string, unknown> {
@@ -24,7 +25,7 @@ function optionsOf({ options }: InputFile): Record<string, unknown> {
 }
 
 function pathOf({ path, name, remote }: InputFile, base: string): string {
-  return remote && isUrl(name) ? remote.url : relative(base, remote ? name : path).replaceAll(sep, "/");
+  return remote && isUrl(name) ? remote.url : withSlashes(relative(base, remote ? name : path));
 }
 
 /** Above any partitions. */

@@ -35,9 +35,12 @@ export function endsInName({ name }: Dataset, all: Dataset[]): [Dataset, verb: s
   return undefined;
 }
 
+/** In the name of an end, these say neither which end it is nor of what kind. */
+const FILLER_WORD = /^(node|vertex|entity|name|title)$/;
+
 /** `source`, for `source`, `SourceId` and `source_node_id`. */
 function endWordOf({ name }: ColumnProfile): string | undefined {
-  const [word, other] = roleOf(name).filter((each) => !/^(node|vertex|entity|name|title)$/.test(each));
+  const [word, other] = roleOf(name).filter((each) => !FILLER_WORD.test(each));
   return word && !other && END_WORD.test(word) ? word : undefined;
 }
 
@@ -86,7 +89,7 @@ export function sharedWords(source: ColumnProfile, target: ColumnProfile): strin
 /** What both ends are said to be: `account`, for `from_account_id` and `to_account_id`. */
 export const nounOfPair = (pair: Pair): string =>
   roleOf((sharedWords(...pair) ?? []).join(" "))
-    .filter((word) => !/^(node|vertex|entity|name|title)$/.test(word))
+    .filter((word) => !FILLER_WORD.test(word))
     .join("_");
 
 /** With no header, three columns whose middle one has few words, as a predicate does. */

@@ -29,9 +29,8 @@ async function readingsOf(duck: Duck, { table, isText }: Dataset, column: Column
 
 /** Those whose keys have any of the column's values. One statement for all costs far less than one for each. */
 async function tablesSharing(duck: Duck, own: Dataset, column: ColumnProfile, targets: Dataset[]): Promise<Dataset[]> {
-  const isNumbers = column.type === "INT" || column.type === "INT[]";
   const fitting = targets.filter(
-    ({ key }) => at(key, 0).type !== "INT" || isNumbers || isList(column) || column.markers.length > 0,
+    ({ key }) => at(key, 0).type !== "INT" || column.type === "INT" || isList(column) || column.markers.length > 0,
   );
   if (fitting.length < 3) return fitting;
   const keys = fitting.map(

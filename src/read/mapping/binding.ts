@@ -1,8 +1,7 @@
 import type { Duck } from "../../duckdb/duck.js";
 import { partsOf } from "../../plan/expr.js";
 import { INPUT } from "../../plan/expressions.js";
-import type { Source } from "../../plan/plan.js";
-import { nodesOf } from "../../plan/plan.js";
+import { nodesOf, type Source } from "../../plan/plan.js";
 import { messageOf, refuse } from "../../util/errors.js";
 import { at } from "../../util/lists.js";
 import { quoted } from "../../util/wording.js";

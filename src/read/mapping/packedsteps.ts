@@ -1,7 +1,6 @@
 /** The packed rows of a source's steps, between the scanner that makes them and the staged table. */
 import { type Expr, fieldsIn, partsOf, type Test } from "../../plan/expr.js";
-import type { Property, Source } from "../../plan/plan.js";
-import { nodesOf } from "../../plan/plan.js";
+import { nodesOf, type Property, type Source } from "../../plan/plan.js";
 import type { RowsFile } from "../../staging/rowsfile.js";
 import { joinHoldings, type RowPlan } from "../scan/rowpacker.js";
 import { namedFields } from "./absent.js";
